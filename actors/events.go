@@ -1,0 +1,28 @@
+package actors
+
+import "time"
+
+// Event is something that an actor has announced to whoever listens.
+type Event struct {
+	Time time.Time
+	// Value's type says what happened.
+	Value any
+}
+
+// Publish announces an event to the system's subscribers.
+func (c Context) Publish(value any) {
+	if events := c.cell.system.events; events.Length() > 0 {
+		events.Publish(Event{Time: c.Now(), Value: value})
+	}
+}
+
+// Subscribe calls f with every later event. It is called by the publishing
+// actor, so it must not block, and several actors may call it at once.
+func (s *System) Subscribe(f func(Event)) (unsubscribe func()) {
+	subscription := s.events.Subscribe(func(published any) {
+		if event, ok := published.(Event); ok {
+			f(event)
+		}
+	})
+	return func() { s.events.Unsubscribe(subscription) }
+}

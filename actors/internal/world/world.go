@@ -1,0 +1,93 @@
+// Package world names everything that differs between a real run and a
+// simulated one, and implements the real side.
+package world
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// World supplies time, chance and scheduling to actor systems.
+type World interface {
+	Now() time.Time
+	// AfterFunc calls f, which must not block, once d has passed.
+	AfterFunc(d time.Duration, f func()) (cancel func())
+	NewRand() *rand.Rand
+	NewMailbox() actor.Mailbox
+	// Go runs work outside any actor, and then done. Work is given a way to let
+	// time pass. Calling hurry says that ctx was cancelled.
+	Go(ctx context.Context, work func(Pace), done func()) (hurry func())
+	// Wait blocks an ordinary goroutine until it can receive from ready.
+	Wait(ctx context.Context, ready <-chan struct{}) error
+	// Handling reports a message just before an actor on the node handles it.
+	Handling(node, from, to string, msg any)
+	// Panicked reports an actor's panic.
+	Panicked(err error)
+}
+
+// Pace lets blocking work take time.
+type Pace interface {
+	// Spend accounts for computing that really happened.
+	Spend(d time.Duration)
+	// Sleep waits, and returns early with ctx's error.
+	Sleep(ctx context.Context, d time.Duration) error
+}
+
+// Real is the world of goroutines and the wall clock.
+type Real struct{}
+
+// Now reads the wall clock.
+func (Real) Now() time.Time { return time.Now() }
+
+// AfterFunc sets a runtime timer.
+func (Real) AfterFunc(d time.Duration, f func()) (cancel func()) {
+	timer := time.AfterFunc(d, f)
+	return func() { timer.Stop() }
+}
+
+// NewRand returns a randomly seeded source.
+func (Real) NewRand() *rand.Rand { return rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())) }
+
+// NewMailbox returns Proto.Actor's unbounded mailbox.
+func (Real) NewMailbox() actor.Mailbox { return actor.Unbounded()() }
+
+// Go starts a goroutine.
+func (r Real) Go(_ context.Context, work func(Pace), done func()) (hurry func()) {
+	go func() {
+		defer done()
+		work(r)
+	}()
+	return func() {}
+}
+
+// Wait blocks.
+func (Real) Wait(ctx context.Context, ready <-chan struct{}) error {
+	select {
+	case <-ready:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Handling does nothing: only simulations are traced.
+func (Real) Handling(_, _, _ string, _ any) {}
+
+// Panicked does nothing: a real panic ends its own system and no other.
+func (Real) Panicked(error) {}
+
+// Spend does nothing: real work has already taken its time.
+func (Real) Spend(time.Duration) {}
+
+// Sleep blocks.
+func (Real) Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,169 @@
+// Package sim runs actor systems deterministically: one message at a time, in
+// an order drawn from a seed, on a virtual clock.
+//
+//	world := sim.New(sim.Config{Seed: 7})
+//	node := actors.NewSystem(actors.Config{Name: "a", World: world})
+//	node.Spawn("greeter", &greeter{})
+//	err := world.Run(time.Minute) // returns at once
+//
+// A simulation has no goroutine of its own. It moves while someone calls Run or
+// waits on one of its systems, an actors.Inbox for example. Handling a message
+// takes no virtual time: the clock jumps to the next timer when every mailbox
+// is empty. The same seed gives the same run as long as one goroutine drives it.
+package sim
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"time"
+)
+
+// ErrIdle is the error of waiting for something that can no longer happen.
+var ErrIdle = errors.New("the simulation has no message or timer left")
+
+// Start is the time at which every simulation begins.
+var Start = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// Config describes a simulation.
+type Config struct {
+	Seed uint64
+	// Trace, if set, sees every message just before it is handled.
+	Trace func(Delivery)
+}
+
+// Delivery is one step of a trace.
+type Delivery struct {
+	// Elapsed is the virtual time since Start.
+	Elapsed time.Duration
+	// Node is the receiver's system. From is empty if no actor sent the message.
+	Node, From, To string
+	Message        any
+}
+
+// Sim is a simulated world, for actors.Config.
+type Sim struct {
+	trace func(Delivery)
+
+	// stepping is held while actor code runs, so only one piece runs at a time.
+	stepping sync.Mutex
+
+	// mu guards the rest, which the running actor and outsiders both reach.
+	mu      sync.Mutex
+	rand    *rand.Rand
+	elapsed time.Duration
+	timers  timerQueue
+	// ready lists the mailboxes that hold a message.
+	ready   []*mailbox
+	failure error
+}
+
+// New returns a simulation at Start.
+func New(config Config) *Sim {
+	return &Sim{trace: config.Trace, rand: rand.New(rand.NewPCG(config.Seed, 0))}
+}
+
+// Run lets d of virtual time pass. With zero, it empties the mailboxes. It
+// returns the first panic of an actor on any node.
+func (s *Sim) Run(d time.Duration) error {
+	s.stepping.Lock()
+	defer s.stepping.Unlock()
+	until := s.Elapsed() + d
+	for {
+		if moved, err := s.step(until); err != nil {
+			return err
+		} else if !moved {
+			break
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.elapsed = until
+	return nil
+}
+
+// Wait runs the simulation until it can receive from ready.
+func (s *Sim) Wait(ctx context.Context, ready <-chan struct{}) error {
+	for {
+		if done, err := s.stepUnless(ready); done || err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (s *Sim) stepUnless(ready <-chan struct{}) (done bool, err error) {
+	s.stepping.Lock()
+	defer s.stepping.Unlock()
+	select {
+	case <-ready:
+		return true, nil
+	default:
+	}
+	moved, err := s.step(forever)
+	if err == nil && !moved {
+		err = ErrIdle
+	}
+	return false, err
+}
+
+// step handles one message or, if there is none, fires one timer due by until.
+func (s *Sim) step(until time.Duration) (moved bool, err error) {
+	s.mu.Lock()
+	if s.failure != nil {
+		defer s.mu.Unlock()
+		return false, s.failure
+	}
+	if len(s.ready) > 0 {
+		box, msg, system := s.takeMessage()
+		s.mu.Unlock()
+		box.deliver(msg, system)
+		return true, nil
+	}
+	due := s.timers.takeDue(until)
+	if due == nil {
+		s.mu.Unlock()
+		return false, nil
+	}
+	s.elapsed = due.at
+	s.mu.Unlock()
+	due.fire()
+	return true, nil
+}
+
+// Elapsed returns the virtual time since Start.
+func (s *Sim) Elapsed() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.elapsed
+}
+
+// Now reads the virtual clock.
+func (s *Sim) Now() time.Time { return Start.Add(s.Elapsed()) }
+
+// NewRand returns a random source that follows from the seed.
+func (s *Sim) NewRand() *rand.Rand {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return rand.New(rand.NewPCG(s.rand.Uint64(), s.rand.Uint64()))
+}
+
+// Handling is how systems feed the trace.
+func (s *Sim) Handling(node, from, to string, msg any) {
+	if s.trace != nil {
+		s.trace(Delivery{Elapsed: s.Elapsed(), Node: node, From: from, To: to, Message: msg})
+	}
+}
+
+// Panicked is how systems report a panic. It ends the whole simulation: were
+// it to end one node only, recovery would hide the bug.
+func (s *Sim) Panicked(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure == nil {
+		s.failure = err
+	}
+}

@@ -1,0 +1,209 @@
+package actors
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/asynkron/protoactor-go/eventstream"
+	"github.com/rs/zerolog"
+
+	"github.com/vonk/vonk/actors/internal/world"
+)
+
+// ErrStopped is the error of waiting on a system that was shut down.
+var ErrStopped = errors.New("actor system stopped")
+
+// World is where a system runs. Package sim provides the only one besides the
+// real world.
+type World = world.World
+
+// Config describes a System. The zero value is a silent system in the real world.
+type Config struct {
+	// Name identifies the node in traces.
+	Name      string
+	Log       zerolog.Logger
+	World     World
+	Transport Transport
+}
+
+// System holds the actors of one node. Its methods are for ordinary goroutines
+// and safe for concurrent use; actors use their Context.
+type System struct {
+	config Config
+	events *eventstream.EventStream
+	// life ends, with the reason as its cause, when the system does.
+	life context.Context
+	end  context.CancelCauseFunc
+	busy workCount
+
+	mu      sync.RWMutex
+	cells   map[string]*cell
+	spawned uint64
+}
+
+// NewSystem returns a system with no actors.
+func NewSystem(config Config) *System {
+	if config.World == nil {
+		config.World = world.Real{}
+	}
+	s := &System{config: config, events: eventstream.NewEventStream(), cells: map[string]*cell{}}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	return s
+}
+
+// Spawn starts an actor. It fails if the name is taken or the system has ended.
+func (s *System) Spawn(name string, a Actor) (Ref, error) {
+	c, err := s.spawn(func(uint64) string { return name }, a)
+	if err != nil {
+		return Ref{}, err
+	}
+	return c.ref, nil
+}
+
+func (s *System) spawn(name func(serial uint64) string, a Actor) (*cell, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.Err(); err != nil {
+		return nil, err
+	}
+	s.spawned++
+	c := newCell(s, name(s.spawned), s.spawned, a)
+	if s.cells[c.ref.Name] != nil {
+		c.cancel()
+		return nil, fmt.Errorf("an actor named %q is already running", c.ref.Name)
+	}
+	s.cells[c.ref.Name] = c
+	c.pid = proto().Root.Spawn(actor.PropsFromFunc(c.receive, actor.WithMailbox(s.config.World.NewMailbox)))
+	return c, nil
+}
+
+func (s *System) cell(name string) *cell {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.cells[name]
+}
+
+// Lookup finds a running actor of this system.
+func (s *System) Lookup(name string) (Ref, bool) { return Ref{Name: name}, s.cell(name) != nil }
+
+// Send sends a message that has no sender.
+func (s *System) Send(to Ref, msg any) { s.Post(Envelope{To: to, Message: msg}) }
+
+// Post sends an envelope. One for an actor that is not running is dropped.
+func (s *System) Post(e Envelope) {
+	if !e.To.Local() {
+		if s.config.Transport != nil {
+			proto().Root.Send(elsewhere, &letter{Envelope: e, via: s.config.Transport})
+		}
+		return
+	}
+	if c := s.cell(e.To.Name); c != nil {
+		proto().Root.Send(c.pid, &letter{Envelope: e})
+		return
+	}
+	s.config.Log.Trace().Str("to", e.To.Name).Type("type", e.Message).Msg("dead letter")
+}
+
+// Now reads the system's clock.
+func (s *System) Now() time.Time { return s.config.World.Now() }
+
+// Stop stops a local actor once it has handled the messages already sent to
+// it, and waits for that.
+func (s *System) Stop(ctx context.Context, ref Ref) error {
+	c := s.cell(ref.Name)
+	if c == nil || !ref.Local() {
+		return nil
+	}
+	c.poison()
+	return s.config.World.Wait(ctx, c.gone)
+}
+
+// Join waits until a local actor has stopped. If the system has ended, it
+// returns the reason.
+func (s *System) Join(ctx context.Context, ref Ref) error {
+	if c := s.cell(ref.Name); c != nil && ref.Local() {
+		if err := s.config.World.Wait(ctx, c.gone); err != nil {
+			return err
+		}
+	}
+	return s.Err()
+}
+
+// Shutdown stops every actor, the newest first, and waits for the blocking work
+// that they started. If ctx ends first, it kills what is left.
+func (s *System) Shutdown(ctx context.Context) error {
+	defer s.Kill(ErrStopped)
+	for _, c := range slices.Backward(s.inOrder()) {
+		if err := s.Stop(ctx, c.ref); err != nil {
+			return err
+		}
+	}
+	s.Kill(ErrStopped)
+	return s.config.World.Wait(ctx, s.busy.idle())
+}
+
+// Kill ends the system as a crash would: no actor gets another message, not
+// even Stopped. The first cause is the one that waiters get.
+func (s *System) Kill(cause error) {
+	s.end(cause)
+	for _, c := range s.inOrder() {
+		proto().ProcessRegistry.Remove(c.pid)
+		s.forget(c)
+	}
+}
+
+// Err returns why the system ended, or nil while it runs.
+func (s *System) Err() error {
+	if s.life.Err() == nil {
+		return nil
+	}
+	return context.Cause(s.life)
+}
+
+func (s *System) inOrder() []*cell {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(s.cells), bySerial)
+}
+
+func bySerial(a, b *cell) int { return cmp.Compare(a.serial, b.serial) }
+
+// forget takes an actor out of the tables and returns those that watch it.
+func (s *System) forget(c *cell) (watchers []*cell) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cells[c.ref.Name] != c {
+		return nil
+	}
+	delete(s.cells, c.ref.Name)
+	for watched := range c.watching {
+		delete(watched.watchers, c)
+	}
+	for watcher := range c.watchers {
+		delete(watcher.watching, c)
+	}
+	c.cancel()
+	close(c.gone)
+	return slices.SortedFunc(maps.Keys(c.watchers), bySerial)
+}
+
+// watch reports false if there is no such actor. Proto.Actor's own Watch is no
+// use here: its notice overtakes the last messages of the actor that stopped.
+func (s *System) watch(watcher *cell, name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	watched := s.cells[name]
+	if watched == nil {
+		return false
+	}
+	watched.watchers[watcher] = struct{}{}
+	watcher.watching[watched] = struct{}{}
+	return true
+}

@@ -1,0 +1,80 @@
+package actors
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/vonk/vonk/actors/internal/world"
+)
+
+type paceKey struct{}
+
+// Go hands blocking work off and sends the actor its outcome, unless that is
+// nil. The work must not touch the actor's state or Context. Its own context
+// ends when cancel is called or the actor stops.
+//
+// In a simulation the work runs at one virtual instant, and the outcome arrives
+// after the time it has declared with Spend and Sleep, or when it is cancelled.
+func (c Context) Go(work func(context.Context) any) (cancel func()) {
+	system := c.cell.system
+	ctx, stop := context.WithCancel(c.cell.life)
+	var outcome any
+	system.busy.add(1)
+	hurry := system.config.World.Go(ctx, func(pace world.Pace) {
+		defer system.busy.add(-1)
+		defer c.cell.rescue()
+		outcome = work(context.WithValue(ctx, paceKey{}, pace))
+	}, func() {
+		stop()
+		if outcome != nil {
+			c.cell.post(&letter{Envelope: Envelope{From: c.cell.ref, Message: outcome}})
+		}
+	})
+	return func() {
+		stop()
+		hurry()
+	}
+}
+
+// Spend declares that work started by Go has computed for d. It moves only a
+// simulation's clock.
+func Spend(ctx context.Context, d time.Duration) { paceOf(ctx).Spend(d) }
+
+// Sleep pauses work started by Go, on the clock of its world. It returns early,
+// with the cause, when ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error { return paceOf(ctx).Sleep(ctx, d) }
+
+func paceOf(ctx context.Context) world.Pace {
+	if pace, ok := ctx.Value(paceKey{}).(world.Pace); ok {
+		return pace
+	}
+	return world.Real{}
+}
+
+// workCount is a WaitGroup that a World can wait on.
+type workCount struct {
+	mu      sync.Mutex
+	running int
+	waiters []chan struct{}
+}
+
+func (w *workCount) add(n int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.running += n; w.running == 0 {
+		for _, waiter := range w.waiters {
+			close(waiter)
+		}
+		w.waiters = nil
+	}
+}
+
+func (w *workCount) idle() <-chan struct{} {
+	waiter := make(chan struct{})
+	w.mu.Lock()
+	w.waiters = append(w.waiters, waiter)
+	w.mu.Unlock()
+	w.add(0)
+	return waiter
+}
