@@ -39,6 +39,9 @@ func (in *Inbox) Send(to Ref, msg any) {
 	in.cell.system.Post(Envelope{From: in.cell.ref, To: to, Message: msg})
 }
 
+// Watch puts a Terminated in the inbox when a local actor stops.
+func (in *Inbox) Watch(ref Ref) { Context{in.cell}.Watch(ref) }
+
 // Next waits for the next message. It fails when ctx or the system ends.
 func (in *Inbox) Next(ctx context.Context) (any, error) {
 	system := in.cell.system

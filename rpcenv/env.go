@@ -1,0 +1,143 @@
+package rpcenv
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/rpcenv/internal/link"
+	"github.com/vonk/vonk/rpcenv/internal/secret"
+	"github.com/vonk/vonk/rpcenv/internal/tcp"
+	"github.com/vonk/vonk/rpcenv/internal/wire"
+)
+
+// The defaults of Config.
+const (
+	DefaultTimeout        = 15 * time.Second
+	DefaultMaxMessageSize = 128 << 20
+)
+
+// SecretVariable is the environment variable that holds the cluster secret.
+const SecretVariable = secret.Variable
+
+// LoadSecret returns the cluster secret: VONK_SECRET if that is set, and
+// otherwise the file vonk/secret in os.UserConfigDir, made on first use.
+func LoadSecret() (string, error) { return secret.Load() }
+
+// NewSecret returns a random secret, for a cluster of one's own.
+func NewSecret() string { return secret.New() }
+
+// Network is what an Env connects through. Package simnet provides the only one
+// besides TCP.
+type Network = wire.Network
+
+// Config describes an Env. The zero value does not listen, but can connect.
+type Config struct {
+	// Name identifies the node in traces and on a simulated network.
+	Name string
+	// Bind is the host:port to listen on. An empty host means loopback, and port
+	// 0 a free one.
+	Bind string
+	// Advertise is the host or host:port that peers dial, if it differs from Bind.
+	Advertise string
+	// Secret defaults to LoadSecret's.
+	Secret string
+	// Timeout is how long a peer may be silent.
+	Timeout time.Duration
+	// MaxMessageSize bounds an encoded message. A larger one ends its link.
+	MaxMessageSize int
+	Log            zerolog.Logger
+	Network        Network
+}
+
+// Env is one node: an actor system with a place on a network.
+type Env struct {
+	config Config
+	system *actors.System
+	port   wire.Port
+
+	mu sync.Mutex
+	// serial numbers links and helper actors.
+	serial uint64
+	// links maps Ref.Link to the actor at this end.
+	links map[uint64]actors.Ref
+	// accepted maps a dialer's name for a link to the actor at this end.
+	accepted map[uint64]actors.Ref
+	services map[string]Service
+}
+
+// New starts a node.
+func New(config Config) (*Env, error) {
+	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
+	config.MaxMessageSize = cmp.Or(config.MaxMessageSize, DefaultMaxMessageSize)
+	if config.Network == nil {
+		config.Network = tcp.Network{}
+	}
+	e := &Env{config: config, links: map[uint64]actors.Ref{}, accepted: map[uint64]actors.Ref{}, services: map[string]Service{}}
+	e.system = actors.NewSystem(actors.Config{Name: config.Name, Log: config.Log, World: config.Network.World(), Transport: transport{e}})
+	var err error
+	e.port, err = config.Network.Attach(wire.Node{
+		Name: config.Name, Bind: config.Bind, Advertise: config.Advertise, Secret: config.Secret,
+		Timeout: config.Timeout, Log: config.Log,
+		Accept: func() wire.Receiver { return &acceptor{env: e} }, Serve: e.openLocal,
+	})
+	if err != nil {
+		e.system.Kill(err)
+		return nil, err
+	}
+	return e, nil
+}
+
+// Address returns what peers dial, or "" if the node does not listen.
+func (e *Env) Address() string { return e.port.Address() }
+
+// System returns the node's actor system.
+func (e *Env) System() *actors.System { return e.system }
+
+// Spawn starts an endpoint.
+func (e *Env) Spawn(name string, endpoint actors.Actor) (actors.Ref, error) {
+	return e.system.Spawn(name, endpoint)
+}
+
+// Close ends the links once peers have what was already sent, and then stops
+// the endpoints. To say goodbye, stop an endpoint first. If ctx ends, Close
+// drops whatever is left.
+func (e *Env) Close(ctx context.Context) error {
+	defer e.port.Close()
+	e.mu.Lock()
+	var open []actors.Ref
+	for _, number := range slices.Sorted(maps.Keys(e.links)) {
+		open = append(open, e.links[number])
+	}
+	e.mu.Unlock()
+	for _, l := range open {
+		e.system.Send(l, link.Finish(nil))
+	}
+	for _, l := range open {
+		if e.system.Join(ctx, l) != nil {
+			break
+		}
+	}
+	return e.system.Shutdown(ctx)
+}
+
+// Kill ends the node as a crash would, with no word to its endpoints or peers.
+func (e *Env) Kill(cause error) {
+	e.system.Kill(cause)
+	e.port.Close()
+}
+
+func (e *Env) isLocal(address string) bool { return address == "" || address == e.Address() }
+
+func (e *Env) nextSerial() uint64 {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.serial++
+	return e.serial
+}

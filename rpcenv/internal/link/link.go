@@ -1,0 +1,350 @@
+// Package link is the actor at each end of a link. Over connections that may
+// drop and lose frames, it delivers messages in order and once, or ends.
+package link
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/rpcenv/internal/wire"
+)
+
+const (
+	chaseEvery = 50 * time.Millisecond
+	// Resending waits this long for an acknowledgement, doubling up to maxPatience.
+	minPatience = 200 * time.Millisecond
+	maxPatience = time.Second
+	redialAfter = 100 * time.Millisecond
+	// redialGrace is how long the accepting side waits for a dialer whose
+	// connection closed. It cannot ask: the dialer may not listen at all.
+	redialGrace = 1500 * time.Millisecond
+	// openWithin bounds the wait for a peer that has never answered.
+	openWithin = 5 * time.Second
+	// closeWithin bounds the wait for the last acknowledgement.
+	closeWithin     = time.Second
+	beatsPerTimeout = 5
+)
+
+// ErrClosed is the reason when the peer ended the link in good order.
+var ErrClosed = errors.New("closed by the peer")
+
+// Config describes one end of a link.
+type Config struct {
+	// Local is the endpoint that this end serves.
+	Local actors.Ref
+	// Hello is what this end says about itself.
+	Hello wire.Hello
+	// Dial is set on the end that opened the link.
+	Dial           func() wire.Conn
+	MaxMessageSize int
+	// Deliver gives the local endpoint a message, or says why it cannot.
+	Deliver func(tag uint64, name string, body []byte) error
+	// Disconnected tells the local endpoint that the link has ended.
+	Disconnected func(error)
+	// Ended is called last, however the link ends.
+	Ended func()
+}
+
+// Link is one end of a link.
+type Link struct {
+	config Config
+	// conn is nil between connections. It is open once Open has met Accept, and
+	// carries no message before that: a message must not reach two incarnations
+	// of the accepting end.
+	conn wire.Conn
+	open bool
+
+	out outbox
+	in  inbox
+	// partial holds the pieces so far of a long message.
+	partial []byte
+	// owesAck says that something arrived since this end last sent a frame.
+	owesAck bool
+
+	beatEvery time.Duration
+	heard     time.Time
+	// stalled is when the oldest unacknowledged frame became the oldest.
+	stalled  time.Time
+	resendAt time.Time
+	patience time.Duration
+
+	pulse, chase, giveUp *actors.Timer
+	// finishing says that Close has been queued, and ended that the link is over.
+	finishing, ended bool
+}
+
+// New returns the actor.
+func New(config Config) *Link {
+	return &Link{config: config, beatEvery: config.Hello.Timeout / beatsPerTimeout, patience: minPatience}
+}
+
+// Receive implements actors.Actor.
+func (l *Link) Receive(ctx actors.Context, msg any) {
+	switch m := msg.(type) {
+	case actors.Started:
+		l.start(ctx)
+	case send:
+		l.onSend(ctx, m)
+	case received:
+		l.onFrame(ctx, m)
+	case dropped:
+		l.onDropped(ctx, m)
+	case finish:
+		l.finish(ctx, m.err)
+	case actors.Terminated:
+		l.finish(ctx, nil)
+	case pulse:
+		l.onPulse(ctx)
+	case chase:
+		l.onChase(ctx)
+	case redial:
+		l.dial(ctx)
+	case giveUp:
+		l.end(ctx, m.err)
+	case actors.Stopped:
+		l.release()
+	}
+}
+
+func (l *Link) dialer() bool { return l.config.Dial != nil }
+
+func (l *Link) start(ctx actors.Context) {
+	ctx.Watch(l.config.Local)
+	l.heard = ctx.Now()
+	l.pulse = ctx.After(l.beatEvery, pulse{})
+	if l.dialer() {
+		l.config.Hello.Link = ctx.Rand().Uint64()
+		l.giveUp = ctx.After(openWithin, giveUp{silentFor(openWithin)})
+		l.dial(ctx)
+	}
+}
+
+func (l *Link) dial(ctx actors.Context) {
+	l.conn = l.config.Dial()
+	l.greet(wire.Open)
+	l.resendAt = ctx.Now().Add(l.patience)
+	l.keepChasing(ctx)
+}
+
+func (l *Link) greet(kind wire.Kind) {
+	l.conn.Send(wire.Frame{Kind: kind, Ack: l.in.last, Hello: new(l.config.Hello)})
+}
+
+func (l *Link) onSend(ctx actors.Context, m send) {
+	for more := !l.finishing; more; {
+		piece := m.body[:min(len(m.body), wire.MaxPiece)]
+		m.body = m.body[len(piece):]
+		more = len(m.body) > 0
+		l.enqueue(ctx, wire.Frame{Kind: wire.Data, Tag: m.tag, Type: m.name, Body: piece, More: more})
+	}
+}
+
+func (l *Link) enqueue(ctx actors.Context, f wire.Frame) {
+	if len(l.out.unacked) == 0 {
+		l.progressed(ctx)
+	}
+	l.transmit(l.out.add(f))
+	l.keepChasing(ctx)
+}
+
+func (l *Link) transmit(frames ...wire.Frame) {
+	if !l.open {
+		return
+	}
+	for _, f := range frames {
+		f.Ack = l.in.last
+		l.conn.Send(f)
+		l.owesAck = false
+	}
+}
+
+func (l *Link) progressed(ctx actors.Context) {
+	l.stalled, l.patience = ctx.Now(), minPatience
+	l.resendAt = l.stalled.Add(l.patience)
+}
+
+func (l *Link) onFrame(ctx actors.Context, m received) {
+	f := m.frame
+	if f.Kind == wire.Open && !l.dialer() {
+		l.onOpen(ctx, m)
+	}
+	if m.conn != l.conn {
+		return
+	}
+	l.heard = ctx.Now()
+	if l.out.acknowledge(f.Ack) {
+		l.progressed(ctx)
+	}
+	switch f.Kind {
+	case wire.Accept:
+		l.opened(ctx, f.Hello)
+	case wire.Reject:
+		l.end(ctx, errors.New(f.Reason))
+	case wire.Data, wire.Close:
+		l.owesAck = true
+		l.in.add(f, func(f wire.Frame) { l.deliver(ctx, f) })
+		l.keepChasing(ctx)
+	case wire.Open, wire.Beat:
+	}
+	if l.finishing && len(l.out.unacked) == 0 {
+		l.end(ctx, nil)
+	}
+}
+
+func (l *Link) onOpen(ctx actors.Context, m received) {
+	if m.conn != l.conn {
+		l.hangUp()
+		l.conn = m.conn
+	}
+	l.greet(wire.Accept)
+	l.opened(ctx, m.frame.Hello)
+}
+
+func (l *Link) opened(ctx actors.Context, peer *wire.Hello) {
+	if l.open || peer == nil {
+		return
+	}
+	l.open, l.config.Hello.Resume = true, true
+	if !l.finishing {
+		l.giveUp.Cancel()
+	}
+	if wanted := peer.Timeout / beatsPerTimeout; wanted > 0 && wanted < l.beatEvery {
+		l.beatEvery = wanted
+		l.pulse.Cancel()
+		l.pulse = ctx.After(wanted, pulse{})
+	}
+	l.transmit(l.out.unacked...)
+}
+
+func (l *Link) deliver(ctx actors.Context, f wire.Frame) {
+	if f.Kind == wire.Close {
+		l.onClose(ctx, f.Reason)
+		return
+	}
+	if l.ended || l.finishing {
+		return
+	}
+	if len(l.partial)+len(f.Body) > l.config.MaxMessageSize {
+		l.finish(ctx, fmt.Errorf("a %s message is over the receiver's limit of %d bytes", f.Type, l.config.MaxMessageSize))
+		return
+	}
+	if f.More || l.partial != nil {
+		l.partial = append(l.partial, f.Body...)
+		f.Body = l.partial
+	}
+	if f.More {
+		return
+	}
+	l.partial = nil
+	if err := l.config.Deliver(f.Tag, f.Type, f.Body); err != nil {
+		l.finish(ctx, err)
+	}
+}
+
+func (l *Link) onClose(ctx actors.Context, reason string) {
+	l.transmit(wire.Frame{Kind: wire.Beat})
+	if reason == "" {
+		l.end(ctx, ErrClosed)
+	} else {
+		l.end(ctx, errors.New(reason))
+	}
+}
+
+func (l *Link) onDropped(ctx actors.Context, m dropped) {
+	if m.conn != l.conn {
+		return
+	}
+	l.hangUp()
+	switch {
+	case l.finishing:
+		l.end(ctx, nil)
+	case !l.dialer():
+		l.giveUp = ctx.After(redialGrace, giveUp{fmt.Errorf("connection lost: %w", m.err)})
+	case !l.config.Hello.Resume || errors.Is(m.err, wire.ErrRefused) || errors.Is(m.err, wire.ErrWrongSecret):
+		l.end(ctx, m.err)
+	default:
+		ctx.After(redialAfter, redial{})
+	}
+}
+
+func (l *Link) onPulse(ctx actors.Context) {
+	since := l.heard
+	if len(l.out.unacked) > 0 && l.stalled.Before(since) {
+		since = l.stalled
+	}
+	left := l.config.Hello.Timeout - ctx.Now().Sub(since)
+	if left <= 0 {
+		err := silentFor(l.config.Hello.Timeout)
+		l.transmit(wire.Frame{Kind: wire.Reject, Reason: "the peer gave up: " + err.Error()})
+		l.end(ctx, err)
+		return
+	}
+	l.transmit(wire.Frame{Kind: wire.Beat})
+	l.pulse = ctx.After(min(l.beatEvery, left), pulse{})
+}
+
+func silentFor(d time.Duration) error { return fmt.Errorf("%w for %v", wire.ErrSilent, d) }
+
+func (l *Link) keepChasing(ctx actors.Context) {
+	if !l.chase.Pending() {
+		l.chase = ctx.After(chaseEvery, chase{})
+	}
+}
+
+func (l *Link) onChase(ctx actors.Context) {
+	opening := l.conn != nil && !l.open
+	if opening || len(l.out.unacked) > 0 {
+		l.keepChasing(ctx)
+		if !ctx.Now().Before(l.resendAt) {
+			l.patience = min(2*l.patience, maxPatience)
+			l.resendAt = ctx.Now().Add(l.patience)
+			if opening {
+				l.greet(wire.Open)
+			}
+			l.transmit(l.out.oldest()...)
+		}
+	}
+	if l.owesAck {
+		l.transmit(wire.Frame{Kind: wire.Beat})
+	}
+}
+
+func (l *Link) finish(ctx actors.Context, err error) {
+	if l.finishing || l.ended {
+		return
+	}
+	farewell := wire.Frame{Kind: wire.Close}
+	if err != nil {
+		farewell.Reason = err.Error()
+		l.config.Disconnected(err)
+	}
+	l.finishing = true
+	l.enqueue(ctx, farewell)
+	l.giveUp.Cancel()
+	l.giveUp = ctx.After(closeWithin, giveUp{})
+}
+
+func (l *Link) end(ctx actors.Context, err error) {
+	if !l.ended && !l.finishing {
+		l.config.Disconnected(err)
+	}
+	l.ended = true
+	ctx.Stop()
+}
+
+func (l *Link) hangUp() {
+	if l.conn != nil {
+		l.conn.Close()
+	}
+	l.conn, l.open = nil, false
+}
+
+func (l *Link) release() {
+	l.hangUp()
+	l.pulse.Cancel()
+	l.chase.Cancel()
+	l.giveUp.Cancel()
+	l.config.Ended()
+}

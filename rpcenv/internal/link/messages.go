@@ -1,0 +1,56 @@
+package link
+
+import (
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/rpcenv/internal/wire"
+)
+
+type (
+	// send is from the local endpoint, for each message it sends to the peer.
+	send struct {
+		tag  uint64
+		name string
+		body []byte
+	}
+	// finish is from the local endpoint or its Env, to end the link after what
+	// was sent. With an error, the local endpoint is told too.
+	finish struct{ err error }
+	// received is from a connection, for each frame.
+	received struct {
+		conn  wire.Conn
+		frame wire.Frame
+	}
+	// dropped is from a connection, when it ends or could not be made.
+	dropped struct {
+		conn wire.Conn
+		err  error
+	}
+
+	// pulse is the link's timer for heartbeats and silence.
+	pulse struct{}
+	// chase is its timer for acknowledging and resending, set only when needed.
+	chase struct{}
+	// redial is its timer for replacing a dropped connection.
+	redial struct{}
+	// giveUp is its timer for ending without the peer's word.
+	giveUp struct{ err error }
+)
+
+// Send returns the message that makes a link carry an encoded message.
+func Send(tag uint64, name string, body []byte) any { return send{tag, name, body} }
+
+// Finish returns the message that ends a link once the peer has everything. If
+// err is not nil, both endpoints get it as the reason.
+func Finish(err error) any { return finish{err} }
+
+// Receiver passes a connection's news to a link.
+type Receiver struct {
+	System *actors.System
+	Link   actors.Ref
+}
+
+// Received implements wire.Receiver.
+func (r Receiver) Received(c wire.Conn, f wire.Frame) { r.System.Send(r.Link, received{c, f}) }
+
+// Closed implements wire.Receiver.
+func (r Receiver) Closed(c wire.Conn, err error) { r.System.Send(r.Link, dropped{c, err}) }

@@ -1,0 +1,137 @@
+// Package tcp is the real network: gRPC streams over mutual TLS.
+package tcp
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/rpcenv/internal/secret"
+	"github.com/vonk/vonk/rpcenv/internal/wire"
+)
+
+const (
+	connectWithin = 5 * time.Second
+	// maxGRPCMessage leaves room for a frame's header beside its body.
+	maxGRPCMessage = wire.MaxPiece + 64<<10
+	// streamWindow is how far a sender may run ahead of a reader. Fixing it
+	// turns off gRPC's own growth, and so bounds the memory of a fetch.
+	streamWindow = 1 << 20
+	connWindow   = 16 * streamWindow
+	ioBuffer     = 128 << 10
+)
+
+// Network implements wire.Network.
+type Network struct{}
+
+// World returns nil, the real world.
+func (Network) World() actors.World { return nil }
+
+type port struct {
+	node    wire.Node
+	address string
+	// tls is lazy, so that a node that never connects needs no secret.
+	tls    func() (*tls.Config, error)
+	server *grpc.Server
+	life   context.Context
+	end    context.CancelFunc
+
+	mu   sync.Mutex
+	bulk map[string]*bulkConn
+}
+
+// Attach implements wire.Network.
+func (Network) Attach(node wire.Node) (wire.Port, error) {
+	p := &port{node: node, bulk: map[string]*bulkConn{}}
+	p.tls = sync.OnceValues(p.loadTLS)
+	if node.Bind != "" {
+		if err := p.listen(); err != nil {
+			return nil, err
+		}
+	}
+	p.life, p.end = context.WithCancel(context.Background())
+	return p, nil
+}
+
+func (p *port) loadTLS() (*tls.Config, error) {
+	key, err := secret.Check(p.node.Secret, "the configuration")
+	if p.node.Secret == "" {
+		key, err = secret.Load()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return secret.TLS(key)
+}
+
+func (p *port) Address() string { return p.address }
+
+func (p *port) Close() {
+	p.end()
+	if p.server != nil {
+		p.server.Stop()
+	}
+}
+
+// connect makes one connection, which ends with ctx. It does the handshake
+// itself because gRPC would flatten the reason for a failure into text, and
+// would reconnect behind the caller's back.
+func (p *port) connect(ctx context.Context, address string) (*grpc.ClientConn, error) {
+	config, err := p.tls()
+	if err != nil {
+		return nil, err
+	}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: connectWithin}, Config: config}
+	socket, err := dialer.DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, explainDial(err)
+	}
+	unused := make(chan net.Conn, 1)
+	unused <- socket
+	client, err := grpc.NewClient("passthrough:///vonk",
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
+			select {
+			case socket := <-unused:
+				return socket, nil
+			default:
+				return nil, net.ErrClosed
+			}
+		}),
+		grpc.WithTransportCredentials(insecure.NewCredentials()), // the socket is already TLS
+		grpc.WithIdleTimeout(0),
+		grpc.WithStaticStreamWindowSize(streamWindow), grpc.WithStaticConnWindowSize(connWindow),
+		grpc.WithReadBufferSize(0), grpc.WithWriteBufferSize(ioBuffer),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(maxGRPCMessage)))
+	if err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	context.AfterFunc(ctx, func() {
+		_ = client.Close()
+		_ = socket.Close()
+	})
+	return client, nil
+}
+
+func explainDial(err error) error {
+	var timeout net.Error
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return wire.ErrRefused
+	case errors.Is(err, wire.ErrWrongSecret):
+		return wire.ErrWrongSecret
+	case errors.As(err, &tls.RecordHeaderError{}):
+		return errors.New("what listens there is not a Vonk node")
+	case errors.As(err, &timeout) && timeout.Timeout():
+		return fmt.Errorf("%w for %v", wire.ErrSilent, connectWithin)
+	}
+	return err
+}

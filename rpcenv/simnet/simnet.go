@@ -1,0 +1,115 @@
+// Package simnet is a network for rpcenv inside a simulation.
+//
+//	network := simnet.New(sim.New(sim.Config{Seed: 1}))
+//	a, err := rpcenv.New(rpcenv.Config{Name: "a", Bind: "a:7000", Network: network})
+//
+// A frame takes 200 µs plus a seeded jitter of up to 100 µs, and frames on one
+// connection keep their order unless a [Fate] delays them. A stream is a direct
+// call that costs a round trip and 1 ns a byte. Addresses are just names, and
+// there is no secret.
+package simnet
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/sim"
+	"github.com/vonk/vonk/rpcenv/internal/wire"
+)
+
+const (
+	latency = 200 * time.Microsecond
+	jitter  = 100 * time.Microsecond
+	perByte = time.Nanosecond
+)
+
+// Transmission is something about to cross the network.
+type Transmission struct {
+	// From and To are the names of nodes.
+	From, To string
+	// Message is the registered name of the message's type. It is empty for the
+	// link's own frames and for streams.
+	Message string
+}
+
+// Fate is what happens to a transmission. The zero value delivers it.
+type Fate struct {
+	Drop, Duplicate bool
+	Delay           time.Duration
+}
+
+// Network is a simulated network, for rpcenv.Config.
+type Network struct {
+	sim *sim.Sim
+
+	// mu guards the network and everything on it. It is never held while a
+	// node's code runs.
+	mu        sync.Mutex
+	rand      *rand.Rand
+	listeners map[string]*port
+	nodes     map[string]*port
+	serial    int
+	fate      func(Transmission) Fate
+}
+
+// New returns a network with no nodes.
+func New(world *sim.Sim) *Network {
+	return &Network{
+		sim: world, rand: world.NewRand(), listeners: map[string]*port{}, nodes: map[string]*port{},
+		fate: func(Transmission) Fate { return Fate{} },
+	}
+}
+
+// Intercept has f decide the fate of every later transmission. It acts
+// underneath links, which resend what it drops. It must not call the network.
+func (n *Network) Intercept(f func(Transmission) Fate) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.fate = f
+}
+
+// Reset drops the connections of the named node, as a firewall might. Its links
+// heal by themselves.
+func (n *Network) Reset(node string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if p := n.nodes[node]; p != nil {
+		for _, c := range p.inOrder() {
+			c.hangUp()
+			n.sim.AfterFunc(0, func() { c.receiver.Closed(c, errDropped) })
+		}
+	}
+}
+
+// World is for rpcenv.
+func (n *Network) World() actors.World { return n.sim }
+
+// Attach is for rpcenv.
+func (n *Network) Attach(node wire.Node) (wire.Port, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	p := &port{network: n, node: node, conns: map[*conn]struct{}{}}
+	n.nodes[node.Name] = p
+	if node.Bind == "" {
+		return p, nil
+	}
+	host, number, err := net.SplitHostPort(node.Bind)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen: %w", err)
+	}
+	if number == "0" {
+		n.serial++
+		number = fmt.Sprint(40000 + n.serial)
+	}
+	p.address = net.JoinHostPort(cmp.Or(host, node.Name), number)
+	if n.listeners[p.address] != nil {
+		return nil, fmt.Errorf("cannot listen on %s: address already in use", p.address)
+	}
+	n.listeners[p.address] = p
+	return p, nil
+}

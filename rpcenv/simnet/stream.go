@@ -1,0 +1,47 @@
+package simnet
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/rpcenv/internal/wire"
+)
+
+func (p *port) Open(ctx context.Context, address, service string, request []byte) (wire.Stream, error) {
+	n := p.network
+	n.mu.Lock()
+	target := n.listeners[address]
+	var there, back Fate
+	if target != nil {
+		there = n.fate(Transmission{From: p.node.Name, To: target.node.Name})
+		back = n.fate(Transmission{From: target.node.Name, To: p.node.Name})
+	}
+	n.mu.Unlock()
+
+	if there.Drop || back.Drop {
+		actors.Spend(ctx, p.node.Timeout)
+		return nil, fmt.Errorf("%w for %v", wire.ErrSilent, p.node.Timeout)
+	}
+	actors.Spend(ctx, 2*latency+there.Delay+back.Delay)
+	if target == nil {
+		return nil, wire.ErrRefused
+	}
+	source, err := target.node.Serve(service, request)
+	if err != nil {
+		return nil, err
+	}
+	return pacedStream{source, ctx}, nil
+}
+
+type pacedStream struct {
+	wire.Stream
+	ctx context.Context
+}
+
+func (s pacedStream) Next() ([]byte, error) {
+	chunk, err := s.Stream.Next()
+	actors.Spend(s.ctx, time.Duration(len(chunk))*perByte)
+	return chunk, err
+}
