@@ -1,0 +1,199 @@
+package blocks
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+const (
+	// A stream that breaks is resumed this many times in a row.
+	retries   = 3
+	retryWait = 100 * time.Millisecond
+	// MaxParts is the most blocks that one Fetch may ask for.
+	MaxParts = 4096
+)
+
+// Manager is a node's store, together with its way to the stores of others.
+type Manager struct {
+	*Store
+	env *rpcenv.Env
+}
+
+// NewManager makes a store and serves it to the node's peers.
+func NewManager(env *rpcenv.Env, config Config) *Manager {
+	m := &Manager{NewStore(config), env}
+	env.Serve(serviceName, m.serve)
+	return m
+}
+
+// Address returns where peers fetch this node's blocks.
+func (m *Manager) Address() string { return m.env.Address() }
+
+// Get returns one segment of a block at address, whole.
+func (m *Manager) Get(ctx context.Context, address string, id ID, segment int) (data []byte, _ error) {
+	f := m.Fetch(ctx, address, id.Group, []int64{id.Part}, segment)
+	defer f.Close()
+	for {
+		frame, err := f.Next()
+		if errors.Is(err, io.EOF) {
+			return data, nil
+		} else if err != nil {
+			return nil, err
+		}
+		data = append(data, frame...)
+	}
+}
+
+// Fetch reads one segment of each of several blocks from one node.
+type Fetch struct {
+	ctx     context.Context
+	manager *Manager
+	address string
+	// local reads this node's own blocks, with no copy.
+	local *answer
+
+	// left is what has not been delivered, and so also the request to resume with.
+	left   request
+	stream rpcenv.Stream
+	rest   []byte
+	// failure is why the stream that Fetch started could not be opened.
+	failure error
+}
+
+// Fetch starts reading. The holder runs ahead by a bounded amount, so several
+// fetches can be started before the first is read. It must be closed.
+func (m *Manager) Fetch(ctx context.Context, address string, group Group, parts []int64, segment int) *Fetch {
+	f := &Fetch{ctx: ctx, manager: m, address: address, left: request{Group: group, Parts: parts, Segment: segment}}
+	if address == m.Address() {
+		f.local = &answer{store: m.Store, request: f.left}
+	} else {
+		f.failure = f.open()
+	}
+	return f
+}
+
+// Next returns the next frame of the current block. At the end of that it
+// returns io.EOF once, and moves on to the next block.
+func (f *Fetch) Next() ([]byte, error) {
+	frame, err := f.nextFrame()
+	if err == nil && len(frame) == 0 {
+		return nil, io.EOF
+	}
+	return frame, err
+}
+
+// Err returns why the holder could not be reached at the start, if waiting for
+// it is known to be pointless.
+func (f *Fetch) Err() error {
+	if f.failure != nil && !f.mayPass(f.failure) {
+		return f.failure
+	}
+	return nil
+}
+
+func (f *Fetch) nextFrame() ([]byte, error) {
+	if f.local != nil {
+		return f.local.nextFrame()
+	}
+	for try := 0; ; try++ {
+		frame, err := f.receive()
+		switch {
+		case err == nil && len(frame) == 0:
+			f.left.Parts, f.left.Skip = f.left.Parts[1:], 0
+			return nil, nil
+		case err == nil:
+			f.left.Skip++
+			return frame, nil
+		case try == retries || !f.mayPass(err):
+			return nil, err
+		}
+		f.Close()
+		if err := actors.Sleep(f.ctx, retryWait<<try); err != nil {
+			return nil, err
+		}
+		f.failure = f.open()
+	}
+}
+
+// mayPass leaves out silence, which has had its time already.
+func (f *Fetch) mayPass(err error) bool {
+	var reported *rpcenv.ServiceError
+	return f.ctx.Err() == nil && !errors.As(err, &reported) && !errors.Is(err, rpcenv.ErrSilent) && !errors.Is(err, rpcenv.ErrRefused)
+}
+
+func (f *Fetch) open() error {
+	encoded, err := codec.Marshal(f.left)
+	if err == nil {
+		f.stream, err = f.manager.env.Open(f.ctx, f.address, serviceName, encoded)
+	}
+	return err
+}
+
+func (f *Fetch) receive() ([]byte, error) {
+	if f.failure != nil {
+		return nil, f.failure
+	}
+	length, err := binary.ReadUvarint(byteSource{f})
+	if err != nil {
+		return nil, err
+	}
+	if length > math.MaxInt32 {
+		return nil, errChecksum
+	}
+	if n := int(length); n <= len(f.rest) {
+		frame := f.rest[:n:n]
+		f.rest = f.rest[n:]
+		return frame, nil
+	}
+	frame := make([]byte, 0, length)
+	for len(frame) < cap(frame) {
+		if err := f.fill(); err != nil {
+			return nil, err
+		}
+		n := min(len(f.rest), cap(frame)-len(frame))
+		frame, f.rest = append(frame, f.rest[:n]...), f.rest[n:]
+	}
+	return frame, nil
+}
+
+// fill makes sure that there is a byte to read. Every block ends with a mark, so
+// the stream's own end is never expected.
+func (f *Fetch) fill() (err error) {
+	for len(f.rest) == 0 && err == nil {
+		f.rest, err = f.stream.Next()
+	}
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+type byteSource struct{ *Fetch }
+
+func (s byteSource) ReadByte() (byte, error) {
+	if err := s.fill(); err != nil {
+		return 0, err
+	}
+	b := s.rest[0]
+	s.rest = s.rest[1:]
+	return b, nil
+}
+
+// Close ends the fetch.
+func (f *Fetch) Close() {
+	if f.local != nil {
+		_ = f.local.Close()
+	}
+	if f.stream != nil {
+		_ = f.stream.Close()
+	}
+	f.stream, f.rest = nil, nil
+}

@@ -1,0 +1,76 @@
+package blocks
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+const serviceName = "blocks"
+
+// request asks for one segment of each of some blocks of a group. The answer
+// has each frame as a uvarint length and its bytes, and a zero after each block.
+type request struct {
+	Group   Group
+	Parts   []int64
+	Segment int
+	// Skip is how many frames of the first block an earlier try delivered.
+	Skip int
+}
+
+func (s *Store) serve(encoded []byte) (rpcenv.Stream, error) {
+	r, err := codec.Unmarshal[request](encoded)
+	return &answer{store: s, request: r}, err
+}
+
+type answer struct {
+	store *Store
+	request
+	open *Segment
+	// err waits until what came before it has been sent, so that the reader
+	// blames the right block.
+	err error
+}
+
+// Next packs small frames together, since a shuffle may have millions of them.
+func (a *answer) Next() (chunk []byte, _ error) {
+	for a.err == nil && len(chunk) < FrameSize/2 {
+		var frame []byte
+		if frame, a.err = a.nextFrame(); a.err == nil {
+			chunk = append(binary.AppendUvarint(chunk, uint64(len(frame))), frame...)
+		}
+	}
+	if len(chunk) > 0 {
+		return chunk, nil
+	}
+	return nil, a.err
+}
+
+// nextFrame returns an empty frame at the end of each block.
+func (a *answer) nextFrame() (frame []byte, err error) {
+	if len(a.Parts) == 0 {
+		return nil, io.EOF
+	}
+	if a.open == nil {
+		if a.open, err = a.store.Open(ID{a.Group, a.Parts[0]}, a.Segment); err != nil {
+			return nil, err
+		}
+		a.open.skip(a.Skip)
+	}
+	if frame, err = a.open.Next(); errors.Is(err, io.EOF) {
+		a.open.Close()
+		a.open, a.Parts, a.Skip = nil, a.Parts[1:], 0
+		return nil, nil
+	}
+	return frame, err
+}
+
+func (a *answer) Close() error {
+	if a.open != nil {
+		a.open.Close()
+	}
+	return nil
+}

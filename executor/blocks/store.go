@@ -1,0 +1,191 @@
+// Package blocks stores data that outlives a task, and moves it between nodes:
+// map outputs, large results, and what the driver ships. It is part of the
+// engine: programs use package rdd.
+//
+// A block is written once. It has numbered segments, one for each reducer of a
+// map output, and each segment is a list of frames. Frames lie in the order in
+// which they were written, so a writer never sorts or merges. An index follows:
+//
+//	frames
+//	extents    for each segment, for each frame: offset u64, length u32, CRC u32
+//	directory  for each segment: first extent u32, extents u32, CRC u32
+//
+// A directory entry's CRC covers its extents and the segment's number, so damage
+// anywhere gives an error and never fewer records. Small blocks stay in memory,
+// and the others are one file each.
+package blocks
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/vonk/vonk/executor/scratch"
+)
+
+// Kind says what a block is for.
+type Kind string
+
+// The kinds of block. Each comment gives the meaning of Owner and Part.
+const (
+	// Shuffle is a map output: the shuffle, and the task that wrote it.
+	Shuffle Kind = "shuffle"
+	// Result is a large task result: the task, and zero.
+	Result Kind = "result"
+	// Call is a definition's name and arguments, on the driver: the call, and zero.
+	Call Kind = "call"
+	// Source is what the driver fixed about a dataset: the RDD, and zero.
+	Source Kind = "source"
+)
+
+// Group names the blocks that are removed together.
+type Group struct {
+	Kind  Kind
+	Owner int64
+}
+
+// ID names a block.
+type ID struct {
+	Group
+	Part int64
+}
+
+func (id ID) String() string { return fmt.Sprintf("%s-%d-%d", id.Kind, id.Owner, id.Part) }
+
+var errClosed = errors.New("the block store is closed")
+
+// Config describes a Store.
+type Config struct {
+	// Dir is a path from scratch.NewPath, made when first needed. If it is
+	// empty, every block stays in memory.
+	Dir string
+	// Memory bounds the bytes of small blocks kept out of files.
+	Memory int64
+}
+
+// Store holds the blocks of one node. It is safe for concurrent use.
+type Store struct {
+	config Config
+
+	mu     sync.RWMutex
+	groups map[Group]map[int64]*block
+	// resident is the bytes of the blocks in memory.
+	resident int64
+	dir      *scratch.Dir
+	files    int
+	closed   bool
+}
+
+// block is immutable. It has either data or path.
+type block struct {
+	data     []byte
+	path     string
+	size     int64
+	segments int
+	// extents is where the extents start.
+	extents int64
+}
+
+// NewStore returns an empty store.
+func NewStore(config Config) *Store {
+	return &Store{config: config, groups: map[Group]map[int64]*block{}}
+}
+
+// Put stores a block whose one segment is data.
+func (s *Store) Put(id ID, data []byte) error {
+	w := s.Create(id, 1)
+	defer w.Abort()
+	for len(data) > 0 {
+		frame := data[:min(len(data), FrameSize)]
+		if err := w.Append(0, frame); err != nil {
+			return err
+		}
+		data = data[len(frame):]
+	}
+	return w.Commit()
+}
+
+// Remove drops one block, if it is there.
+func (s *Store) Remove(id ID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remove(id)
+}
+
+// RemoveGroup drops all blocks of a group. Readers that have begun can finish.
+func (s *Store) RemoveGroup(group Group) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for part := range s.groups[group] {
+		s.remove(ID{group, part})
+	}
+}
+
+func (s *Store) remove(id ID) {
+	b := s.groups[id.Group][id.Part]
+	if b == nil {
+		return
+	}
+	if delete(s.groups[id.Group], id.Part); len(s.groups[id.Group]) == 0 {
+		delete(s.groups, id.Group)
+	}
+	s.resident -= int64(len(b.data))
+	if b.path != "" {
+		_ = os.Remove(b.path) // what stays goes with the folder
+	}
+}
+
+// Close drops everything. A task that is still running cannot add a file after it.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	dir := s.dir
+	if s.closed, s.groups, s.dir = true, nil, nil; dir == nil {
+		return nil
+	}
+	return dir.Remove()
+}
+
+func (s *Store) lookup(id ID) *block {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.groups[id.Group][id.Part]
+}
+
+var errNoRoom = errors.New("no room in memory")
+
+func (s *Store) add(id ID, b *block) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return errClosed
+	}
+	if b.path == "" && s.config.Dir != "" && s.resident+b.size > s.config.Memory {
+		return errNoRoom
+	}
+	s.remove(id)
+	if s.groups[id.Group] == nil {
+		s.groups[id.Group] = map[int64]*block{}
+	}
+	s.groups[id.Group][id.Part] = b
+	s.resident += int64(len(b.data))
+	return nil
+}
+
+func (s *Store) createFile(id ID) (*os.File, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, errClosed
+	}
+	if s.dir == nil {
+		var err error
+		if s.dir, err = scratch.Make(s.config.Dir); err != nil {
+			return nil, err
+		}
+	}
+	s.files++
+	return os.OpenFile(filepath.Join(s.dir.Path(), fmt.Sprintf("%s.%d", id, s.files)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}

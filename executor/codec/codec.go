@@ -1,0 +1,89 @@
+// Package codec turns records into bytes and keys into hashes, without
+// reflection per record. It is part of the engine: programs use package rdd.
+//
+// A type is compiled once into a flat list of steps over its memory:
+//
+//	c, err := codec.For[Order]() // err names a field that would not survive
+//	var w codec.Writer
+//	c.Encode(&w, &order)
+//	c.Decode(codec.NewReader(w.Buf), &again)
+//
+// The bytes carry no names or types, so they mean something only to the same
+// binary. Numbers, strings, arrays, slices, maps, pointers and structs of
+// exported fields are exact, nil and empty included. A time.Time keeps its zone.
+// A type with a binary, gob or msgpack marshaler is encoded by that. A text or
+// JSON marshaler, which is often lossy, is used only if nothing else would do.
+package codec
+
+import (
+	"reflect"
+	"sync"
+	"unsafe"
+)
+
+// Codec encodes and decodes values of one type. It is safe for concurrent use.
+type Codec[T any] struct{ plan *plan }
+
+var compiled sync.Map // reflect.Type to *plan
+
+// For returns the codec of T, or an error naming the field that has none.
+func For[T any]() (Codec[T], error) {
+	t := reflect.TypeFor[T]()
+	if p, ok := compiled.Load(t); ok {
+		return Codec[T]{p.(*plan)}, nil
+	}
+	c, err := WithHandles[T](func(reflect.Type) bool { return false })
+	if err == nil {
+		compiled.Store(t, c.plan)
+	}
+	return c, err
+}
+
+// WithHandles is For, except that values of the types that isHandle picks are
+// not encoded. They are set aside in Writer.Handles, and decoding takes their
+// replacements from Reader.Handles.
+func WithHandles[T any](isHandle func(reflect.Type) bool) (Codec[T], error) {
+	t := reflect.TypeFor[T]()
+	p, err := (&compiler{isHandle: isHandle, plans: map[reflect.Type]*plan{}}).compile(t, t.String())
+	return Codec[T]{p}, err
+}
+
+// Encode appends at least one byte to w. A failure is left in w.Err. To avoid
+// an allocation, v should point into the heap.
+func (c Codec[T]) Encode(w *Writer, v *T) { c.plan.encode(w, unsafe.Pointer(v)) }
+
+// Decode overwrites all of v with the next value of r. A failure is left in
+// r.Err. Strings in v share r's bytes.
+func (c Codec[T]) Decode(r *Reader, v *T) { c.plan.decode(r, unsafe.Pointer(v)) }
+
+// Mutable reports whether two copies of a value can share memory that either
+// could change.
+func (c Codec[T]) Mutable() bool { return c.plan.mutable }
+
+// Flat reports whether a value refers to no memory outside itself.
+func (c Codec[T]) Flat() bool { return c.plan.flat }
+
+// Marshal encodes one value.
+func Marshal[T any](v T) ([]byte, error) {
+	c, err := For[T]()
+	if err != nil {
+		return nil, err
+	}
+	var w Writer
+	c.Encode(&w, &v)
+	return w.Buf, w.Err
+}
+
+// Unmarshal decodes one value. The data must not change afterwards.
+func Unmarshal[T any](data []byte) (v T, err error) {
+	c, err := For[T]()
+	if err != nil {
+		return v, err
+	}
+	r := NewReader(data)
+	c.Decode(r, &v)
+	if r.More() {
+		r.fail(errDamaged)
+	}
+	return v, r.Err
+}

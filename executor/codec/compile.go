@@ -1,0 +1,165 @@
+package codec
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+)
+
+// plan says how to encode one type. Nested structs are flattened into it.
+type plan struct {
+	steps         []step
+	size          uintptr
+	flat, mutable bool
+}
+
+type stepKind uint8
+
+const (
+	stepRaw stepKind = iota // size bytes as they are
+	stepInt64
+	stepUint64
+	stepString
+	stepRawSlice // of elements that are size bytes as they are
+	stepSlice
+	stepArray // of size elements
+	stepPointer
+	stepMap
+	stepTime
+	stepMarshaler
+	stepHandle
+	stepPad // one byte, so that even an empty struct can be counted
+)
+
+type step struct {
+	kind         stepKind
+	offset, size uintptr
+	typ          reflect.Type
+	key, elem    *plan
+	marshaler    *marshaler
+}
+
+type compiler struct {
+	isHandle func(reflect.Type) bool
+	// plans also holds unfinished plans, which recursive types point back to.
+	plans map[reflect.Type]*plan
+}
+
+func (c *compiler) compile(t reflect.Type, path string) (*plan, error) {
+	if p := c.plans[t]; p != nil {
+		return p, nil
+	}
+	p := &plan{size: t.Size(), flat: true}
+	c.plans[t] = p
+	steps, err := c.steps(t, 0, path)
+	if err != nil {
+		delete(c.plans, t)
+		return nil, err
+	}
+	if p.steps = steps; len(steps) == 0 {
+		p.steps = []step{{kind: stepPad}}
+	}
+	for _, s := range steps {
+		switch s.kind {
+		case stepRaw, stepInt64, stepUint64:
+		case stepString, stepTime:
+			p.flat = false
+		case stepArray:
+			p.flat, p.mutable = p.flat && s.elem.flat, p.mutable || s.elem.mutable
+		default:
+			p.flat, p.mutable = false, true
+		}
+	}
+	return p, nil
+}
+
+func (c *compiler) steps(t reflect.Type, offset uintptr, path string) ([]step, error) {
+	s := step{offset: offset, typ: t}
+	switch {
+	case c.isHandle(t):
+		s.kind = stepHandle
+		return []step{s}, nil
+	case t == reflect.TypeFor[time.Time]():
+		s.kind = stepTime
+		return []step{s}, nil
+	}
+	s.kind = stepMarshaler
+	if s.marshaler = findMarshaler(t, exactMarshalers); s.marshaler != nil {
+		return []step{s}, nil
+	}
+	steps, err := c.byStructure(t, offset, path)
+	if err != nil {
+		if s.marshaler = findMarshaler(t, textMarshalers); s.marshaler != nil {
+			return []step{s}, nil
+		}
+	}
+	return steps, err
+}
+
+func (c *compiler) byStructure(t reflect.Type, offset uintptr, path string) (_ []step, err error) {
+	s := step{offset: offset, size: t.Size(), typ: t}
+	switch kind := t.Kind(); {
+	case kind == reflect.Struct:
+		return c.fields(t, offset, path)
+	case kind == reflect.Array && t.Len() == 0:
+		return nil, nil
+	case s.size == 8 && (kind == reflect.Int || kind == reflect.Int64):
+		s.kind = stepInt64
+	case s.size == 8 && (kind == reflect.Uint || kind == reflect.Uint64):
+		s.kind = stepUint64
+	case isRaw(t):
+		s.kind = stepRaw
+	case kind == reflect.String:
+		s.kind = stepString
+	case kind == reflect.Slice && isRaw(t.Elem()) && findMarshaler(t.Elem(), exactMarshalers) == nil:
+		s.kind, s.size = stepRawSlice, t.Elem().Size()
+	case kind == reflect.Slice:
+		s.kind = stepSlice
+		s.elem, err = c.compile(t.Elem(), path+"[]")
+	case kind == reflect.Array:
+		s.kind, s.size = stepArray, uintptr(t.Len())
+		s.elem, err = c.compile(t.Elem(), path+"[]")
+	case kind == reflect.Pointer:
+		s.kind = stepPointer
+		s.elem, err = c.compile(t.Elem(), path)
+	case kind == reflect.Map:
+		s.kind = stepMap
+		if err = checkKey(t.Key(), path+" (key)"); err == nil {
+			s.key, err = c.compile(t.Key(), path+" (key)")
+		}
+		if err == nil {
+			s.elem, err = c.compile(t.Elem(), path+"[]")
+		}
+	case kind == reflect.Interface:
+		err = fmt.Errorf("%s is an interface, which cannot be sent between tasks: use a concrete type", path)
+	default:
+		err = fmt.Errorf("%s is a %s, which cannot be sent between tasks", path, kind)
+	}
+	return []step{s}, err
+}
+
+func (c *compiler) fields(t reflect.Type, offset uintptr, path string) (steps []step, _ error) {
+	for field := range t.Fields() {
+		at := path + "." + field.Name
+		if field.Name == "_" {
+			continue
+		}
+		if !field.IsExported() && (!field.Anonymous || field.Type.Kind() != reflect.Struct) {
+			return nil, fmt.Errorf("%s is unexported, so it would be lost between tasks: export it, or give %s MarshalBinary and UnmarshalBinary methods%s", at, t, embeddingHint(t))
+		}
+		more, err := c.steps(field.Type, offset+field.Offset, at)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, more...)
+	}
+	return steps, nil
+}
+
+// isRaw reports whether t is a number, or an array of them, with no padding.
+func isRaw(t reflect.Type) bool {
+	for t.Kind() == reflect.Array && t.Len() > 0 && findMarshaler(t.Elem(), exactMarshalers) == nil {
+		t = t.Elem()
+	}
+	return t.Kind() >= reflect.Bool && t.Kind() <= reflect.Complex128
+}

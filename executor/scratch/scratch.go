@@ -1,0 +1,91 @@
+// Package scratch gives a process a temporary folder that does not outlive it
+// for long, even if the process is killed. It is part of the engine.
+//
+// The owner holds a lock on the folder, which the kernel drops when the owner
+// dies. Whoever next makes a folder in the same place removes the unlocked ones.
+package scratch
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+const prefix = "vonk-scratch-"
+
+// Dir is a scratch folder.
+type Dir struct {
+	path string
+	lock *os.File
+}
+
+// NewPath returns an unused path in parent for Make. An empty parent means the
+// system's temporary folder.
+func NewPath(parent string) string {
+	if parent == "" {
+		parent = os.TempDir()
+	}
+	return filepath.Join(parent, prefix+rand.Text()[:12])
+}
+
+// Make creates and locks the folder at a path from NewPath.
+func Make(path string) (*Dir, error) {
+	parent := filepath.Dir(path)
+	if err := os.MkdirAll(parent, 0o755); err != nil {
+		return nil, fmt.Errorf("making a scratch folder: %w", err)
+	}
+	Sweep(parent)
+	// Another process's sweep may take the folder before it is locked.
+	for {
+		if err := os.Mkdir(path, 0o700); err != nil {
+			return nil, fmt.Errorf("making a scratch folder: %w", err)
+		}
+		lock, err := acquire(path, syscall.LOCK_EX)
+		if err == nil {
+			if _, err = os.Stat(path); err == nil {
+				return &Dir{path, lock}, nil
+			}
+			lock.Close()
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("locking a scratch folder: %w", errors.Join(err, os.Remove(path)))
+		}
+	}
+}
+
+// Path returns where the folder is.
+func (d *Dir) Path() string { return d.path }
+
+// Remove deletes the folder and all that is in it.
+func (d *Dir) Remove() error { return errors.Join(os.RemoveAll(d.path), d.lock.Close()) }
+
+// Sweep removes the folders in parent whose owners have died. What it may not
+// remove belongs to another user, and is left.
+func Sweep(parent string) {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
+			continue
+		}
+		path := filepath.Join(parent, entry.Name())
+		if lock, err := acquire(path, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+			_ = (&Dir{path, lock}).Remove()
+		}
+	}
+}
+
+func acquire(path string, how int) (*os.File, error) {
+	lock, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(lock.Fd()), how); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}

@@ -1,0 +1,35 @@
+package scratch_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/vonk/vonk/executor/scratch"
+)
+
+func TestMakingAFolderRemovesAbandonedOnesAndNothingElse(t *testing.T) {
+	parent := t.TempDir()
+	live, err := scratch.Make(scratch.NewPath(parent))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer live.Remove()
+	abandoned, foreign := scratch.NewPath(parent), filepath.Join(parent, "photos")
+	for _, dir := range []string{abandoned, foreign} {
+		if err := os.MkdirAll(filepath.Join(dir, "inner"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	next, err := scratch.Make(scratch.NewPath(parent))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := next.Remove(); err != nil {
+		t.Fatal(err)
+	}
+	if left, _ := filepath.Glob(filepath.Join(parent, "*")); !slices.Equal(left, []string{foreign, live.Path()}) {
+		t.Fatalf("left: %v", left)
+	}
+}

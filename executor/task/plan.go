@@ -1,0 +1,49 @@
+package task
+
+// Plan is what all tasks of a set share. It holds no code: an executor finds
+// that by rebuilding the lineage from RDD's origin.
+type Plan struct {
+	// RDD is the dataset whose partitions the tasks compute.
+	RDD    RDDID
+	Origin Origin
+	// Action tells a result task what to do with the records. It is opaque to
+	// the schedulers, and nil for a map task, which writes Shuffle.
+	Action  []byte
+	Shuffle ShuffleID
+	// Reducers is the number of partitions that a map task writes.
+	Reducers int
+	// Datasets describes RDD and what it narrowly depends on.
+	Datasets []Dataset
+	// Inputs locates the shuffles that those datasets read.
+	Inputs []ShuffleInput
+}
+
+// Origin says where an executor finds a dataset's code. It is opaque to the
+// schedulers.
+type Origin struct{ Call, Position int }
+
+// Dataset is what the driver has fixed about one RDD.
+type Dataset struct {
+	ID         RDDID
+	Partitions int
+}
+
+// ShuffleInput says where the outputs of one shuffle were when the set was
+// made. It takes a few bytes a map, however many reducers there are.
+type ShuffleInput struct {
+	Shuffle ShuffleID
+	Holders []Location
+	// Maps is indexed by map partition.
+	Maps []MapOutput
+}
+
+// MapOutput locates the output of one map partition.
+type MapOutput struct {
+	// Holder indexes Holders, or is Missing.
+	Holder int
+	// Task is the attempt that wrote the output, and names its block.
+	Task ID
+}
+
+// Missing is the holder of an output that does not exist.
+const Missing = -1

@@ -1,0 +1,76 @@
+// Package task holds the plain data that schedulers and executors share: ids,
+// what to run, and how it went. It is part of the engine: programs use package
+// rdd.
+package task
+
+import (
+	"fmt"
+	"time"
+)
+
+// Each kind of id counts from zero within one application.
+type (
+	// ID names one attempt at one partition.
+	ID int64
+	// JobID names a job.
+	JobID int
+	// StageID names a stage.
+	StageID int
+	// RDDID names a dataset.
+	RDDID int
+	// ShuffleID names a shuffle.
+	ShuffleID int
+	// ExecutorID names an executor. A replacement gets a new one.
+	ExecutorID int
+)
+
+// StageAttempt names one submission of a stage, and so one task set.
+type StageAttempt struct {
+	Stage   StageID
+	Attempt int
+}
+
+func (s StageAttempt) String() string { return fmt.Sprintf("%d.%d", s.Stage, s.Attempt) }
+
+// Description tells an executor to run one partition of a stage.
+type Description struct {
+	ID        ID
+	Set       StageAttempt
+	Partition int
+	// Attempt counts earlier launches of this partition in this set.
+	Attempt int
+	// Plan is the set's encoded Plan. Only the set's first task on each executor
+	// carries it.
+	Plan []byte `json:"-" msgpack:",omitempty"`
+}
+
+// Location says which executor holds a block, and where it listens.
+type Location struct {
+	Executor ExecutorID
+	Address  string
+}
+
+// Metrics is what a task did.
+type Metrics struct {
+	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // read by msgpack
+
+	// RunTime is on the clock of the executor's world.
+	RunTime time.Duration
+
+	InputBytes, InputRecords               int64
+	ShuffleReadBytes, ShuffleReadRecords   int64
+	ShuffleWriteBytes, ShuffleWriteRecords int64
+	OutputBytes, OutputRecords             int64
+}
+
+// Result is what a successful task leaves behind.
+type Result struct {
+	// Value is a result task's encoded result, if it is small. A larger one
+	// waits on the executor as a block, unless it is too large to be wanted.
+	Value []byte `json:"-" msgpack:",omitempty"`
+	// Size is the length of the result, wherever that is.
+	Size int64
+}
+
+// Inline reports whether Value is the whole result.
+func (r Result) Inline() bool { return int64(len(r.Value)) == r.Size }
