@@ -34,6 +34,8 @@ const (
 	Shuffle Kind = "shuffle"
 	// Result is a large task result: the task, and zero.
 	Result Kind = "result"
+	// Spill is what a running task could not keep in memory: the task, and a serial number.
+	Spill Kind = "spill"
 	// Call is a definition's name and arguments, on the driver: the call, and zero.
 	Call Kind = "call"
 	// Source is what the driver fixed about a dataset: the RDD, and zero.

@@ -98,6 +98,7 @@ func explainFull(err error) error {
 
 // Commit writes the index and puts the block in the store.
 func (w *Writer) Commit() error {
+	defer func() { w.pending, w.extents = nil, nil }()
 	b := &block{segments: w.segments, extents: w.size}
 	if err := w.write(w.index()); err != nil {
 		return err

@@ -55,12 +55,18 @@ type Metrics struct {
 	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // read by msgpack
 
 	// RunTime is on the clock of the executor's world.
-	RunTime time.Duration
+	RunTime time.Duration `json:"runTimeNanos"`
 
-	InputBytes, InputRecords               int64
-	ShuffleReadBytes, ShuffleReadRecords   int64
-	ShuffleWriteBytes, ShuffleWriteRecords int64
-	OutputBytes, OutputRecords             int64
+	InputBytes          int64 `json:"inputBytes"`
+	InputRecords        int64 `json:"inputRecords"`
+	ShuffleReadBytes    int64 `json:"shuffleReadBytes"`
+	ShuffleReadRecords  int64 `json:"shuffleReadRecords"`
+	ShuffleWriteBytes   int64 `json:"shuffleWriteBytes"`
+	ShuffleWriteRecords int64 `json:"shuffleWriteRecords"`
+	SpillBytes          int64 `json:"spillBytes"`
+	PeakMemory          int64 `json:"peakMemory"`
+	OutputBytes         int64 `json:"outputBytes"`
+	OutputRecords       int64 `json:"outputRecords"`
 }
 
 // Result is what a successful task leaves behind.

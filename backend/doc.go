@@ -1,0 +1,12 @@
+// Package backend connects the schedulers to executors. It is part of the
+// engine: programs use package rdd.
+//
+// A [Driver] is the node that runs an application's DAGScheduler and
+// [DriverEndpoint]. The endpoint accepts executors, offers their cores to its
+// TaskScheduler, and turns the decisions into LaunchTask and KillTask.
+//
+// Where executors come from is up to a [SchedulerBackend]: [Local] spawns one in
+// the driver's own process, package standalone asks a master for processes, and
+// package simcluster simulates such a cluster. Everything from RegisterExecutor
+// on is the same for all three.
+package backend

@@ -1,0 +1,87 @@
+package backend
+
+import (
+	"context"
+	"errors"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/taskscheduler"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// SchedulerBackend gets an application its executors.
+type SchedulerBackend interface {
+	// Configure says how the driver joins the network, and where it keeps blocks.
+	Configure(node *rpcenv.Config, store *blocks.Config)
+	// Start asks for executors, and returns without waiting for them.
+	Start(context.Context, *Driver) error
+	// Stop gives them back, after they have been told to stop. It is also called
+	// when Start has failed.
+	Stop(context.Context) error
+}
+
+// Config describes a Driver.
+type Config struct {
+	Node    rpcenv.Config
+	Tasks   taskscheduler.Config
+	Stages  dagscheduler.Config
+	Backend SchedulerBackend
+	// Listeners see every event, from the first. They must not block.
+	Listeners []func(actors.Event)
+}
+
+// Driver is the running scheduling side of an application.
+type Driver struct {
+	Env    *rpcenv.Env
+	Blocks *blocks.Manager
+
+	backend SchedulerBackend
+}
+
+// The driver's actors.
+var (
+	Endpoint  = actors.Ref{Name: executor.DriverEndpointName}
+	scheduler = actors.Ref{Name: dagscheduler.Name}
+)
+
+// Start brings up the schedulers, and then the backend.
+func Start(ctx context.Context, config Config) (*Driver, error) {
+	var store blocks.Config
+	config.Backend.Configure(&config.Node, &store)
+	env, err := rpcenv.New(config.Node)
+	if err != nil {
+		return nil, err
+	}
+	d := &Driver{Env: env, Blocks: blocks.NewManager(env, store), backend: config.Backend}
+	for _, listener := range config.Listeners {
+		env.System().Subscribe(listener)
+	}
+	config.Stages.Driver = Endpoint
+	if _, err = env.Spawn(Endpoint.Name, NewDriverEndpoint(config.Tasks, d.Blocks)); err == nil {
+		_, err = env.Spawn(scheduler.Name, dagscheduler.New(config.Stages))
+	}
+	if err == nil {
+		err = d.backend.Start(ctx, d)
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.Stop(context.WithoutCancel(ctx), err))
+	}
+	return d, nil
+}
+
+// Stop fails running jobs with cause, stops the executors and frees everything.
+// If ctx ends first, it stops waiting for tasks that ignore their kill.
+func (d *Driver) Stop(ctx context.Context, cause error) error {
+	system := d.Env.System()
+	system.Send(scheduler, dagscheduler.ApplicationEnded{Err: cause})
+	// These fail only when ctx ends, or after a panic that jobs have reported.
+	// What follows must happen all the same.
+	_ = system.Stop(ctx, scheduler)
+	_ = system.Stop(ctx, Endpoint)
+	err := d.backend.Stop(ctx)
+	_ = d.Env.Close(ctx)
+	return errors.Join(err, d.Blocks.Close())
+}

@@ -1,0 +1,40 @@
+package backend
+
+import (
+	"context"
+
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/scratch"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// Local is the backend of local[N]: one executor on the driver's own node, with
+// no port and no secret.
+type Local struct {
+	Cores  int
+	Memory int64
+	// LocalDir is where the scratch folder goes.
+	LocalDir string
+	Limits   executor.Limits
+	Program  executor.Program
+}
+
+// Configure implements SchedulerBackend.
+func (l Local) Configure(node *rpcenv.Config, store *blocks.Config) {
+	node.Bind = ""
+	*store = executor.StoreConfig(scratch.NewPath(l.LocalDir), l.Memory)
+}
+
+// Start implements SchedulerBackend.
+func (l Local) Start(_ context.Context, d *Driver) error {
+	config := executor.Config{
+		Identity: executor.Identity{Host: "localhost", Cores: l.Cores, Memory: l.Memory},
+		Limits:   l.Limits, Blocks: d.Blocks, Program: l.Program,
+	}
+	_, err := d.Env.Spawn("executor", executor.NewBackend(config, func(executor.Exit) {}))
+	return err
+}
+
+// Stop implements SchedulerBackend. The executor ends with the driver's node.
+func (Local) Stop(context.Context) error { return nil }

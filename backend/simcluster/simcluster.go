@@ -1,0 +1,138 @@
+// Package simcluster runs a standalone cluster in the simulator: the production
+// master, workers, links and executors, each a node of one simulated network.
+// It is part of the engine: programs use the master URL sim[executors,cores].
+package simcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/sim"
+	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rpcenv"
+	"github.com/vonk/vonk/rpcenv/simnet"
+)
+
+// startTime is how long an executor's process takes to start.
+const startTime = 50 * time.Millisecond
+
+var errKilled = errors.New("signal: killed")
+
+// Config describes a simulated cluster, with one executor on each worker.
+type Config struct {
+	Sim              sim.Config
+	Executors, Cores int
+	Application      standalone.ApplicationDescription
+	Limits           executor.Limits
+	// Program is shared by all executors, as they share a process.
+	Program executor.Program
+}
+
+// Cluster is the SchedulerBackend.
+type Cluster struct {
+	standalone.Cluster
+	World   *sim.Sim
+	Network *simnet.Network
+
+	config    Config
+	node      rpcenv.Config
+	processes map[task.ExecutorID]*process
+}
+
+// New returns a cluster in a new simulation.
+func New(config Config) *Cluster {
+	c := &Cluster{config: config, World: sim.New(config.Sim), processes: map[task.ExecutorID]*process{}}
+	c.Network = simnet.New(c.World)
+	c.Cluster = standalone.Cluster{
+		Workers: config.Executors, Cores: config.Cores, Memory: config.Application.ExecutorMemory, Application: config.Application,
+		Join: func(node *rpcenv.Config) {
+			node.Network, node.Bind, node.Advertise = c.Network, ":0", ""
+			c.node = *node
+		},
+		NewLauncher: func(env *rpcenv.Env) standalone.Launcher { return launcher{c, env} },
+	}
+	return c
+}
+
+// KillExecutor ends an executor as SIGKILL would, as a step of the simulation.
+func (c *Cluster) KillExecutor(id task.ExecutorID) {
+	c.World.AfterFunc(0, func() {
+		if p := c.processes[id]; p != nil {
+			p.end(executor.Exit{Code: -1, Reason: errKilled.Error()})
+		}
+	})
+}
+
+// Stop implements backend.SchedulerBackend.
+func (c *Cluster) Stop(ctx context.Context) error {
+	err := c.Cluster.Stop(ctx)
+	// Executors whose workers are gone end by themselves, given time.
+	if c.World.Run(time.Minute) != nil {
+		for _, p := range c.processes {
+			p.end(executor.Exit{})
+		}
+	}
+	return err
+}
+
+type launcher struct {
+	cluster *Cluster
+	worker  *rpcenv.Env
+}
+
+// process stands for an executor's process. Only steps of the simulation touch it.
+type process struct {
+	launcher
+	key    standalone.ExecutorKey
+	parent actors.Ref
+	env    *rpcenv.Env
+	ended  bool
+}
+
+func (l launcher) Launch(ctx actors.Context, identity executor.Identity, _ standalone.ApplicationDescription) (kill func()) {
+	p := &process{launcher: l, key: standalone.ExecutorKey{App: identity.App, Executor: identity.ID}, parent: ctx.Self()}
+	l.cluster.processes[identity.ID] = p
+	l.cluster.World.AfterFunc(startTime, func() {
+		if err := p.start(identity); err != nil {
+			p.end(executor.Exit{Code: executor.ExitCannotStart, Reason: err.Error()})
+		}
+	})
+	return func() { p.end(executor.Exit{Code: executor.ExitSignalled, Reason: "killed by its worker"}) }
+}
+
+func (p *process) start(identity executor.Identity) (err error) {
+	if p.ended {
+		return nil
+	}
+	c := p.cluster
+	node := c.node
+	node.Name = fmt.Sprint("executor/", identity.ID)
+	if p.env, err = rpcenv.New(node); err != nil {
+		return err
+	}
+	p.worker.System().Send(p.parent, standalone.ProcessStarted{ExecutorKey: p.key})
+	config := executor.Config{Identity: identity, Limits: c.config.Limits, Blocks: blocks.NewManager(p.env, blocks.Config{}), Program: c.config.Program}
+	_, err = p.env.Spawn("executor", executor.NewBackend(config, func(exit executor.Exit) {
+		c.World.AfterFunc(time.Millisecond, func() { p.end(exit) }) // after its links have said goodbye
+	}))
+	return err
+}
+
+func (p *process) end(exit executor.Exit) {
+	if p.ended {
+		return
+	}
+	if p.ended = true; p.env != nil {
+		p.env.Kill(errKilled)
+	}
+	if p.cluster.processes[p.key.Executor] == p {
+		delete(p.cluster.processes, p.key.Executor)
+	}
+	p.worker.System().Send(p.parent, standalone.ProcessExited{ExecutorKey: p.key, Exit: exit})
+}

@@ -1,0 +1,165 @@
+package standalone
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/scratch"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// retainedLogs is how many ended applications a worker keeps the logs of.
+const retainedLogs = 100
+
+// LauncherConfig describes a ProcessLauncher.
+type LauncherConfig struct {
+	// WorkDir holds logs, fetched files and scratch. If it is empty, executors
+	// run the driver's files where they are, and print to standard error.
+	WorkDir   string
+	CacheSize int64
+	// Host is where executors listen. They advertise the worker's own host.
+	Host   string
+	Secret string
+}
+
+// ProcessLauncher starts executors as child processes.
+type ProcessLauncher struct {
+	env    *rpcenv.Env
+	config LauncherConfig
+	cache  *fileCache
+
+	mu sync.Mutex
+	// logging counts the open logs of each application.
+	logging map[string]int
+}
+
+// NewProcessLauncher returns the launcher for the worker on env.
+func NewProcessLauncher(env *rpcenv.Env, config LauncherConfig) *ProcessLauncher {
+	return &ProcessLauncher{env: env, config: config, logging: map[string]int{}, cache: &fileCache{
+		env: env, dir: filepath.Join(config.WorkDir, "cache"), limit: config.CacheSize, busy: map[string]chan struct{}{},
+	}}
+}
+
+// Launch implements Launcher.
+func (l *ProcessLauncher) Launch(ctx actors.Context, identity executor.Identity, app ApplicationDescription) (kill func()) {
+	worker, key := ctx.Self(), ExecutorKey{identity.App, identity.ID}
+	return ctx.Go(func(work context.Context) any {
+		exit, err := l.run(work, identity, app, func() { l.env.System().Send(worker, ProcessStarted{key}) })
+		if errors.As(err, &unreachableError{}) {
+			exit = executor.Exit{Code: executor.ExitDriverUnreachable, Reason: err.Error()}
+		} else if err != nil {
+			exit = executor.Exit{Code: executor.ExitCannotStart, Reason: err.Error()}
+		}
+		return ProcessExited{key, exit}
+	})
+}
+
+func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, app ApplicationDescription, started func()) (executor.Exit, error) {
+	spec := ExecutorSpec{Identity: identity, Host: l.config.Host, Settings: app.Settings, Files: map[string]string{}}
+	spec.Advertise, _, _ = net.SplitHostPort(identity.Worker)
+	child := childProcess{output: os.Stderr}
+	scratchParent := app.LocalDir
+
+	if l.config.WorkDir != "" {
+		home, err := scratch.Make(scratch.NewPath(l.config.WorkDir))
+		if err != nil {
+			return executor.Exit{}, err
+		}
+		defer home.Remove()
+		if app, err = l.stage(ctx, app, home.Path()); err != nil {
+			return executor.Exit{}, err
+		}
+		log, closeLog, err := l.openLog(identity)
+		if err != nil {
+			return executor.Exit{}, err
+		}
+		defer closeLog()
+		if child.output, child.dir, spec.Home = log, filepath.Join(home.Path(), "files"), home.Path(); scratchParent == "" {
+			scratchParent = home.Path()
+		}
+	}
+	for _, f := range app.Files {
+		spec.Files[f.Name] = f.Path
+	}
+	spec.Scratch = scratch.NewPath(scratchParent)
+	defer os.RemoveAll(spec.Scratch) // for an executor that was killed
+
+	encoded, err := json.Marshal(spec)
+	if err != nil {
+		return executor.Exit{}, err
+	}
+	child.env = slices.Concat(os.Environ(), app.Env, []string{specVariable + "=" + string(encoded), rpcenv.SecretVariable + "=" + l.config.Secret})
+	child.words = app.words()
+	return child.run(ctx, started)
+}
+
+func (a ApplicationDescription) words() (words []string) {
+	program := append([]string{a.Program.Path}, a.Args...)
+	if len(a.Command) == 0 {
+		return program
+	}
+	for _, word := range a.Command {
+		if word == ProgramWord {
+			words = append(words, program...)
+		} else {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// stage puts the application's files under home, and returns it with their paths.
+func (l *ProcessLauncher) stage(ctx context.Context, app ApplicationDescription, home string) (ApplicationDescription, error) {
+	err := errors.Join(os.Mkdir(filepath.Join(home, "bin"), 0o700), os.Mkdir(filepath.Join(home, "files"), 0o700))
+	provide := func(f *File, folder string) {
+		if f.Path = filepath.Join(home, folder, filepath.Base(f.Name)); err == nil {
+			err = l.cache.provide(ctx, app.Driver, *f, f.Path, folder == "bin")
+		}
+	}
+	provide(&app.Program, "bin")
+	app.Files = slices.Clone(app.Files)
+	for i := range app.Files {
+		provide(&app.Files[i], "files")
+	}
+	return app, err
+}
+
+// openLog also removes the logs of the oldest applications.
+func (l *ProcessLauncher) openLog(identity executor.Identity) (_ io.Writer, closeLog func(), _ error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	logs := filepath.Join(l.config.WorkDir, "logs")
+	apps := newestFirst(logs)
+	for _, old := range apps[min(len(apps), retainedLogs):] {
+		if l.logging[old.Name()] == 0 {
+			_ = os.RemoveAll(filepath.Join(logs, old.Name()))
+		}
+	}
+	dir := filepath.Join(logs, filepath.Base(identity.App))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, nil, err
+	}
+	file, err := os.Create(filepath.Join(dir, fmt.Sprintf("executor-%d.log", identity.ID)))
+	if err != nil {
+		return nil, nil, err
+	}
+	l.logging[identity.App]++
+	return file, func() {
+		_ = file.Close()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.logging[identity.App]--; l.logging[identity.App] == 0 {
+			delete(l.logging, identity.App)
+		}
+	}, nil
+}

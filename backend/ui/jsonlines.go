@@ -1,0 +1,66 @@
+package ui
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+)
+
+// jsonLines is a file of events, one JSON object a line, each led by its name.
+type jsonLines struct {
+	file *os.File
+	out  *bufio.Writer
+	err  error
+}
+
+// createJSONLines replaces only a file that is empty, or that it made itself: a
+// slip on the command line must not destroy someone's data.
+func createJSONLines(path string) (*jsonLines, error) {
+	const opening = `{"event":`
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		old, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer old.Close()
+		if start, _ := io.ReadAll(io.LimitReader(old, int64(len(opening)))); string(start) != opening {
+			return nil, fmt.Errorf("%s exists and holds something else, so it is not overwritten", path)
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	return &jsonLines{file: file, out: bufio.NewWriterSize(file, 64<<10)}, nil
+}
+
+func nameOf(value any) string { return reflect.TypeOf(value).Name() }
+
+// write makes one line of the fields of some structs.
+func (j *jsonLines) write(event string, parts ...any) {
+	line := fmt.Appendf(nil, `{"event":%q`, event)
+	for _, part := range parts {
+		object, err := json.Marshal(part)
+		j.err = cmp.Or(j.err, err)
+		if fields := bytes.TrimSuffix(bytes.TrimPrefix(object, []byte("{")), []byte("}")); len(fields) > 0 {
+			line = append(append(line, ','), fields...)
+		}
+	}
+	_, _ = j.out.Write(append(line, "}\n"...)) // Flush reports it
+}
+
+func (j *jsonLines) flush() { j.err = cmp.Or(j.err, j.out.Flush()) }
+
+func (j *jsonLines) close() error {
+	j.flush()
+	return cmp.Or(j.err, j.file.Close())
+}

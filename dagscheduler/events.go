@@ -1,0 +1,48 @@
+package dagscheduler
+
+import "github.com/vonk/vonk/executor/task"
+
+// The events that the DAGScheduler publishes.
+type (
+	// JobStart lists the job's stages. Those whose output exists are skipped,
+	// and have no events of their own.
+	JobStart struct {
+		Job    task.JobID     `json:"job"`
+		Name   string         `json:"name"`
+		Stages []task.StageID `json:"stages"`
+	}
+	// StageSubmitted starts a stage attempt.
+	StageSubmitted struct {
+		Stage   task.StageID   `json:"stage"`
+		Attempt int            `json:"attempt"`
+		Name    string         `json:"name"`
+		Tasks   int            `json:"tasks"`
+		Parents []task.StageID `json:"parents"`
+	}
+	// TaskEnd follows each TaskStart, even after the task's stage has ended.
+	TaskEnd struct {
+		TaskInfo
+		// Failure and Error are empty if the task succeeded.
+		Failure task.FailureKind `json:"failure,omitempty"`
+		Error   string           `json:"error,omitempty"`
+		Metrics task.Metrics     `json:"metrics"`
+	}
+	// StageCompleted ends a stage attempt.
+	StageCompleted struct {
+		Stage   task.StageID `json:"stage"`
+		Attempt int          `json:"attempt"`
+		Error   string       `json:"error,omitempty"`
+	}
+	// JobEnd ends a job.
+	JobEnd struct {
+		Job   task.JobID `json:"job"`
+		Error string     `json:"error,omitempty"`
+	}
+)
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

@@ -1,0 +1,109 @@
+package dagscheduler
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/executor/task"
+)
+
+type job struct {
+	id     task.JobID
+	waiter actors.Ref
+	final  *stage
+	// stages holds final and its known ancestors, each of which lists this job.
+	stages map[task.StageID]*stage
+}
+
+func (d *DAGScheduler) onJobSubmitted(ctx actors.Context, m JobSubmitted) {
+	result, err := newResultStage(m)
+	if err = cmp.Or(d.ended, err); err != nil {
+		ctx.Reply(JobDone{Err: err})
+		return
+	}
+	if len(m.Partitions) == 0 {
+		d.startJob(ctx, m.Name, nil)
+		return
+	}
+	parents := d.stagesFor(shufflesRead(m.RDD))
+	final := d.newStage(m.Name, m.RDD)
+	final.result, final.parents, final.expanded = result, parents, true
+	d.startJob(ctx, m.Name, final)
+}
+
+func (d *DAGScheduler) onMapStageSubmitted(ctx actors.Context, m MapStageSubmitted) {
+	if d.ended != nil {
+		ctx.Reply(JobDone{Err: d.ended})
+		return
+	}
+	d.startJob(ctx, m.Name, d.stagesFor([]*ShuffleDependency{m.Shuffle})[0])
+}
+
+// startJob is given a nil stage for a job with nothing to do.
+func (d *DAGScheduler) startJob(ctx actors.Context, name string, final *stage) {
+	j := &job{id: d.nextJob, waiter: ctx.Sender(), final: final, stages: map[task.StageID]*stage{}}
+	d.nextJob++
+	d.jobs[j.waiter] = j
+	if final != nil {
+		j.adopt(final)
+	}
+	ctx.Publish(JobStart{Job: j.id, Name: name, Stages: slices.Sorted(maps.Keys(j.stages))})
+	if final == nil || d.complete(final) {
+		d.endJob(ctx, j, nil)
+		return
+	}
+	d.submitStage(ctx, final)
+}
+
+// adopt makes the job need some stages and all their known ancestors.
+func (j *job) adopt(stages ...*stage) {
+	for queue := slices.Clone(stages); len(queue) > 0; queue = queue[1:] {
+		if s := queue[0]; j.stages[s.id] == nil {
+			j.stages[s.id], s.jobs[j.id] = s, j
+			queue = append(queue, s.parents...)
+		}
+	}
+}
+
+func (d *DAGScheduler) onJobCancelled(ctx actors.Context, m JobCancelled) {
+	if j := d.jobs[ctx.Sender()]; j != nil {
+		d.endJob(ctx, j, fmt.Errorf("job %d was cancelled: %s", j.id, m.Reason))
+	}
+}
+
+func (d *DAGScheduler) onApplicationEnded(ctx actors.Context, m ApplicationEnded) {
+	d.ended = cmp.Or(d.ended, m.Err)
+	for _, j := range slices.SortedFunc(maps.Values(d.jobs), func(a, b *job) int { return cmp.Compare(a.id, b.id) }) {
+		d.endJob(ctx, j, d.ended)
+	}
+}
+
+var errUnneeded = errors.New("its job has ended")
+
+// endJob also ends the stages that no other job needs.
+func (d *DAGScheduler) endJob(ctx actors.Context, j *job, err error) {
+	done := JobDone{Err: err}
+	if err == nil && j.final != nil && j.final.shuffle != nil {
+		done.Outputs = d.tracker.locate(j.final.shuffle)
+	}
+	delete(d.jobs, j.waiter)
+	for _, s := range inOrder(j.stages) {
+		if delete(s.jobs, j.id); len(s.jobs) == 0 {
+			d.removeStage(ctx, s, cmp.Or(err, errUnneeded))
+		}
+	}
+	ctx.Publish(JobEnd{Job: j.id, Error: errorText(err)})
+	ctx.Send(j.waiter, done)
+}
+
+func inOrder[K cmp.Ordered, V any](m map[K]V) []V {
+	values := make([]V, 0, len(m))
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, m[key])
+	}
+	return values
+}

@@ -1,0 +1,119 @@
+package dagscheduler
+
+import (
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Name is the DAGScheduler's name in the driver's actor system.
+const Name = "dag-scheduler"
+
+// From a JobWaiter to the DAGScheduler.
+type (
+	// JobSubmitted asks for Action to be run on some partitions of RDD.
+	JobSubmitted struct {
+		// Name says which action and where: "Collect at main.go:40".
+		Name       string
+		RDD        *RDD   `json:"-"`
+		Partitions []int  `json:"-"`
+		Action     []byte `json:"-"`
+	}
+	// MapStageSubmitted asks for a shuffle's map side alone.
+	MapStageSubmitted struct {
+		Name    string
+		Shuffle *ShuffleDependency `json:"-"`
+	}
+	// JobCancelled withdraws the sender's job, if that is still running.
+	JobCancelled struct{ Reason string }
+)
+
+// From the DAGScheduler to a JobWaiter.
+type (
+	// PartitionDone delivers a result, once for each index of Partitions.
+	PartitionDone struct {
+		Index int
+		Value []byte `json:"-"`
+	}
+	// JobDone is the last message about a job.
+	JobDone struct {
+		Err error `json:"-"`
+		// Outputs locates the shuffle that a MapStageSubmitted asked for.
+		Outputs task.ShuffleInput `json:"-"`
+	}
+)
+
+// From the DAGScheduler to the DriverEndpoint.
+type (
+	// SubmitTasks starts a stage attempt. Earlier sets of the stage become zombies.
+	SubmitTasks struct{ Set *TaskSet }
+	// CancelTasks ends every set of a stage, and kills their running tasks.
+	CancelTasks struct {
+		Stage  task.StageID
+		Reason string `json:"-"`
+	}
+	// PartitionCompleted tells a live set that an earlier attempt has done one of
+	// its partitions.
+	PartitionCompleted struct {
+		Set       task.StageAttempt
+		Partition int
+	}
+)
+
+// From the DriverEndpoint to the DAGScheduler.
+type (
+	// CompletionEvent reports the end of each task, once.
+	CompletionEvent struct {
+		TaskInfo
+		// Epoch is that of the task's set.
+		Epoch    int64
+		Location task.Location
+		// Failure is nil if the task succeeded.
+		Failure *task.Failure `json:",omitempty"`
+		Value   []byte        `json:"-"`
+		Metrics task.Metrics  `json:"-"`
+	}
+	// Resubmitted says that a live map set will run a finished partition again,
+	// because its output was on an executor that is lost.
+	Resubmitted struct {
+		Set       task.StageAttempt
+		Partition int
+	}
+	// TaskSetFailed says that a set was given up.
+	TaskSetFailed struct {
+		Set task.StageAttempt
+		Err error `json:"-"`
+	}
+	// ExecutorLost says that an executor is gone, with all that it held.
+	ExecutorLost struct{ Executor task.ExecutorID }
+	// ApplicationEnded fails all jobs, present and future. The Context also sends
+	// it, when it stops.
+	ApplicationEnded struct {
+		Err error `json:"-"`
+	}
+)
+
+// ResubmitFailedStages is the DAGScheduler's timer, which lets a burst of fetch
+// failures end before anything is run again.
+type ResubmitFailedStages struct{}
+
+// TaskSet is the missing partitions of one stage attempt: ShuffleMapTasks if
+// WritesShuffle, and otherwise ResultTasks.
+type TaskSet struct {
+	ID task.StageAttempt
+	// Job is the oldest job that needs the stage, and gives the set its priority.
+	Job           task.JobID
+	WritesShuffle bool
+	Epoch         int64
+	Partitions    []int `json:"-"`
+	// Plan is the encoded task.Plan.
+	Plan []byte `json:"-"`
+}
+
+// TaskInfo identifies a task attempt.
+type TaskInfo struct {
+	Task         task.ID         `json:"task"`
+	Stage        task.StageID    `json:"stage"`
+	StageAttempt int             `json:"stageAttempt"`
+	Partition    int             `json:"partition"`
+	Attempt      int             `json:"attempt"`
+	Executor     task.ExecutorID `json:"executor"`
+}

@@ -1,0 +1,75 @@
+package dagscheduler
+
+import (
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// resubmitDelay gathers the fetch failures that one loss causes.
+const resubmitDelay = 200 * time.Millisecond
+
+// Config describes a DAGScheduler.
+type Config struct {
+	// Driver is where task sets go.
+	Driver actors.Ref
+	// MaxConsecutiveAttempts is how many attempts of a stage may fail to fetch
+	// in a row.
+	MaxConsecutiveAttempts int
+}
+
+// DAGScheduler is the actor. With no job running, its tables of jobs and stages
+// are empty, and only the tracker remembers anything.
+type DAGScheduler struct {
+	config  Config
+	tracker *MapOutputTracker
+
+	nextJob   task.JobID
+	nextStage task.StageID
+	// jobs is keyed by each job's waiter.
+	jobs      map[actors.Ref]*job
+	stages    map[task.StageID]*stage
+	mapStages map[task.ShuffleID]*stage
+
+	// retrying lists the stages that wait for the resubmit timer.
+	retrying []*stage
+	resubmit *actors.Timer
+	// writtenOff holds the epoch up to which an executor's outputs are distrusted.
+	writtenOff map[task.ExecutorID]int64
+	// ended is why no job can run any more, or nil.
+	ended error
+}
+
+// New returns the actor.
+func New(config Config) *DAGScheduler {
+	return &DAGScheduler{
+		config: config, tracker: newMapOutputTracker(),
+		jobs: map[actors.Ref]*job{}, stages: map[task.StageID]*stage{}, mapStages: map[task.ShuffleID]*stage{},
+		writtenOff: map[task.ExecutorID]int64{},
+	}
+}
+
+// Receive implements actors.Actor.
+func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
+	switch m := msg.(type) {
+	case JobSubmitted:
+		d.onJobSubmitted(ctx, m)
+	case MapStageSubmitted:
+		d.onMapStageSubmitted(ctx, m)
+	case JobCancelled:
+		d.onJobCancelled(ctx, m)
+	case CompletionEvent:
+		d.onCompletion(ctx, m)
+	case Resubmitted:
+		d.onResubmitted(m)
+	case TaskSetFailed:
+		d.onTaskSetFailed(ctx, m)
+	case ExecutorLost:
+		d.onExecutorLost(m)
+	case ResubmitFailedStages:
+		d.resubmitFailedStages(ctx)
+	case ApplicationEnded:
+		d.onApplicationEnded(ctx, m)
+	}
+}

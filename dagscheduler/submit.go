@@ -1,0 +1,116 @@
+package dagscheduler
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// submitStage runs an idle stage, or has it wait and submits its missing parents.
+func (d *DAGScheduler) submitStage(ctx actors.Context, first *stage) {
+	for stack := []*stage{first}; len(stack) > 0; {
+		s := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; s.state != idle {
+			continue
+		}
+		if d.complete(s) { // by the stragglers of an earlier attempt
+			stack = append(stack, d.announce(ctx, s)...)
+			continue
+		}
+		missing := d.missingParents(s)
+		if len(missing) == 0 {
+			d.submitMissingTasks(ctx, s)
+			continue
+		}
+		s.state = waiting
+		for _, parent := range slices.Backward(missing) {
+			parent.waiters = append(parent.waiters, s)
+			stack = append(stack, parent)
+		}
+	}
+}
+
+func (d *DAGScheduler) missingParents(s *stage) []*stage {
+	d.expand(s)
+	missing := map[task.StageID]*stage{}
+	for _, parent := range s.parents {
+		if !d.complete(parent) {
+			missing[parent.id] = parent
+		}
+	}
+	return inOrder(missing)
+}
+
+func (d *DAGScheduler) submitMissingTasks(ctx actors.Context, s *stage) {
+	s.state = running
+	s.attempt++
+	set := &TaskSet{
+		ID: s.set(), Job: slices.Min(slices.Collect(maps.Keys(s.jobs))), WritesShuffle: s.shuffle != nil,
+		Epoch: d.tracker.epoch, Partitions: d.missingPartitions(s),
+	}
+	if set.WritesShuffle {
+		s.pending, s.excused = make(map[int]struct{}, len(set.Partitions)), map[int]struct{}{}
+		for _, partition := range set.Partitions {
+			s.pending[partition] = struct{}{}
+		}
+	}
+	submitted := StageSubmitted{Stage: s.id, Attempt: s.attempt, Name: s.name, Tasks: len(set.Partitions)}
+	for _, parent := range s.parents {
+		submitted.Parents = append(submitted.Parents, parent.id)
+	}
+	ctx.Publish(submitted)
+
+	var err error
+	if set.Plan, err = codec.Marshal(d.plan(s)); err != nil {
+		d.abortStage(ctx, s, err)
+		return
+	}
+	ctx.Send(d.config.Driver, SubmitTasks{Set: set})
+}
+
+// plan takes a snapshot of where the stage's inputs are, so that its tasks never
+// have to ask. One that has gone stale causes a fetch failure, and a new attempt.
+func (d *DAGScheduler) plan(s *stage) task.Plan {
+	p := task.Plan{RDD: s.rdd.ID, Origin: s.rdd.Origin}
+	if s.shuffle != nil {
+		p.Origin, p.Shuffle, p.Reducers = s.shuffle.Origin, s.shuffle.ID, s.shuffle.Reducers
+	} else {
+		p.Action = s.result.action
+	}
+	walkNarrow(s.rdd, func(r *RDD) bool {
+		p.Datasets = append(p.Datasets, task.Dataset{ID: r.ID, Partitions: r.Partitions})
+		return true
+	})
+	for _, parent := range s.parents {
+		p.Inputs = append(p.Inputs, d.tracker.locate(parent.shuffle))
+	}
+	return p
+}
+
+func (d *DAGScheduler) endAttempt(ctx actors.Context, s *stage, err error) {
+	s.state, s.pending, s.excused = idle, nil, nil
+	ctx.Publish(StageCompleted{Stage: s.id, Attempt: s.attempt, Error: errorText(err)})
+}
+
+// announce ends the jobs whose final stage this complete one is, and returns the
+// stages that were waiting for it.
+func (d *DAGScheduler) announce(ctx actors.Context, s *stage) (woken []*stage) {
+	s.fetchFailures = 0
+	for _, j := range inOrder(s.jobs) {
+		if j.final == s {
+			d.endJob(ctx, j, nil)
+		}
+	}
+	for _, child := range s.waiters {
+		if child.state == waiting {
+			child.state = idle
+			woken = append(woken, child)
+		}
+	}
+	s.waiters = nil
+	slices.SortFunc(woken, func(a, b *stage) int { return int(b.id - a.id) }) // for a stack
+	return woken
+}

@@ -1,0 +1,164 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// The exit codes of an executor that knows why it ends. Go itself uses 2.
+const (
+	ExitOK                = 0
+	ExitRefused           = 51
+	ExitCannotStart       = 53
+	ExitLostPeer          = 56
+	ExitDriverUnreachable = 57
+	ExitSignalled         = 58
+)
+
+// Exit is why a Backend stopped.
+type Exit struct {
+	Code   int
+	Reason string
+}
+
+// Identity is what the cluster manager tells an executor about itself.
+type Identity struct {
+	App   string
+	ID    task.ExecutorID
+	Host  string
+	Cores int
+	// Memory is executor.memory, in bytes.
+	Memory int64
+	// Driver is the driver's address. Worker is empty if there is none.
+	Driver, Worker string
+}
+
+// Backend is the ExecutorBackend actor. It never reconnects: when a link ends,
+// the driver has written off all that the executor holds.
+type Backend struct {
+	config         Config
+	exited         func(Exit)
+	exit           Exit
+	driver, worker actors.Ref
+	// executor is nil until the driver has accepted the registration.
+	executor *Executor
+	plans    map[task.StageAttempt]*lazyPlan
+	running  map[task.ID]*runningTask
+}
+
+type runningTask struct {
+	launched time.Time
+	cancel   func()
+	killed   *task.Failure
+}
+
+// NewBackend returns the actor. It calls exited, which must not block, when it stops.
+func NewBackend(config Config, exited func(Exit)) *Backend {
+	return &Backend{config: config, exited: exited, plans: map[task.StageAttempt]*lazyPlan{}, running: map[task.ID]*runningTask{}}
+}
+
+// Receive implements actors.Actor.
+func (b *Backend) Receive(ctx actors.Context, msg any) {
+	switch m := msg.(type) {
+	case actors.Started:
+		b.register(ctx)
+	case RegisteredExecutor:
+		b.onRegistered(ctx)
+	case RegisterExecutorFailed:
+		b.stop(ctx, ExitRefused, "the driver refused the executor: "+m.Reason)
+	case LaunchTask:
+		b.launch(ctx, m.Task)
+	case KillTask:
+		b.kill(m)
+	case taskFinished:
+		b.report(ctx, m.status)
+	case ForgetTaskSet:
+		delete(b.plans, m.Set)
+	case RemoveBlocks:
+		b.remove(ctx, m)
+	case StopExecutor:
+		b.stop(ctx, ExitOK, "stopped by the driver")
+	case rpcenv.Disconnected:
+		b.onDisconnected(ctx, m)
+	case actors.Stopped:
+		b.exited(b.exit)
+	}
+}
+
+func (b *Backend) register(ctx actors.Context) {
+	c := b.config
+	if c.Worker != "" {
+		b.worker = rpcenv.Connect(ctx, c.Worker, WorkerEndpointName)
+	}
+	b.driver = rpcenv.Connect(ctx, c.Driver, DriverEndpointName)
+	ctx.Send(b.driver, RegisterExecutor{Location: task.Location{Executor: c.ID, Address: c.Blocks.Address()}, Host: c.Host, Cores: c.Cores})
+}
+
+func (b *Backend) onRegistered(ctx actors.Context) {
+	b.executor = newExecutor(b.config)
+	ctx.Send(b.driver, LaunchedExecutor{})
+	if b.config.Worker != "" {
+		ctx.Send(b.worker, ExecutorRunning{App: b.config.App, Executor: b.config.ID})
+	}
+}
+
+func (b *Backend) launch(ctx actors.Context, d task.Description) {
+	if d.Plan != nil {
+		b.plans[d.Set] = newLazyPlan(d.Plan)
+	}
+	runner := &TaskRunner{executor: b.executor, description: d, plan: b.plans[d.Set]}
+	b.running[d.ID] = &runningTask{
+		launched: ctx.Now(),
+		cancel:   ctx.Go(func(work context.Context) any { return taskFinished{runner.Run(work)} }),
+	}
+}
+
+// kill needs no memory of tasks to come: the link keeps a kill behind its launch.
+func (b *Backend) kill(m KillTask) {
+	if t := b.running[m.Task]; t != nil {
+		t.killed = &task.Failure{Kind: task.Killed, Message: m.Reason}
+		t.cancel()
+	}
+}
+
+func (b *Backend) report(ctx actors.Context, status StatusUpdate) {
+	t := b.running[status.Task]
+	delete(b.running, status.Task)
+	status.Metrics.RunTime = ctx.Now().Sub(t.launched)
+	if t.killed != nil {
+		if status.Failure == nil && !status.Result.Inline() {
+			b.remove(ctx, RemoveBlocks{Groups: ResultBlocks(status.Task)})
+		}
+		status.Failure, status.Result = t.killed, task.Result{}
+	}
+	ctx.Send(b.driver, status)
+}
+
+func (b *Backend) remove(ctx actors.Context, m RemoveBlocks) {
+	executor := b.executor
+	ctx.Go(func(context.Context) any {
+		executor.remove(m.Groups)
+		return nil
+	})
+}
+
+func (b *Backend) onDisconnected(ctx actors.Context, m rpcenv.Disconnected) {
+	switch {
+	case m.Peer != b.driver:
+		b.stop(ctx, ExitLostPeer, fmt.Sprintf("lost its worker at %s: %v", b.config.Worker, m.Err))
+	case b.executor == nil:
+		b.stop(ctx, ExitDriverUnreachable, fmt.Sprintf("cannot reach the driver at %s: %v", b.config.Driver, m.Err))
+	default:
+		b.stop(ctx, ExitLostPeer, fmt.Sprintf("lost the driver at %s: %v", b.config.Driver, m.Err))
+	}
+}
+
+func (b *Backend) stop(ctx actors.Context, code int, reason string) {
+	b.exit = Exit{code, reason}
+	ctx.Stop()
+}

@@ -1,0 +1,64 @@
+package executor
+
+import (
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/memory"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Program is the user's code as an executor sees it. Package rdd implements it.
+// Its methods are called concurrently.
+type Program interface {
+	// Run computes a partition. A result task returns its encoded result. A
+	// failure is a panic, usually through Task.Abort.
+	Run(t *Task) []byte
+	// Forget says that a group of blocks is gone, with anything built from it.
+	Forget(blocks.Group)
+}
+
+// Limits are the application's settings that bear on an executor.
+type Limits struct {
+	// MaxDirectResult is the largest result that travels in a StatusUpdate.
+	MaxDirectResult int64
+	// MaxResult is the largest that is kept at all. Zero means no limit.
+	MaxResult int64
+}
+
+// Config describes an executor.
+type Config struct {
+	Identity
+	Limits
+	Blocks  *blocks.Manager
+	Program Program
+}
+
+// StoreConfig returns the block store for an executor with that much memory.
+func StoreConfig(scratchDir string, memory int64) blocks.Config {
+	return blocks.Config{Dir: scratchDir, Memory: memory / 32}
+}
+
+// Executor is what the tasks of one executor share. The driver counts its
+// cores, so it needs no queue or pool of its own.
+type Executor struct {
+	config Config
+	budget *memory.Budget
+}
+
+func newExecutor(config Config) *Executor {
+	return &Executor{config: config, budget: memory.NewBudget(config.Memory, config.Cores)}
+}
+
+func (e *Executor) remove(groups []blocks.Group) {
+	for _, group := range groups {
+		e.config.Blocks.RemoveGroup(group)
+		e.config.Program.Forget(group)
+	}
+}
+
+// ResultBlock names the block that holds a task's large result.
+func ResultBlock(id task.ID) blocks.ID {
+	return blocks.ID{Group: blocks.Group{Kind: blocks.Result, Owner: int64(id)}}
+}
+
+// ResultBlocks is ResultBlock for a RemoveBlocks.
+func ResultBlocks(id task.ID) []blocks.Group { return []blocks.Group{ResultBlock(id).Group} }

@@ -1,0 +1,95 @@
+// Package memory divides an executor's memory among the things that could grow
+// without bound. It is part of the engine.
+//
+// Nothing here allocates or waits. An operator estimates what it holds and asks
+// whether that fits; if not, it spills.
+package memory
+
+import "sync"
+
+// Budget is the memory of one executor. It is safe for concurrent use.
+type Budget struct {
+	limit, perTask int64
+
+	mu   sync.Mutex
+	used int64
+}
+
+// NewBudget divides size among tasks that run slots at a time. Only 60% is
+// handed out: the rest is for read buffers, the user's functions and garbage.
+func NewBudget(size int64, slots int) *Budget {
+	limit := size / 10 * 6
+	return &Budget{limit: limit, perTask: limit / int64(max(slots, 1))}
+}
+
+func (b *Budget) take(n int64, force bool) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if n > 0 && !force && b.used+n > b.limit {
+		return false
+	}
+	b.used += n
+	return true
+}
+
+// Account is one task's part of a budget. It belongs to that task's goroutine.
+type Account struct {
+	budget *Budget
+	held   int64
+	peak   int64
+}
+
+// Open starts a task's account, which must be closed.
+func (b *Budget) Open() *Account { return &Account{budget: b} }
+
+// Share returns the most that the task can expect to hold.
+func (a *Account) Share() int64 { return a.budget.perTask }
+
+// Peak returns the most that the task has held.
+func (a *Account) Peak() int64 { return a.peak }
+
+// Close gives back whatever the task still holds.
+func (a *Account) Close() {
+	a.budget.take(-a.held, true)
+	a.held = 0
+}
+
+// Reservation is what one operator of a task holds.
+type Reservation struct {
+	account *Account
+	size    int64
+}
+
+// Reserve starts an empty reservation.
+func (a *Account) Reserve() *Reservation { return &Reservation{account: a} }
+
+// Fit reports whether the operator may hold size bytes, and if so reserves them.
+// An eighth of the task's share always fits, so that an operator makes progress
+// even when those before it in the chain have taken the rest.
+func (r *Reservation) Fit(size int64) bool {
+	return size <= r.size || r.grow(size)
+}
+
+func (r *Reservation) grow(size int64) bool {
+	a := r.account
+	// Growing in steps keeps the shared lock out of the per-record path.
+	size += a.Share() / 64
+	extra, small := size-r.size, size <= a.Share()/8
+	if !small && a.held+extra > a.Share() || !a.budget.take(extra, small) {
+		return false
+	}
+	r.size, a.held = size, a.held+extra
+	a.peak = max(a.peak, a.held)
+	return true
+}
+
+// Release gives everything back. The reservation can be used again.
+func (r *Reservation) Release() {
+	r.account.budget.take(-r.size, true)
+	r.account.held -= r.size
+	r.size = 0
+}
+
+// Unlimited returns a reservation in which everything fits, for an operator
+// that has nothing left to spill.
+func Unlimited() *Reservation { return NewBudget(1<<62, 1).Open().Reserve() }

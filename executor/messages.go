@@ -1,0 +1,85 @@
+package executor
+
+import (
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// The names of the endpoints that a Backend connects to.
+const (
+	DriverEndpointName = "driver"
+	WorkerEndpointName = "worker"
+)
+
+// RegisterExecutor is from a Backend to the DriverEndpoint, when it starts.
+type RegisterExecutor struct {
+	task.Location
+	// Host is the worker that the executor runs on.
+	Host  string
+	Cores int
+}
+
+// RegisteredExecutor is the DriverEndpoint's yes.
+type RegisteredExecutor struct{}
+
+// RegisterExecutorFailed is the DriverEndpoint's no.
+type RegisterExecutorFailed struct{ Reason string }
+
+// LaunchedExecutor is from a Backend to the DriverEndpoint, once it can run tasks.
+type LaunchedExecutor struct{}
+
+// ExecutorRunning is from a Backend to its Worker, at the same moment.
+type ExecutorRunning struct { //nolint:revive // the name is read without its package, in traces
+	App      string
+	Executor task.ExecutorID
+}
+
+// LaunchTask is from the DriverEndpoint to a Backend with a free core.
+type LaunchTask struct{ Task task.Description }
+
+// KillTask is from the DriverEndpoint, when a task is no longer wanted.
+type KillTask struct {
+	Task   task.ID
+	Reason string `json:"-"`
+}
+
+// StatusUpdate is from a Backend to the DriverEndpoint, once for each task, when
+// it ends.
+type StatusUpdate struct {
+	Task      task.ID
+	Set       task.StageAttempt
+	Partition int
+	// Failure is nil if the task succeeded.
+	Failure *task.Failure `json:",omitempty" msgpack:",omitempty"`
+	Result  task.Result
+	Metrics task.Metrics `json:"-"`
+}
+
+// ForgetTaskSet is from the DriverEndpoint to each Backend that was sent a set's
+// plan, when the set has ended.
+type ForgetTaskSet struct{ Set task.StageAttempt }
+
+// RemoveBlocks is from the DriverEndpoint, when nothing needs the blocks any more.
+type RemoveBlocks struct{ Groups []blocks.Group }
+
+// StopExecutor is from the DriverEndpoint, when the application ends or has
+// given the executor up.
+type StopExecutor struct{}
+
+// taskFinished is from a TaskRunner to its Backend.
+type taskFinished struct{ status StatusUpdate }
+
+func init() {
+	rpcenv.Register[RegisterExecutor]()
+	rpcenv.Register[RegisteredExecutor]()
+	rpcenv.Register[RegisterExecutorFailed]()
+	rpcenv.Register[LaunchedExecutor]()
+	rpcenv.Register[ExecutorRunning]()
+	rpcenv.Register[LaunchTask]()
+	rpcenv.Register[KillTask]()
+	rpcenv.Register[StatusUpdate]()
+	rpcenv.Register[ForgetTaskSet]()
+	rpcenv.Register[RemoveBlocks]()
+	rpcenv.Register[StopExecutor]()
+}

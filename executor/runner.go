@@ -1,0 +1,127 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/executor/callsite"
+	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// What a task costs on a simulation's clock, beside its fetches.
+const (
+	modelPerTask   = 10 * time.Millisecond
+	modelPerRecord = time.Microsecond
+	modelPerByte   = 5 * time.Nanosecond
+)
+
+// maxFailureText keeps a StatusUpdate small whatever a task panics with.
+const maxFailureText = 16 << 10
+
+// TaskRunner runs one task.
+type TaskRunner struct {
+	executor    *Executor
+	description task.Description
+	plan        *lazyPlan
+}
+
+// Run blocks until the task ends, however it does.
+func (r *TaskRunner) Run(ctx context.Context) StatusUpdate {
+	d, e := r.description, r.executor
+	t := &Task{Context: ctx, Description: d, Blocks: e.config.Blocks, Memory: e.budget.Open(), Identity: &e.config.Identity}
+	status := StatusUpdate{Task: d.ID, Set: d.Set, Partition: d.Partition}
+
+	// The goroutine is there to be ended: user code may call runtime.Goexit.
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		returned := false
+		defer func() { t.settle(returned, recover()) }()
+		t.plan = r.plan.get(t)
+		status.Result = r.keep(t, e.config.Program.Run(t))
+		returned = true
+	}()
+	<-done
+
+	t.release()
+	status.Metrics = t.Metrics
+	if failure := t.failure.Load(); failure != nil {
+		status.Result = task.Result{}
+		status.Failure = &task.Failure{Kind: failure.Kind, Message: clip(failure.Message), Stack: clip(failure.Stack), Fetch: failure.Fetch}
+	}
+	actors.Spend(ctx, modelledTime(t.Metrics))
+	return status
+}
+
+func (r *TaskRunner) keep(t *Task, value []byte) task.Result {
+	limits, size := r.executor.config.Limits, int64(len(value))
+	switch {
+	case t.failure.Load() != nil, limits.MaxResult > 0 && size > limits.MaxResult:
+	case size <= limits.MaxDirectResult:
+		return task.Result{Value: value, Size: size}
+	default:
+		t.Check(t.Blocks.Put(ResultBlock(t.ID), value))
+	}
+	return task.Result{Size: size}
+}
+
+// settle runs while the stack of a panic is still there to be read.
+func (t *Task) settle(returned bool, panicked any) {
+	switch err, _ := panicked.(error); {
+	case returned:
+	case panicked == nil:
+		t.fail(&task.Failure{Kind: task.Errored, Message: "the task called runtime.Goexit", Stack: callsite.Stack()})
+	case errors.Is(err, codec.ErrNaNKey):
+		t.fail(&task.Failure{Kind: task.Hopeless, Message: err.Error()})
+	default:
+		t.fail(&task.Failure{Kind: task.Errored, Message: fmt.Sprint("panic: ", panicked), Stack: callsite.Stack()})
+	}
+}
+
+func clip(text string) string {
+	if len(text) > maxFailureText {
+		return text[:maxFailureText] + "..."
+	}
+	return text
+}
+
+func modelledTime(m task.Metrics) time.Duration {
+	records := m.InputRecords + m.ShuffleReadRecords + m.ShuffleWriteRecords + m.OutputRecords
+	bytes := m.InputBytes + m.ShuffleReadBytes + m.ShuffleWriteBytes + m.SpillBytes + m.OutputBytes
+	return modelPerTask + time.Duration(records)*modelPerRecord + time.Duration(bytes)*modelPerByte
+}
+
+// plan is a task.Plan, indexed.
+type plan struct {
+	task.Plan
+	datasets map[task.RDDID]task.Dataset
+	inputs   map[task.ShuffleID]task.ShuffleInput
+}
+
+// lazyPlan is decoded by the first task that needs it, outside the actor.
+type lazyPlan struct{ decode func() (*plan, error) }
+
+func newLazyPlan(encoded []byte) *lazyPlan {
+	return &lazyPlan{sync.OnceValues(func() (*plan, error) {
+		decoded, err := codec.Unmarshal[task.Plan](encoded)
+		p := &plan{decoded, map[task.RDDID]task.Dataset{}, map[task.ShuffleID]task.ShuffleInput{}}
+		for _, dataset := range p.Datasets {
+			p.datasets[dataset.ID] = dataset
+		}
+		for _, input := range p.Inputs {
+			p.inputs[input.Shuffle] = input
+		}
+		return p, err
+	})}
+}
+
+func (l *lazyPlan) get(t *Task) *plan {
+	p, err := l.decode()
+	t.Check(err)
+	return p
+}

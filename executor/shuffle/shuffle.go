@@ -1,0 +1,68 @@
+// Package shuffle is the typed half of the data plane: it partitions, writes,
+// reads and combines records within a task's memory. It is part of the engine:
+// programs use package rdd.
+//
+// Everything here belongs to one task's goroutine and reports failure by
+// aborting that task. Output order depends only on input order and on when
+// memory ran out, never on a map's order or a per-process hash.
+package shuffle
+
+import (
+	"math/bits"
+
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Entry is a keyed record.
+type Entry[K, V any] struct {
+	Key   K
+	Value V
+}
+
+// Format holds the compiled codecs of one type of Entry.
+type Format[K, V any] struct {
+	Key   codec.Codec[K]
+	Value codec.Codec[V]
+	Entry codec.Codec[Entry[K, V]]
+}
+
+// NewFormat fails if K or V would not survive a shuffle.
+func NewFormat[K, V any]() (f Format[K, V], err error) {
+	if f.Key, err = codec.For[K](); err != nil {
+		return f, err
+	}
+	if f.Value, err = codec.For[V](); err != nil {
+		return f, err
+	}
+	f.Entry, err = codec.For[Entry[K, V]]()
+	return f, err
+}
+
+// Keyed is a Format whose keys can be hashed.
+type Keyed[K comparable, V any] struct {
+	Format[K, V]
+	Hash func(*K) uint64
+}
+
+// NewKeyed also fails if K cannot be a key.
+func NewKeyed[K comparable, V any]() (k Keyed[K, V], err error) {
+	if k.Hash, err = codec.HashFor[K](); err != nil {
+		return k, err
+	}
+	k.Format, err = NewFormat[K, V]()
+	return k, err
+}
+
+// PartitionOf maps a key's hash to one of n partitions. It uses the high bits,
+// which leaves the low ones random for the tables inside a partition.
+func PartitionOf(hash uint64, n int) int {
+	partition, _ := bits.Mul64(hash, uint64(n))
+	return int(partition)
+}
+
+// Blocks names all outputs of a shuffle.
+func Blocks(id task.ShuffleID) blocks.Group {
+	return blocks.Group{Kind: blocks.Shuffle, Owner: int64(id)}
+}

@@ -1,0 +1,92 @@
+package shuffle
+
+import (
+	"unsafe"
+
+	"github.com/vonk/vonk/executor/codec"
+)
+
+// batchSize is how many lookups are prepared together. Their cache misses then
+// overlap, where one lookup at a time would wait for each.
+const batchSize = 128
+
+// table is a hash table that keeps its entries in the order of their arrival.
+// Unlike a Go map it has a known size and the same order in every process.
+type table[K comparable, V any] struct {
+	// A slot is zero, or the low half of a hash above an entry's index plus one.
+	// At most half are used, and collisions go to the next slot.
+	slots   []uint64
+	entries []Entry[K, V]
+	// keys holds copies of the keys, close together and off the read buffers.
+	keys codec.Arena
+	// warmed keeps the compiler from dropping the loads of warm.
+	warmed uint64
+}
+
+func newTable[K comparable, V any]() table[K, V] { return table[K, V]{slots: make([]uint64, 16)} }
+
+// warm pulls the slots of coming lookups into the processor's cache.
+func (t *table[K, V]) warm(hashes []uint64) {
+	slots, mask := t.slots, uint64(len(t.slots)-1)
+	var sum uint64
+	for _, hash := range hashes {
+		sum += slots[hash&mask]
+	}
+	t.warmed = sum
+}
+
+// find returns the index of a key's entry, or -1.
+func (t *table[K, V]) find(hash uint64, key *K) int {
+	slots, mask := t.slots, uint64(len(t.slots)-1)
+	for at := hash; ; at++ {
+		slot := slots[at&mask]
+		if slot == 0 {
+			return -1
+		}
+		if i := int(uint32(slot)) - 1; uint32(slot>>32) == uint32(hash) && t.entries[i].Key == *key {
+			return i
+		}
+	}
+}
+
+// add makes an entry for a key that has none, and returns its index.
+func (t *table[K, V]) add(hash uint64, key *K, keys codec.Codec[K]) int {
+	if 2*len(t.entries) >= len(t.slots) {
+		t.grow()
+	}
+	i := len(t.entries)
+	t.entries = append(t.entries, Entry[K, V]{Key: *key})
+	keys.Clone(&t.keys, &t.entries[i].Key)
+	t.place(hash<<32 | uint64(i+1))
+	return i
+}
+
+func (t *table[K, V]) place(slot uint64) {
+	mask := uint64(len(t.slots) - 1)
+	at := slot >> 32
+	for t.slots[at&mask] != 0 {
+		at++
+	}
+	t.slots[at&mask] = slot
+}
+
+func (t *table[K, V]) grow() {
+	old := t.slots
+	t.slots = make([]uint64, 2*len(old))
+	t.entries = append(make([]Entry[K, V], 0, len(old)), t.entries...)
+	for _, slot := range old {
+		if slot != 0 {
+			t.place(slot)
+		}
+	}
+}
+
+// size estimates the bytes held, apart from what the values point to. A table
+// that is about to double is counted as if it had.
+func (t *table[K, V]) size() int64 {
+	slots := len(t.slots)
+	if 2*(len(t.entries)+batchSize) >= slots {
+		slots *= 2
+	}
+	return int64(slots)*(8+int64(unsafe.Sizeof(Entry[K, V]{}))/2) + int64(t.keys.Size())
+}

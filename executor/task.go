@@ -1,0 +1,123 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/memory"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Task is a running task, as the data plane sees it. Its context ends when the
+// task is killed.
+//
+// Failures unwind the task by a panic, so no loop can take one for the end of
+// its input. The first is also recorded here, and is reported even if user code
+// recovers from the panic.
+type Task struct {
+	context.Context
+	task.Description
+	Identity *Identity
+	Blocks   *blocks.Manager
+	Memory   *memory.Account
+	Metrics  task.Metrics
+	// Buffered counts the bytes of the read buffers that records have been cut
+	// from. It bounds what an operator may be keeping alive by holding records.
+	Buffered int64
+
+	plan     *plan
+	failure  atomic.Pointer[task.Failure]
+	spills   int64
+	cleanups []func()
+}
+
+// Plan returns what the task's set shares.
+func (t *Task) Plan() *task.Plan { return &t.plan.Plan }
+
+// Dataset returns what the driver fixed about an RDD of this stage.
+func (t *Task) Dataset(id task.RDDID) task.Dataset { return t.plan.datasets[id] }
+
+// Input returns where the outputs of a shuffle that this stage reads are.
+func (t *Task) Input(id task.ShuffleID) task.ShuffleInput { return t.plan.inputs[id] }
+
+// Abort ends the task with a failure. It does not return.
+func (t *Task) Abort(failure *task.Failure) {
+	t.fail(failure)
+	panic(failure)
+}
+
+func (t *Task) fail(failure *task.Failure) { t.failure.CompareAndSwap(nil, failure) }
+
+// Check aborts the task if err is not nil. It is retried unless err is Hopeless.
+func (t *Task) Check(err error) {
+	if err == nil {
+		return
+	}
+	kind := task.Errored
+	if errors.As(err, &hopeless{}) {
+		kind = task.Hopeless
+	}
+	t.Abort(&task.Failure{Kind: kind, Message: err.Error()})
+}
+
+// CheckKilled aborts the task if it was killed. Sources call it for each record.
+func (t *Task) CheckKilled() {
+	if t.Err() != nil {
+		t.Abort(&task.Failure{Kind: task.Killed, Message: "killed"})
+	}
+}
+
+// CheckFailed aborts the task again if user code has swallowed a failure. Call
+// it before keeping anything that the task has computed.
+func (t *Task) CheckFailed() {
+	if failure := t.failure.Load(); failure != nil {
+		panic(failure)
+	}
+}
+
+type hopeless struct{ error }
+
+func (h hopeless) Unwrap() error { return h.error }
+
+// Hopeless marks an error that a retry would only meet again. It keeps nil.
+func Hopeless(err error) error {
+	if err == nil {
+		return nil
+	}
+	return hopeless{err}
+}
+
+// FromDriver fetches a segment of a block that the driver serves.
+func (t *Task) FromDriver(id blocks.ID, segment int) []byte {
+	data, err := t.Blocks.Get(t, t.Identity.Driver, id, segment)
+	if err != nil {
+		t.Check(fmt.Errorf("fetching from the driver: %w", err))
+	}
+	return data
+}
+
+// NewSpill names a block that is removed when the task ends, at the latest.
+func (t *Task) NewSpill() blocks.ID {
+	t.spills++
+	return blocks.ID{Group: t.spillGroup(), Part: t.spills}
+}
+
+func (t *Task) spillGroup() blocks.Group { return blocks.Group{Kind: blocks.Spill, Owner: int64(t.ID)} }
+
+// Defer calls f when the task ends, however it does.
+func (t *Task) Defer(f func()) { t.cleanups = append(t.cleanups, f) }
+
+func (t *Task) release() {
+	for _, cleanup := range slices.Backward(t.cleanups) {
+		cleanup()
+	}
+	if t.spills > 0 {
+		t.Blocks.RemoveGroup(t.spillGroup())
+	}
+	t.Metrics.PeakMemory = t.Memory.Peak()
+	t.Memory.Close()
+}
