@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"slices"
 	"sync/atomic"
 
@@ -40,6 +42,13 @@ func (t *Task) Plan() *task.Plan { return &t.plan.Plan }
 
 // Dataset returns what the driver fixed about an RDD of this stage.
 func (t *Task) Dataset(id task.RDDID) task.Dataset { return t.plan.datasets[id] }
+
+// Reads reports whether the stage reads a shuffle. The driver leaves out those
+// whose records are where they belong already.
+func (t *Task) Reads(id task.ShuffleID) bool {
+	_, reads := t.plan.inputs[id]
+	return reads
+}
 
 // Input returns where the outputs of a shuffle that this stage reads are.
 func (t *Task) Input(id task.ShuffleID) task.ShuffleInput { return t.plan.inputs[id] }
@@ -91,13 +100,37 @@ func Hopeless(err error) error {
 	return hopeless{err}
 }
 
-// FromDriver fetches a segment of a block that the driver serves.
-func (t *Task) FromDriver(id blocks.ID, segment int) []byte {
-	data, err := t.Blocks.Get(t, t.Identity.Driver, id, segment)
-	if err != nil {
-		t.Check(fmt.Errorf("fetching from the driver: %w", err))
+// FromDriver fetches a block that the driver serves.
+func (t *Task) FromDriver(id blocks.ID) []byte {
+	return slices.Concat(slices.Collect(t.DriverFrames(id, 0))...)
+}
+
+// DriverFrames streams a segment of a block that the driver serves.
+func (t *Task) DriverFrames(id blocks.ID, segment int) iter.Seq[[]byte] {
+	return t.frames(t.Identity.Driver, "fetching from the driver", id, segment)
+}
+
+// LocalFrames streams a segment of one of the executor's own blocks.
+func (t *Task) LocalFrames(id blocks.ID, segment int) iter.Seq[[]byte] {
+	return t.frames(t.Blocks.Address(), "reading scratch data", id, segment)
+}
+
+func (t *Task) frames(address, doing string, id blocks.ID, segment int) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		f := t.Blocks.Fetch(t, address, id.Group, []int64{id.Part}, segment)
+		defer f.Close()
+		for {
+			frame, err := f.Next()
+			if errors.Is(err, io.EOF) {
+				return
+			} else if err != nil {
+				t.Check(fmt.Errorf("%s: %w", doing, err))
+			}
+			if !yield(frame) {
+				return
+			}
+		}
 	}
-	return data
 }
 
 // NewSpill names a block that is removed when the task ends, at the latest.

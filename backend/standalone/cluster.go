@@ -98,14 +98,12 @@ func (c *Cluster) addWorker(ctx context.Context, name string, masters []string) 
 		Description: WorkerDescription{ID: name, Address: env.Address(), Cores: c.Cores, Memory: c.Memory, Platform: Platform},
 		Masters:     masters, Launcher: c.NewLauncher(env),
 	})
-	ref, err := env.Spawn(executor.WorkerEndpointName, worker)
-	if err != nil {
+	if _, err := env.Spawn(executor.WorkerEndpointName, worker); err != nil {
 		return err
 	}
-	inbox.Watch(ref)
 	news, err := inbox.Next(ctx)
-	if _, stopped := news.(actors.Terminated); stopped {
-		return worker.Err()
+	if failed, ok := news.(WorkerFailed); ok {
+		return failed.Err
 	}
 	return err
 }

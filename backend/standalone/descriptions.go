@@ -14,6 +14,10 @@ const DefaultPort = 7077
 // Platform is the operating system and processor of this binary.
 const Platform = runtime.GOOS + "/" + runtime.GOARCH
 
+// SettingsVariable is the environment variable in which vonk submit hands a
+// program its settings, as a JSON object of strings.
+const SettingsVariable = "VONK_CONF"
+
 // ProgramWord stands in a command for the driver's binary and its arguments.
 const ProgramWord = "{program}"
 

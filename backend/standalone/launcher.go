@@ -75,7 +75,7 @@ func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, a
 		if err != nil {
 			return executor.Exit{}, err
 		}
-		defer home.Remove()
+		defer func() { _ = home.Remove() }() // the next launch sweeps up what stays
 		if app, err = l.stage(ctx, app, home.Path()); err != nil {
 			return executor.Exit{}, err
 		}

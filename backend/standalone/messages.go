@@ -123,9 +123,13 @@ type (
 	startOverdue struct{ key ExecutorKey }
 )
 
-// WorkerConnected is the event that a Worker publishes when it gains or loses
-// its master.
-type WorkerConnected struct{ Connected bool }
+// The events that a Worker publishes.
+type (
+	// WorkerConnected says that it has gained or lost its master.
+	WorkerConnected struct{ Connected bool }
+	// WorkerFailed says that it has given up, and stops.
+	WorkerFailed struct{ Err error }
+)
 
 func init() {
 	rpcenv.Register[RegisterWorker]()

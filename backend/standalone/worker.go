@@ -43,7 +43,6 @@ type Worker struct {
 	executors map[ExecutorKey]*process
 	// hadMaster says that some registration has succeeded.
 	hadMaster bool
-	err       error
 }
 
 type process struct {
@@ -62,9 +61,6 @@ func NewWorker(config WorkerConfig) *Worker {
 	}}
 	return w
 }
-
-// Err says why the actor stopped by itself. Call it only after that.
-func (w *Worker) Err() error { return w.err }
 
 // Receive implements actors.Actor.
 func (w *Worker) Receive(ctx actors.Context, msg any) {
@@ -147,7 +143,7 @@ func (w *Worker) onLinkEnded(ctx actors.Context, m rpcenv.Disconnected) {
 }
 
 func (w *Worker) fail(ctx actors.Context, err error) {
-	w.err = err
+	ctx.Publish(WorkerFailed{Err: err})
 	ctx.Stop()
 }
 

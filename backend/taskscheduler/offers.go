@@ -30,7 +30,8 @@ func (s *TaskScheduler) Suspend(id task.ExecutorID) {
 // is drawn as they are needed: a small stage costs little on a large cluster.
 func (s *TaskScheduler) OfferAll(random *rand.Rand) {
 	for _, m := range slices.Clone(s.sets) {
-		for len(s.free) > 0 && s.offerRound(m, random) {
+		for hungry := true; hungry && len(s.free) > 0; {
+			hungry = s.offerRound(m, random)
 		}
 	}
 }

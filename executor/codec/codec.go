@@ -41,7 +41,7 @@ func For[T any]() (Codec[T], error) {
 
 // WithHandles is For, except that values of the types that isHandle picks are
 // not encoded. They are set aside in Writer.Handles, and decoding takes their
-// replacements from Reader.Handles.
+// replacements from Reader.Handle.
 func WithHandles[T any](isHandle func(reflect.Type) bool) (Codec[T], error) {
 	t := reflect.TypeFor[T]()
 	p, err := (&compiler{isHandle: isHandle, plans: map[reflect.Type]*plan{}}).compile(t, t.String())

@@ -19,8 +19,9 @@ const slabWords = 1 << 10
 // Reader hands out encoded values.
 type Reader struct {
 	// Err is the first failure. Values decoded since are useless.
-	Err     error
-	Handles []any
+	Err error
+	// Handle returns what replaces Writer.Handles[i], of the same type as zero.
+	Handle func(i int, zero any) any
 	// Allocated estimates the bytes that decoded values hold beside the data.
 	Allocated int
 
@@ -218,12 +219,7 @@ func (s *step) unmarshal(r *Reader, pointer reflect.Value) {
 }
 
 func (s *step) decodeHandle(r *Reader, into reflect.Value) {
-	switch i := r.uvarint(); {
-	case i < uint64(len(r.Handles)) && r.Handles[i] == nil:
-		into.SetZero()
-	case i < uint64(len(r.Handles)) && reflect.TypeOf(r.Handles[i]) == s.typ:
-		into.Set(reflect.ValueOf(r.Handles[i]))
-	default:
-		r.fail(errDamaged)
+	if i := r.uvarint(); r.Err == nil {
+		into.Set(reflect.ValueOf(r.Handle(int(i), reflect.Zero(s.typ).Interface())))
 	}
 }

@@ -61,6 +61,12 @@ func Make(path string) (*Dir, error) {
 // Path returns where the folder is.
 func (d *Dir) Path() string { return d.path }
 
+// Bequeath keeps the folder locked when this process is replaced by exec.
+func (d *Dir) Bequeath() error {
+	_, err := syscall.Dup(int(d.lock.Fd())) // a duplicate is not closed on exec
+	return err
+}
+
 // Remove deletes the folder and all that is in it.
 func (d *Dir) Remove() error { return errors.Join(os.RemoveAll(d.path), d.lock.Close()) }
 

@@ -15,7 +15,7 @@ func TestMakingAFolderRemovesAbandonedOnesAndNothingElse(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer live.Remove()
+	defer func() { _ = live.Remove() }()
 	abandoned, foreign := scratch.NewPath(parent), filepath.Join(parent, "photos")
 	for _, dir := range []string{abandoned, foreign} {
 		if err := os.MkdirAll(filepath.Join(dir, "inner"), 0o700); err != nil {

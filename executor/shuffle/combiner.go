@@ -20,7 +20,16 @@ type Aggregator[K comparable, V, C any] struct {
 	Merge func(C, C) C
 	// Copy, if set, makes a value safe to keep or change. Values that cannot be
 	// changed, or that nobody else has seen, need none.
-	Copy func(*executor.Task, *codec.Arena, *V)
+	Copy func(*codec.Arena, *V)
+}
+
+// Copier returns an Aggregator's Copy for values that others may have seen, such
+// as cached records. It is nil if a V cannot be changed.
+func Copier[V any]() func(*codec.Arena, *V) {
+	if c, err := codec.For[V](); err == nil && c.Mutable() {
+		return c.Clone
+	}
+	return nil
 }
 
 // Merger returns the aggregator of this one's results, as read from a block.
@@ -39,14 +48,17 @@ type Combiner[K comparable, V, C any] struct {
 	values     valueMeter
 	copies     codec.Arena
 
-	waiting int
-	batch   [batchSize]Entry[K, V]
-	hashes  [batchSize]uint64
+	waiting, batchSize int
+	batch              [batchSize]Entry[K, V]
+	hashes             [batchSize]uint64
 }
 
 // NewCombiner returns an empty combiner.
 func NewCombiner[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], overflow func([]Entry[K, C])) *Combiner[K, V, C] {
-	c := &Combiner[K, V, C]{task: t, aggregator: a, overflow: overflow, reserved: t.Memory.Reserve()}
+	c := &Combiner[K, V, C]{task: t, aggregator: a, overflow: overflow, reserved: t.Memory.Reserve(), batchSize: batchSize}
+	if _, err := codec.For[V](); err != nil {
+		c.batchSize = 1 // a value that cannot be copied may be reused for the next record
+	}
 	c.reset()
 	return c
 }
@@ -60,9 +72,9 @@ func (c *Combiner[K, V, C]) reset() {
 func (c *Combiner[K, V, C]) Add(key K, value V) {
 	e := &c.batch[c.waiting]
 	if e.Key, e.Value = key, value; c.aggregator.Copy != nil {
-		c.aggregator.Copy(c.task, &c.copies, &e.Value)
+		c.aggregator.Copy(&c.copies, &e.Value)
 	}
-	if c.waiting++; c.waiting == batchSize {
+	if c.waiting++; c.waiting == c.batchSize {
 		c.drain()
 		c.makeRoom()
 	}
@@ -94,7 +106,7 @@ func (c *Combiner[K, V, C]) buffered() int64 { return c.task.Buffered + int64(c.
 func (c *Combiner[K, V, C]) makeRoom() {
 	size := c.table.size()
 	if !c.aggregator.Combined.Value.Flat() {
-		c.values.records += batchSize
+		c.values.records += int64(c.batchSize)
 		if c.values.due() || !c.reserved.Fit(size+c.values.estimate(c.buffered())) && c.values.vague(c.buffered()) {
 			c.compact()
 		}

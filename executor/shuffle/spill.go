@@ -1,8 +1,6 @@
 package shuffle
 
 import (
-	"errors"
-	"io"
 	"iter"
 	"math/bits"
 
@@ -49,30 +47,12 @@ func (s *spill[T]) read(segment int) iter.Seq[T] {
 	if s.finish(); !s.used() {
 		return func(func(T) bool) {}
 	}
-	return Decode(s.task, s.codec, LocalFrames(s.task, s.id, segment), new(int64))
+	return Decode(s.task, s.codec, s.task.LocalFrames(s.id, segment), new(int64))
 }
 
 func (s *spill[T]) remove() {
 	if s.used() {
 		s.task.Blocks.Remove(s.id)
-	}
-}
-
-// LocalFrames returns the frames of a segment of one of the executor's own blocks.
-func LocalFrames(t *executor.Task, id blocks.ID, segment int) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		r, err := t.Blocks.Open(id, segment)
-		t.Check(err)
-		defer r.Close()
-		for {
-			frame, err := r.Next()
-			if errors.Is(err, io.EOF) {
-				return
-			}
-			if t.Check(err); !yield(frame) {
-				return
-			}
-		}
 	}
 }
 

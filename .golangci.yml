@@ -1,0 +1,42 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - errorlint
+    - forbidigo
+    - intrange
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - usetesting
+    - wastedassign
+  settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)|sync\..*|os\..*)$
+          msg: an actor reaches the world only through its context, or the simulator cannot replay it
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      # The ban above is for the files that hold actors.
+      - linters: [forbidigo]
+        path-except: ^(dagscheduler/|backend/taskscheduler/|backend/(endpoint|executors)\.go|backend/standalone/(master|applications|schedule|state|worker|client|registration)\.go|executor/backend\.go|rpcenv/internal/link/)
+      - linters: [forbidigo]
+        path: _test\.go$
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

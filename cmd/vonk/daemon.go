@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/pflag"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/ui"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+const (
+	// closeWithin is a little more than a worker gives an executor to end.
+	closeWithin = 12 * time.Second
+	// uiTries is how many ports are tried when none was asked for.
+	uiTries = 16
+)
+
+// daemon is what a master and a worker have in common.
+type daemon struct {
+	flags           *pflag.FlagSet
+	host, advertise string
+	port, uiPort    uint16
+	timeout         time.Duration
+	logLevel        string
+
+	log    zerolog.Logger
+	secret string
+}
+
+func newDaemon(flags *pflag.FlagSet, port, uiPort uint16) *daemon {
+	d := &daemon{flags: flags}
+	flags.StringVar(&d.host, "host", "127.0.0.1", "the `ADDRESS` to listen on")
+	flags.StringVar(&d.advertise, "advertise", "", "the `HOST[:PORT]` that others dial, if that is not --host")
+	flags.Uint16Var(&d.port, "port", port, "the `PORT` to listen on; 0 takes a free one")
+	flags.Uint16Var(&d.uiPort, "ui-port", uiPort, "the `PORT` of /healthz; by default the first free one from there")
+	flags.DurationVar(&d.timeout, "timeout", rpcenv.DefaultTimeout, "how long a peer may be silent")
+	flags.StringVar(&d.logLevel, "log-level", "info", "log from `LEVEL` up: debug, info, warn or error")
+	return d
+}
+
+func (d *daemon) checkFlags() error {
+	level, err := zerolog.ParseLevel(d.logLevel)
+	if err != nil {
+		return fmt.Errorf("--log-level %q: use debug, info, warn or error", d.logLevel)
+	}
+	if d.timeout < 500*time.Millisecond {
+		return errors.New("--timeout must be at least 500ms")
+	}
+	d.log = ui.NewLogger(level)
+	return nil
+}
+
+// run serves the endpoint that start spawns, until it stops or a signal comes.
+func (d *daemon) run(health func() error, start func(*rpcenv.Env) (actors.Ref, error)) (err error) {
+	ctx, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stopListening()
+	if d.secret, err = rpcenv.LoadSecret(); err != nil {
+		return err
+	}
+	env, err := rpcenv.New(rpcenv.Config{
+		Bind: net.JoinHostPort(d.host, fmt.Sprint(d.port)), Advertise: d.advertise, Secret: d.secret, Timeout: d.timeout, Log: d.log,
+	})
+	if err != nil {
+		return fmt.Errorf("%w (see --host and --port)", err)
+	}
+	defer func() {
+		stopListening()
+		closing, cancel := context.WithTimeout(context.Background(), closeWithin)
+		defer cancel()
+		_ = env.Close(closing) // the process ends either way
+	}()
+	endpoint, err := start(env)
+	if err != nil {
+		return err
+	}
+
+	config := ui.ServerConfig{Host: d.host, Port: int(d.uiPort), Health: health}
+	if !d.flags.Changed("ui-port") {
+		config.Tries = uiTries
+	}
+	server, err := ui.Serve(config)
+	if err != nil {
+		return fmt.Errorf("%w (see --ui-port)", err)
+	}
+	defer server.Close()
+	d.log.Info().Msgf("health at %s/healthz", server.URL())
+
+	if err := env.System().Join(ctx, endpoint); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}

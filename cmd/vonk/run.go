@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vonk/vonk/cmd/jobs"
+	"github.com/vonk/vonk/rdd"
+)
+
+func newRun() *cobra.Command {
+	var members []*cobra.Command
+	var settings func(name string) (map[string]string, error)
+	for _, job := range jobs.All {
+		members = append(members, newJob(job, func() (map[string]string, error) { return settings(job.Name) }))
+	}
+	cmd := group("run JOB ARG...", "Run a bundled job", "job", members...)
+	cmd.Long = `Run a bundled job.
+
+An input is a file, a folder or a glob. OUT is a folder that does not exist yet,
+and gets part-NNNNN files of tab-separated fields. Without OUT, the job prints a
+short summary.`
+	cmd.Example = "  vonk run wordcount README.md\n  vonk run wordcount books/ counts/ --master 'local-cluster[2,1,1024]'"
+	settings = addSettingFlags(cmd.PersistentFlags())
+	return cmd
+}
+
+func newJob(job jobs.Job, settings func() (map[string]string, error)) *cobra.Command {
+	words, inputs := append([]string{job.Name}, job.Inputs...), len(job.Inputs)
+	if job.Saves {
+		words = append(words, "[OUT]")
+	}
+	cmd := &cobra.Command{Use: strings.Join(words, " "), Short: job.Summary, Args: arguments(inputs, len(words)-1)}
+	body := job.Flags(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		given, err := settings()
+		if err != nil {
+			return err
+		}
+		var opts []rdd.Option
+		for key, value := range given {
+			opts = append(opts, rdd.Set(key, value))
+		}
+		out := strings.Join(args[inputs:], "")
+		if len(args) > inputs && out == "" {
+			return errors.New("OUT is empty")
+		}
+		return failed(rdd.Run(func(ctx context.Context, sc *rdd.Context) error {
+			return body(ctx, sc, args[:inputs], out, cmd.OutOrStdout())
+		}, opts...))
+	}
+	return cmd
+}

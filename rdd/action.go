@@ -1,0 +1,223 @@
+package rdd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/callsite"
+	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/rdd/internal/settings"
+)
+
+// action is one call of an action on the driver. It may run several jobs.
+type action struct {
+	ctx context.Context
+	app *application
+	// name says which action and where: "Collect at main.go:40".
+	name string
+}
+
+// taskAction is what a result task does with its records. These few need no
+// function from the user: every other action is a transformation before one of them.
+type taskAction struct {
+	Kind taskActionKind
+	// Limit is the most records to collect, or negative for all.
+	Limit int
+	// Folder is where to save.
+	Folder string
+}
+
+type taskActionKind int
+
+const (
+	collectRecords taskActionKind = iota
+	countRecords
+	saveLines
+)
+
+func (n *node[T]) runAction(t *executor.Task, a taskAction) []byte {
+	switch a.Kind {
+	case countRecords:
+		return n.count(t)
+	case saveLines:
+		return n.save(t, a.Folder)
+	default:
+		return n.collect(t, a.Limit)
+	}
+}
+
+// act runs the body of an action on an RDD, if that is allowed.
+func act[R any](ctx context.Context, op string, on input, body func(*action) (R, error)) (none R, _ error) {
+	d, s := on.parts()
+	a := &action{ctx: ctx, app: d.app, name: op + " at " + callsite.Caller()}
+	if s.isOpen() || d.app != nil && !d.app.onDriver() {
+		err := fmt.Errorf("%s: an action cannot run inside a definition or a task; return the RDD or Job, and run it from the main program", a.name)
+		s.fail(err)
+		return none, err
+	}
+	if d.app == nil { // it descends from a failed RDD, which this finds
+		return none, a.fix(d)
+	}
+	if err := d.app.beginAction(); err != nil {
+		return none, err
+	}
+	defer d.app.endAction()
+	// Whatever the program can no longer reach is freed, and it may have let go of
+	// this RDD already.
+	defer runtime.KeepAlive(d)
+	result, err := body(a)
+	switch {
+	case err == nil:
+		return result, nil
+	case d.app.life.Err() != nil:
+		return none, ErrStopped
+	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) && !errors.Is(err, ctx.Err()):
+		return none, fmt.Errorf("%w: %w", ctx.Err(), err)
+	}
+	return none, err
+}
+
+func (app *application) beginAction() error {
+	app.mu.Lock()
+	defer app.mu.Unlock()
+	if app.life.Err() != nil {
+		return ErrStopped
+	}
+	if failure := app.failure.Swap(nil); failure != nil {
+		return *failure
+	}
+	app.actions.Add(1)
+	return nil
+}
+
+func (app *application) endAction() {
+	if app.progress != nil {
+		app.progress.Settle()
+	}
+	app.actions.Done()
+}
+
+// run runs a job on some partitions of a dataset, or on all if partitions is nil.
+// It returns the tasks' results in that order.
+func (a *action) run(d *dataset, partitions []int, what taskAction) ([][]byte, error) {
+	if err := a.fix(d); err != nil {
+		return nil, err
+	}
+	rdd := d.fixed.Load().rdd
+	if partitions == nil {
+		partitions = span(0, rdd.Partitions)
+	}
+	encoded, err := codec.Marshal(what)
+	if err != nil {
+		return nil, err
+	}
+	results := make([][]byte, len(partitions))
+	job := dagscheduler.JobSubmitted{Name: a.name, RDD: rdd, Partitions: partitions, Action: encoded}
+	return results, dagscheduler.RunJob(a.ctx, a.app.driver.Env.System(), job, func(done dagscheduler.PartitionDone) error {
+		results[done.Index] = done.Value
+		return nil
+	})
+}
+
+func span(from, to int) []int {
+	numbers := make([]int, to-from)
+	for i := range numbers {
+		numbers[i] = from + i
+	}
+	return numbers
+}
+
+// fix gives a dataset and its ancestors their layouts, parents first. This is
+// when files are listed, and when steps that need a job of their own run it.
+func (a *action) fix(root *dataset) error {
+	for stack := []*dataset{root}; len(stack) > 0; {
+		d, depth := stack[len(stack)-1], len(stack)
+		if d.fixed.Load() == nil {
+			for i := len(d.parents) - 1; i >= 0; i-- {
+				if d.parents[i].fixed.Load() == nil {
+					stack = append(stack, d.parents[i])
+				}
+			}
+		}
+		if len(stack) > depth {
+			continue
+		}
+		if err := a.fixOne(d); err != nil {
+			return err
+		}
+		stack = stack[:depth-1]
+	}
+	return nil
+}
+
+func (a *action) fixOne(d *dataset) (err error) {
+	if err := d.usable(); err != nil {
+		return err
+	}
+	if err := d.fixing.lock(a.ctx); err != nil {
+		return err
+	}
+	defer d.fixing.unlock()
+	if d.fixed.Load() != nil {
+		return nil
+	}
+	var l layout
+	if d.lay != nil {
+		if l, err = d.lay(a); err != nil {
+			return err
+		}
+	} else if l.partitions = d.parents[0].layout().partitions; d.keepsKeys {
+		l.partitioner = d.parents[0].layout().partitioner
+	}
+	if d.call == nil {
+		d.app.loose.add(d)
+	}
+	d.fixed.Store(&fixedDataset{l, d.describe(l)})
+	return nil
+}
+
+func (d *dataset) usable() error {
+	switch {
+	case d.call != nil && d.call.err != nil:
+		return d.call.err
+	case d.err != nil:
+		return d.err
+	case d.call == nil && d.app.settings.Master.Kind != settings.Local:
+		return fmt.Errorf("%s is outside any definition, so the executors of %s cannot rebuild it: "+
+			"move it into a package-level rdd.Define, and pass that the RDDs it uses as arguments", d.name(), d.app.settings.Master.URL)
+	}
+	return nil
+}
+
+// describe returns the dataset as the DAGScheduler sees it.
+func (d *dataset) describe(l layout) *dagscheduler.RDD {
+	rdd := &dagscheduler.RDD{ID: d.id, Name: d.name(), Origin: d.origin(), Partitions: l.partitions}
+	if l.shuffled {
+		rdd.Shuffles = []*dagscheduler.ShuffleDependency{{
+			ID: d.shuffleID(), Parent: d.parents[0].fixed.Load().rdd, Name: d.name(), Origin: d.origin(), Reducers: l.partitions,
+		}}
+		return rdd
+	}
+	for _, parent := range d.parents {
+		rdd.Narrow = append(rdd.Narrow, dagscheduler.NarrowDependency{Parent: parent.fixed.Load().rdd})
+	}
+	return rdd
+}
+
+// turnstile is a lock whose waiters can be cancelled.
+type turnstile chan struct{}
+
+func (t turnstile) lock(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (t turnstile) unlock() { <-t }

@@ -1,0 +1,120 @@
+package rdd
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/codec"
+)
+
+// Collect returns all records, in partition order. They must fit in the driver,
+// within driver.maxResultSize.
+func (r RDD[T]) Collect(ctx context.Context) ([]T, error) {
+	return act(ctx, "Collect", r, func(a *action) ([]T, error) { return gather(a, r, nil, -1) })
+}
+
+// Count returns the number of records.
+func (r RDD[T]) Count(ctx context.Context) (int64, error) {
+	return act(ctx, "Count", r, func(a *action) (total int64, _ error) {
+		counts, err := countEach(a, &r.node.dataset)
+		for _, n := range counts {
+			total += n
+		}
+		return total, err
+	})
+}
+
+// Take returns the first n records. It tries one partition, and then four times
+// as many each time until it has enough.
+func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) {
+	return act(ctx, "Take", r, func(a *action) ([]T, error) { return take(a, r, n) })
+}
+
+func take[T any](a *action, r RDD[T], n int) ([]T, error) {
+	if n < 0 {
+		return nil, fmt.Errorf("%s: cannot take %d records", a.name, n)
+	}
+	taken, err := gather(a, r, []int{}, 0)
+	for from := 0; err == nil && len(taken) < n && from < r.node.layout().partitions; {
+		to := min(max(4*from, 1), r.node.layout().partitions)
+		var more []T
+		more, err = gather(a, r, span(from, to), n-len(taken))
+		taken, from = append(taken, more[:min(len(more), n-len(taken))]...), to
+	}
+	return taken, err
+}
+
+// gather collects up to limit records from each of some partitions, or of all if
+// partitions is nil.
+func gather[T any](a *action, r RDD[T], partitions []int, limit int) ([]T, error) {
+	c, err := codec.For[T]()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", a.name, err)
+	}
+	records := []T{}
+	if partitions != nil && len(partitions) == 0 {
+		return records, a.fix(&r.node.dataset)
+	}
+	results, err := a.run(&r.node.dataset, partitions, taskAction{Kind: collectRecords, Limit: limit})
+	if err != nil {
+		return nil, err
+	}
+	var decoder codec.Reader
+	var zero T
+	for _, result := range results {
+		for decoder.Reset(result); decoder.More(); {
+			records = append(records, zero)
+			c.Decode(&decoder, &records[len(records)-1])
+		}
+	}
+	if decoder.Err != nil {
+		return nil, fmt.Errorf("%s: %w", a.name, decoder.Err)
+	}
+	return records, nil
+}
+
+func (n *node[T]) collect(t *executor.Task, limit int) []byte {
+	c, err := codec.For[T]()
+	t.Check(err)
+	most := n.app.settings.MaxResult
+	var w codec.Writer
+	record := new(T)
+	for *record = range n.iterate(t, t.Partition) {
+		c.Encode(&w, record)
+		// A result over the limit is refused by its size, however much more there is.
+		if limit--; limit == 0 || w.Err != nil || most > 0 && int64(len(w.Buf)) > most {
+			break
+		}
+	}
+	t.Check(executor.Hopeless(w.Err))
+	return w.Buf
+}
+
+func countEach(a *action, d *dataset) ([]int64, error) {
+	results, err := a.run(d, nil, taskAction{Kind: countRecords})
+	return decodeEach[int64](results, err)
+}
+
+func (n *node[T]) count(t *executor.Task) []byte {
+	var count int64
+	n.iterate(t, t.Partition)(func(T) bool {
+		count++
+		return true
+	})
+	return encodeResult(t, count)
+}
+
+func encodeResult[R any](t *executor.Task, result R) []byte {
+	encoded, err := codec.Marshal(result)
+	t.Check(err)
+	return encoded
+}
+
+func decodeEach[R any](results [][]byte, err error) ([]R, error) {
+	decoded := make([]R, len(results))
+	for i := 0; err == nil && i < len(results); i++ {
+		decoded[i], err = codec.Unmarshal[R](results[i])
+	}
+	return decoded, err
+}

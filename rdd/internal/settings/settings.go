@@ -1,0 +1,133 @@
+// Package settings holds the one table of Vonk's settings, and parses them.
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/rs/zerolog"
+)
+
+// ErrInvalid is in every error of Parse.
+var ErrInvalid = errors.New("invalid setting")
+
+type invalid struct{ error }
+
+func (invalid) Is(target error) bool { return target == ErrInvalid }
+
+const envPrefix = "executorEnv."
+
+// Settings is a checked configuration, with every default filled in.
+type Settings struct {
+	// Given holds what was set, by key, for an executor to parse again.
+	Given map[string]string
+
+	Master      Master
+	AppName     string
+	Parallelism int
+	LocalDir    string
+
+	MaxFailures, MaxStageAttempts int
+
+	ExecutorMemory          int64
+	ExecutorCores, MaxCores int
+	ExecutorCommand         []string
+	ExecutorEnv             []string
+	Files                   []string
+
+	DriverHost, DriverBind   string
+	DriverPort, ExecutorPort int
+	NetworkTimeout           time.Duration
+
+	MaxResult, MaxDirectResult, MaxMessage int64
+	MaxPartition, MaxLine                  int64
+
+	EventLog string
+	LogLevel zerolog.Level
+	Progress bool
+
+	Seed  uint64
+	Trace string
+}
+
+// Key returns a key as the table has it.
+func Key(key string) string { return strings.TrimPrefix(strings.TrimSpace(key), "spark.") }
+
+// Parse checks settings whose keys have been through Key.
+func Parse(given map[string]string) (*Settings, error) {
+	s := &Settings{Given: maps.Clone(given)}
+	for _, entry := range Table {
+		if entry.Default != "" {
+			if err := entry.set(s, entry.Default); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if err := s.set(key, given[key]); err != nil {
+			return nil, invalid{err}
+		}
+	}
+	if err := s.derive(); err != nil {
+		return nil, invalid{err}
+	}
+	return s, nil
+}
+
+func (s *Settings) set(key, value string) error {
+	if name, ok := strings.CutPrefix(key, envPrefix); ok && name != "" {
+		s.ExecutorEnv = append(s.ExecutorEnv, name+"="+value)
+		return nil
+	}
+	i := slices.IndexFunc(Table, func(e Entry) bool { return e.Key == key })
+	if i < 0 {
+		return fmt.Errorf("unknown setting %q: the nearest is %s", key, nearest(key))
+	}
+	err := Table[i].set(s, strings.TrimSpace(value))
+	if err != nil && key != "master" {
+		return fmt.Errorf("setting %s: %w", key, err)
+	}
+	return err
+}
+
+func nearest(key string) string {
+	distance := func(e Entry) int {
+		return levenshtein.ComputeDistance(strings.ToLower(key[:min(len(key), 100)]), strings.ToLower(e.Key))
+	}
+	return slices.MinFunc(Table, func(a, b Entry) int { return cmp.Compare(distance(a), distance(b)) }).Key
+}
+
+// clusterParallelism stands in for a number of cores that is not known, and
+// must not depend on how many executors have registered.
+const clusterParallelism = 16
+
+// derive fills in the defaults that depend on the master.
+func (s *Settings) derive() error {
+	m := &s.Master
+	if m.Kind == Local && m.Cores == 0 {
+		m.Cores = runtime.GOMAXPROCS(0)
+	}
+	s.ExecutorMemory = cmp.Or(s.ExecutorMemory, m.Memory, 1<<30)
+	s.MaxFailures = cmp.Or(m.MaxFailures, s.MaxFailures, map[bool]int{true: 1, false: 4}[m.Kind == Local])
+	s.Parallelism = cmp.Or(s.Parallelism, m.Workers*m.Cores, s.MaxCores, clusterParallelism)
+	s.MaxDirectResult = min(s.MaxDirectResult, s.MaxMessage/2)
+
+	switch {
+	case s.MaxCores > 0 && s.ExecutorCores > s.MaxCores:
+		return fmt.Errorf("executor.cores (%d) is more than cores.max (%d), so no executor could start", s.ExecutorCores, s.MaxCores)
+	case (m.Kind == LocalCluster || m.Kind == Sim) && s.ExecutorCores > m.Cores:
+		return fmt.Errorf("executor.cores (%d) is more than the workers of %s have", s.ExecutorCores, m.URL)
+	case m.Kind == LocalCluster && s.ExecutorMemory > m.Memory:
+		return fmt.Errorf("executor.memory (%s) is more than the workers of %s have", s.Given["executor.memory"], m.URL)
+	case s.Trace != "" && m.Kind != Sim:
+		return errors.New("sim.trace needs a master of the form sim[executors,cores]")
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package textfile
+
+import "fmt"
+
+const (
+	// openCost is what a file weighs beside its bytes, so that many small ones are
+	// spread over partitions too.
+	openCost = 4 << 10
+	// worthATask is the least input for which a further core is used.
+	worthATask = 64 << 10
+)
+
+// Split is the lines of a file that start in a range of its bytes.
+type Split struct {
+	File
+	Start, End int64
+}
+
+// Layout says how to divide files.
+type Layout struct {
+	// Partitions is the least number wanted, or zero to go by Parallelism.
+	Partitions  int
+	Parallelism int
+	MaxBytes    int64
+	// Whole keeps every file in one piece.
+	Whole bool
+}
+
+// Divide returns the splits of each partition. The files are laid end to end
+// and cut at equal distances. There is always a partition, and some may be empty.
+func Divide(files []File, layout Layout, most int64) ([][]Split, error) {
+	var size int64
+	for _, f := range files {
+		size += f.Size
+	}
+	total := size + openCost*int64(max(len(files)-1, 0))
+	n := layout.count(size, total)
+	if n > most {
+		return nil, fmt.Errorf("the input would have %d partitions, over the limit of %d: raise files.maxPartitionBytes", n, most)
+	}
+	partitions := make([][]Split, n)
+	width := max(ceilDiv(total, n), 1)
+
+	var at int64
+	for _, f := range files {
+		for start, first := int64(0), true; first || start < f.Size; first = false {
+			i := min((at+start)/width, n-1)
+			end := min((i+1)*width-at, f.Size)
+			if layout.Whole || decompressorOf(f.Path) != nil {
+				end = f.Size
+			}
+			partitions[i] = append(partitions[i], Split{f, start, end})
+			start = end
+		}
+		at += f.Size + openCost
+	}
+	return partitions, nil
+}
+
+// count makes large inputs a multiple of the cores, so that the last round of
+// tasks is a full one.
+func (l Layout) count(size, total int64) int64 {
+	needed, cores := ceilDiv(size, l.MaxBytes), int64(l.Parallelism)
+	switch {
+	case l.Partitions > 0:
+		return max(needed, int64(l.Partitions))
+	case needed > cores:
+		return ceilDiv(needed, cores) * cores
+	}
+	return max(needed, min(max(total/worthATask, 2), cores))
+}
+
+func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

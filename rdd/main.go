@@ -1,0 +1,71 @@
+package rdd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/ui"
+	"github.com/vonk/vonk/executor/callsite"
+	"github.com/vonk/vonk/rdd/internal/settings"
+)
+
+// startArgs is safe from programs that consume os.Args as they parse it.
+var startArgs = slices.Clone(os.Args)
+
+// Init is where executors branch off. Call it at the top of main or TestMain,
+// after parsing flags. In the driver it returns at once. An executor is the same
+// binary, started with the same arguments, and there it never returns.
+//
+// Programs that only use local[N] and sim need not call it.
+func Init() {
+	closeDefinitions(callsite.Caller())
+	if standalone.IsExecutor() {
+		standalone.RunExecutor(setUpExecutor)
+	}
+}
+
+func setUpExecutor(spec standalone.ExecutorSpec) (standalone.ExecutorSetup, error) {
+	s, err := settings.Parse(spec.Settings)
+	if err != nil {
+		return standalone.ExecutorSetup{}, err
+	}
+	app := &application{settings: s, files: spec.Files, log: ui.NewLogger(s.LogLevel).With().Int("executor", int(spec.Identity.ID)).Logger()}
+	return standalone.ExecutorSetup{Node: app.nodeConfig(), Port: s.ExecutorPort, Limits: app.limits(), Program: app.newProgram()}, nil
+}
+
+// Main is the whole of a typical program's main. It calls Run, and if that fails
+// prints the error and exits: with 2 for a bad setting, and otherwise with 1.
+func Main(run func(ctx context.Context, sc *Context) error) {
+	err := Run(run)
+	if err == nil {
+		return
+	}
+	fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(startArgs[0]), err)
+	if errors.Is(err, ErrSetting) {
+		os.Exit(2)
+	}
+	os.Exit(1)
+}
+
+// Run calls Init, makes a Context, calls run and stops the Context. SIGINT and
+// SIGTERM cancel run's ctx, and a second signal ends the process at once.
+func Run(run func(ctx context.Context, sc *Context) error, opts ...Option) (err error) {
+	Init()
+	ctx, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stopListening()
+	context.AfterFunc(ctx, stopListening)
+	sc, err := newContext(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, sc.Stop()) }()
+	return run(ctx, sc)
+}

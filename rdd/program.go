@@ -1,0 +1,140 @@
+package rdd
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// program is the executors' side of the package: it rebuilds calls, once for
+// each process, and runs tasks on them. Local and simulated executors rebuild
+// too, so that captured state behaves there as it does on a cluster.
+type program struct {
+	app *application
+	// loose is the driver's, if that is in this process.
+	loose *looseDatasets
+
+	mu    sync.Mutex
+	calls map[int]*rebuiltCall
+}
+
+type rebuiltCall struct {
+	// building is held by the task that rebuilds. If that task is killed or cannot
+	// fetch, the next one tries.
+	building sync.Mutex
+	datasets []*dataset
+}
+
+// rebuilding is a call while an executor's task repeats it.
+type rebuilding struct {
+	program *program
+	task    *executor.Task
+	scope   *scope
+}
+
+func (app *application) newProgram() *program {
+	return &program{
+		app:   &application{settings: app.settings, files: app.files, log: app.log},
+		loose: &app.loose, calls: map[int]*rebuiltCall{},
+	}
+}
+
+// Run implements executor.Program.
+func (p *program) Run(t *executor.Task) []byte {
+	plan := t.Plan()
+	d := p.find(t, plan.Origin)
+	if plan.Action == nil {
+		d.writeShuffle(t)
+		return nil
+	}
+	a, err := codec.Unmarshal[taskAction](plan.Action)
+	t.Check(err)
+	return d.typed.runAction(t, a)
+}
+
+// Forget implements executor.Program.
+func (p *program) Forget(group blocks.Group) {
+	if group.Kind == blocks.Call {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.calls, int(group.Owner))
+	}
+}
+
+func (p *program) find(t *executor.Task, origin task.Origin) *dataset {
+	if origin.Call == looseCall {
+		d := p.loose.find(task.RDDID(origin.Position))
+		if d == nil {
+			t.Check(fmt.Errorf("RDD %d is no longer in use", origin.Position))
+		}
+		return d
+	}
+	p.mu.Lock()
+	c := p.calls[origin.Call]
+	if c == nil {
+		c = &rebuiltCall{}
+		p.calls[origin.Call] = c
+	}
+	p.mu.Unlock()
+
+	c.building.Lock()
+	defer c.building.Unlock()
+	if c.datasets == nil {
+		c.datasets = p.rebuild(t, origin.Call)
+	}
+	return c.datasets[origin.Position]
+}
+
+func (p *program) rebuild(t *executor.Task, id int) []*dataset {
+	record, err := codec.Unmarshal[callRecord](t.FromDriver(callBlock(id)))
+	t.Check(err)
+	def := lookUpDefinition(record.Definition)
+	if def == nil {
+		t.Check(executor.Hopeless(fmt.Errorf("this executor has no definition %q: call Define at package level", record.Definition)))
+	}
+	s := &scope{call: &call{app: p.app, id: id, name: def.name}, replays: record.Replays}
+	b := &rebuilding{p, t, s}
+	s.guard(func() {
+		if err := def.rebuild(&Context{p.app, s}, record.Args, func(i int, zero handle) any { return zero.resolve(record.Handles[i], b) }); err != nil {
+			s.fail(err)
+		}
+	})
+	t.CheckFailed()
+	datasets, unused := s.end()
+	if s.call.err != nil { // perhaps only here and now, so it is worth a retry
+		t.Check(fmt.Errorf("on executor %d, %w", t.Identity.ID, s.call.err))
+	}
+	if difference := compare(record.Steps, datasets, unused); difference != "" {
+		t.Check(executor.Hopeless(fmt.Errorf("definition %q (%s) built something else on executor %d: %s; "+
+			"its body must depend only on its arguments, so pass in what differs or wrap that in OnDriver", def.name, def.site, t.Identity.ID, difference)))
+	}
+	for i, d := range datasets {
+		d.id = record.Steps[i].ID
+		t.Check(executor.Hopeless(d.err))
+	}
+	return datasets
+}
+
+// compare describes the first difference between two builds of a call.
+func compare(driver []step, rebuilt []*dataset, unused []replayed) string {
+	for i := range max(len(driver), len(rebuilt)) {
+		there, here := "nothing", "nothing"
+		if i < len(driver) {
+			there = driver[i].Shape
+		}
+		if i < len(rebuilt) {
+			here = rebuilt[i].shape()
+		}
+		if here != there {
+			return fmt.Sprintf("step %d is %s, where the driver has %s", i, here, there)
+		}
+	}
+	if len(unused) > 0 {
+		return "it skipped the call at " + unused[0].Site
+	}
+	return ""
+}

@@ -1,0 +1,145 @@
+package rdd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/term"
+
+	"github.com/vonk/vonk/actors/sim"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/simcluster"
+	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/taskscheduler"
+	"github.com/vonk/vonk/backend/ui"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rdd/internal/settings"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+const missingInit = "call rdd.Init at the top of main or TestMain, or use rdd.Main: executors run this same binary, and Init is where they branch off"
+
+// start turns the settings into a running driver.
+func (app *application) start(ctx context.Context) (err error) {
+	if standalone.IsExecutor() {
+		return errors.New("this process is an executor, and reached NewContext: " + missingInit)
+	}
+	s := app.settings
+	config := backend.Config{
+		Node:   app.nodeConfig(),
+		Tasks:  taskscheduler.Config{MaxFailures: s.MaxFailures, MaxResultSize: s.MaxResult, MaxTaskSize: int(s.MaxMessage)},
+		Stages: dagscheduler.Config{MaxConsecutiveAttempts: s.MaxStageAttempts},
+	}
+	host := s.DriverHost
+	if bare, _, err := net.SplitHostPort(host); err == nil {
+		host = bare
+	}
+	config.Node.Name, config.Node.Advertise = "driver", s.DriverHost
+	config.Node.Bind = net.JoinHostPort(cmp.Or(s.DriverBind, host), strconv.Itoa(s.DriverPort))
+
+	description, err := app.describe()
+	if err != nil {
+		return err
+	}
+	if config.Backend, err = app.newBackend(description); err != nil {
+		return err
+	}
+	if err := app.addListeners(&config); err != nil {
+		return err
+	}
+	app.driver, err = backend.Start(ctx, config)
+	return err
+}
+
+func (app *application) nodeConfig() rpcenv.Config {
+	return rpcenv.Config{Timeout: app.settings.NetworkTimeout, MaxMessageSize: int(app.settings.MaxMessage), Log: app.log}
+}
+
+func (app *application) limits() executor.Limits {
+	return executor.Limits{MaxDirectResult: app.settings.MaxDirectResult, MaxResult: app.settings.MaxResult}
+}
+
+// describe also finds the side files.
+func (app *application) describe() (d standalone.ApplicationDescription, err error) {
+	s := app.settings
+	d = standalone.ApplicationDescription{
+		Name: s.AppName, MaxCores: s.MaxCores, ExecutorCores: s.ExecutorCores, ExecutorMemory: s.ExecutorMemory,
+		Command: s.ExecutorCommand, Args: startArgs[1:], Env: s.ExecutorEnv, Platform: standalone.Platform,
+		Settings: maps.Clone(s.Given),
+	}
+	d.Settings["default.parallelism"] = strconv.Itoa(s.Parallelism)
+	if s.LocalDir != "" {
+		if d.LocalDir, err = filepath.Abs(s.LocalDir); err != nil {
+			return d, err
+		}
+	}
+	app.files = map[string]string{}
+	for _, path := range s.Files {
+		f := standalone.File{Name: filepath.Base(path)}
+		if info, err := os.Stat(path); err != nil {
+			return d, fmt.Errorf("side file: %w", err)
+		} else if !info.Mode().IsRegular() {
+			return d, fmt.Errorf("side file %s is not a plain file", path)
+		} else if other, taken := app.files[f.Name]; taken {
+			return d, fmt.Errorf("side files %s and %s have the same name", other, path)
+		}
+		if f.Path, err = filepath.Abs(path); err != nil {
+			return d, err
+		}
+		d.Files, app.files[f.Name] = append(d.Files, f), f.Path
+	}
+	return d, nil
+}
+
+func (app *application) newBackend(d standalone.ApplicationDescription) (_ backend.SchedulerBackend, err error) {
+	s, m := app.settings, app.settings.Master
+	switch m.Kind {
+	case settings.Local:
+		return backend.Local{Cores: m.Cores, Memory: s.ExecutorMemory, LocalDir: d.LocalDir, Limits: app.limits(), Program: app.newProgram()}, nil
+	case settings.Sim:
+		config := simcluster.Config{Sim: sim.Config{Seed: s.Seed}, Executors: m.Workers, Cores: m.Cores, Application: d, Limits: app.limits(), Program: app.newProgram()}
+		if s.Trace != "" {
+			trace, err := ui.NewTrace(s.Trace)
+			if err != nil {
+				return nil, err
+			}
+			config.Sim.Trace, app.closers = trace.Record, append(app.closers, trace)
+		}
+		return simcluster.New(config), nil
+	default:
+	}
+	if !initialized() {
+		return nil, fmt.Errorf("to run on %s, %s", m.URL, missingInit)
+	}
+	if d.Program.Path, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	if d.Program.Name = filepath.Base(d.Program.Path); m.Kind == settings.LocalCluster {
+		return standalone.NewLocalCluster(m.Workers, m.Cores, m.Memory, d), nil
+	}
+	return &standalone.Backend{Masters: m.Addresses, Application: d}, nil
+}
+
+func (app *application) addListeners(config *backend.Config) error {
+	s := app.settings
+	if s.EventLog != "" {
+		log, err := ui.NewEventLog(s.EventLog, s.AppName, s.Master.URL)
+		if err != nil {
+			return err
+		}
+		config.Listeners, app.closers = append(config.Listeners, log.Listen), append(app.closers, log)
+	}
+	if s.Progress && term.IsTerminal(int(os.Stderr.Fd())) {
+		app.progress = ui.NewProgress(os.Stderr)
+		config.Listeners, app.closers = append(config.Listeners, app.progress.Listen), append(app.closers, app.progress)
+	}
+	return nil
+}
