@@ -20,6 +20,8 @@ type DriverEndpoint struct {
 	tasks  *taskscheduler.TaskScheduler
 	// reviving says that a ReviveOffers is in the mailbox already.
 	reviving bool
+	// localityWait is pending while some task waits for a particular executor.
+	localityWait *actors.Timer
 
 	executors map[task.ExecutorID]*executorData
 	byRef     map[actors.Ref]*executorData
@@ -52,6 +54,8 @@ func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 		d.tasks.MarkCompleted(m.Set, m.Partition)
 	case ReviveOffers:
 		d.makeOffers(ctx)
+	case localityWaitPassed:
+		d.onLocalityWaitPassed(ctx)
 	case executor.StatusUpdate:
 		d.onStatusUpdate(ctx, m)
 	case resultFetched:
@@ -94,6 +98,14 @@ func (d *DriverEndpoint) revive(ctx actors.Context) {
 func (d *DriverEndpoint) makeOffers(ctx actors.Context) {
 	d.reviving = false
 	d.tasks.OfferAll(ctx.Rand())
+	if !d.localityWait.Pending() && d.tasks.Choosy() {
+		d.localityWait = ctx.After(d.config.LocalityWait, localityWaitPassed{})
+	}
+}
+
+func (d *DriverEndpoint) onLocalityWaitPassed(ctx actors.Context) {
+	d.tasks.LocalityWaitPassed()
+	d.makeOffers(ctx)
 }
 
 func (d *DriverEndpoint) onStatusUpdate(ctx actors.Context, m executor.StatusUpdate) {
@@ -132,7 +144,7 @@ func (d *DriverEndpoint) onResultFetched(ctx actors.Context, m resultFetched) {
 }
 
 func (d *DriverEndpoint) finish(ctx actors.Context, m executor.StatusUpdate) {
-	if d.tasks.Finish(m.Task, taskscheduler.Outcome{Failure: m.Failure, Value: m.Result.Value, Metrics: m.Metrics}) {
+	if d.tasks.Finish(m.Task, taskscheduler.Outcome{Failure: m.Failure, Value: m.Result.Value, Metrics: m.Metrics, Effects: m.Effects}) {
 		ctx.Log().Info().Msgf("partition %d of stage %s will run again: %v", m.Partition, m.Set, m.Failure)
 		d.revive(ctx)
 	}

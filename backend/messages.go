@@ -37,6 +37,9 @@ type (
 type ReplaceExecutor struct{ Executor task.ExecutorID }
 
 type (
+	// localityWaitPassed is the DriverEndpoint's timer for tasks that hold out for
+	// the executor that has their input.
+	localityWaitPassed struct{}
 	// accountOverdue is the DriverEndpoint's timer for a RemoveExecutor.
 	accountOverdue struct {
 		executor task.ExecutorID

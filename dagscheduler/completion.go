@@ -6,11 +6,12 @@ import (
 )
 
 func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
-	end := TaskEnd{TaskInfo: m.TaskInfo, Metrics: m.Metrics}
+	end := TaskEnd{TaskInfo: m.TaskInfo, Metrics: m.Metrics, Updates: m.Effects.Updates}
 	if m.Failure != nil {
 		end.Failure, end.Error = m.Failure.Kind, m.Failure.Error()
 	}
 	ctx.Publish(end)
+	d.onCacheChanges(ctx, m.Executor, m.Effects.Cache)
 
 	switch s := d.stages[m.Stage]; {
 	case s == nil:

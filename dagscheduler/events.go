@@ -26,6 +26,8 @@ type (
 		Failure task.FailureKind `json:"failure,omitempty"`
 		Error   string           `json:"error,omitempty"`
 		Metrics task.Metrics     `json:"metrics"`
+		// Updates is for the driver's accumulators.
+		Updates []task.Update `json:"-"`
 	}
 	// StageCompleted ends a stage attempt.
 	StageCompleted struct {

@@ -17,10 +17,19 @@ type RDD struct {
 	Narrow []NarrowDependency
 	// Shuffles lists the shuffles that the dataset reads.
 	Shuffles []*ShuffleDependency
+	// Hosts lists, if it is not nil, where each partition is best read.
+	Hosts [][]string
+	// Checkpoint is the folder that holds the dataset, if it is read from one.
+	Checkpoint string
 }
 
 // NarrowDependency is a parent of which each partition needs only a few.
-type NarrowDependency struct{ Parent *RDD }
+type NarrowDependency struct {
+	Parent *RDD
+	// Needs returns the parent's partitions that one partition reads, as a range.
+	// If it is nil, each reads the one with its own number.
+	Needs func(partition int) (from, to int)
+}
 
 // ShuffleDependency is a parent whose records are divided among all partitions.
 type ShuffleDependency struct {

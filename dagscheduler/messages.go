@@ -26,6 +26,22 @@ type (
 	JobCancelled struct{ Reason string }
 )
 
+// From the Context to the DAGScheduler.
+type (
+	// StorageChanged says where later tasks keep a dataset. With neither memory nor
+	// disk, what they have kept is dropped.
+	StorageChanged struct {
+		RDD     task.RDDID
+		Storage task.Storage
+	}
+	// RDDReleased says that the program can no longer reach a dataset, so its
+	// shuffle and cached partitions can go.
+	RDDReleased struct {
+		RDD     task.RDDID
+		Shuffle task.ShuffleID
+	}
+)
+
 // From the DAGScheduler to a JobWaiter.
 type (
 	// PartitionDone delivers a result, once for each index of Partitions.
@@ -41,7 +57,7 @@ type (
 	}
 )
 
-// From the DAGScheduler to the DriverEndpoint.
+// From the DAGScheduler to the DriverEndpoint, which also gets executor.RemoveBlocks.
 type (
 	// SubmitTasks starts a stage attempt. Earlier sets of the stage become zombies.
 	SubmitTasks struct{ Set *TaskSet }
@@ -70,6 +86,7 @@ type (
 		Failure *task.Failure `json:",omitempty"`
 		Value   []byte        `json:"-"`
 		Metrics task.Metrics  `json:"-"`
+		Effects task.Effects  `json:"-"`
 	}
 	// Resubmitted says that a live map set will run a finished partition again,
 	// because its output was on an executor that is lost.
@@ -104,8 +121,16 @@ type TaskSet struct {
 	WritesShuffle bool
 	Epoch         int64
 	Partitions    []int `json:"-"`
+	// Preferred is parallel to Partitions, or nil if no task has a preference.
+	Preferred []Preference `json:"-"`
 	// Plan is the encoded task.Plan.
 	Plan []byte `json:"-"`
+}
+
+// Preference says where a task's input is.
+type Preference struct {
+	Executors []task.ExecutorID
+	Hosts     []string
 }
 
 // TaskInfo identifies a task attempt.

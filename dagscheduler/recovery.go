@@ -49,6 +49,7 @@ func (d *DAGScheduler) resubmitFailedStages(ctx actors.Context) {
 // from it and no record is needed.
 func (d *DAGScheduler) onExecutorLost(m ExecutorLost) {
 	d.tracker.unregisterExecutor(m.Executor)
+	d.forgetCached(m.Executor)
 	delete(d.writtenOff, m.Executor)
 }
 

@@ -20,10 +20,12 @@ type Config struct {
 }
 
 // DAGScheduler is the actor. With no job running, its tables of jobs and stages
-// are empty, and only the tracker remembers anything.
+// are empty, and it remembers only where map outputs and cached partitions are.
 type DAGScheduler struct {
 	config  Config
 	tracker *MapOutputTracker
+	// persisted holds the datasets that tasks keep.
+	persisted map[task.RDDID]*persisted
 
 	nextJob   task.JobID
 	nextStage task.StageID
@@ -44,7 +46,7 @@ type DAGScheduler struct {
 // New returns the actor.
 func New(config Config) *DAGScheduler {
 	return &DAGScheduler{
-		config: config, tracker: newMapOutputTracker(),
+		config: config, tracker: newMapOutputTracker(), persisted: map[task.RDDID]*persisted{},
 		jobs: map[actors.Ref]*job{}, stages: map[task.StageID]*stage{}, mapStages: map[task.ShuffleID]*stage{},
 		writtenOff: map[task.ExecutorID]int64{},
 	}
@@ -59,6 +61,10 @@ func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
 		d.onMapStageSubmitted(ctx, m)
 	case JobCancelled:
 		d.onJobCancelled(ctx, m)
+	case StorageChanged:
+		d.onStorageChanged(ctx, m)
+	case RDDReleased:
+		d.onRDDReleased(ctx, m)
 	case CompletionEvent:
 		d.onCompletion(ctx, m)
 	case Resubmitted:

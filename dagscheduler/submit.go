@@ -51,6 +51,7 @@ func (d *DAGScheduler) submitMissingTasks(ctx actors.Context, s *stage) {
 		ID: s.set(), Job: slices.Min(slices.Collect(maps.Keys(s.jobs))), WritesShuffle: s.shuffle != nil,
 		Epoch: d.tracker.epoch, Partitions: d.missingPartitions(s),
 	}
+	set.Preferred = d.preferences(s.rdd, set.Partitions)
 	if set.WritesShuffle {
 		s.pending, s.excused = make(map[int]struct{}, len(set.Partitions)), map[int]struct{}{}
 		for _, partition := range set.Partitions {
@@ -81,7 +82,11 @@ func (d *DAGScheduler) plan(s *stage) task.Plan {
 		p.Action = s.result.action
 	}
 	walkNarrow(s.rdd, func(r *RDD) bool {
-		p.Datasets = append(p.Datasets, task.Dataset{ID: r.ID, Partitions: r.Partitions})
+		dataset := task.Dataset{ID: r.ID, Partitions: r.Partitions, Checkpoint: r.Checkpoint}
+		if kept := d.persisted[r.ID]; kept != nil {
+			dataset.Storage = kept.storage
+		}
+		p.Datasets = append(p.Datasets, dataset)
 		return true
 	})
 	for _, parent := range s.parents {

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/cache"
 	"github.com/vonk/vonk/executor/memory"
 	"github.com/vonk/vonk/executor/task"
 )
@@ -42,14 +43,19 @@ func StoreConfig(scratchDir string, memory int64) blocks.Config {
 type Executor struct {
 	config Config
 	budget *memory.Budget
+	cache  *cache.Store
 }
 
 func newExecutor(config Config) *Executor {
-	return &Executor{config: config, budget: memory.NewBudget(config.Memory, config.Cores)}
+	budget := memory.NewBudget(config.Memory, config.Cores)
+	return &Executor{config: config, budget: budget, cache: cache.NewStore(budget, config.Blocks.Store)}
 }
 
 func (e *Executor) remove(groups []blocks.Group) {
 	for _, group := range groups {
+		if group.Kind == blocks.Cache {
+			e.cache.Drop(task.RDDID(group.Owner))
+		}
 		e.config.Blocks.RemoveGroup(group)
 		e.config.Program.Forget(group)
 	}

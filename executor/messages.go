@@ -54,6 +54,7 @@ type StatusUpdate struct {
 	Failure *task.Failure `json:",omitempty" msgpack:",omitempty"`
 	Result  task.Result
 	Metrics task.Metrics `json:"-"`
+	Effects task.Effects `json:"-"`
 }
 
 // ForgetTaskSet is from the DriverEndpoint to each Backend that was sent a set's

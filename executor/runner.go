@@ -33,7 +33,7 @@ type TaskRunner struct {
 // Run blocks until the task ends, however it does.
 func (r *TaskRunner) Run(ctx context.Context) StatusUpdate {
 	d, e := r.description, r.executor
-	t := &Task{Context: ctx, Description: d, Blocks: e.config.Blocks, Memory: e.budget.Open(), Identity: &e.config.Identity}
+	t := &Task{Context: ctx, Description: d, Blocks: e.config.Blocks, Cache: e.cache, Memory: e.budget.Open(), Identity: &e.config.Identity}
 	status := StatusUpdate{Task: d.ID, Set: d.Set, Partition: d.Partition}
 
 	// The goroutine is there to be ended: user code may call runtime.Goexit.
@@ -43,13 +43,15 @@ func (r *TaskRunner) Run(ctx context.Context) StatusUpdate {
 		returned := false
 		defer func() { t.settle(returned, recover()) }()
 		t.plan = r.plan.get(t)
-		status.Result = r.keep(t, e.config.Program.Run(t))
+		value := e.config.Program.Run(t)
+		t.ReadOnly.finish(t)
+		status.Result = r.keep(t, value)
 		returned = true
 	}()
 	<-done
 
 	t.release()
-	status.Metrics = t.Metrics
+	status.Metrics, status.Effects = t.Metrics, task.Effects{Cache: e.cache.Changes(), Updates: t.Updates}
 	if failure := t.failure.Load(); failure != nil {
 		status.Result = task.Result{}
 		status.Failure = &task.Failure{Kind: failure.Kind, Message: clip(failure.Message), Stack: clip(failure.Stack), Fetch: failure.Fetch}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/cache"
 	"github.com/vonk/vonk/executor/memory"
 	"github.com/vonk/vonk/executor/task"
 )
@@ -25,8 +26,11 @@ type Task struct {
 	task.Description
 	Identity *Identity
 	Blocks   *blocks.Manager
+	Cache    *cache.Store
 	Memory   *memory.Account
 	Metrics  task.Metrics
+	Updates  []task.Update
+	ReadOnly ReadOnly
 	// Buffered counts the bytes of the read buffers that records have been cut
 	// from. It bounds what an operator may be keeping alive by holding records.
 	Buffered int64
@@ -87,6 +91,9 @@ func (t *Task) CheckFailed() {
 		panic(failure)
 	}
 }
+
+// Failed reports whether the task is bound to fail.
+func (t *Task) Failed() bool { return t.failure.Load() != nil }
 
 type hopeless struct{ error }
 

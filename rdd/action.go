@@ -10,7 +10,6 @@ import (
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/codec"
-	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
 // action is one call of an action on the driver. It may run several jobs.
@@ -37,6 +36,7 @@ const (
 	collectRecords taskActionKind = iota
 	countRecords
 	saveLines
+	saveCheckpoint
 )
 
 func (n *node[T]) runAction(t *executor.Task, a taskAction) []byte {
@@ -45,6 +45,8 @@ func (n *node[T]) runAction(t *executor.Task, a taskAction) []byte {
 		return n.count(t)
 	case saveLines:
 		return n.save(t, a.Folder)
+	case saveCheckpoint:
+		return n.writeCheckpoint(t, a.Folder)
 	default:
 		return n.collect(t, a.Limit)
 	}
@@ -130,94 +132,3 @@ func span(from, to int) []int {
 	}
 	return numbers
 }
-
-// fix gives a dataset and its ancestors their layouts, parents first. This is
-// when files are listed, and when steps that need a job of their own run it.
-func (a *action) fix(root *dataset) error {
-	for stack := []*dataset{root}; len(stack) > 0; {
-		d, depth := stack[len(stack)-1], len(stack)
-		if d.fixed.Load() == nil {
-			for i := len(d.parents) - 1; i >= 0; i-- {
-				if d.parents[i].fixed.Load() == nil {
-					stack = append(stack, d.parents[i])
-				}
-			}
-		}
-		if len(stack) > depth {
-			continue
-		}
-		if err := a.fixOne(d); err != nil {
-			return err
-		}
-		stack = stack[:depth-1]
-	}
-	return nil
-}
-
-func (a *action) fixOne(d *dataset) (err error) {
-	if err := d.usable(); err != nil {
-		return err
-	}
-	if err := d.fixing.lock(a.ctx); err != nil {
-		return err
-	}
-	defer d.fixing.unlock()
-	if d.fixed.Load() != nil {
-		return nil
-	}
-	var l layout
-	if d.lay != nil {
-		if l, err = d.lay(a); err != nil {
-			return err
-		}
-	} else if l.partitions = d.parents[0].layout().partitions; d.keepsKeys {
-		l.partitioner = d.parents[0].layout().partitioner
-	}
-	if d.call == nil {
-		d.app.loose.add(d)
-	}
-	d.fixed.Store(&fixedDataset{l, d.describe(l)})
-	return nil
-}
-
-func (d *dataset) usable() error {
-	switch {
-	case d.call != nil && d.call.err != nil:
-		return d.call.err
-	case d.err != nil:
-		return d.err
-	case d.call == nil && d.app.settings.Master.Kind != settings.Local:
-		return fmt.Errorf("%s is outside any definition, so the executors of %s cannot rebuild it: "+
-			"move it into a package-level rdd.Define, and pass that the RDDs it uses as arguments", d.name(), d.app.settings.Master.URL)
-	}
-	return nil
-}
-
-// describe returns the dataset as the DAGScheduler sees it.
-func (d *dataset) describe(l layout) *dagscheduler.RDD {
-	rdd := &dagscheduler.RDD{ID: d.id, Name: d.name(), Origin: d.origin(), Partitions: l.partitions}
-	if l.shuffled {
-		rdd.Shuffles = []*dagscheduler.ShuffleDependency{{
-			ID: d.shuffleID(), Parent: d.parents[0].fixed.Load().rdd, Name: d.name(), Origin: d.origin(), Reducers: l.partitions,
-		}}
-		return rdd
-	}
-	for _, parent := range d.parents {
-		rdd.Narrow = append(rdd.Narrow, dagscheduler.NarrowDependency{Parent: parent.fixed.Load().rdd})
-	}
-	return rdd
-}
-
-// turnstile is a lock whose waiters can be cancelled.
-type turnstile chan struct{}
-
-func (t turnstile) lock(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (t turnstile) unlock() { <-t }

@@ -11,8 +11,6 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-var errOtherContext = errors.New("an argument belongs to another context")
-
 // looseCall is the call in the origin of a dataset made outside any definition.
 const looseCall = -1
 
@@ -24,6 +22,9 @@ type call struct {
 	name string
 	// err is final once the call's scope is closed.
 	err error
+	// shared holds the broadcasts that the call's functions may use. On the
+	// driver, that keeps them from being freed.
+	shared []sharedValue
 }
 
 // callRecord is all that an executor needs to repeat a call.
@@ -50,6 +51,8 @@ type step struct {
 // scope is a call while its definition runs. A nil scope is a closed one.
 type scope struct {
 	call *call
+	// rebuilding is set if the call is an executor's.
+	rebuilding *rebuilding
 
 	mu       sync.Mutex
 	closed   bool
@@ -89,6 +92,16 @@ func (s *scope) add(d *dataset) {
 		d.call, d.position = s.call, len(s.datasets)
 		s.datasets = append(s.datasets, d)
 	})
+}
+
+func (s *scope) requireOwn(app *application) {
+	if app != nil && app != s.call.app {
+		s.fail(errors.New("an argument belongs to another context"))
+	}
+}
+
+func (s *scope) share(value sharedValue) {
+	s.whileOpen(func() { s.call.shared = append(s.call.shared, value) })
 }
 
 func (s *scope) fail(err error) {
@@ -137,7 +150,7 @@ func (s *scope) end() (datasets []*dataset, replays []replayed) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	datasets, replays = s.datasets, s.replays
-	s.closed, s.datasets, s.replays = true, nil, nil
+	s.closed, s.datasets, s.replays, s.rebuilding = true, nil, nil, nil
 	return datasets, replays
 }
 
@@ -160,6 +173,7 @@ func (s *scope) close(args encodedArgs) {
 		err = c.app.driver.Blocks.Put(callBlock(c.id), encoded)
 	}
 	c.err = err
+	freeWith(c.app, c, callBlock(c.id).Group)
 }
 
 func callBlock(id int) blocks.ID {
@@ -169,7 +183,7 @@ func callBlock(id int) blocks.ID {
 // shape is what must be the same in the driver's and an executor's copy.
 func (d *dataset) shape() string {
 	shape := fmt.Sprintf("%s(%s) at %s, of %s", d.op, d.detail, d.site, d.typed.recordType())
-	for _, parent := range d.parents {
+	for _, parent := range d.inputs() {
 		if parent.call == d.call {
 			shape += fmt.Sprint(", from step ", parent.position)
 		} else {

@@ -1,8 +1,11 @@
 package rdd
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
@@ -29,6 +32,50 @@ func (r RDD[T]) Count(ctx context.Context) (int64, error) {
 // as many each time until it has enough.
 func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) {
 	return act(ctx, "Take", r, func(a *action) ([]T, error) { return take(a, r, n) })
+}
+
+// ErrEmpty is in the error of an action that needs a record and finds none.
+var ErrEmpty = errors.New("the RDD is empty")
+
+// First returns the first record, or ErrEmpty.
+func (r RDD[T]) First(ctx context.Context) (T, error) {
+	return act(ctx, "First", r, func(a *action) (none T, _ error) {
+		taken, err := take(a, r, 1)
+		if err != nil || len(taken) == 0 {
+			return none, cmp.Or(err, fmt.Errorf("%s: %w", a.name, ErrEmpty))
+		}
+		return taken[0], nil
+	})
+}
+
+// All streams the records to the driver in order, with a job for each partition,
+// so only one partition has to fit there. An error is the last thing it yields.
+func (r RDD[T]) All(ctx context.Context) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		partitions, err := r.NumPartitions(ctx)
+		for partition := 0; err == nil && partition < partitions; partition++ {
+			var records []T
+			records, err = act(ctx, "All", r, func(a *action) ([]T, error) { return gather(a, r, []int{partition}, -1) })
+			if !yieldAll(records, func(record T) bool { return yield(record, nil) }) {
+				return
+			}
+		}
+		if err != nil {
+			yield(none, err)
+		}
+	}
+}
+
+// NumPartitions returns the number of partitions. Like an action, it may have to
+// list files or run the jobs that sorts and checkpoints need.
+func (r RDD[T]) NumPartitions(ctx context.Context) (int, error) {
+	return act(ctx, "NumPartitions", r, func(a *action) (int, error) {
+		if err := a.fix(&r.node.dataset); err != nil {
+			return 0, err
+		}
+		return r.node.layout().partitions, nil
+	})
 }
 
 func take[T any](a *action, r RDD[T], n int) ([]T, error) {

@@ -43,11 +43,13 @@ type application struct {
 	files map[string]string
 	log   zerolog.Logger
 
-	driver   *backend.Driver
-	progress *ui.Progress
-	closers  []io.Closer
-	loose    looseDatasets
-	// lastID numbers datasets, and lastCall the calls of definitions.
+	driver       *backend.Driver
+	progress     *ui.Progress
+	closers      []io.Closer
+	loose        looseDatasets
+	accumulators accumulators
+	checkpoints  checkpoints
+	// lastID numbers datasets, broadcasts and accumulators, and lastCall the calls of definitions.
 	lastID, lastCall atomic.Int64
 	// failure is a Fail outside any definition, until an action reports it.
 	failure atomic.Pointer[error]
@@ -106,7 +108,7 @@ func (app *application) shutDown() error {
 	}
 	err := app.driver.Stop(ctx, ErrStopped)
 	app.actions.Wait()
-	return errors.Join(err, app.close())
+	return errors.Join(err, app.checkpoints.removeAll(), app.close())
 }
 
 func (app *application) close() (err error) {

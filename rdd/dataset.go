@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
-	"weak"
 
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
@@ -62,6 +62,10 @@ type dataset struct {
 
 	// parents are read in the same task, unless the layout says to shuffle.
 	parents []*dataset
+	// peers must have their layouts first too, but are not read.
+	peers []*dataset
+	// cut guards parents and peers, which a checkpoint drops once it is written.
+	cut sync.Mutex
 	// lay decides the layout, on the driver, once the parents have theirs. If it
 	// is nil, the dataset has the partitions of its first parent.
 	lay func(*action) (layout, error)
@@ -70,7 +74,10 @@ type dataset struct {
 	// writeShuffle computes a partition of the first parent as a map task.
 	writeShuffle func(t *executor.Task)
 
-	fixing turnstile
+	// storage is what Persist last asked for.
+	storage atomic.Int32
+	owning  sync.Once
+	fixing  turnstile
 	// fixed is set by the first action, and never on an executor's copy.
 	fixed atomic.Pointer[fixedDataset]
 }
@@ -79,6 +86,8 @@ type dataset struct {
 type typedNode interface {
 	recordType() reflect.Type
 	runAction(t *executor.Task, a taskAction) []byte
+	// standIn returns a dataset of the same type that has only an id.
+	standIn(task.RDDID) *dataset
 }
 
 // layout is how a dataset is divided.
@@ -88,6 +97,12 @@ type layout struct {
 	partitioner string
 	// shuffled says that the first parent is read through a shuffle.
 	shuffled bool
+	// needs maps a partition to those of a parent that it reads, if that is not
+	// just the one with its own number.
+	needs func(parent, partition int) (from, to int)
+	hosts [][]string
+	// checkpoint is the folder that replaces the parents.
+	checkpoint string
 }
 
 type fixedDataset struct {
@@ -120,9 +135,43 @@ func (d *dataset) require(ok bool, format string, args ...any) {
 
 func (n *node[T]) recordType() reflect.Type { return reflect.TypeFor[T]() }
 
-// iterate is how everything reads a dataset.
-func (n *node[T]) iterate(t *executor.Task, partition int) iter.Seq[T] {
+func (n *node[T]) standIn(id task.RDDID) *dataset {
+	return &newStandIn[T](n.app, id, n.op, n.site).dataset
+}
+
+func newStandIn[T any](app *application, id task.RDDID, op, site string) *node[T] {
+	n := &node[T]{dataset: dataset{app: app, id: id, op: op, site: site}}
+	n.typed = n
+	return n
+}
+
+// iterate is how everything reads a dataset: from a checkpoint, from the cache,
+// or by computing it.
+func (n *node[T]) iterate(t *executor.Task, partition int) (records iter.Seq[T]) {
+	switch info := t.Dataset(n.id); {
+	case info.Storage != task.Storage{}:
+		records = n.cached(t, partition, info.Storage)
+	default:
+		records = n.uncached(t, partition)
+	}
+	if n.app.settings.CheckReadOnly {
+		return named(t, n.name(), records)
+	}
+	return records
+}
+
+func (n *node[T]) uncached(t *executor.Task, partition int) iter.Seq[T] {
+	if folder := t.Dataset(n.id).Checkpoint; folder != "" {
+		return n.readCheckpoint(t, folder, partition)
+	}
 	return n.compute(t, partition)
+}
+
+// sources returns the datasets that must have their layouts before this one.
+func (d *dataset) sources() []*dataset {
+	d.cut.Lock()
+	defer d.cut.Unlock()
+	return slices.Concat(d.parents, d.peers)
 }
 
 // input is an RDD of any type.
@@ -174,23 +223,10 @@ func derive[T any](op string, inputs ...input) RDD[T] {
 func newRDD[T any](app *application, s *scope, op string, parents []*dataset) RDD[T] {
 	n := &node[T]{dataset: dataset{app: app, op: op, site: callsite.Caller(), parents: parents, fixing: make(turnstile, 1)}}
 	if n.typed = n; app.onDriver() {
-		n.id = task.RDDID(app.lastID.Add(1) - 1)
+		n.id = task.RDDID(app.nextID())
 	}
 	s.add(&n.dataset)
 	return RDD[T]{n, s}
 }
 
-// looseDatasets lets the executor of local[N] find the driver's own copy of a
-// dataset that was made outside any definition.
-type looseDatasets struct {
-	byID sync.Map // task.RDDID to weak.Pointer[dataset]
-}
-
-func (l *looseDatasets) add(d *dataset) { l.byID.Store(d.id, weak.Make(d)) }
-
-func (l *looseDatasets) find(id task.RDDID) *dataset {
-	if found, ok := l.byID.Load(id); ok {
-		return found.(weak.Pointer[dataset]).Value()
-	}
-	return nil
-}
+func (app *application) nextID() int64 { return app.lastID.Add(1) - 1 }

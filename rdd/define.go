@@ -151,7 +151,7 @@ func OnDriver[T any](sc *Context, f func() (T, error)) T {
 func onDriver[T any](sc *Context, site string, f func() (T, error)) (none T, _ error) {
 	if !sc.app.onDriver() {
 		if !sc.scope.isOpen() {
-			panic(errors.New("OnDriver belongs in the body of a definition, not in a task"))
+			panic(errors.New("OnDriver, NewBroadcast and NewCounter belong in a definition or the main program, not in a task"))
 		}
 		encoded, err := sc.scope.replay(site)
 		if err != nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/rdd/internal/textfile"
@@ -33,7 +32,7 @@ func TextFile(sc *Context, path string, opts ...ReadOption) RDD[string] {
 	n := r.node
 	n.compute = func(t *executor.Task, partition int) iter.Seq[string] {
 		return func(yield func(string) bool) {
-			for split := range splitsOf(t, &n.dataset, partition) {
+			for _, split := range shippedList[textfile.Split](t, &n.dataset, partition) {
 				if !readLines(t, &n.dataset, split, func(*textfile.Lines) func(string) bool { return yield }) {
 					return
 				}
@@ -63,8 +62,30 @@ func ParseTextFile[T any](sc *Context, path string, parse func(line string) (T, 
 					return err != nil || yield(record)
 				}
 			}
-			for split := range splitsOf(t, &n.dataset, partition) {
+			for _, split := range shippedList[textfile.Split](t, &n.dataset, partition) {
 				if !readLines(t, &n.dataset, split, parser) {
+					return
+				}
+			}
+		}
+	}
+	return r
+}
+
+// WholeTextFiles returns each file's absolute path and whole text. It finds and
+// decodes files as TextFile does.
+func WholeTextFiles(sc *Context, path string, opts ...ReadOption) RDD[Pair[string, string]] {
+	r := newFileSource[Pair[string, string]](sc, "WholeTextFiles", path, textfile.Layout{Whole: true}, opts)
+	n := r.node
+	n.compute = func(t *executor.Task, partition int) iter.Seq[Pair[string, string]] {
+		return func(yield func(Pair[string, string]) bool) {
+			for _, split := range shippedList[textfile.Split](t, &n.dataset, partition) {
+				t.CheckKilled()
+				text, err := split.ReadAll()
+				t.Check(err)
+				t.Buffered += int64(len(text))
+				t.Metrics.InputBytes += int64(len(text))
+				if t.Metrics.InputRecords++; !yield(KV(split.Path, text)) {
 					return
 				}
 			}
@@ -95,11 +116,6 @@ func newFileSource[T any](sc *Context, op, path string, wanted textfile.Layout, 
 		return layout{partitions: len(splits)}, ship(d, len(splits), func(i int) []textfile.Split { return splits[i] })
 	}
 	return r
-}
-
-// splitsOf has them all before the first is read, so the driver is not kept waiting.
-func splitsOf(t *executor.Task, d *dataset, partition int) iter.Seq[textfile.Split] {
-	return slices.Values(slices.Collect(shipped[textfile.Split](t, d, partition, new(int64))))
 }
 
 // readLines reports whether the consumer wants more.

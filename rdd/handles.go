@@ -24,10 +24,10 @@ type handle interface {
 // reference is a handle on its way.
 type reference struct {
 	// Valid is false for a zero handle.
-	Valid  bool
-	ID     int64
-	Name   string
-	Origin task.Origin
+	Valid      bool
+	ID         int64
+	Name, Site string
+	Origin     task.Origin
 }
 
 // isHandle passes over the structs that merely embed a handle.
@@ -66,12 +66,12 @@ func (r RDD[T]) reference() reference {
 	if r.node == nil {
 		return reference{}
 	}
-	return reference{Valid: true, ID: int64(r.node.id), Name: r.node.op, Origin: r.node.origin()}
+	return reference{Valid: true, ID: int64(r.node.id), Name: r.node.op, Site: r.node.site, Origin: r.node.origin()}
 }
 
 func (r RDD[T]) within(s *scope) any {
-	if r.node != nil && r.node.app != nil && r.node.app != s.call.app {
-		s.fail(errOtherContext)
+	if r.node != nil {
+		s.requireOwn(r.node.app)
 	}
 	return RDD[T]{r.node, s}
 }
@@ -83,8 +83,7 @@ func (RDD[T]) resolve(ref reference, b *rebuilding) any {
 		return RDD[T]{scope: b.scope}
 	}
 	program := b.program
-	n := &node[T]{dataset: dataset{app: program.app, id: task.RDDID(ref.ID), op: ref.Name}}
-	n.typed = n
+	n := newStandIn[T](program.app, task.RDDID(ref.ID), ref.Name, ref.Site)
 	n.compute = func(t *executor.Task, partition int) iter.Seq[T] {
 		return program.find(t, ref.Origin).typed.(*node[T]).compute(t, partition)
 	}

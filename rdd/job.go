@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/shuffle"
 )
 
 // Job is an action that has been built and not yet run. An action that takes a
@@ -31,60 +31,115 @@ func (j Job[R]) Run(ctx context.Context) (none R, _ error) {
 
 func (j *Job[R]) failWith(err error) { *j = Job[R]{on: failed[R](err)} }
 
-// summarize is the step behind the jobs that boil records down: each partition
-// yields a few values, and the driver finishes from all of them, in order.
-func summarize[T, P, R any](op string, r RDD[T], valid bool, each func(*executor.Task, iter.Seq[T]) []P, finish func([]P) (R, error)) Job[R] {
-	partial, parent := derive[P](op, r), r.node
-	partial.node.require(valid, nilFunction)
-	partial.node.compute = func(t *executor.Task, partition int) iter.Seq[P] {
-		return func(yield func(P) bool) { yieldAll(each(t, parent.iterate(t, partition)), yield) }
-	}
-	return Job[R]{op, partial, func(a *action) (none R, _ error) {
-		partials, err := gather(a, partial, nil, -1)
-		if err != nil {
+func (j Job[R]) require(ok bool, format string, args ...any) {
+	d, _ := j.on.parts()
+	d.require(ok, format, args...)
+}
+
+// collecting is a job that collects some partitions of r, or all if pick is nil,
+// and makes its result of their records on the driver.
+func collecting[P, R any](op string, r RDD[P], pick func() []int, finish func([]P) (R, error)) Job[R] {
+	return Job[R]{op, r, func(a *action) (none R, _ error) {
+		if err := a.fix(&r.node.dataset); err != nil {
 			return none, err
 		}
-		return onDriverSafely(a, func() (R, error) { return finish(partials) })
+		return onDriverSafely(a, func() (R, error) {
+			var partitions []int
+			if pick != nil {
+				partitions = pick()
+			}
+			records, err := gather(a, r, partitions, -1)
+			if err != nil {
+				return none, err
+			}
+			return finish(records)
+		})
 	}}
 }
 
-// Top returns the n greatest records by compare, greatest first.
-func Top[T any](r RDD[T], n int, compare func(a, b T) int) Job[[]T] {
-	return least("Top", r, n, compare != nil, func(a, b T) int { return compare(b, a) })
+// summarize is the step behind the jobs that boil records down: each partition
+// gives a few values, and the driver finishes from all of them, in order.
+func summarize[T, P, R any](op string, r RDD[T], valid bool, each func(*TaskContext, iter.Seq[T]) ([]P, error), finish func([]P) (R, error)) Job[R] {
+	return collecting(op, summaries(op, r, valid, each), nil, finish)
 }
 
-// TakeOrdered returns the n least records by compare, least first. Equal ones
-// keep their order.
-func TakeOrdered[T any](r RDD[T], n int, compare func(a, b T) int) Job[[]T] {
-	return least("TakeOrdered", r, n, compare != nil, compare)
-}
-
-func least[T any](op string, r RDD[T], n int, valid bool, compare func(a, b T) int) Job[[]T] {
-	trim := func(records []T) []T {
-		slices.SortStableFunc(records, compare)
-		return records[:min(n, len(records))]
-	}
-	job := summarize(op, r, valid, func(t *executor.Task, records iter.Seq[T]) (best []T) {
-		c, err := codec.For[T]()
-		t.Check(err)
-		var arena codec.Arena
-		// Once best has been trimmed, its n-th record is the one to beat.
-		trimmed := false
-		for record := range records {
-			if n == 0 || trimmed && compare(record, best[n-1]) >= 0 {
-				continue
-			}
-			best = append(best, record)
-			if c.Clone(&arena, &best[len(best)-1]); len(best)/2 > n {
-				best, trimmed = trim(best), true
-			}
+func summaries[T, P any](op string, r RDD[T], valid bool, each func(*TaskContext, iter.Seq[T]) ([]P, error)) RDD[P] {
+	return mapPartitions(op, r, valid, func(tc *TaskContext, records iter.Seq[T], emit func(P) bool) error {
+		values, err := each(tc, records)
+		if err == nil {
+			yieldAll(values, emit)
 		}
-		t.Check(executor.Hopeless(arena.Err))
-		return trim(best)
-	}, func(all []T) ([]T, error) { return trim(all), nil })
-	d, _ := job.on.parts()
-	d.require(n >= 0, "cannot take %d records", n)
-	return job
+		return err
+	})
+}
+
+func succeed[T any](v T) (T, error) { return v, nil }
+
+// RunJob calls f on the chosen partitions, and returns its results in that order.
+func RunJob[T, R any](r RDD[T], partitions []int, f func(tc *TaskContext, records iter.Seq[T]) (R, error)) Job[[]R] {
+	chosen := append([]int{}, partitions...)
+	return collecting("RunJob", summaries("RunJob", r, f != nil, func(tc *TaskContext, records iter.Seq[T]) ([]R, error) {
+		result, err := f(tc, records)
+		return []R{result}, err
+	}), func() []int { return chosen }, succeed)
+}
+
+// Foreach calls f with each record, for its effects. A task that fails is run
+// again, so f may see a record more than once.
+func Foreach[T any](r RDD[T], f func(*TaskContext, T) error) Job[struct{}] {
+	return forEffect("Foreach", tryEach("Foreach", r, f != nil, func(tc *TaskContext, record T, _ func(nothing) bool) error { return f(tc, record) }))
+}
+
+// ForeachPartition is Foreach with one call for each partition.
+func ForeachPartition[T any](r RDD[T], f func(*TaskContext, iter.Seq[T]) error) Job[struct{}] {
+	return forEffect("ForeachPartition", mapPartitions("ForeachPartition", r, f != nil, func(tc *TaskContext, records iter.Seq[T], _ func(nothing) bool) error {
+		return f(tc, records)
+	}))
+}
+
+func forEffect(op string, r RDD[nothing]) Job[struct{}] {
+	return collecting(op, r, nil, func([]nothing) (struct{}, error) { return struct{}{}, nil })
+}
+
+// Lookup returns the values of one key. If r is partitioned by hash, it reads only
+// the partition that has them.
+func Lookup[K comparable, V any](r RDD[Pair[K, V]], key K) Job[[]V] {
+	values := stream("Lookup", r, true, func(_ *executor.Task, yield func(V) bool) func(Pair[K, V]) bool {
+		return func(p Pair[K, V]) bool { return p.Key != key || yield(p.Value) }
+	})
+	hash, err := codec.HashFor[K]()
+	values.node.check(err)
+	return collecting("Lookup", values, func() []int {
+		if l := r.node.layout(); l.partitioner == byHash {
+			return []int{shuffle.PartitionOf(hash(&key), l.partitions)}
+		}
+		return nil
+	}, succeed)
+}
+
+// CountByKey returns how many records each key has.
+func CountByKey[K comparable, V any](r RDD[Pair[K, V]]) Job[map[K]int64] {
+	return countByKey("CountByKey", r)
+}
+
+// CountByValue returns how often each record occurs.
+func CountByValue[T comparable](r RDD[T]) Job[map[T]int64] {
+	return countByKey("CountByValue", asKeys("CountByValue", r))
+}
+
+func countByKey[K comparable, V any](op string, r RDD[Pair[K, V]]) Job[map[K]int64] {
+	counts := combine(op, r, shuffle.Aggregator[K, V, int64]{
+		Create: func(V) int64 { return 1 },
+		Add:    func(n int64, _ V) int64 { return n + 1 },
+		Merge:  func(a, b int64) int64 { return a + b },
+	}, nil)
+	return collecting(op, counts, nil, func(pairs []Pair[K, int64]) (map[K]int64, error) {
+		byKey := make(map[K]int64, len(pairs))
+		for _, p := range pairs {
+			byKey[p.Key] = p.Value
+		}
+		return byKey, nil
+	})
 }
 
 // onDriverSafely fails the action, and not the program, if a user's function panics.

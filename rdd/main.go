@@ -14,6 +14,7 @@ import (
 	"github.com/vonk/vonk/backend/standalone"
 	"github.com/vonk/vonk/backend/ui"
 	"github.com/vonk/vonk/executor/callsite"
+	"github.com/vonk/vonk/executor/memory"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
@@ -37,6 +38,7 @@ func setUpExecutor(spec standalone.ExecutorSpec) (standalone.ExecutorSetup, erro
 	if err != nil {
 		return standalone.ExecutorSetup{}, err
 	}
+	memory.SteerCollector(spec.Identity.Memory)
 	app := &application{settings: s, files: spec.Files, log: ui.NewLogger(s.LogLevel).With().Int("executor", int(spec.Identity.ID)).Logger()}
 	return standalone.ExecutorSetup{Node: app.nodeConfig(), Port: s.ExecutorPort, Limits: app.limits(), Program: app.newProgram()}, nil
 }
@@ -57,6 +59,7 @@ func Main(run func(ctx context.Context, sc *Context) error) {
 
 // Run calls Init, makes a Context, calls run and stops the Context. SIGINT and
 // SIGTERM cancel run's ctx, and a second signal ends the process at once.
+// On local[N] it also sets the garbage collector's limit from executor.memory.
 func Run(run func(ctx context.Context, sc *Context) error, opts ...Option) (err error) {
 	Init()
 	ctx, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -67,5 +70,8 @@ func Run(run func(ctx context.Context, sc *Context) error, opts ...Option) (err 
 		return err
 	}
 	defer func() { err = cmp.Or(err, sc.Stop()) }()
+	if s := sc.app.settings; s.Master.Kind == settings.Local {
+		defer memory.SteerCollector(s.ExecutorMemory)()
+	}
 	return run(ctx, sc)
 }

@@ -19,14 +19,35 @@ type program struct {
 	loose *looseDatasets
 
 	mu    sync.Mutex
-	calls map[int]*rebuiltCall
+	calls map[int]*once[[]*dataset]
+	// broadcasts holds each one's decoded value.
+	broadcasts map[int64]*once[sharedValue]
 }
 
-type rebuiltCall struct {
-	// building is held by the task that rebuilds. If that task is killed or cannot
-	// fetch, the next one tries.
-	building sync.Mutex
-	datasets []*dataset
+// once is a value that the first task to need it makes. If that task is killed
+// or fails, the next one tries.
+type once[T any] struct {
+	mu    sync.Mutex
+	made  bool
+	value T
+}
+
+func (o *once[T]) get(build func() T) T {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.made {
+		o.value, o.made = build(), true
+	}
+	return o.value
+}
+
+func onceIn[K comparable, T any](p *program, table map[K]*once[T], key K) *once[T] {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if table[key] == nil {
+		table[key] = &once[T]{}
+	}
+	return table[key]
 }
 
 // rebuilding is a call while an executor's task repeats it.
@@ -39,7 +60,7 @@ type rebuilding struct {
 func (app *application) newProgram() *program {
 	return &program{
 		app:   &application{settings: app.settings, files: app.files, log: app.log},
-		loose: &app.loose, calls: map[int]*rebuiltCall{},
+		loose: &app.loose, calls: map[int]*once[[]*dataset]{}, broadcasts: map[int64]*once[sharedValue]{},
 	}
 }
 
@@ -47,9 +68,15 @@ func (app *application) newProgram() *program {
 func (p *program) Run(t *executor.Task) []byte {
 	plan := t.Plan()
 	d := p.find(t, plan.Origin)
+	if p.app.settings.CheckReadOnly {
+		t.ReadOnly.Enter(t, d.name())
+	}
 	if plan.Action == nil {
 		d.writeShuffle(t)
 		return nil
+	}
+	if d.id != plan.RDD { // a checkpoint, which needs nothing of its parent but the type
+		d = d.typed.standIn(plan.RDD)
 	}
 	a, err := codec.Unmarshal[taskAction](plan.Action)
 	t.Check(err)
@@ -58,10 +85,14 @@ func (p *program) Run(t *executor.Task) []byte {
 
 // Forget implements executor.Program.
 func (p *program) Forget(group blocks.Group) {
-	if group.Kind == blocks.Call {
-		p.mu.Lock()
-		defer p.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch group.Kind {
+	case blocks.Call:
 		delete(p.calls, int(group.Owner))
+	case blocks.Broadcast:
+		delete(p.broadcasts, group.Owner)
+	default:
 	}
 }
 
@@ -73,20 +104,13 @@ func (p *program) find(t *executor.Task, origin task.Origin) *dataset {
 		}
 		return d
 	}
-	p.mu.Lock()
-	c := p.calls[origin.Call]
-	if c == nil {
-		c = &rebuiltCall{}
-		p.calls[origin.Call] = c
+	d := onceIn(p, p.calls, origin.Call).get(func() []*dataset { return p.rebuild(t, origin.Call) })[origin.Position]
+	if p.app.settings.CheckReadOnly {
+		for _, value := range d.call.shared {
+			value.watch(t)
+		}
 	}
-	p.mu.Unlock()
-
-	c.building.Lock()
-	defer c.building.Unlock()
-	if c.datasets == nil {
-		c.datasets = p.rebuild(t, origin.Call)
-	}
-	return c.datasets[origin.Position]
+	return d
 }
 
 func (p *program) rebuild(t *executor.Task, id int) []*dataset {
@@ -98,6 +122,7 @@ func (p *program) rebuild(t *executor.Task, id int) []*dataset {
 	}
 	s := &scope{call: &call{app: p.app, id: id, name: def.name}, replays: record.Replays}
 	b := &rebuilding{p, t, s}
+	s.rebuilding = b
 	s.guard(func() {
 		if err := def.rebuild(&Context{p.app, s}, record.Args, func(i int, zero handle) any { return zero.resolve(record.Handles[i], b) }); err != nil {
 			s.fail(err)

@@ -20,11 +20,11 @@ const writeSize = 256 << 10
 // The folder gets a file _SUCCESS when it is whole, and is removed if the job
 // fails. The driver and all executors must see it at the same path.
 func (r RDD[T]) SaveAsTextFile(ctx context.Context, dir string) error {
-	_, err := act(ctx, "SaveAsTextFile", r, func(a *action) (struct{}, error) { return struct{}{}, save(a, &r.node.dataset, dir) })
+	_, err := act(ctx, "SaveAsTextFile", r, func(a *action) (struct{}, error) { return struct{}{}, save(a, &r.node.dataset, dir, saveLines) })
 	return err
 }
 
-func save(a *action, d *dataset, dir string) (err error) {
+func save(a *action, d *dataset, dir string, kind taskActionKind) error {
 	if err := output.CheckFree(dir); err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func save(a *action, d *dataset, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	parts, err := decodeEach[output.Part](a.run(d, nil, taskAction{Kind: saveLines, Folder: folder.Path}))
+	parts, err := decodeEach[output.Part](a.run(d, nil, taskAction{Kind: kind, Folder: folder.Path}))
 	if err == nil {
 		err = folder.Publish(parts)
 	}
@@ -46,7 +46,8 @@ func save(a *action, d *dataset, dir string) (err error) {
 	return nil
 }
 
-func (n *node[T]) save(t *executor.Task, folder string) []byte {
+// writePart has fill write the task's file, and returns the task's result.
+func writePart(t *executor.Task, folder string, fill func(write func([]byte))) []byte {
 	file, err := output.CreatePart(folder, t.ID)
 	if errors.Is(err, output.ErrNotShared) {
 		err = executor.Hopeless(err)
@@ -58,26 +59,30 @@ func (n *node[T]) save(t *executor.Task, folder string) []byte {
 			_, _ = file.Close(), os.Remove(file.Name())
 		}
 	}()
-
-	var buffer []byte
-	flush := func() {
-		_, err := file.Write(buffer)
+	fill(func(data []byte) {
+		_, err := file.Write(data)
 		t.Check(err)
-		t.Metrics.OutputBytes += int64(len(buffer))
-		buffer = buffer[:0]
-	}
-	appendText := textAppender[T]()
-	n.iterate(t, t.Partition)(func(record T) bool {
-		t.Metrics.OutputRecords++
-		if buffer = append(appendText(buffer, record), '\n'); len(buffer) >= writeSize {
-			flush()
-		}
-		return true
+		t.Metrics.OutputBytes += int64(len(data))
 	})
-	flush()
 	t.Check(file.Close())
 	written = true
 	return encodeResult(t, output.Part{Task: t.ID, Size: t.Metrics.OutputBytes})
+}
+
+func (n *node[T]) save(t *executor.Task, folder string) []byte {
+	return writePart(t, folder, func(write func([]byte)) {
+		var buffer []byte
+		appendText := textAppender[T]()
+		n.iterate(t, t.Partition)(func(record T) bool {
+			t.Metrics.OutputRecords++
+			if buffer = append(appendText(buffer, record), '\n'); len(buffer) >= writeSize {
+				write(buffer)
+				buffer = buffer[:0]
+			}
+			return true
+		})
+		write(buffer)
+	})
 }
 
 // textAppender picks, once for a type, a way to print it that needs no allocation.

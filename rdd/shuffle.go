@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/shuffle"
 )
 
@@ -15,8 +16,8 @@ const byHash = "hash"
 type ShuffleOption struct{ apply func(*shuffleOptions) }
 
 type shuffleOptions struct {
-	partitions int
-	given      bool
+	partitions        int
+	given, descending bool
 }
 
 // Partitions sets the number of partitions of the result. By default it is that
@@ -26,18 +27,32 @@ func Partitions(n int) ShuffleOption {
 	return ShuffleOption{func(o *shuffleOptions) { o.partitions, o.given = n, true }}
 }
 
+// Descending reverses the order of a sort. Other transformations refuse it.
+func Descending() ShuffleOption {
+	return ShuffleOption{func(o *shuffleOptions) { o.descending = true }}
+}
+
 // wantedPartitions returns zero if the options leave that open.
 func (d *dataset) wantedPartitions(opts []ShuffleOption) int {
-	var o shuffleOptions
+	o := gatherOptions(opts)
+	d.checkOptions(o)
+	d.require(!o.descending, "Descending is only for sorts")
+	return o.partitions
+}
+
+func gatherOptions(opts []ShuffleOption) (o shuffleOptions) {
 	for _, opt := range opts {
 		if opt.apply != nil {
 			opt.apply(&o)
 		}
 	}
+	return o
+}
+
+func (d *dataset) checkOptions(o shuffleOptions) {
 	if o.given {
 		d.checkCount(o.partitions, 1)
 	}
-	return o.partitions
 }
 
 // meet returns a layout in which equal keys of all inputs are in one partition.
@@ -86,47 +101,58 @@ func pairs[K, V any](entries iter.Seq[shuffle.Entry[K, V]]) iter.Seq[Pair[K, V]]
 	}
 }
 
-// combine is the step behind every aggregation by key. Map tasks combine what
-// they can, and reducers merge that.
-func combine[K comparable, V, C any](op string, r RDD[Pair[K, V]], a shuffle.Aggregator[K, V, C], opts []ShuffleOption) RDD[Pair[K, C]] {
-	out, parent := derive[Pair[K, C]](op, r), r.node
-	n := out.node
-	n.require(a.Create != nil && a.Add != nil && a.Merge != nil, nilFunction)
-	var err error
-	a.Combined, err = shuffle.NewKeyed[K, C]()
-	n.check(err)
-	a.Copy = shuffle.Copier[V]()
+// router returns, for one map task, the function that picks each record's partition.
+type router[T any] func(t *executor.Task, partitions int) func(*T) int
 
-	wanted := n.wantedPartitions(opts)
-	n.lay = func(*action) (layout, error) { return meet(wanted, n.parents[0]).from(n.parents[0]), nil }
+// exchange is the step that moves records as they are. The caller sets lay, and
+// if that finds them in place already, they are only passed on.
+func exchange[T any](op string, r RDD[T], route router[T]) RDD[T] {
+	out, parent := derive[T](op, r), r.node
+	n := out.node
+	c, err := codec.For[T]()
+	n.check(err)
 	n.writeShuffle = func(t *executor.Task) {
-		shuffle.WriteMapOutput(t, a.Combined.Entry, func(w *shuffle.Writer[shuffle.Entry[K, C]]) {
-			write := func(combined []shuffle.Entry[K, C]) {
-				for i := range combined {
-					w.Write(shuffle.PartitionOf(a.Combined.Hash(&combined[i].Key), w.Segments()), &combined[i])
-				}
-			}
-			combiner := shuffle.NewCombiner(t, a, write)
-			parent.iterate(t, t.Partition)(func(p Pair[K, V]) bool {
-				combiner.Add(p.Key, p.Value)
+		shuffle.WriteMapOutput(t, c, func(w *shuffle.Writer[T]) {
+			partitionOf, slot := route(t, w.Segments()), new(T)
+			parent.iterate(t, t.Partition)(func(record T) bool {
+				*slot = record
+				w.Write(partitionOf(slot), slot)
 				return true
 			})
-			combiner.Finish(write)
 		})
 	}
-	n.compute = func(t *executor.Task, partition int) iter.Seq[Pair[K, C]] {
+	n.compute = func(t *executor.Task, partition int) iter.Seq[T] {
 		if !t.Reads(n.shuffleID()) {
-			return pairs(shuffle.Aggregate(t, a, entries(parent.iterate(t, partition))))
+			return parent.iterate(t, partition)
 		}
-		return pairs(shuffle.Aggregate(t, a.Merger(), shuffle.Read(t, a.Combined.Entry, n.shuffleID(), partition)))
+		return shuffle.Read(t, c, n.shuffleID(), partition)
 	}
 	return out
 }
 
-// ReduceByKey merges the values of each key with f, which must be associative.
-// It may change its first argument and return that.
-func ReduceByKey[K comparable, V any](r RDD[Pair[K, V]], f func(V, V) V, opts ...ShuffleOption) RDD[Pair[K, V]] {
-	return combine("ReduceByKey", r, shuffle.Aggregator[K, V, V]{Create: identity[V], Add: f, Merge: f}, opts)
+// hashed is an input whose equal keys are in one partition.
+type hashed[K comparable, V any] struct {
+	RDD[Pair[K, V]]
+	keyed shuffle.Keyed[K, V]
 }
 
-func identity[T any](v T) T { return v }
+// byKey exchanges by hash, to the layout where r meets its peers.
+func byKey[K comparable, V any](op string, r RDD[Pair[K, V]], opts []ShuffleOption, peers ...input) hashed[K, V] {
+	keyed, err := shuffle.NewKeyed[K, V]()
+	out := exchange(op, r, func(_ *executor.Task, partitions int) func(*Pair[K, V]) int {
+		return func(p *Pair[K, V]) int { return shuffle.PartitionOf(keyed.Hash(&p.Key), partitions) }
+	})
+	n := out.node
+	n.check(err)
+	for _, peer := range peers {
+		d, _ := peer.parts()
+		n.peers = append(n.peers, d)
+	}
+	wanted := n.wantedPartitions(opts)
+	n.lay = func(*action) (layout, error) { return meet(wanted, n.sources()...).from(n.parents[0]), nil }
+	return hashed[K, V]{out, keyed}
+}
+
+func (h hashed[K, V]) read(t *executor.Task, partition int) shuffle.Input[shuffle.Entry[K, V]] {
+	return shuffle.Input[shuffle.Entry[K, V]]{Records: entries(h.node.iterate(t, partition)), Fresh: t.Reads(h.node.shuffleID())}
+}

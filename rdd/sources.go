@@ -2,14 +2,12 @@ package rdd
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"iter"
 	"math/bits"
 
 	"github.com/vonk/vonk/executor"
-	"github.com/vonk/vonk/executor/blocks"
-	"github.com/vonk/vonk/executor/codec"
-	"github.com/vonk/vonk/executor/shuffle"
 )
 
 // maxPartitions keeps a slip from taking all of the driver's memory.
@@ -53,6 +51,50 @@ func Range(sc *Context, start, end int64, partitions int) RDD[int64] {
 	return r
 }
 
+// Source describes data of one's own, for FromSource. P describes a partition,
+// and must be of a type that records can be.
+type Source[P, T any] struct {
+	// Partitions is called on the driver, by the first action.
+	Partitions func(ctx context.Context) ([]P, error)
+	// Hosts, if set, names the hosts on which a partition is best read, as their
+	// workers advertise them.
+	Hosts func(P) []string
+	// Read emits the records of a partition, until emit returns false. It may be
+	// called again for one partition, and must then emit the same.
+	Read func(tc *TaskContext, partition P, emit func(T) bool) error
+}
+
+// FromSource returns the records of a Source.
+func FromSource[P, T any](sc *Context, source Source[P, T]) RDD[T] {
+	r := newSource[T](sc, "FromSource")
+	n := r.node
+	n.require(source.Partitions != nil && source.Read != nil, "the source needs both Partitions and Read")
+	n.lay = func(a *action) (layout, error) {
+		return onDriverSafely(a, func() (layout, error) {
+			parts, err := source.Partitions(a.ctx)
+			l := layout{partitions: len(parts)}
+			for i := 0; source.Hosts != nil && i < len(parts); i++ {
+				l.hosts = append(l.hosts, source.Hosts(parts[i]))
+			}
+			if err == nil {
+				err = ship(&n.dataset, len(parts), func(i int) []P { return parts[i : i+1] })
+			}
+			if err != nil {
+				return l, fmt.Errorf("%s: %w", n.name(), err)
+			}
+			return l, nil
+		})
+	}
+	n.compute = withContext(&n.dataset, func(tc *TaskContext, emit func(T) bool) error {
+		t := tc.task
+		return source.Read(tc, shippedList[P](t, &n.dataset, tc.partition)[0], func(record T) bool {
+			t.Metrics.InputRecords++
+			return emit(record)
+		})
+	})
+	return r
+}
+
 // cut returns where the i-th of n equal parts of length starts.
 func cut(length uint64, i, n int) uint64 {
 	high, low := bits.Mul64(length, uint64(i))
@@ -72,39 +114,4 @@ func (d *dataset) fixedCount(partitions int) int {
 
 func (d *dataset) checkCount(partitions, least int) {
 	d.require(partitions >= least && partitions <= maxPartitions, "the number of partitions must be from 1 to %d, not %d", maxPartitions, partitions)
-}
-
-func (d *dataset) sourceBlock() blocks.ID {
-	return blocks.ID{Group: blocks.Group{Kind: blocks.Source, Owner: int64(d.id)}}
-}
-
-// ship stores, on the driver, lists of values that only the driver can know: one
-// for each partition, or one for all. In an executor's copy it does nothing.
-func ship[V any](d *dataset, lists int, list func(i int) []V) error {
-	c, err := codec.For[V]()
-	if err != nil || !d.app.onDriver() {
-		return err
-	}
-	block := d.app.driver.Blocks.Create(d.sourceBlock(), lists)
-	defer block.Abort()
-	var w codec.Writer
-	for i := range lists {
-		values := list(i)
-		for j := range values {
-			if c.Encode(&w, &values[j]); len(w.Buf) >= blocks.FrameSize || j == len(values)-1 {
-				if err := cmp.Or(w.Err, block.Append(i, w.Buf)); err != nil {
-					return err
-				}
-				w.Buf = w.Buf[:0]
-			}
-		}
-	}
-	return block.Commit()
-}
-
-// shipped reads one of those lists in a task, and adds its length to count.
-func shipped[V any](t *executor.Task, d *dataset, list int, count *int64) iter.Seq[V] {
-	c, err := codec.For[V]()
-	t.Check(err)
-	return shuffle.Decode(t, c, t.DriverFrames(d.sourceBlock(), list), count)
 }

@@ -35,7 +35,7 @@ func (app *application) start(ctx context.Context) (err error) {
 	s := app.settings
 	config := backend.Config{
 		Node:   app.nodeConfig(),
-		Tasks:  taskscheduler.Config{MaxFailures: s.MaxFailures, MaxResultSize: s.MaxResult, MaxTaskSize: int(s.MaxMessage)},
+		Tasks:  taskscheduler.Config{MaxFailures: s.MaxFailures, MaxResultSize: s.MaxResult, MaxTaskSize: int(s.MaxMessage), LocalityWait: s.LocalityWait},
 		Stages: dagscheduler.Config{MaxConsecutiveAttempts: s.MaxStageAttempts},
 	}
 	host := s.DriverHost
@@ -130,6 +130,7 @@ func (app *application) newBackend(d standalone.ApplicationDescription) (_ backe
 
 func (app *application) addListeners(config *backend.Config) error {
 	s := app.settings
+	config.Listeners = append(config.Listeners, app.accumulators.listen)
 	if s.EventLog != "" {
 		log, err := ui.NewEventLog(s.EventLog, s.AppName, s.Master.URL)
 		if err != nil {

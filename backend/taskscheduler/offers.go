@@ -2,6 +2,7 @@ package taskscheduler
 
 import (
 	"math/rand/v2"
+	"net"
 	"slices"
 
 	"github.com/vonk/vonk/dagscheduler"
@@ -11,6 +12,7 @@ import (
 // AddExecutor makes an executor's cores available. The next offer uses them.
 func (s *TaskScheduler) AddExecutor(location task.Location, cores int) {
 	e := &executor{location: location, attempts: map[task.ID]*attempt{}}
+	e.host, _, _ = net.SplitHostPort(location.Address) // an executor in the driver has none
 	s.executors[location.Executor] = e
 	s.setFreeCores(e, cores)
 }
@@ -36,26 +38,40 @@ func (s *TaskScheduler) OfferAll(random *rand.Rand) {
 	}
 }
 
-// offerRound reports whether the set could use every executor. It goes from the
+// offerRound reports whether another round could launch more. It goes from the
 // back of the list, so an executor that fills up is replaced by one that has had
 // its turn.
-func (s *TaskScheduler) offerRound(m *TaskSetManager, random *rand.Rand) bool {
-	for i := len(s.free) - 1; i >= 0; i-- {
-		index, ok := m.dequeue()
-		if !ok {
-			return false
-		}
+func (s *TaskScheduler) offerRound(m *TaskSetManager, random *rand.Rand) (launched bool) {
+	for i := len(s.free) - 1; i >= 0 && m.hasPending(); i-- {
 		s.swapFree(i, random.IntN(i+1))
-		s.launch(m, index, s.free[i])
+		if index, ok := m.dequeue(s.free[i]); ok {
+			s.launch(m, index, s.free[i])
+			launched = true
+		}
 	}
-	return true
+	return launched
+}
+
+func (m *TaskSetManager) hasPending() bool { return !m.zombie && m.queue.size > 0 }
+
+// Choosy reports whether some task is waiting for an executor that has its input.
+func (s *TaskScheduler) Choosy() bool {
+	return slices.ContainsFunc(s.sets, func(m *TaskSetManager) bool { return m.hasPending() && m.queue.choosy() })
+}
+
+// LocalityWaitPassed lets the sets that have placed no task well since the last
+// call run their tasks anywhere.
+func (s *TaskScheduler) LocalityWaitPassed() {
+	for _, m := range s.sets {
+		m.queue.waitPassed()
+	}
 }
 
 // Offer offers the free cores of one executor.
 func (s *TaskScheduler) Offer(id task.ExecutorID) {
 	e := s.executors[id]
 	for i := 0; e != nil && e.freeCores > 0 && i < len(s.sets); {
-		if index, ok := s.sets[i].dequeue(); ok {
+		if index, ok := s.sets[i].dequeue(e); ok {
 			s.launch(s.sets[i], index, e)
 		} else {
 			i++

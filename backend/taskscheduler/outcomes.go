@@ -19,6 +19,7 @@ type Outcome struct {
 	Failure *task.Failure
 	Value   []byte
 	Metrics task.Metrics
+	Effects task.Effects
 }
 
 // Admit frees the core of a task that has produced a result of some size, and
@@ -54,7 +55,7 @@ func (s *TaskScheduler) Finish(id task.ID, outcome Outcome) (requeued bool) {
 	delete(a.executor.attempts, id)
 	s.out.Completed(dagscheduler.CompletionEvent{
 		TaskInfo: a.info, Epoch: m.Epoch, Location: a.executor.location,
-		Failure: outcome.Failure, Value: outcome.Value, Metrics: outcome.Metrics,
+		Failure: outcome.Failure, Value: outcome.Value, Metrics: outcome.Metrics, Effects: outcome.Effects,
 	})
 	if outcome.Failure == nil {
 		m.markDone(a.index, a.executor)
@@ -100,6 +101,7 @@ func (s *TaskScheduler) RemoveExecutor(id task.ExecutorID, failure *task.Failure
 		s.Finish(a.info.Task, Outcome{Failure: failure})
 	}
 	for _, m := range slices.Clone(s.sets) {
+		m.queue.forget(e)
 		for _, partition := range m.redo(e) {
 			s.out.Resubmitted(dagscheduler.Resubmitted{Set: m.ID, Partition: partition})
 		}

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
@@ -35,6 +36,9 @@ type Config struct {
 	MaxResultSize int64
 	// MaxTaskSize bounds an encoded task, in bytes.
 	MaxTaskSize int
+	// LocalityWait is how often the owner calls LocalityWaitPassed while the
+	// scheduler is Choosy.
+	LocalityWait time.Duration
 }
 
 // TaskScheduler knows the executors, the task sets and the running tasks.
@@ -52,7 +56,9 @@ type TaskScheduler struct {
 }
 
 type executor struct {
-	location  task.Location
+	location task.Location
+	// host is the host in the location's address.
+	host      string
 	freeCores int
 	// freeAt is the place in TaskScheduler.free, while freeCores is not zero.
 	freeAt   int
@@ -80,7 +86,7 @@ func (s *TaskScheduler) Submit(set *dagscheduler.TaskSet) {
 		earlier.zombie = true
 		s.retireIfDone(earlier)
 	}
-	m := newTaskSetManager(set)
+	m := newTaskSetManager(set, newQueue(set, s.executors))
 	at, _ := slices.BinarySearchFunc(s.sets, m, func(a, b *TaskSetManager) int {
 		return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.ID.Stage, b.ID.Stage), cmp.Compare(a.ID.Attempt, b.ID.Attempt))
 	})

@@ -13,10 +13,8 @@ type TaskSetManager struct {
 	// indexes inverts Partitions. Few sets need it, so it is made on first use.
 	indexes map[int]int
 
-	// Every task that is neither done nor running is in retries or at or after
-	// next. Both may also hold tasks that have become done.
-	retries []int
-	next    int
+	// queue holds every task that is neither done nor running.
+	queue queue
 
 	running     map[task.ID]*attempt
 	done        int
@@ -34,33 +32,24 @@ type taskState struct {
 	doneOn *executor
 }
 
-func newTaskSetManager(set *dagscheduler.TaskSet) *TaskSetManager {
+func newTaskSetManager(set *dagscheduler.TaskSet, q queue) *TaskSetManager {
 	return &TaskSetManager{
-		TaskSet: set, tasks: make([]taskState, len(set.Partitions)),
+		TaskSet: set, queue: q, tasks: make([]taskState, len(set.Partitions)),
 		running: map[task.ID]*attempt{}, hasPlan: map[task.ExecutorID]struct{}{},
 	}
 }
 
-// dequeue picks the next task to launch: a retry, or else the lowest index.
-func (m *TaskSetManager) dequeue() (index int, ok bool) {
+// dequeue picks the task to launch on an executor.
+func (m *TaskSetManager) dequeue(e *executor) (index int, ok bool) {
 	for !m.zombie {
-		switch last := len(m.retries) - 1; {
-		case last >= 0:
-			index, m.retries = m.retries[last], m.retries[:last]
-		case m.next < len(m.tasks):
-			index = m.next
-			m.next++
-		default:
-			return 0, false
-		}
-		if !m.tasks[index].done {
-			return index, true
+		if index, ok = m.queue.take(e); !ok || !m.tasks[index].done {
+			return index, ok
 		}
 	}
 	return 0, false
 }
 
-func (m *TaskSetManager) requeue(index int) { m.retries = append(m.retries, index) }
+func (m *TaskSetManager) requeue(index int) { m.queue.retry(index) }
 
 func (m *TaskSetManager) markDone(index int, on *executor) {
 	t := &m.tasks[index]

@@ -4,7 +4,9 @@ package jobs
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/spf13/pflag"
 
@@ -26,8 +28,19 @@ type Job struct {
 type Body func(ctx context.Context, sc *rdd.Context, inputs []string, out string, summary io.Writer) error
 
 // All lists the bundled jobs.
-var All = []Job{wordCount}
+var All = []Job{wordCount, sortLines, join, pageRank, kMeans, pi}
 
 func noFlags(body Body) func(*pflag.FlagSet) Body {
 	return func(*pflag.FlagSet) Body { return body }
+}
+
+// count declares a flag for a whole number that is at least least.
+func count(flags *pflag.FlagSet, name string, value, least int64, usage string) *int64 {
+	flags.Func(name, fmt.Sprintf("%s, `N` (default %d)", usage, value), func(text string) (err error) {
+		if value, err = strconv.ParseInt(text, 10, 64); err != nil || value < least {
+			return fmt.Errorf("use a whole number from %d", least)
+		}
+		return nil
+	})
+	return &value
 }

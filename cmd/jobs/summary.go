@@ -23,3 +23,12 @@ func printPairs[K, V any](w io.Writer, pairs []rdd.Pair[K, V]) error {
 	}
 	return nil
 }
+
+func printLines(w io.Writer, lines []string) error {
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(w, line); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -24,13 +24,16 @@ const (
 // Manager is a node's store, together with its way to the stores of others.
 type Manager struct {
 	*Store
-	env *rpcenv.Env
+	env    *rpcenv.Env
+	shares shares
 }
 
 // NewManager makes a store and serves it to the node's peers.
 func NewManager(env *rpcenv.Env, config Config) *Manager {
-	m := &Manager{NewStore(config), env}
+	m := &Manager{Store: NewStore(config), env: env, shares: shares{askers: map[ID][]string{}, arriving: map[ID]chan struct{}{}}}
 	env.Serve(serviceName, m.serve)
+	env.Serve(sourceService, m.serveSource)
+	env.Serve(sizesService, m.serveSizes)
 	return m
 }
 

@@ -21,9 +21,12 @@ type request struct {
 	Skip int
 }
 
-func (s *Store) serve(encoded []byte) (rpcenv.Stream, error) {
+func (m *Manager) serve(encoded []byte) (rpcenv.Stream, error) {
 	r, err := codec.Unmarshal[request](encoded)
-	return &answer{store: s, request: r}, err
+	if err == nil && len(r.Parts) == 1 {
+		m.shares.await(ID{r.Group, r.Parts[0]})
+	}
+	return &answer{store: m.Store, request: r}, err
 }
 
 type answer struct {

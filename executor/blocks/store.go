@@ -36,6 +36,10 @@ const (
 	Result Kind = "result"
 	// Spill is what a running task could not keep in memory: the task, and a serial number.
 	Spill Kind = "spill"
+	// Cache is a persisted partition on disk: the RDD, and the partition.
+	Cache Kind = "cache"
+	// Broadcast is a value that every executor gets: the broadcast, and zero.
+	Broadcast Kind = "broadcast"
 	// Call is a definition's name and arguments, on the driver: the call, and zero.
 	Call Kind = "call"
 	// Source is what the driver fixed about a dataset: the RDD, and zero.
@@ -108,6 +112,9 @@ func (s *Store) Put(id ID, data []byte) error {
 	}
 	return w.Commit()
 }
+
+// Has reports whether a block is in the store.
+func (s *Store) Has(id ID) bool { return s.lookup(id) != nil }
 
 // Remove drops one block, if it is there.
 func (s *Store) Remove(id ID) {

@@ -10,6 +10,7 @@ import "sync"
 // Budget is the memory of one executor. It is safe for concurrent use.
 type Budget struct {
 	limit, perTask int64
+	reclaim        func(need int64) bool
 
 	mu   sync.Mutex
 	used int64
@@ -19,8 +20,21 @@ type Budget struct {
 // handed out: the rest is for read buffers, the user's functions and garbage.
 func NewBudget(size int64, slots int) *Budget {
 	limit := size / 10 * 6
-	return &Budget{limit: limit, perTask: limit / int64(max(slots, 1))}
+	return &Budget{limit: limit, perTask: limit / int64(max(slots, 1)), reclaim: func(int64) bool { return false }}
 }
+
+// Limit returns how much is handed out in all.
+func (b *Budget) Limit() int64 { return b.limit }
+
+// OnPressure names a function that tries to give memory back when a task needs
+// some, and reports whether it did. Call it before the budget is used.
+func (b *Budget) OnPressure(reclaim func(need int64) bool) { b.reclaim = reclaim }
+
+// Take reserves memory that outlives a task, if there is room.
+func (b *Budget) Take(n int64) bool { return b.take(n, false) }
+
+// Give returns what Take reserved.
+func (b *Budget) Give(n int64) { b.take(-n, true) }
 
 func (b *Budget) take(n int64, force bool) bool {
 	b.mu.Lock()
@@ -75,8 +89,17 @@ func (r *Reservation) grow(size int64) bool {
 	// Growing in steps keeps the shared lock out of the per-record path.
 	size += a.Share() / 64
 	extra, small := size-r.size, size <= a.Share()/8
-	if !small && a.held+extra > a.Share() || !a.budget.take(extra, small) {
+	if !small && a.held+extra > a.Share() {
 		return false
+	}
+	for !a.budget.take(extra, false) {
+		if !a.budget.reclaim(extra) {
+			if !small {
+				return false
+			}
+			a.budget.take(extra, true)
+			break
+		}
 	}
 	r.size, a.held = size, a.held+extra
 	a.peak = max(a.peak, a.held)

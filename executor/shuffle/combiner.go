@@ -21,6 +21,8 @@ type Aggregator[K comparable, V, C any] struct {
 	// Copy, if set, makes a value safe to keep or change. Values that cannot be
 	// changed, or that nobody else has seen, need none.
 	Copy func(*codec.Arena, *V)
+
+	fresh bool
 }
 
 // Copier returns an Aggregator's Copy for values that others may have seen, such
@@ -34,7 +36,7 @@ func Copier[V any]() func(*codec.Arena, *V) {
 
 // Merger returns the aggregator of this one's results, as read from a block.
 func (a Aggregator[K, V, C]) Merger() Aggregator[K, C, C] {
-	return Aggregator[K, C, C]{Combined: a.Combined, Create: func(c C) C { return c }, Add: a.Merge, Merge: a.Merge}
+	return Aggregator[K, C, C]{Combined: a.Combined, Create: func(c C) C { return c }, Add: a.Merge, Merge: a.Merge, fresh: true}
 }
 
 // Combiner aggregates in memory, and hands over what it has whenever memory
@@ -56,8 +58,8 @@ type Combiner[K comparable, V, C any] struct {
 // NewCombiner returns an empty combiner.
 func NewCombiner[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], overflow func([]Entry[K, C])) *Combiner[K, V, C] {
 	c := &Combiner[K, V, C]{task: t, aggregator: a, overflow: overflow, reserved: t.Memory.Reserve(), batchSize: batchSize}
-	if _, err := codec.For[V](); err != nil {
-		c.batchSize = 1 // a value that cannot be copied may be reused for the next record
+	if values, err := codec.For[V](); a.Copy == nil && !a.fresh && (err != nil || values.Mutable()) {
+		c.batchSize = 1 // a value that is not copied may be reused for the next record
 	}
 	c.reset()
 	return c

@@ -61,18 +61,29 @@ type hashSpill[K comparable, V any] struct {
 	spill[Entry[K, V]]
 	hash  func(*K) uint64
 	depth int
+	// first is each part's first key, and keys says whether it has had no key, one, or more.
+	first [spillParts]K
+	keys  [spillParts]uint8
 }
 
 func newHashSpill[K comparable, V any](t *executor.Task, k Keyed[K, V], depth int) *hashSpill[K, V] {
-	return &hashSpill[K, V]{spill[Entry[K, V]]{task: t, codec: k.Entry, segments: spillParts}, k.Hash, depth}
+	return &hashSpill[K, V]{spill: spill[Entry[K, V]]{task: t, codec: k.Entry, segments: spillParts}, hash: k.Hash, depth: depth}
 }
 
 // add multiplies the hash, so that the part depends on all its bits: the high
 // ones are the same throughout a partition, and the low ones must stay varied
 // for the table that reads the part.
 func (s *hashSpill[K, V]) add(e *Entry[K, V]) {
-	s.write(int(bits.RotateLeft64(s.hash(&e.Key)*0x9e3779b97f4a7c15, spillBits*(s.depth+1))%spillParts), e)
+	part := bits.RotateLeft64(s.hash(&e.Key)*0x9e3779b97f4a7c15, spillBits*(s.depth+1)) % spillParts
+	if s.keys[part] == 0 {
+		s.first[part], s.keys[part] = e.Key, 1
+	} else if s.keys[part] == 1 && s.first[part] != e.Key {
+		s.keys[part] = 2
+	}
+	s.write(int(part), e)
 }
+
+func (s *hashSpill[K, V]) oneKey(part int) bool { return s.keys[part] == 1 }
 
 func (s *hashSpill[K, V]) writeAll(entries []Entry[K, V]) {
 	for i := range entries {

@@ -26,7 +26,14 @@ type Origin struct{ Call, Position int }
 type Dataset struct {
 	ID         RDDID
 	Partitions int
+	Storage    Storage
+	// Checkpoint is the folder to read the dataset from, if it has one.
+	Checkpoint string
 }
+
+// Storage says where a dataset's partitions are kept once computed. With both,
+// they go to disk when memory runs out.
+type Storage struct{ Memory, Disk bool }
 
 // ShuffleInput says where the outputs of one shuffle were when the set was
 // made. It takes a few bytes a map, however many reducers there are.

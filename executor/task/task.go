@@ -80,3 +80,27 @@ type Result struct {
 
 // Inline reports whether Value is the whole result.
 func (r Result) Inline() bool { return int64(len(r.Value)) == r.Size }
+
+// CacheChange says that an executor has gained or lost a cached partition.
+type CacheChange struct {
+	RDD       RDDID
+	Partition int
+	Cached    bool
+}
+
+// Update is what computing one partition of one dataset added to an accumulator.
+// Being keyed like that, it counts once however often the partition is computed.
+type Update struct {
+	Accumulator int64
+	RDD         RDDID
+	Partition   int
+	// Complete is false if the partition was not read to its end.
+	Complete bool
+	Value    []byte
+}
+
+// Effects is what a task leaves behind even if it fails.
+type Effects struct {
+	Cache   []CacheChange `msgpack:",omitempty"`
+	Updates []Update      `msgpack:",omitempty"`
+}

@@ -81,7 +81,8 @@ func Create(path string) (*Folder, error) {
 	return f, nil
 }
 
-func partName(partition int, partitions int) string {
+// PartName returns the name of a partition's file.
+func PartName(partition, partitions int) string {
 	// Names sort in partition order, however many there are.
 	return fmt.Sprintf("part-%0*d", max(5, len(fmt.Sprint(partitions-1))), partition)
 }
@@ -107,7 +108,7 @@ func (f *Folder) Publish(parts []Part) error {
 		if info, err := os.Stat(from); err != nil || info.Size() != part.Size {
 			return fmt.Errorf("the driver cannot see what partition %d wrote in %s: %w", partition, f.Path, ErrNotShared)
 		}
-		if err := os.Rename(from, filepath.Join(f.Path, partName(partition, len(parts)))); err != nil {
+		if err := os.Rename(from, filepath.Join(f.Path, PartName(partition, len(parts)))); err != nil {
 			return err
 		}
 	}

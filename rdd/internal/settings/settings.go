@@ -35,6 +35,8 @@ type Settings struct {
 	LocalDir    string
 
 	MaxFailures, MaxStageAttempts int
+	LocalityWait                  time.Duration
+	CheckReadOnly                 bool
 
 	ExecutorMemory          int64
 	ExecutorCores, MaxCores int
@@ -117,6 +119,7 @@ func (s *Settings) derive() error {
 	s.ExecutorMemory = cmp.Or(s.ExecutorMemory, m.Memory, 1<<30)
 	s.MaxFailures = cmp.Or(m.MaxFailures, s.MaxFailures, map[bool]int{true: 1, false: 4}[m.Kind == Local])
 	s.Parallelism = cmp.Or(s.Parallelism, m.Workers*m.Cores, s.MaxCores, clusterParallelism)
+	s.CheckReadOnly = s.CheckReadOnly || m.Kind == Sim && s.Given["debug.checkReadOnly"] == ""
 	s.MaxDirectResult = min(s.MaxDirectResult, s.MaxMessage/2)
 
 	switch {

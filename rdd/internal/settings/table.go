@@ -2,7 +2,6 @@ package settings
 
 import (
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -47,6 +46,8 @@ var Table = []Entry{
 		kind{"word", func(_ *Settings, v string) error { return oneOf(v, "FIFO") }}},
 	{"task.maxFailures", "", "How many failures of one task fail its job. By default 4, and 1 on `local[N]`.",
 		count(1, math.MaxInt32, func(s *Settings) *int { return &s.MaxFailures })},
+	{"locality.wait", "3s", "How long, at least, tasks wait for the executor that has their input before they run elsewhere.",
+		duration(0, func(s *Settings) *time.Duration { return &s.LocalityWait })},
 	{"stage.maxConsecutiveAttempts", "4", "How many attempts of a stage in a row may fail to fetch their input.",
 		count(1, math.MaxInt32, func(s *Settings) *int { return &s.MaxStageAttempts })},
 	{"executor.memory", "", "The memory of each executor, or of a `local` run. By default that in a `local-cluster` URL, or else 1GiB.",
@@ -69,7 +70,7 @@ var Table = []Entry{
 	{"blockManager.port", "0", "The first of 16 ports that executors try. 0 takes a free one.",
 		count(0, 65535, func(s *Settings) *int { return &s.ExecutorPort })},
 	{"network.timeout", "15s", "How long a peer may be silent before it counts as lost.",
-		parsed("duration", parseTimeout, func(s *Settings) *time.Duration { return &s.NetworkTimeout })},
+		duration(500*time.Millisecond, func(s *Settings) *time.Duration { return &s.NetworkTimeout })},
 	{"driver.maxResultSize", "1GiB", "The most that the tasks of one stage may return. 0 means no limit.",
 		size(1, 0, func(s *Settings) *int64 { return &s.MaxResult })},
 	{"task.maxDirectResultSize", "1MiB", "The largest result that travels in a message. The driver fetches larger ones.",
@@ -86,6 +87,8 @@ var Table = []Entry{
 		parsed("word", parseLevel, func(s *Settings) *zerolog.Level { return &s.LogLevel })},
 	{"ui.showConsoleProgress", "true", "Whether stages get progress bars when standard error is a terminal.",
 		parsed("boolean", parseBool, func(s *Settings) *bool { return &s.Progress })},
+	{"debug.checkReadOnly", "", "Whether tasks check that no step changes a cached record or a broadcast, which is slow. By default only on `sim`.",
+		parsed("boolean", parseBool, func(s *Settings) *bool { return &s.CheckReadOnly })},
 	{"sim.seed", "1", "The seed of a simulation.",
 		parsed("number", parseSeed, func(s *Settings) *uint64 { return &s.Seed })},
 	{"sim.trace", "", "A file to write a simulation's messages to.",
@@ -162,13 +165,15 @@ func parseSeed(v string) (uint64, error) {
 	return n, nil
 }
 
-func parseTimeout(v string) (time.Duration, error) {
-	if _, err := strconv.Atoi(v); err == nil {
-		v += "s"
-	}
-	d, err := time.ParseDuration(v)
-	if err != nil || d < 500*time.Millisecond {
-		return 0, errors.New("use a duration of at least 500ms, such as 15s or 2m")
-	}
-	return d, nil
+func duration(least time.Duration, field func(*Settings) *time.Duration) kind {
+	return parsed("duration", func(v string) (time.Duration, error) {
+		if _, err := strconv.Atoi(v); err == nil {
+			v += "s"
+		}
+		d, err := time.ParseDuration(v)
+		if err != nil || d < least {
+			return 0, fmt.Errorf("use a duration of at least %v, such as 15s or 2m", least)
+		}
+		return d, nil
+	}, field)
 }

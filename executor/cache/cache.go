@@ -1,0 +1,164 @@
+// Package cache keeps an executor's persisted partitions, as records in memory
+// or as blocks on disk. It is part of the engine: programs use package rdd.
+//
+// The cache may use whatever tasks leave of the budget. It gives way to them down
+// to half of it, least recently used first. A dataset never evicts its own
+// partitions: a scan of one that does not fit would otherwise never hit.
+package cache
+
+import (
+	"container/list"
+	"sync"
+
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/memory"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Key names a partition.
+type Key struct {
+	RDD       task.RDDID
+	Partition int
+}
+
+// Block names the partition's block on disk.
+func (k Key) Block() blocks.ID {
+	return blocks.ID{Group: blocks.Group{Kind: blocks.Cache, Owner: int64(k.RDD)}, Part: int64(k.Partition)}
+}
+
+// Records is a partition in memory, of some type.
+type Records interface {
+	// Encode appends the records to a block of one segment.
+	Encode(*blocks.Writer) error
+}
+
+type entry struct {
+	key     Key
+	records Records
+	size    int64
+	// toDisk says to write the records out when they are evicted.
+	toDisk bool
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	budget *memory.Budget
+	disk   *blocks.Store
+
+	mu sync.Mutex
+	// recent holds *entry, the most recently used first.
+	recent   list.List
+	inMemory map[task.RDDID]map[int]*list.Element
+	size     int64
+	changes  []task.CacheChange
+}
+
+// NewStore returns an empty cache that yields to the budget's tasks.
+func NewStore(budget *memory.Budget, disk *blocks.Store) *Store {
+	s := &Store{budget: budget, disk: disk, inMemory: map[task.RDDID]map[int]*list.Element{}}
+	budget.OnPressure(func(int64) bool {
+		return s.evict(func(*entry) bool { return s.size > budget.Limit()/2 })
+	})
+	return s
+}
+
+// Get returns a partition that is in memory, or nil.
+func (s *Store) Get(key Key) Records {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	element := s.inMemory[key.RDD][key.Partition]
+	if element == nil {
+		return nil
+	}
+	s.recent.MoveToFront(element)
+	return element.Value.(*entry).records
+}
+
+// Reserve makes room for more of a partition that is being computed. Pass what
+// was reserved to Put, or to Release.
+func (s *Store) Reserve(rdd task.RDDID, n int64) bool {
+	for !s.budget.Take(n) {
+		if !s.evict(func(e *entry) bool { return e.key.RDD != rdd }) {
+			return false
+		}
+	}
+	return true
+}
+
+// Release gives a reservation up.
+func (s *Store) Release(n int64) { s.budget.Give(n) }
+
+// Put keeps a partition for which size was reserved.
+func (s *Store) Put(key Key, records Records, size int64, toDisk bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old := s.inMemory[key.RDD][key.Partition]; old != nil {
+		s.budget.Give(s.unlink(old).size)
+	}
+	if s.inMemory[key.RDD] == nil {
+		s.inMemory[key.RDD] = map[int]*list.Element{}
+	}
+	s.inMemory[key.RDD][key.Partition] = s.recent.PushFront(&entry{key, records, size, toDisk})
+	s.size += size
+	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Partition: key.Partition, Cached: true})
+}
+
+// Note records, for the driver, that a partition is or is no longer on disk.
+func (s *Store) Note(key Key, cached bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Partition: key.Partition, Cached: cached})
+}
+
+// Changes returns what has come and gone since the last call.
+func (s *Store) Changes() []task.CacheChange {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	changes := s.changes
+	s.changes = nil
+	return changes
+}
+
+// Drop frees what a dataset has in memory.
+func (s *Store) Drop(rdd task.RDDID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, element := range s.inMemory[rdd] {
+		s.budget.Give(s.unlink(element).size)
+	}
+}
+
+func (s *Store) unlink(element *list.Element) *entry {
+	e := s.recent.Remove(element).(*entry)
+	s.size -= e.size
+	if delete(s.inMemory[e.key.RDD], e.key.Partition); len(s.inMemory[e.key.RDD]) == 0 {
+		delete(s.inMemory, e.key.RDD)
+	}
+	return e
+}
+
+// evict removes the least recently used entry that may go, which is asked with
+// the lock held. It reports whether there was one.
+func (s *Store) evict(mayGo func(*entry) bool) bool {
+	s.mu.Lock()
+	element := s.recent.Back()
+	for element != nil && !mayGo(element.Value.(*entry)) {
+		element = element.Prev()
+	}
+	if element == nil {
+		s.mu.Unlock()
+		return false
+	}
+	e := s.unlink(element)
+	s.mu.Unlock()
+
+	defer s.budget.Give(e.size)
+	if e.toDisk {
+		block := s.disk.Create(e.key.Block(), 1)
+		defer block.Abort()
+		// If this fails the partition is merely lost, and is computed again.
+		e.toDisk = e.records.Encode(block) == nil && block.Commit() == nil
+	}
+	s.Note(e.key, e.toDisk)
+	return true
+}

@@ -1,0 +1,49 @@
+package memory
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+)
+
+// runtimeOverhead is what Go and Vonk need with no data at all.
+const runtimeOverhead = 16 << 20
+
+// SteerCollector has the garbage collector keep the process near size bytes,
+// until restore is called. It leaves a process alone whose user has set
+// GOMEMLIMIT or GOGC.
+//
+// If the program's own data outgrows the size, the limit moves up with it:
+// collecting without pause would free nothing.
+func SteerCollector(size int64) (restore func()) {
+	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
+		return func() {}
+	}
+	s := &steering{floor: size + runtimeOverhead}
+	limit, percent := debug.SetMemoryLimit(s.floor), debug.SetGCPercent(400)
+	s.afterNextCycle()
+	return func() {
+		s.over.Store(true)
+		debug.SetMemoryLimit(limit)
+		debug.SetGCPercent(percent)
+	}
+}
+
+type steering struct {
+	floor int64
+	over  atomic.Bool
+}
+
+func (s *steering) afterNextCycle() {
+	runtime.AddCleanup(new([32]byte), func(s *steering) {
+		if s.over.Load() {
+			return
+		}
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		debug.SetMemoryLimit(max(s.floor, int64(live[0].Value.Uint64())*4/3+runtimeOverhead))
+		s.afterNextCycle()
+	}, s)
+}

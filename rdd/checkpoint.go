@@ -1,0 +1,109 @@
+package rdd
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/shuffle"
+	"github.com/vonk/vonk/rdd/internal/checkpoint"
+	"github.com/vonk/vonk/rdd/internal/output"
+)
+
+// Checkpoint returns an RDD with the records and the partitioner of r, and with
+// no past. The first action that needs it saves r to a new folder in dir, which
+// the driver and all executors must share, and it is read from there ever after.
+// A loop that goes on from the result lets go of its earlier rounds.
+//
+// It works outside definitions too. The folder is removed when the program can no
+// longer reach the result, or the Context stops.
+func (r RDD[T]) Checkpoint(dir string) RDD[T] {
+	out := derive[T]("Checkpoint", r)
+	n := out.node
+	if parent := n.parents[0]; n.call == nil && parent.call != nil {
+		// Executors need no code to read it, only the type, which the parent has.
+		n.call, n.position = parent.call, parent.position
+	}
+	_, err := codec.For[T]()
+	n.check(err)
+	n.require(dir != "", "the folder is empty")
+	n.lay = func(a *action) (layout, error) {
+		parent := n.parents[0]
+		folder, err := filepath.Abs(filepath.Join(dir, fmt.Sprintf("rdd-%d-%s", n.id, rand.Text()[:8])))
+		if err == nil {
+			err = save(a, parent, folder, saveCheckpoint)
+		}
+		if err != nil {
+			return layout{}, err
+		}
+		all := &a.app.checkpoints
+		all.folders.Store(folder, nil)
+		whenUnreachable(a.app, n, func() { _ = all.remove(folder) })
+		n.cut.Lock()
+		defer n.cut.Unlock()
+		n.parents = nil
+		return layout{partitions: parent.layout().partitions, partitioner: parent.layout().partitioner, checkpoint: folder}, nil
+	}
+	return out
+}
+
+func (n *node[T]) writeCheckpoint(t *executor.Task, folder string) []byte {
+	c, err := codec.For[T]()
+	t.Check(err)
+	return writePart(t, folder, func(write func([]byte)) {
+		var w codec.Writer
+		flush := func() {
+			t.Check(executor.Hopeless(w.Err))
+			write(checkpoint.FrameHeader(w.Buf))
+			write(w.Buf)
+			w.Buf = w.Buf[:0]
+		}
+		write(checkpoint.Header())
+		record := new(T)
+		for *record = range n.iterate(t, t.Partition) {
+			t.Metrics.OutputRecords++
+			if c.Encode(&w, record); len(w.Buf) >= blocks.FrameSize {
+				flush()
+			}
+		}
+		if len(w.Buf) > 0 {
+			flush()
+		}
+		flush()
+	})
+}
+
+func (n *node[T]) readCheckpoint(t *executor.Task, folder string, partition int) iter.Seq[T] {
+	c, err := codec.For[T]()
+	t.Check(err)
+	return shuffle.Decode(t, c, func(yield func([]byte) bool) {
+		for frame, err := range checkpoint.Frames(filepath.Join(folder, output.PartName(partition, n.partitions(t)))) {
+			t.Check(err)
+			if t.Metrics.InputBytes += int64(len(frame)); !yield(frame) {
+				return
+			}
+		}
+	}, &t.Metrics.InputRecords)
+}
+
+// checkpoints holds the folders that an application has yet to remove.
+type checkpoints struct{ folders sync.Map }
+
+func (c *checkpoints) remove(folder string) error {
+	defer c.folders.Delete(folder)
+	return os.RemoveAll(folder)
+}
+
+func (c *checkpoints) removeAll() (err error) {
+	for folder := range c.folders.Range {
+		err = errors.Join(err, c.remove(folder.(string)))
+	}
+	return err
+}

@@ -1,0 +1,89 @@
+// Package checkpoint is the format of a checkpoint's part files:
+//
+//	"VONKCKPT" version u32
+//	for each frame: length u32, CRC-32C u32, encoded records
+//	a frame of length zero
+//
+// Numbers are little-endian. The last frame shows that the file is whole.
+package checkpoint
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"iter"
+	"os"
+)
+
+// Version is the version of the format.
+const Version = 1
+
+var (
+	order      = binary.LittleEndian
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	errDamaged = errors.New("it is damaged")
+)
+
+// Header returns what a file starts with.
+func Header() []byte { return order.AppendUint32([]byte("VONKCKPT"), Version) }
+
+// FrameHeader returns what goes before a frame. Its checksum covers the length,
+// so zeroes do not pass for the end.
+func FrameHeader(frame []byte) []byte {
+	header := order.AppendUint32(nil, uint32(len(frame)))
+	return order.AppendUint32(header, crc32.Update(crc32.Checksum(header, castagnoli), castagnoli, frame))
+}
+
+// Frames yields the frames of a file, or ends with an error.
+func Frames(path string) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		if err := read(path, func(frame []byte) bool { return yield(frame, nil) }); err != nil {
+			yield(nil, fmt.Errorf("reading the checkpoint %s: %w", path, err))
+		}
+	}
+}
+
+func read(path string, yield func([]byte) bool) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	source, left := bufio.NewReader(file), info.Size()
+	next := func(n int64) ([]byte, error) {
+		if left -= n; left < 0 {
+			return nil, errDamaged
+		}
+		data := make([]byte, n)
+		_, err := io.ReadFull(source, data)
+		return data, err
+	}
+	if header, err := next(int64(len(Header()))); err != nil {
+		return err
+	} else if !bytes.Equal(header, Header()) {
+		return fmt.Errorf("it is not a checkpoint of version %d", Version)
+	}
+	for {
+		header, err := next(8)
+		if err != nil {
+			return err
+		}
+		frame, err := next(int64(order.Uint32(header)))
+		switch {
+		case err != nil:
+			return err
+		case !bytes.Equal(header, FrameHeader(frame)):
+			return errDamaged
+		case len(frame) == 0 || !yield(frame):
+			return nil
+		}
+	}
+}
