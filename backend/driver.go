@@ -35,10 +35,9 @@ type Config struct {
 
 // Driver is the running scheduling side of an application.
 type Driver struct {
-	Env    *rpcenv.Env
-	Blocks *blocks.Manager
-
-	backend SchedulerBackend
+	Env     *rpcenv.Env
+	Blocks  *blocks.Manager
+	Backend SchedulerBackend
 }
 
 // The driver's actors.
@@ -55,7 +54,7 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Driver{Env: env, Blocks: blocks.NewManager(env, store), backend: config.Backend}
+	d := &Driver{Env: env, Blocks: blocks.NewManager(env, store), Backend: config.Backend}
 	for _, listener := range config.Listeners {
 		env.System().Subscribe(listener)
 	}
@@ -64,7 +63,7 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 		_, err = env.Spawn(scheduler.Name, dagscheduler.New(config.Stages))
 	}
 	if err == nil {
-		err = d.backend.Start(ctx, d)
+		err = d.Backend.Start(ctx, d)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Stop(context.WithoutCancel(ctx), err))
@@ -81,7 +80,7 @@ func (d *Driver) Stop(ctx context.Context, cause error) error {
 	// What follows must happen all the same.
 	_ = system.Stop(ctx, scheduler)
 	_ = system.Stop(ctx, Endpoint)
-	err := d.backend.Stop(ctx)
+	err := d.Backend.Stop(ctx)
 	_ = d.Env.Close(ctx)
 	return errors.Join(err, d.Blocks.Close())
 }
