@@ -56,7 +56,8 @@ func (n *node[T]) runAction(t *executor.Task, a taskAction) []byte {
 func act[R any](ctx context.Context, op string, on input, body func(*action) (R, error)) (none R, _ error) {
 	d, s := on.parts()
 	a := &action{ctx: ctx, app: d.app, name: op + " at " + callsite.Caller()}
-	if s.isOpen() || d.app != nil && !d.app.onDriver() {
+	// A task that waited for a job could hold the very core that the job needs.
+	if s.isOpen() || d.app != nil && !d.app.onDriver() || callsite.InTask() {
 		err := fmt.Errorf("%s: an action cannot run inside a definition or a task; return the RDD or Job, and run it from the main program", a.name)
 		s.fail(err)
 		return none, err

@@ -193,6 +193,12 @@ func TestBadDataFailsWithItsCause(t *testing.T) {
 	got(rdd.Range(start(t, local, "driver.maxResultSize", "1k"), 0, math.MaxInt64, 2).Collect(ctx)).fails(t, "driver.maxResultSize")
 }
 
+func TestAnActionInsideATaskIsAnErrorNotADeadlock(t *testing.T) {
+	r := rdd.Range(start(t, "local[1]"), 0, 1, 1)
+	nested := rdd.TryMap(r, func(tc, int64) (int64, error) { return r.Count(t.Context()) })
+	got(nested.Count(t.Context())).fails(t, "an action cannot run inside a definition or a task")
+}
+
 func TestPipeStreamsBothWaysAndStopsWhenEitherSideHasEnough(t *testing.T) {
 	sc := start(t, local)
 	got(rdd.Pipe(rdd.Range(sc, 0, 100_000, 1), "cat").Count(t.Context())).is(t, 100_000)

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/vonk/vonk/executor/scratch"
@@ -149,5 +151,53 @@ func TestRemovedAndAbortedBlocksLeaveNoFile(t *testing.T) {
 	ok(t, s.Close())
 	if err := s.Put(ID{testGroup, 2}, make([]byte, 2*smallBlock)); !errors.Is(err, errClosed) {
 		t.Fatalf("after Close: %v", err)
+	}
+}
+
+func TestAFullDiskIsNamed(t *testing.T) {
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	if err != nil {
+		t.Skip("this system has no /dev/full")
+	}
+	defer full.Close()
+	w := newNode(t, 0).Create(ID{testGroup, 0}, 1)
+	w.file = full
+	if err := w.Append(0, make([]byte, FrameSize)); err == nil || !strings.Contains(err.Error(), "the scratch disk is full") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestASharedBlockLeavesItsOriginOnlyTwice(t *testing.T) {
+	origin, id := newNode(t, 0), ID{Group: Group{Broadcast, 1}}
+	data := bytes.Repeat([]byte("shared"), 100_000)
+	ok(t, origin.Put(id, data))
+	var sent atomic.Int64
+	origin.env.Serve(serviceName, func(request []byte) (rpcenv.Stream, error) {
+		sent.Add(1)
+		return origin.serve(request)
+	})
+	share := func(node *Manager) {
+		err := node.Share(t.Context(), origin.Address(), id)
+		if got, _ := node.Get(t.Context(), node.Address(), id, 0); err != nil || !bytes.Equal(got, data) {
+			t.Errorf("got %d bytes, %v", len(got), err)
+		}
+	}
+	var nodes []*Manager
+	var tasks sync.WaitGroup
+	for range 9 {
+		node := newNode(t, 0)
+		nodes = append(nodes, node)
+		tasks.Go(func() { share(node) })
+		tasks.Go(func() { share(node) })
+	}
+	if tasks.Wait(); sent.Load() != fanOut {
+		t.Fatalf("the origin sent it %d times", sent.Load())
+	}
+
+	for _, node := range nodes {
+		node.env.Kill(io.EOF)
+	}
+	if share(newNode(t, 0)); sent.Load() != fanOut+1 {
+		t.Fatal("with its parent dead, a node did not turn to the origin")
 	}
 }

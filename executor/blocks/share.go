@@ -52,6 +52,9 @@ func (m *Manager) Share(ctx context.Context, origin string, id ID) error {
 }
 
 func (m *Manager) bringIn(ctx context.Context, origin string, id ID) error {
+	if m.Has(id) { // since the caller looked
+		return nil
+	}
 	source, err := call[string](ctx, m, origin, sourceService, sourceRequest{id, m.Address()})
 	if err != nil {
 		return err

@@ -61,3 +61,14 @@ func Stack() string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// InTask reports whether the calling goroutine is the one that runs a task.
+func InTask() bool {
+	callers := make([]uintptr, 64)
+	for runtime.Callers(0, callers) == len(callers) {
+		callers = make([]uintptr, 4*len(callers))
+	}
+	// The last frame is runtime.goexit, and the one before it the goroutine's function.
+	first, _ := runtime.CallersFrames(callers[runtime.Callers(0, callers)-2:][:1]).Next()
+	return strings.Contains(first.Function, "/executor.(*TaskRunner).")
+}
