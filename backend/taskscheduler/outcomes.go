@@ -31,6 +31,7 @@ func (s *TaskScheduler) Admit(id task.ID, size int64) bool {
 	}
 	s.releaseCore(a)
 	m, limit := a.set, s.config.MaxResultSize
+	a.resultBytes = size
 	if m.resultBytes += size; limit == 0 || m.resultBytes <= limit {
 		return true
 	}
@@ -60,6 +61,7 @@ func (s *TaskScheduler) Finish(id task.ID, outcome Outcome) (requeued bool) {
 	if outcome.Failure == nil {
 		m.markDone(a.index, a.executor)
 	} else {
+		m.resultBytes -= a.resultBytes // it was lost on its way, and its retry counts instead
 		requeued = s.onFailure(a, outcome.Failure)
 	}
 	s.retireIfDone(m)

@@ -72,7 +72,8 @@ type attempt struct {
 	index    int
 	executor *executor
 	// holdsCore is false while the driver fetches a large result.
-	holdsCore bool
+	holdsCore   bool
+	resultBytes int64
 }
 
 // New returns a scheduler with no executors.

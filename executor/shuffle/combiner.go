@@ -53,6 +53,7 @@ type Combiner[K comparable, V, C any] struct {
 	waiting, batchSize int
 	batch              [batchSize]Entry[K, V]
 	hashes             [batchSize]uint64
+	found              [batchSize]int32
 }
 
 // NewCombiner returns an empty combiner.
@@ -89,10 +90,13 @@ func (c *Combiner[K, V, C]) drain() {
 	for i := range batch {
 		hashes[i] = a.Combined.Hash(&batch[i].Key)
 	}
-	t.warm(hashes)
+	findAll(t, hashes, batch, c.found[:len(batch)])
 	for i := range batch {
-		e := &batch[i]
-		if at := t.find(hashes[i], &e.Key); at >= 0 {
+		e, at := &batch[i], int(c.found[i])
+		if at < 0 {
+			at = t.find(hashes[i], &e.Key)
+		}
+		if at >= 0 {
 			combined := &t.entries[at].Value
 			*combined = a.Add(*combined, e.Value)
 		} else {

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"reflect"
 	"unsafe"
 
 	"github.com/vonk/vonk/executor/codec"
@@ -18,19 +19,50 @@ type table[K comparable, V any] struct {
 	slots   []uint64
 	entries []Entry[K, V]
 	// keys holds copies of the keys, close together and off the read buffers.
-	keys codec.Arena
-	// warmed keeps the compiler from dropping the loads of warm.
+	keys       codec.Arena
+	stringKeys bool
+	// warmed keeps the compiler from dropping the loads that only fill the cache.
 	warmed uint64
 }
 
-func newTable[K comparable, V any]() table[K, V] { return table[K, V]{slots: make([]uint64, 16)} }
+func newTable[K comparable, V any]() table[K, V] {
+	return table[K, V]{slots: make([]uint64, 16), stringKeys: reflect.TypeFor[K]().Kind() == reflect.String}
+}
 
-// warm pulls the slots of coming lookups into the processor's cache.
-func (t *table[K, V]) warm(hashes []uint64) {
+// findAll is find for a batch. Each loop fetches one level of every lookup: the
+// slots, then the entries, then what their keys point to. It leaves -1 where the
+// first likely entry is not the key's, and find has to decide.
+func findAll[K comparable, V, W any](t *table[K, V], hashes []uint64, batch []Entry[K, W], found []int32) {
 	slots, mask := t.slots, uint64(len(t.slots)-1)
 	var sum uint64
 	for _, hash := range hashes {
 		sum += slots[hash&mask]
+	}
+	for i, hash := range hashes {
+		slot := slots[hash&mask]
+		for at := hash + 1; slot != 0 && uint32(slot>>32) != uint32(hash); at++ {
+			slot = slots[at&mask]
+		}
+		found[i] = int32(slot) - 1
+	}
+	if unsafe.Sizeof(Entry[K, V]{}) > 0 {
+		for _, at := range found {
+			if at >= 0 {
+				sum += uint64(*(*byte)(unsafe.Pointer(&t.entries[at])))
+			}
+		}
+	}
+	for i := 0; t.stringKeys && i < len(found); i++ {
+		if at := found[i]; at >= 0 {
+			if key := *(*string)(unsafe.Pointer(&t.entries[at])); key != "" {
+				sum += uint64(key[0])
+			}
+		}
+	}
+	for i, at := range found {
+		if at >= 0 && t.entries[at].Key != batch[i].Key {
+			found[i] = -1
+		}
 	}
 	t.warmed = sum
 }
