@@ -1,0 +1,59 @@
+package settings_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/vonk/vonk/rdd/internal/settings"
+)
+
+func parse(line string) (*settings.Settings, error) {
+	given := map[string]string{}
+	for entry := range strings.SplitSeq(line, ";") {
+		key, value, _ := strings.Cut(entry, "=")
+		given[settings.Key(key)] = value
+	}
+	return settings.Parse(given)
+}
+
+func TestDefaultsFollowTheMaster(t *testing.T) {
+	for line, want := range map[string]string{
+		"master=local":       "1 partitions, 1 failures, 1024 MiB",
+		"master=Local[4, 3]": "4 partitions, 3 failures, 1024 MiB",
+		"master=local[2];spark.task.maxFailures=7":  "2 partitions, 7 failures, 1024 MiB",
+		"master=local-cluster[2,3,512]":             "6 partitions, 4 failures, 512 MiB",
+		"master=sim[8,2];executor.memory=64":        "16 partitions, 4 failures, 64 MiB",
+		"master=vonk://localhost:7077":              "16 partitions, 4 failures, 1024 MiB",
+		"master=spark://localhost:7077;cores.max=5": "5 partitions, 4 failures, 1024 MiB",
+	} {
+		s, err := parse(line)
+		if err != nil {
+			t.Errorf("%s: %v", line, err)
+		} else if got := fmt.Sprintf("%d partitions, %d failures, %d MiB", s.Parallelism, s.MaxFailures, s.ExecutorMemory>>20); got != want {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
+}
+
+func TestABadSettingIsNamed(t *testing.T) {
+	for line, want := range map[string]string{
+		"task.maxfailure=1":                "the nearest is task.maxFailures",
+		"executorEnv.=1":                   "unknown setting",
+		"task.maxFailures=0":               "setting task.maxFailures:",
+		"executor.memory=lots":             "is not a size",
+		"network.timeout=1ms":              "at least 500ms",
+		"ui.showConsoleProgress=yes":       "true, false",
+		"master=local[0]":                  "bad master URL",
+		"master=yarn":                      "bad master URL",
+		"master=sim[2]":                    "bad master URL",
+		"sim.trace=t":                      "sim.trace needs a master",
+		"cores.max=1;executor.cores=2":     "no executor could start",
+		"master=sim[2,1];executor.cores=2": "more than the workers",
+	} {
+		if _, err := parse(line); !errors.Is(err, settings.ErrInvalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
