@@ -3,40 +3,54 @@ package ui
 import (
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"time"
-
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Progress draws a bar for each running stage on a terminal.
-type Progress struct {
-	terminal io.Writer
+const (
+	// redrawEvery is also how long a job runs before it gets bars at all.
+	redrawEvery = 100 * time.Millisecond
+	// barCells is the width of all bars together.
+	barCells = 24
+	// mostBars is how many stages are shown at once.
+	mostBars = 3
 
+	eraseLine       = "\x1b[K"
+	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
+)
+
+// Progress draws bars for the running stages on a terminal. They share one line,
+// and the cursor rests at its start. Drawing several lines would mean moving up
+// to erase them, and with them whatever was logged or printed in between.
+type Progress struct {
+	// mu is never held during a write, since Listen must not block.
 	mu      sync.Mutex
 	running map[task.StageID]*stageProgress
-	// drawing is closed when the bars have left the terminal. It is nil while no
-	// stage runs.
-	drawing chan struct{}
-	wake    chan struct{}
+	// due says that a redraw is scheduled.
+	due bool
+
+	// drawing guards terminal and shown, and is taken before mu.
+	drawing  sync.Mutex
+	terminal io.Writer
+	shown    bool
 }
 
 type stageProgress struct {
 	dagscheduler.StageSubmitted
-	done int64
+	// done holds partitions, because one may succeed more than once.
+	done map[int]struct{}
 }
-
-// redrawEvery is also how long a job runs before it gets bars at all.
-const redrawEvery = 100 * time.Millisecond
 
 // NewProgress draws nothing until a stage has run for a moment.
 func NewProgress(terminal io.Writer) *Progress {
-	return &Progress{terminal: terminal, running: map[task.StageID]*stageProgress{}, wake: make(chan struct{}, 1)}
+	return &Progress{terminal: terminal, running: map[task.StageID]*stageProgress{}}
 }
 
 // Listen is the subscriber.
@@ -45,37 +59,23 @@ func (p *Progress) Listen(e actors.Event) {
 	defer p.mu.Unlock()
 	switch e := e.Value.(type) {
 	case dagscheduler.StageSubmitted:
-		p.running[e.Stage] = &stageProgress{StageSubmitted: e}
-		if p.drawing == nil {
-			p.drawing = make(chan struct{})
-			go p.draw(p.drawing)
-		}
+		p.running[e.Stage] = &stageProgress{StageSubmitted: e, done: map[int]struct{}{}}
+		p.schedule()
 	case dagscheduler.TaskEnd:
-		if s := p.running[e.Stage]; s != nil && e.Failure == "" {
-			s.done++
+		if s := p.running[e.Stage]; s != nil && s.Attempt == e.StageAttempt && e.Failure == "" {
+			s.done[e.Partition] = struct{}{}
 		}
 	case dagscheduler.StageCompleted:
 		delete(p.running, e.Stage)
 	}
 }
 
-// Settle takes the bars off the terminal if no stage is running, so that what
-// the program prints next is not drawn over.
+// Settle takes the bars off the terminal, so that the program prints on a clean
+// line. They return if a stage is still running a moment later.
 func (p *Progress) Settle() {
-	p.mu.Lock()
-	drawing, idle := p.drawing, len(p.running) == 0
-	p.mu.Unlock()
-	if drawing == nil || !idle {
-		return
-	}
-	select {
-	case p.wake <- struct{}{}:
-		select {
-		case <-drawing:
-		case <-time.After(redrawEvery): // another job has started since
-		}
-	default:
-	}
+	p.drawing.Lock()
+	defer p.drawing.Unlock()
+	p.show("")
 }
 
 // Close takes the bars off the terminal.
@@ -87,46 +87,48 @@ func (p *Progress) Close() error {
 	return nil
 }
 
-func (p *Progress) draw(done chan struct{}) {
-	defer close(done)
-	container := mpb.New(mpb.WithOutput(p.terminal), mpb.WithRefreshRate(redrawEvery), mpb.WithWidth(40))
-	defer container.Wait()
-	bars := map[*stageProgress]*mpb.Bar{}
-	for more := true; more; {
-		select {
-		case <-time.After(redrawEvery):
-		case <-p.wake:
-		}
-		var stages map[*stageProgress]int64
-		stages, more = p.snapshot()
-		for s, bar := range bars {
-			if _, running := stages[s]; !running {
-				bar.Abort(true)
-				delete(bars, s)
-			}
-		}
-		for s, tasks := range stages {
-			if bars[s] == nil {
-				bars[s] = container.AddBar(int64(s.Tasks), mpb.BarPriority(int(s.Stage)), mpb.BarRemoveOnComplete(),
-					mpb.PrependDecorators(decor.Name(fmt.Sprintf("stage %d ", s.Stage))),
-					mpb.AppendDecorators(decor.CountersNoUnit("%d/%d "), decor.Name(s.Name)))
-			}
-			bars[s].SetCurrent(min(tasks, int64(s.Tasks-1)))
-		}
+func (p *Progress) schedule() {
+	if !p.due && len(p.running) > 0 {
+		p.due = true
+		time.AfterFunc(redrawEvery, p.redraw)
 	}
 }
 
-// snapshot returns each running stage's finished tasks. If there is no stage,
-// it ends the drawing.
-func (p *Progress) snapshot() (done map[*stageProgress]int64, more bool) {
+func (p *Progress) redraw() {
+	p.drawing.Lock()
+	defer p.drawing.Unlock()
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	done = map[*stageProgress]int64{}
-	for _, s := range p.running {
-		done[s] = s.done
+	line := p.line()
+	p.due = false
+	p.schedule()
+	p.mu.Unlock()
+	p.show(line)
+}
+
+// show has the terminal cut off a line that is too wide, as it could not erase
+// one that had wrapped.
+func (p *Progress) show(line string) {
+	switch {
+	case line != "":
+		fmt.Fprint(p.terminal, eraseLine+wrapOff+line+wrapOn+"\r")
+	case p.shown:
+		fmt.Fprint(p.terminal, eraseLine)
 	}
-	if len(done) == 0 {
-		p.drawing = nil
+	p.shown = line != ""
+}
+
+// line names a stage only if it has the line to itself.
+func (p *Progress) line() string {
+	ids := slices.Sorted(maps.Keys(p.running))
+	ids = ids[:min(len(ids), mostBars)]
+	var parts []string
+	for _, id := range ids {
+		s, cells := p.running[id], barCells/len(ids)
+		filled := strings.Repeat("=", cells*len(s.done)/max(s.Tasks, 1))
+		parts = append(parts, fmt.Sprintf("stage %d [%-*s] %d/%d", id, cells, filled, len(s.done), s.Tasks))
+		if len(ids) == 1 {
+			parts = append(parts, s.Name)
+		}
 	}
-	return done, len(done) > 0
+	return strings.Join(parts, "  ")
 }
