@@ -24,9 +24,10 @@ func newSubmit() *cobra.Command {
 		Short: "Run your own program",
 		Long: `Run your own program, with settings from the command line.
 
-A package is built with "go build" first. The program runs here, as the driver,
-and the workers of a cluster fetch its binary from it. What follows the program
-is its own arguments. The exit status is the program's.`,
+A package is built with "go build" first, and what "vonk vet" finds in it is
+shown as warnings. The program runs here, as the driver, and the workers of a
+cluster fetch its binary from it. What follows the program is its own arguments.
+The exit status is the program's.`,
 		Example: "  vonk submit --master vonk://10.0.0.1:7077 --conf driver.host=10.0.0.9 ./cmd/report 2024/",
 		Args:    arguments(1, -1),
 	}
@@ -42,10 +43,15 @@ is its own arguments. The exit status is the program's.`,
 		if err != nil {
 			return err
 		}
-		if info, err := os.Stat(target); err != nil || info.IsDir() || strings.HasSuffix(target, ".go") {
+		info, err := os.Stat(target)
+		if err != nil && (filepath.IsAbs(args[0]) || strings.HasPrefix(args[0], ".")) { // so it is no import path
+			return failed(fmt.Errorf("no package or binary at %s: %w", args[0], errors.Unwrap(err)))
+		}
+		if err != nil || info.IsDir() || strings.HasSuffix(target, ".go") {
 			if target, err = build(args[0], name); err != nil {
 				return failed(err)
 			}
+			warn(args[0])
 		}
 		return failed(become(target, args[1:], given))
 	}
@@ -95,18 +101,38 @@ func build(pkg, name string) (string, error) {
 		return "", err
 	}
 	binary := filepath.Join(dir.Path(), name)
-	compiler := exec.Command("go", "build", "-o", binary, "--", pkg)
-	// A static binary runs on workers whose C library is not this machine's.
-	compiler.Env = append(os.Environ(), "CGO_ENABLED="+cmp.Or(os.Getenv("CGO_ENABLED"), "0"))
+	folder, pattern := locate(pkg)
+	compiler := exec.Command("go", "build", "-o", binary, "--", pattern)
+	compiler.Dir, compiler.Env = folder, buildEnv()
 	compiler.Stdout, compiler.Stderr = os.Stderr, os.Stderr
-	if info, err := os.Stat(pkg); err == nil && info.IsDir() { // it may be in a module of its own
-		compiler.Dir, compiler.Args[len(compiler.Args)-1] = pkg, "."
-	}
-	if err = compiler.Run(); err == nil {
+	if err = compiler.Run(); err != nil {
+		err = fmt.Errorf("building %s failed: %w", pkg, err)
+	} else if _, notProgram := buildinfo.ReadFile(binary); notProgram != nil {
+		err = fmt.Errorf("%s is not a main package: submit the package that holds func main", pkg)
+	} else {
 		err = dir.Bequeath()
 	}
 	if err != nil {
-		return "", errors.Join(fmt.Errorf("%s is no binary, and building it as a package failed: %w", pkg, err), dir.Remove())
+		return "", errors.Join(err, dir.Remove())
 	}
 	return binary, nil
+}
+
+// locate says where to run the go command for a package, and what to call the
+// package there: a folder or a file may be in a module of its own.
+func locate(pkg string) (dir, pattern string) {
+	switch info, err := os.Stat(pkg); {
+	case err != nil:
+		return "", pkg
+	case info.IsDir():
+		return pkg, "."
+	default:
+		return filepath.Dir(pkg), "./" + filepath.Base(pkg)
+	}
+}
+
+// buildEnv asks for a static binary, which runs on workers whose C library is not
+// this machine's. Vet uses it too, and so finds everything already compiled.
+func buildEnv() []string {
+	return append(os.Environ(), "CGO_ENABLED="+cmp.Or(os.Getenv("CGO_ENABLED"), "0"))
 }
