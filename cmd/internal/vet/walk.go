@@ -63,7 +63,7 @@ func (w walker) ident(u *unit, id *ast.Ident) {
 	if v, ok := w.info.Uses[id].(*types.Var); ok && isGlobal(v) {
 		u.reads = append(u.reads, access{id.Pos(), v})
 	}
-	if object := w.object(id); object != nil && isFunc(object.Type()) {
+	if object := w.object(id); w.info.Uses[id] != nil && isFunc(object.Type()) {
 		u.calls = append(u.calls, call{id.Pos(), key{object: object}, w.passesShipped(id)})
 	}
 }
