@@ -52,6 +52,8 @@ The exit status is the program's.`,
 				return failed(err)
 			}
 			warn(args[0])
+		} else if info.Mode()&0o111 == 0 {
+			return failed(fmt.Errorf("%s is not executable: submit a binary, a package or a .go file", args[0]))
 		}
 		return failed(become(target, args[1:], given))
 	}
@@ -105,7 +107,9 @@ func build(pkg, name string) (string, error) {
 	compiler := exec.Command("go", "build", "-o", binary, "--", pattern)
 	compiler.Dir, compiler.Env = folder, buildEnv()
 	compiler.Stdout, compiler.Stderr = os.Stderr, os.Stderr
-	if err = compiler.Run(); err != nil {
+	if err = compiler.Run(); err != nil && folder == "" {
+		err = fmt.Errorf("there is no file or folder %s, and building it as an import path failed: %w", pkg, err)
+	} else if err != nil {
 		err = fmt.Errorf("building %s failed: %w", pkg, err)
 	} else if _, notProgram := buildinfo.ReadFile(binary); notProgram != nil {
 		err = fmt.Errorf("%s is not a main package: submit the package that holds func main", pkg)

@@ -23,18 +23,23 @@ The exit status is 1 if there are findings. To silence one, end its line with
 		Example: "  vonk vet ./...",
 		Args:    arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir := ""
-			if len(args) == 1 {
-				dir, args[0] = locate(args[0])
+			var problems []error
+			shown := map[vet.Finding]bool{} // two arguments may import the same package
+			for _, pkg := range args {
+				dir, pattern := locate(pkg)
+				findings, err := vet.Check(dir, buildEnv(), pattern)
+				problems = append(problems, err)
+				for _, finding := range findings {
+					if !shown[finding] {
+						shown[finding] = true
+						fmt.Fprintln(cmd.OutOrStdout(), shorten(finding))
+					}
+				}
 			}
-			findings, err := vet.Check(dir, buildEnv(), args...)
-			for _, finding := range findings {
-				fmt.Fprintln(cmd.OutOrStdout(), shorten(finding))
+			if len(shown) > 0 {
+				problems = append(problems, errors.New("fix each finding, or end its line with //vonk:ignore"))
 			}
-			if len(findings) > 0 {
-				err = errors.New("fix each finding, or end its line with //vonk:ignore")
-			}
-			return failed(err)
+			return failed(errors.Join(problems...))
 		},
 	}
 }
