@@ -1,6 +1,7 @@
 package vet_test
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,12 @@ import (
 
 func TestVetAndSubmitShowFindings(t *testing.T) {
 	t.Setenv("CGO_ENABLED", "0")
+	// The test cache sees what this process reads, but not what go build does.
+	for _, dir := range []string{"../../cmd/vonk", "../../cmd/internal/vet", "../../cmd/jobs", "testdata/clock"} {
+		if _, err := os.ReadDir(dir); err != nil {
+			t.Fatal(err)
+		}
+	}
 	vonk := filepath.Join(t.TempDir(), "vonk")
 	if out, err := exec.Command("go", "build", "-o", vonk, "../../cmd/vonk").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
