@@ -31,7 +31,7 @@ func newWorld(t *testing.T, seed uint64, maxFailures int) world {
 	}
 	w.system = env.System()
 	t.Cleanup(func() { env.Kill(actors.ErrStopped) })
-	config := taskscheduler.Config{MaxFailures: maxFailures, MaxResultSize: 1024, MaxTaskSize: 4096}
+	config := taskscheduler.Config{MaxFailures: maxFailures, MaxResultSize: 1024, MaxTaskSize: 4096, LocalityWait: 3 * time.Second}
 	w.spawn(backend.Endpoint.Name, backend.NewDriverEndpoint(config, nil))
 	return w
 }
@@ -55,7 +55,7 @@ func (w world) addExecutor(name string, id task.ExecutorID, cores int, handle ac
 	return w.spawn(name, actors.Func(func(ctx actors.Context, msg any) {
 		switch msg.(type) {
 		case actors.Started:
-			ctx.Send(backend.Endpoint, executor.RegisterExecutor{Location: task.Location{Executor: id}, Host: name, Cores: cores})
+			ctx.Send(backend.Endpoint, executor.RegisterExecutor{Location: task.Location{Executor: id, Address: name + ":1"}, Host: name, Cores: cores})
 		case executor.RegisteredExecutor:
 			ctx.Reply(executor.LaunchedExecutor{})
 		}
