@@ -44,6 +44,8 @@ func (m *Master) schedule(ctx actors.Context) {
 }
 
 // usableWorkers returns those with room for an executor, most free cores first.
+// Those that have failed the application go last, the latest at the very end, or
+// a few large bad workers could take turns at all the cores that it may have.
 func (m *Master) usableWorkers(now time.Time, app *appInfo) (usable []*workerInfo) {
 	rest := longRest
 	if !app.hasRun || len(app.executors) == 0 {
@@ -54,7 +56,9 @@ func (m *Master) usableWorkers(now time.Time, app *appInfo) (usable []*workerInf
 			usable = append(usable, w)
 		}
 	}
-	slices.SortStableFunc(usable, func(a, b *workerInfo) int { return cmp.Compare(b.freeCores, a.freeCores) })
+	slices.SortStableFunc(usable, func(a, b *workerInfo) int {
+		return cmp.Or(app.failedAt[a].Compare(app.failedAt[b]), cmp.Compare(b.freeCores, a.freeCores))
+	})
 	return usable
 }
 
