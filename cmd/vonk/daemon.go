@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -60,6 +61,15 @@ func (d *daemon) checkFlags() error {
 	return nil
 }
 
+func healthyIf(ready *atomic.Bool, otherwise string) func() error {
+	return func() error {
+		if !ready.Load() {
+			return errors.New(otherwise)
+		}
+		return nil
+	}
+}
+
 // run serves the endpoint that start spawns, until it stops or a signal comes.
 func (d *daemon) run(health func() error, start func(*rpcenv.Env) (actors.Ref, error)) (err error) {
 	ctx, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -79,10 +89,6 @@ func (d *daemon) run(health func() error, start func(*rpcenv.Env) (actors.Ref, e
 		defer cancel()
 		_ = env.Close(closing) // the process ends either way
 	}()
-	endpoint, err := start(env)
-	if err != nil {
-		return err
-	}
 
 	config := ui.ServerConfig{Host: d.host, Port: int(d.uiPort), Health: health}
 	if !d.flags.Changed("ui-port") {
@@ -93,6 +99,11 @@ func (d *daemon) run(health func() error, start func(*rpcenv.Env) (actors.Ref, e
 		return fmt.Errorf("%w (see --ui-port)", err)
 	}
 	defer server.Close()
+	// Both ports are had by now, so nobody hears of a daemon that is about to fail.
+	endpoint, err := start(env)
+	if err != nil {
+		return err
+	}
 	d.log.Info().Msgf("health at %s/healthz", server.URL())
 
 	if err := env.System().Join(ctx, endpoint); ctx.Err() == nil {

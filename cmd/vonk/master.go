@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -27,9 +28,14 @@ the file vonk/secret in the user's configuration folder, which is made on first 
 		if err := d.checkFlags(); err != nil {
 			return err
 		}
-		return failed(d.run(func() error { return nil }, func(env *rpcenv.Env) (actors.Ref, error) {
-			defer fmt.Fprintf(cmd.OutOrStdout(), "vonk://%s\n", env.Address())
-			return env.Spawn(standalone.MasterName, standalone.NewMaster(standalone.MasterConfig{Pack: !*spread, DefaultCores: int(*defaultCores)}))
+		var started atomic.Bool
+		return failed(d.run(healthyIf(&started, "starting"), func(env *rpcenv.Env) (actors.Ref, error) {
+			ref, err := env.Spawn(standalone.MasterName, standalone.NewMaster(standalone.MasterConfig{Pack: !*spread, DefaultCores: int(*defaultCores)}))
+			if err == nil {
+				started.Store(true)
+				fmt.Fprintf(cmd.OutOrStdout(), "vonk://%s\n", env.Address())
+			}
+			return ref, err
 		}))
 	}
 	return cmd

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/pbnjay/memory"
@@ -80,14 +82,11 @@ func (w *workerCommand) serve(masters []string) error {
 		return fmt.Errorf("work folder: %w", err)
 	}
 	var connected atomic.Bool
-	health := func() error {
-		if !connected.Load() {
-			return errors.New("not registered with a master")
-		}
-		return nil
-	}
 	stopped := make(chan error, 1)
-	err := w.run(health, func(env *rpcenv.Env) (actors.Ref, error) {
+	err := w.run(healthyIf(&connected, "not registered with a master"), func(env *rpcenv.Env) (actors.Ref, error) {
+		if isLoopback(env.Address()) && !slices.ContainsFunc(masters, isLoopback) {
+			w.log.Warn().Msgf("this worker is at %s, so other machines cannot fetch from its executors: set --host to an address that they can reach", env.Address())
+		}
 		env.System().Subscribe(func(e actors.Event) {
 			switch e := e.Value.(type) {
 			case standalone.WorkerConnected:
@@ -107,6 +106,11 @@ func (w *workerCommand) serve(masters []string) error {
 	default:
 	}
 	return err
+}
+
+func isLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 func (w *workerCommand) prepareWorkDir() (err error) {
