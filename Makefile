@@ -2,7 +2,7 @@ LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vonk-tools
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build test lint
+.PHONY: build test test-netns lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -10,10 +10,14 @@ build:
 test:
 	go test -race ./...
 
+# Needs Linux, root and iproute2.
+test-netns:
+	go test -count=1 -tags netns -run Netns ./test/cluster
+
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go build ./...
-	go vet ./...
+	go vet -tags netns ./...
 	$(LINT) run --allow-parallel-runners ./...
 
 $(LINT):
