@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -138,7 +139,7 @@ func (m *Master) removeApplication(ctx actors.Context, app *appInfo, state, reas
 
 	record := ApplicationState{ID: app.id, Name: app.Name, State: state, Reason: reason, Registered: app.registered}
 	m.finished = append(m.finished[max(len(m.finished)+1-retainedApplications, 0):], record)
-	ctx.Log().Info().Str("reason", reason).Msgf("%s is %s", app.id, state)
+	ctx.Log().Info().Msg(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", app.id, state, reason), ": "))
 	if state == Failed || state == Killed {
 		ctx.Send(app.link, ApplicationRemoved{Reason: record.obituary()})
 	}

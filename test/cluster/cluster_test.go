@@ -81,7 +81,8 @@ func (w worker) files(pattern string) []string {
 }
 
 func (p *process) health() (status int) {
-	response := must(http.Get(p.logs(`health at (\S+)`)))
+	response, err := http.Get(p.logs(`health at (\S+)`))
+	check(p.t, err)
 	defer response.Body.Close()
 	return response.StatusCode
 }

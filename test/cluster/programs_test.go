@@ -89,6 +89,12 @@ func TestLargeArgumentsAndResultsAreNoMessages(t *testing.T) {
 	c.submit("--conf", "driver.maxResultSize=6m", probe, "echo").failsWith("driver.maxResultSize")
 }
 
+func TestATaskOverTheMessageSizeFailsItsJob(t *testing.T) {
+	c := newSandbox(t).cluster(1)
+	c.submit("--conf", "rpc.message.maxSize=64k", probe, "chain").failsWith("rpc.message.maxSize")
+	c.submit(probe, "chain").prints("through\nthrough\n")
+}
+
 func TestAFailureTooLongForAMessageStillReachesTheUser(t *testing.T) {
 	job := newSandbox(t).cluster(1).submit("--conf", "rpc.message.maxSize=64k", probe, "rant")
 	if status := job.wait(); status != 1 || strings.Contains(job.stderr(), "lost executor") {

@@ -90,6 +90,15 @@ var echo = rdd.Define("echo", func(sc *rdd.Context, text string) rdd.RDD[string]
 	return rdd.Map(rdd.Range(sc, 0, 2, 2), func(int64) string { return text })
 })
 
+// chain has a task too large for the smallest rpc.message.maxSize.
+var chain = rdd.Define("chain", func(sc *rdd.Context, steps int) rdd.RDD[string] {
+	r := echo(sc, "through")
+	for range steps {
+		r = r.Filter(func(string) bool { return true })
+	}
+	return r
+})
+
 func main() {
 	flag.Parse()
 	rdd.Main(func(ctx context.Context, sc *rdd.Context) error {
@@ -108,6 +117,8 @@ func run(ctx context.Context, sc *rdd.Context, args []string) ([]string, error) 
 		return wordCount(sc, args[1]).Collect(ctx)
 	case "save":
 		return nil, wordCount(sc, args[1]).SaveAsTextFile(ctx, args[2])
+	case "chain":
+		return chain(sc, 20_000).Collect(ctx)
 	case "echo":
 		text := strings.Repeat("0123456789abcdef", 4<<20/16)
 		copies, err := echo(sc, text).Collect(ctx)
