@@ -61,7 +61,7 @@ func TestNetnsAShortCutCostsNothing(t *testing.T) {
 	c, job := acrossMachines(t, "15s")
 	c.cut()
 	job.open("reduce")
-	time.Sleep(4 * time.Second) // the length of the fault
+	time.Sleep(9 * time.Second) // the length of the fault, in which TCP backs off
 	if job.hasEnded() {
 		t.Fatal("the job ended during the cut, so nothing was cut")
 	}

@@ -25,6 +25,8 @@ const (
 	// closeWithin bounds the wait for the last acknowledgement.
 	closeWithin     = time.Second
 	beatsPerTimeout = 5
+	// suspectAfter is how many beats a dialer misses before it tries a new connection.
+	suspectAfter = 2
 )
 
 // ErrClosed is the reason when the peer ended the link in good order.
@@ -55,6 +57,9 @@ type Link struct {
 	// of the accepting end.
 	conn wire.Conn
 	open bool
+	// suspect is the connection that conn is to replace. It is ignored but not
+	// yet closed, which would leave the peer only redialGrace.
+	suspect wire.Conn
 
 	out outbox
 	in  inbox
@@ -207,6 +212,7 @@ func (l *Link) opened(ctx actors.Context, peer *wire.Hello) {
 		return
 	}
 	l.open, l.config.Hello.Resume = true, true
+	l.closeSuspect()
 	if !l.finishing {
 		l.giveUp.Cancel()
 	}
@@ -283,6 +289,19 @@ func (l *Link) onPulse(ctx actors.Context) {
 	}
 	l.transmit(wire.Frame{Kind: wire.Beat})
 	l.pulse = ctx.After(min(l.beatEvery, left), pulse{})
+	// TCP doubles its pauses during a cut, and would sleep through the time-out
+	// on a network that has long since healed.
+	if l.dialer() && l.open && !l.finishing && ctx.Now().Sub(l.heard) >= suspectAfter*l.beatEvery {
+		l.suspect, l.open = l.conn, false
+		l.dial(ctx)
+	}
+}
+
+func (l *Link) closeSuspect() {
+	if l.suspect != nil {
+		l.suspect.Close()
+		l.suspect = nil
+	}
 }
 
 func silentFor(d time.Duration) error { return fmt.Errorf("%w for %v", wire.ErrSilent, d) }
@@ -343,6 +362,7 @@ func (l *Link) hangUp() {
 
 func (l *Link) release() {
 	l.hangUp()
+	l.closeSuspect()
 	l.pulse.Cancel()
 	l.chase.Cancel()
 	l.giveUp.Cancel()
