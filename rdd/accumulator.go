@@ -16,7 +16,8 @@ type Mergeable[T any] interface{ Merge(T) T }
 
 // Accumulator adds up values from tasks, for the driver to read. Each partition
 // of each RDD counts once, however often it is computed: the latest complete
-// computation replaces the others. Make it in a definition, or pass it to one.
+// computation replaces the others. One that was cut short, as by Take, counts until
+// then. Make it in a definition, or pass it to one.
 type Accumulator[T Mergeable[T]] struct{ cell *accumulatorCell }
 
 type accumulatorCell struct {

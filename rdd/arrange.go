@@ -9,7 +9,8 @@ import (
 	"github.com/vonk/vonk/executor"
 )
 
-// Union returns the partitions of r, followed by those of the others.
+// Union returns the partitions of r, followed by those of the others. If all are
+// divided by the same partitioner, it joins them partition by partition and keeps that.
 func (r RDD[T]) Union(others ...RDD[T]) RDD[T] {
 	all, inputs := append([]RDD[T]{r}, others...), []input{}
 	for _, each := range all {
@@ -18,9 +19,14 @@ func (r RDD[T]) Union(others ...RDD[T]) RDD[T] {
 	out := derive[T]("Union", inputs...)
 	n := out.node
 	n.lay = func(*action) (layout, error) {
-		starts := []int{0}
+		starts, first := []int{0}, n.parents[0].layout()
+		aligned := first.partitioner != ""
 		for i, parent := range n.parents {
 			starts = append(starts, starts[i]+parent.layout().partitions)
+			aligned = aligned && parent.layout().sameAs(first)
+		}
+		if aligned {
+			return layout{partitions: first.partitions, partitioner: first.partitioner}, nil
 		}
 		return layout{partitions: starts[len(all)], needs: func(parent, partition int) (from, to int) {
 			if partition < starts[parent] || partition >= starts[parent+1] {
@@ -30,6 +36,9 @@ func (r RDD[T]) Union(others ...RDD[T]) RDD[T] {
 		}}, nil
 	}
 	n.compute = func(t *executor.Task, partition int) iter.Seq[T] {
+		if first := r.node.partitions(t); n.partitions(t) == first && all[len(all)-1].node.partitions(t) == first {
+			return chain(len(all), func(i int) iter.Seq[T] { return all[i].node.iterate(t, partition) })
+		}
 		i := 0
 		for ; partition >= all[i].node.partitions(t); i++ {
 			partition -= all[i].node.partitions(t)
@@ -37,6 +46,18 @@ func (r RDD[T]) Union(others ...RDD[T]) RDD[T] {
 		return all[i].node.iterate(t, partition)
 	}
 	return out
+}
+
+// chain returns the records of n parts, one after another.
+func chain[T any](n int, part func(i int) iter.Seq[T]) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for i, more := 0, true; more && i < n; i++ {
+			part(i)(func(record T) bool {
+				more = yield(record)
+				return more
+			})
+		}
+	}
 }
 
 // Coalesce joins neighbouring partitions until there are at most n, without a
@@ -53,15 +74,8 @@ func (r RDD[T]) Coalesce(n int) RDD[T] {
 		return layout{partitions: min(n, before), needs: func(_, partition int) (int, int) { return needs(before, min(n, before), partition) }}, nil
 	}
 	d.compute = func(t *executor.Task, partition int) iter.Seq[T] {
-		return func(yield func(T) bool) {
-			from, to := needs(parent.partitions(t), d.partitions(t), partition)
-			for more := true; more && from < to; from++ {
-				parent.iterate(t, from)(func(record T) bool {
-					more = yield(record)
-					return more
-				})
-			}
-		}
+		from, to := needs(parent.partitions(t), d.partitions(t), partition)
+		return chain(to-from, func(i int) iter.Seq[T] { return parent.iterate(t, from+i) })
 	}
 	return out
 }

@@ -73,7 +73,8 @@ func join[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K,
 }
 
 // Join pairs every value of a with every value of b that has the same key. It is
-// quickest with the smaller input as b.
+// quickest with the smaller input as b. A value may be in several results, so do
+// not change it.
 func Join[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, Pair[V, W]]] {
 	return join("Join", a, b, opts, joiner[V, W, Pair[V, W]]{both: KV[V, W]})
 }

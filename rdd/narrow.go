@@ -81,7 +81,8 @@ func (r RDD[T]) keepingKeys() RDD[T] {
 
 // MapPartitions calls f once for each partition, with its records. It should stop
 // when emit returns false, and must use records and emit on its own goroutine
-// only. An error fails the task, which may then be retried.
+// only. It must not change or reuse what it has emitted. An error fails the task,
+// which may then be retried.
 func MapPartitions[T, U any](r RDD[T], f func(tc *TaskContext, records iter.Seq[T], emit func(U) bool) error) RDD[U] {
 	return mapPartitions("MapPartitions", r, f != nil, f)
 }

@@ -35,7 +35,7 @@ func Pipe[T any](r RDD[T], command string, args ...string) RDD[string] {
 		}
 		defer func() {
 			cancel()
-			for range p.lines { //nolint:revive // drained so that the process is reaped
+			for range p.lines { // drained so that the process is reaped
 			}
 		}()
 		var chunk []byte

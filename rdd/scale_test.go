@@ -105,6 +105,9 @@ func TestInputsThatAreInPlaceAreNotShuffledAgain(t *testing.T) {
 	got(rdd.Join(sums, byRemainder(rdd.Range(sc, 0, 5, 2), 10)).Count(ctx)).is(t, 5)
 	got(history.take().stages, nil).is(t, 2)
 
+	got(rdd.Reduce(rdd.Values(rdd.ReduceByKey(sums.Union(negated), add)), add).Run(ctx)).is(t, 450+460)
+	got(history.take().stages, nil).is(t, 1)
+
 	got(rdd.Lookup(sums, 3).Run(ctx)).is(t, []int64{480})
 	got(history.take().tasks, nil).is(t, 1)
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -55,7 +56,9 @@ func (app *application) start(ctx context.Context) (err error) {
 	if err := app.addListeners(&config); err != nil {
 		return err
 	}
-	app.driver, err = backend.Start(ctx, config)
+	if app.driver, err = backend.Start(ctx, config); errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, syscall.EADDRNOTAVAIL) {
+		return fmt.Errorf("%w (see driver.bindAddress and driver.port)", err)
+	}
 	return err
 }
 

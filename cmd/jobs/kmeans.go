@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/pflag"
 
 	"github.com/vonk/vonk/rdd"
@@ -46,6 +47,10 @@ func cluster(ctx context.Context, sc *rdd.Context, path string, k, iterations in
 		return nil, fmt.Errorf("%s has no points", path)
 	}
 	points := readPoints(sc, pointFile{path, len(first[0])}).Persist(rdd.MemoryAndDisk)
+	// This fills the cache, and finds a bad line even if no round follows.
+	if _, err := points.Count(ctx); err != nil {
+		return nil, err
+	}
 	centres, err := points.Take(ctx, k)
 	if err == nil && len(centres) < k {
 		err = fmt.Errorf("%s has %d points, fewer than the %d clusters", path, len(centres), k)
@@ -69,7 +74,7 @@ type pointFile struct {
 var readPoints = rdd.Define("jobs.readPoints", func(sc *rdd.Context, f pointFile) rdd.RDD[point] {
 	return rdd.ParseTextFile(sc, f.Path, func(line string) (point, error) {
 		p := make(point, 0, f.Dimensions)
-		for field := range strings.FieldsSeq(line) {
+		for field := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == ' ' || r == '\t' }) {
 			x, err := strconv.ParseFloat(field, 64)
 			if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
 				return nil, fmt.Errorf("%.40q is not a number: use a decimal point, and spaces or tabs between numbers", field)
@@ -79,7 +84,7 @@ var readPoints = rdd.Define("jobs.readPoints", func(sc *rdd.Context, f pointFile
 		if len(p) == 0 {
 			return nil, rdd.ErrSkip
 		} else if f.Dimensions > 0 && len(p) != f.Dimensions {
-			return nil, fmt.Errorf("the point has %d numbers, and the first point has %d", len(p), f.Dimensions)
+			return nil, fmt.Errorf("the point has %s, and the first point has %d", english.Plural(len(p), "number", ""), f.Dimensions)
 		}
 		return p, nil
 	})

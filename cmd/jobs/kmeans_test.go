@@ -47,12 +47,13 @@ func TestKMeansNeedsAPointForEachCluster(t *testing.T) {
 func TestKMeansNamesALineThatIsNoPoint(t *testing.T) {
 	onEveryMaster(t, func(r runner) {
 		for line, why := range map[string]string{
-			"x y":     `"x" is not a number`,
-			"1,5 2,5": `"1,5" is not a number`,
-			"1 NaN":   `"NaN" is not a number`,
-			"1e999 1": `"1e999" is not a number`,
-			"1":       "the point has 1 number",
-			"1 2 3":   "the point has 3 numbers, and the first point has 2",
+			"x y":          `"x" is not a number`,
+			"1,5 2,5":      `"1,5" is not a number`,
+			"1\u00a0200.5": `"1\u00a0200.5" is not a number`,
+			"1 NaN":        `"NaN" is not a number`,
+			"1e999 1":      `"1e999" is not a number`,
+			"1":            "the point has 1 number",
+			"1 2 3":        "the point has 3 numbers, and the first point has 2",
 		} {
 			in := r.file(strings.Repeat("1 2\n", 30) + line + "\n3 4\n")
 			r.fails(in+":31: "+why, "kmeans", in, "--k=2")
