@@ -1,6 +1,9 @@
 package executor
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // ReadOnly catches a step that changes data which it shares with other tasks.
 // It costs time for each record, so it is used only when asked for.
@@ -9,7 +12,10 @@ type ReadOnly struct {
 	step string
 	// closely is checked each time another step takes over, and so blames the
 	// right one. What is too large for that is checked when the task ends.
-	closely, finally []Watched
+	closely []*Watched
+	finally []Watched
+	// known holds the addresses of what is in finally.
+	known map[uintptr]struct{}
 }
 
 // Watched is shared data.
@@ -29,13 +35,19 @@ func (r *ReadOnly) Enter(t *Task, step string) (previous string) {
 
 // WatchClosely checks w between steps, until done is called.
 func (r *ReadOnly) WatchClosely(w Watched) (done func()) {
-	at := len(r.closely)
-	r.closely = append(r.closely, w)
-	return func() { r.closely = append(r.closely[:at], r.closely[min(at+1, len(r.closely)):]...) }
+	r.closely = append(r.closely, &w)
+	return func() { r.closely = slices.DeleteFunc(r.closely, func(other *Watched) bool { return other == &w }) }
 }
 
-// WatchFinally checks w when the task ends.
-func (r *ReadOnly) WatchFinally(w Watched) { r.finally = append(r.finally, w) }
+// WatchFinally checks w, which is the data at an address, when the task ends.
+func (r *ReadOnly) WatchFinally(address uintptr, w Watched) {
+	if r.known == nil {
+		r.known = map[uintptr]struct{}{}
+	}
+	if _, again := r.known[address]; !again {
+		r.known[address], r.finally = struct{}{}, append(r.finally, w)
+	}
+}
 
 func (r *ReadOnly) finish(t *Task) {
 	last := r.Enter(t, "")

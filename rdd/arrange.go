@@ -177,15 +177,15 @@ func Cartesian[T, U any](a RDD[T], b RDD[U]) RDD[Pair[T, U]] {
 	}
 	n.compute = withContext(&n.dataset, func(tc *TaskContext, emit func(Pair[T, U]) bool) error {
 		t := tc.task
-		width := b.node.partitions(t)
+		width, copyLeft, copyRight := b.node.partitions(t), copier[T](t), copier[U](t)
 		rights, known := b.node.iterate(t, tc.partition%width), false
 		for left := range a.node.iterate(t, tc.partition/width) {
 			var seen []U
 			for right := range rights {
 				if !known && len(seen) <= maxRemembered {
-					seen = append(seen, right)
+					seen = append(seen, copyRight(right))
 				}
-				if !emit(KV(left, right)) {
+				if !emit(KV(copyLeft(left), copyRight(right))) {
 					return nil
 				}
 			}

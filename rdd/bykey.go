@@ -102,12 +102,13 @@ func Distinct[T comparable](r RDD[T], opts ...ShuffleOption) RDD[T] {
 
 type nothing = struct{}
 
+func either(nothing, nothing) nothing { return nothing{} }
+
 func asKeys[T any](op string, r RDD[T]) RDD[Pair[T, nothing]] {
 	return mapAs(op, r, func(record T) Pair[T, nothing] { return Pair[T, nothing]{Key: record} })
 }
 
 func distinctKeys[T comparable](op string, r RDD[T], opts []ShuffleOption) RDD[Pair[T, nothing]] {
-	either := func(nothing, nothing) nothing { return nothing{} }
 	return combine(op, asKeys(op, r), shuffle.Aggregator[T, nothing, nothing]{Create: identity[nothing], Add: either, Merge: either}, opts)
 }
 
@@ -118,9 +119,11 @@ func group[K comparable, V, U any](op string, r RDD[Pair[K, V]], opts []ShuffleO
 	out := derive[U](op, in)
 	out.node.compute = withContext(&out.node.dataset, func(tc *TaskContext, emit func(U) bool) (err error) {
 		shuffle.Group(tc.task, in.keyed, in.read(tc.task, tc.partition), func(g *shuffle.Groups[K, V]) bool {
-			for i := 0; i < g.Len() && err == nil && !tc.stopped; i++ {
+			for i := range g.InOrder() {
 				tc.task.CheckKilled()
-				err = each(tc, g, i, emit)
+				if err = each(tc, g, i, emit); err != nil || tc.stopped {
+					break
+				}
 			}
 			return err == nil && !tc.stopped
 		})

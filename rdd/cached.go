@@ -1,6 +1,8 @@
 package rdd
 
 import (
+	"errors"
+	"io"
 	"iter"
 
 	"github.com/vonk/vonk/executor"
@@ -19,8 +21,9 @@ func (n *node[T]) cached(t *executor.Task, partition int, storage task.Storage) 
 		key := cache.Key{RDD: n.id, Partition: partition}
 		if kept, ok := t.Cache.Get(key).(*cachedRecords[T]); ok {
 			kept.each(t, &n.dataset, yield)
-		} else if t.Blocks.Has(key.Block()) {
-			readCachedBlock(t, c, key, yield)
+		} else if segment, err := t.Blocks.Open(key.Block(), 0); err == nil {
+			defer segment.Close()
+			shuffle.Decode(t, c, cachedFrames(t, key, segment), &t.Metrics.InputRecords)(yield)
 		} else {
 			f := &cacheFiller[T]{task: t, key: key, storage: storage, codec: c}
 			f.fill(n.uncached(t, partition), yield)
@@ -28,25 +31,21 @@ func (n *node[T]) cached(t *executor.Task, partition int, storage task.Storage) 
 	}
 }
 
-// readCachedBlock drops a block that it cannot read, so that a retry computes it.
-func readCachedBlock[T any](t *executor.Task, c codec.Codec[T], key cache.Key, yield func(T) bool) {
-	frames := func(yield func([]byte) bool) {
-		reading := true
-		defer func() {
-			if reading && t.Err() == nil {
-				t.Blocks.Remove(key.Block())
-				t.Cache.Note(key, false)
+// cachedFrames drops a block that it cannot read, so that a retry computes it.
+func cachedFrames(t *executor.Task, key cache.Key, segment *blocks.Segment) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		frame, err := segment.Next()
+		for ; err == nil; frame, err = segment.Next() {
+			if !yield(frame) {
+				return
 			}
-		}()
-		t.LocalFrames(key.Block(), 0)(func(frame []byte) bool {
-			reading = false
-			more := yield(frame)
-			reading = true
-			return more
-		})
-		reading = false
+		}
+		if !errors.Is(err, io.EOF) {
+			t.Blocks.Remove(key.Block())
+			t.Cache.Note(key, false)
+			t.Check(err)
+		}
 	}
-	shuffle.Decode(t, c, frames, &t.Metrics.InputRecords)(yield)
 }
 
 // cachedRecords is a partition in memory.

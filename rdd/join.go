@@ -15,28 +15,14 @@ type Optional[T any] struct {
 
 func some[T any](v T) Optional[T] { return Optional[T]{v, true} }
 
-// meeting is one round of a match: groups of the right input, and the records of
-// the left one that could belong to them.
-type meeting[K comparable, V, W any] struct {
-	task   *executor.Task
-	keyed  shuffle.Keyed[K, V]
-	lefts  shuffle.Input[shuffle.Entry[K, V]]
-	rights *shuffle.Groups[K, W]
-}
-
 // match is the step behind every operation on the keys of two inputs. The right
 // one is held in memory, or on disk if need be, and the left one streams past.
-func match[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts []ShuffleOption, visit func(meeting[K, V, W], func(Pair[K, U]) bool) bool) RDD[Pair[K, U]] {
+func match[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts []ShuffleOption,
+	compute func(t *executor.Task, partition int, left hashed[K, V], right hashed[K, W]) iter.Seq[Pair[K, U]],
+) RDD[Pair[K, U]] {
 	left, right := byKey(op, a, opts, b), byKey(op, b, opts, a)
 	out := derive[Pair[K, U]](op, left, right)
-	out.node.compute = func(t *executor.Task, partition int) iter.Seq[Pair[K, U]] {
-		return func(yield func(Pair[K, U]) bool) {
-			shuffle.Match(t, right.keyed, right.read(t, partition), left.keyed, left.read(t, partition),
-				func(rights *shuffle.Groups[K, W], lefts shuffle.Input[shuffle.Entry[K, V]]) bool {
-					return visit(meeting[K, V, W]{t, left.keyed, lefts, rights}, yield)
-				})
-		}
-	}
+	out.node.compute = func(t *executor.Task, partition int) iter.Seq[Pair[K, U]] { return compute(t, partition, left, right) }
 	return out.keepingKeys()
 }
 
@@ -46,35 +32,53 @@ type joiner[V, W, U any] struct {
 	both      func(V, W) U
 	leftOnly  func(V) U
 	rightOnly func(W) U
+	// once makes one result of a key, however many values either side has.
+	once bool
 }
 
 func join[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts []ShuffleOption, j joiner[V, W, U]) RDD[Pair[K, U]] {
-	return match(op, a, b, opts, func(m meeting[K, V, W], yield func(Pair[K, U]) bool) bool {
-		var left shuffle.Entry[K, V]
-		pair := func(w W) bool {
-			m.task.CheckKilled()
-			return yield(Pair[K, U]{left.Key, j.both(left.Value, w)})
-		}
-		matched, more := make([]bool, m.rights.Len()), true
-		m.lefts.Records(func(e shuffle.Entry[K, V]) bool {
-			if i := m.rights.Find(e.Key); i >= 0 {
-				left, matched[i] = e, true
-				more = j.both == nil || m.rights.Each(i, pair)
-			} else if j.leftOnly != nil {
-				more = yield(Pair[K, U]{e.Key, j.leftOnly(e.Value)})
+	type lefts = iter.Seq[shuffle.Entry[K, shuffle.Numbered[V]]]
+	return match(op, a, b, opts, func(t *executor.Task, partition int, left hashed[K, V], right hashed[K, W]) iter.Seq[Pair[K, U]] {
+		// Results that repeat a value get a copy each, which later steps may change.
+		copyLeft, copyRight := copier[V](t), copier[W](t)
+		visit := func(rights *shuffle.Groups[K, W], lefts lefts, emit func(int64, Pair[K, U]) bool) bool {
+			var current shuffle.Entry[K, shuffle.Numbered[V]]
+			matched, repeated, more := make([]bool, rights.Len()), false, true
+			pair := func(w W) bool {
+				v := current.Value.Value
+				if t.CheckKilled(); repeated {
+					v = copyLeft(v)
+				}
+				more = emit(current.Value.N, Pair[K, U]{current.Key, j.both(v, copyRight(w))})
+				return more && !j.once
 			}
-			return more
-		})
-		for i := 0; more && j.rightOnly != nil && i < len(matched); i++ {
-			more = matched[i] || m.rights.Each(i, func(w W) bool { return yield(Pair[K, U]{m.rights.Key(i), j.rightOnly(w)}) })
+			for current = range lefts {
+				if i := rights.Find(current.Key); i < 0 && j.leftOnly != nil {
+					more = emit(current.Value.N, Pair[K, U]{current.Key, j.leftOnly(current.Value.Value)})
+				} else if i >= 0 && j.both != nil && (!j.once || !matched[i]) {
+					matched[i], repeated = true, rights.Count(i) > 1
+					rights.Each(i, pair)
+				}
+				if !more {
+					return false
+				}
+			}
+			if j.rightOnly == nil {
+				return true
+			}
+			for i := range rights.InOrder() {
+				if !matched[i] && !rights.Each(i, func(w W) bool { return emit(shuffle.AfterAll, Pair[K, U]{rights.Key(i), j.rightOnly(w)}) }) {
+					return false
+				}
+			}
+			return true
 		}
-		return more
+		return shuffle.MatchInOrder(t, right.keyed, right.read(t, partition), left.read(t, partition).Records, visit)
 	})
 }
 
 // Join pairs every value of a with every value of b that has the same key. It is
-// quickest with the smaller input as b. A value may be in several results, so do
-// not change it.
+// quickest with the smaller input as b.
 func Join[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, Pair[V, W]]] {
 	return join("Join", a, b, opts, joiner[V, W, Pair[V, W]]{both: KV[V, W]})
 }
@@ -109,25 +113,43 @@ func FullJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts
 
 // CoGroup gathers, for each key of either input, its values in a and in b.
 func CoGroup[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, Pair[[]V, []W]]] {
-	return match("CoGroup", a, b, opts, func(m meeting[K, V, W], yield func(Pair[K, Pair[[]V, []W]]) bool) bool {
-		matched := make([]bool, m.rights.Len())
-		more := shuffle.Group(m.task, m.keyed, m.lefts, func(lefts *shuffle.Groups[K, V]) bool {
-			for i := range lefts.Len() {
-				right := m.rights.Find(lefts.Key(i))
-				if m.task.CheckKilled(); right >= 0 {
-					matched[right] = true
-				}
-				if !yield(KV(lefts.Key(i), KV(lefts.Slice(i), m.rights.Slice(right)))) {
-					return false
-				}
-			}
-			return true
-		})
-		for i := 0; more && i < len(matched); i++ {
-			more = matched[i] || yield(KV(m.rights.Key(i), KV([]V(nil), m.rights.Slice(i))))
+	return match("CoGroup", a, b, opts, func(t *executor.Task, partition int, left hashed[K, V], right hashed[K, W]) iter.Seq[Pair[K, Pair[[]V, []W]]] {
+		return func(yield func(Pair[K, Pair[[]V, []W]]) bool) {
+			shuffle.Match(t, right.keyed, right.read(t, partition), left.keyed, left.read(t, partition),
+				func(rights *shuffle.Groups[K, W], lefts shuffle.Input[shuffle.Entry[K, V]]) bool {
+					return coGroup(t, left.keyed, lefts, rights, yield)
+				})
 		}
-		return more
 	})
+}
+
+// coGroup merges the keys of both sides by rank.
+func coGroup[K comparable, V, W any](t *executor.Task, keyed shuffle.Keyed[K, V], input shuffle.Input[shuffle.Entry[K, V]], rights *shuffle.Groups[K, W], yield func(Pair[K, Pair[[]V, []W]]) bool) bool {
+	var waiting []Pair[uint64, int]
+	for i, rank := range rights.InOrder() {
+		waiting = append(waiting, KV(rank, i))
+	}
+	matched := make([]bool, rights.Len())
+	unmatchedBefore := func(rank uint64, all bool) bool {
+		for ; len(waiting) > 0 && (all || waiting[0].Key < rank); waiting = waiting[1:] {
+			if i := waiting[0].Value; !matched[i] && !yield(KV(rights.Key(i), KV([]V(nil), rights.Slice(i)))) {
+				return false
+			}
+		}
+		return true
+	}
+	return shuffle.Group(t, keyed, input, func(lefts *shuffle.Groups[K, V]) bool {
+		for i, rank := range lefts.InOrder() {
+			right := rights.Find(lefts.Key(i))
+			if t.CheckKilled(); right >= 0 {
+				matched[right] = true
+			}
+			if !unmatchedBefore(rank, false) || !yield(KV(lefts.Key(i), KV(lefts.Slice(i), rights.Slice(right)))) {
+				return false
+			}
+		}
+		return true
+	}) && unmatchedBefore(0, true)
 }
 
 // SubtractByKey keeps the pairs of a whose key is not in b.
@@ -145,15 +167,5 @@ func Subtract[T comparable](a, b RDD[T], opts ...ShuffleOption) RDD[T] {
 // Intersection returns the records that are in both inputs, once each.
 func Intersection[T comparable](a, b RDD[T], opts ...ShuffleOption) RDD[T] {
 	const op = "Intersection"
-	return keysAs(op, match(op, asKeys(op, a), asKeys(op, b), opts, func(m meeting[T, nothing, nothing], yield func(Pair[T, nothing]) bool) bool {
-		matched := make([]bool, m.rights.Len())
-		for e := range m.lefts.Records {
-			if i := m.rights.Find(e.Key); i >= 0 && !matched[i] {
-				if matched[i] = true; !yield(Pair[T, nothing](e)) {
-					return false
-				}
-			}
-		}
-		return true
-	}))
+	return keysAs(op, join(op, asKeys(op, a), asKeys(op, b), opts, joiner[nothing, nothing, nothing]{both: either, once: true}))
 }

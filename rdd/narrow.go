@@ -182,8 +182,8 @@ func FlatMapValues[K, V, W any](r RDD[Pair[K, V]], f func(V) []W) RDD[Pair[K, W]
 
 // Glom turns each partition into one slice, which must fit in memory.
 func Glom[T any](r RDD[T]) RDD[[]T] {
-	return mapPartitions("Glom", r, true, func(_ *TaskContext, records iter.Seq[T], emit func([]T) bool) error {
-		emit(slices.AppendSeq([]T{}, records))
+	return mapPartitions("Glom", r, true, func(tc *TaskContext, records iter.Seq[T], emit func([]T) bool) error {
+		emit(slices.AppendSeq([]T{}, copied(tc.task, records)))
 		return nil
 	})
 }

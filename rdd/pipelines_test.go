@@ -144,7 +144,6 @@ var operations = map[string]operation{
 		return rdd.KeyBy(rdd.Values(r), func(v int64) string { return fmt.Sprint(v) })
 	}, each(func(r row) []row { return []row{{Key: fmt.Sprint(r.Value), Value: r.Value}} })},
 	"Zip and Keys": {func(r rows, _ operands) rows {
-		r = rdd.SortWithinPartitions(r, compareRows)
 		return rdd.Zip(rdd.Keys(r), rdd.Values(r))
 	}, unchanged},
 	"Glom":  {func(r rows, _ operands) rows { return rdd.FlatMap(rdd.Glom(r), slices.Clone) }, unchanged},
@@ -158,14 +157,15 @@ var operations = map[string]operation{
 		return out
 	}},
 	"RandomSplit": {func(r rows, _ operands) rows {
-		splits := rdd.SortWithinPartitions(r, compareRows).RandomSplit([]float64{1, 0, 2}, 5)
+		splits := r.RandomSplit([]float64{1, 0, 2}, 5)
 		return splits[0].Union(splits[1:]...)
 	}, unchanged},
 	"Sample": {func(r rows, _ operands) rows {
 		return r.Sample(1, 1).Union(r.Sample(0, 1), r.SampleWithReplacement(0, 1))
 	}, unchanged},
-	"Coalesce":    {func(r rows, o operands) rows { return r.Coalesce(o.n) }, unchanged},
-	"Repartition": {func(r rows, o operands) rows { return r.Repartition(o.n) }, unchanged},
+	"SortWithinPartitions": {func(r rows, _ operands) rows { return rdd.SortWithinPartitions(r, compareRows) }, unchanged},
+	"Coalesce":             {func(r rows, o operands) rows { return r.Coalesce(o.n) }, unchanged},
+	"Repartition":          {func(r rows, o operands) rows { return r.Repartition(o.n) }, unchanged},
 	"Cartesian": {func(r rows, o operands) rows {
 		few := o.other.Filter(func(x row) bool { return x.Value < 5 }).Coalesce(2)
 		return rdd.Map(rdd.Cartesian(r, few), func(p rdd.Pair[row, row]) row { return rdd.KV(p.Key.Key, p.Value.Value) })
@@ -319,6 +319,17 @@ func TestRandomPipelinesAgreeWithPlainSlices(t *testing.T) {
 				t.Errorf("spilled: %v", spilled)
 			}
 		})
+	}
+}
+
+func TestTheOrderOfRecordsDoesNotDependOnMemory(t *testing.T) {
+	roomy, tight, dir := start(t, local), start(t, local, "executor.memory", "24k"), t.TempDir()
+	for seed := range uint64(2 * *pipelines) {
+		a, _, story := randomPipeline(roomy, 2<<32+seed, dir)
+		b, _, _ := randomPipeline(tight, 2<<32+seed, dir)
+		if !slices.Equal(got(a.Collect(t.Context())).ok(t), got(b.Collect(t.Context())).ok(t)) {
+			t.Fatal(story)
+		}
 	}
 }
 

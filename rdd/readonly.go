@@ -2,6 +2,7 @@ package rdd
 
 import (
 	"iter"
+	"reflect"
 
 	"github.com/zeebo/xxh3"
 
@@ -31,7 +32,9 @@ func named[T any](t *executor.Task, step string, records iter.Seq[T]) iter.Seq[T
 // that does it is known exactly.
 func watch[T any](t *executor.Task, value *T, what string) (done func()) {
 	c, err := codec.For[T]()
-	t.Check(err)
+	if t.Check(err); !c.Canonical() {
+		return func() {}
+	}
 	encode := func() []byte {
 		var w codec.Writer
 		c.Encode(&w, value)
@@ -40,7 +43,7 @@ func watch[T any](t *executor.Task, value *T, what string) (done func()) {
 	original := encode()
 	sum := xxh3.Hash(original)
 	watched := executor.Watched{What: what, Intact: func() bool { return xxh3.Hash(encode()) == sum }}
-	if t.ReadOnly.WatchFinally(watched); len(original) > maxWatchedClosely {
+	if t.ReadOnly.WatchFinally(reflect.ValueOf(value).Pointer(), watched); len(original) > maxWatchedClosely {
 		return func() {}
 	}
 	return t.ReadOnly.WatchClosely(watched)

@@ -39,7 +39,7 @@ func killAtRandom(sc *rdd.Context, seed uint64) (kills *int) {
 func TestRandomPipelinesSurviveLostExecutors(t *testing.T) {
 	killed := 0
 	for seed := range uint64(*pipelines) {
-		sc := start(t, sim, "sim.seed", fmt.Sprint(seed))
+		sc := start(t, sim, "sim.seed", fmt.Sprint(seed), "executor.memory", []string{"1g", "16k"}[seed%2])
 		kills := killAtRandom(sc, seed)
 		r, want, story := randomPipeline(sc, 1<<32+seed, t.TempDir())
 		holds(t, r, want, story)

@@ -35,22 +35,25 @@ func Reduce[T any](r RDD[T], f func(T, T) T) Job[T] {
 	})
 }
 
-// copied returns records that a function may accumulate into, even if they come
-// from the cache or a broadcast.
-func copied[T any](t *executor.Task, records iter.Seq[T]) iter.Seq[T] {
+// copier returns a function that makes a record safe to keep or change, even if it
+// comes from the cache or a broadcast.
+func copier[T any](t *executor.Task) func(T) T {
 	clone := shuffle.Copier[T]()
 	if clone == nil {
-		return records
+		return identity[T]
 	}
-	return func(yield func(T) bool) {
-		arena, slot := new(codec.Arena), new(T)
-		records(func(record T) bool {
-			*slot = record
-			clone(arena, slot)
-			t.Check(executor.Hopeless(arena.Err))
-			return yield(*slot)
-		})
+	arena, slot := new(codec.Arena), new(T)
+	return func(record T) T {
+		*slot = record
+		clone(arena, slot)
+		t.Check(executor.Hopeless(arena.Err))
+		return *slot
 	}
+}
+
+func copied[T any](t *executor.Task, records iter.Seq[T]) iter.Seq[T] {
+	own := copier[T](t)
+	return func(yield func(T) bool) { records(func(record T) bool { return yield(own(record)) }) }
 }
 
 // Fold is Reduce starting from zero, which must change nothing when folded in.

@@ -22,9 +22,13 @@ func randomFor(seed uint64, partition int) *rand.Rand {
 // draw is the step that repeats each record as often as times says.
 func draw[T any](op string, r RDD[T], seed uint64, detail string, times func(*rand.Rand) int) RDD[T] {
 	out := mapPartitions(op, r, true, func(tc *TaskContext, records iter.Seq[T], emit func(T) bool) error {
-		random := randomFor(seed, tc.partition)
+		random, own := randomFor(seed, tc.partition), copier[T](tc.task)
 		records(func(record T) bool {
-			for n := times(random); n > 0 && !tc.stopped; n-- {
+			n := times(random)
+			for ; n > 1 && !tc.stopped; n-- {
+				emit(own(record))
+			}
+			if n > 0 {
 				emit(record)
 			}
 			return !tc.stopped
@@ -85,11 +89,17 @@ type sample[T any] struct {
 	Seen    int64
 }
 
-// reservoir picks n records, each with the same chance.
-func reservoir[T any](t *executor.Task, records iter.Seq[T], n int, random *rand.Rand) (s sample[T]) {
+func (s sample[T]) shuffle(random *rand.Rand) {
+	random.Shuffle(len(s.Records), func(i, j int) { s.Records[i], s.Records[j] = s.Records[j], s.Records[i] })
+}
+
+// reservoir picks n records, each with the same chance, or fewer if that many
+// would take more than about maxBytes.
+func reservoir[T any](t *executor.Task, records iter.Seq[T], n int, maxBytes int64, random *rand.Rand) (s sample[T]) {
 	c, err := codec.For[T]()
 	t.Check(executor.Hopeless(err))
 	var arena codec.Arena
+	var copies int64
 	records(func(record T) bool {
 		at := s.Seen
 		if s.Seen++; at < int64(n) {
@@ -99,6 +109,11 @@ func reservoir[T any](t *executor.Task, records iter.Seq[T], n int, random *rand
 		}
 		s.Records[at] = record
 		c.Clone(&arena, &s.Records[at])
+		if copies++; len(s.Records) > 1 && int64(arena.Size())/copies*int64(len(s.Records)) > maxBytes {
+			s.shuffle(random)
+			n = len(s.Records) / 2
+			s.Records = slices.Clone(s.Records[:n])
+		}
 		return true
 	})
 	t.Check(executor.Hopeless(arena.Err))
@@ -120,8 +135,8 @@ func TakeSampleWithReplacement[T any](r RDD[T], n int, seed uint64) Job[[]T] {
 func takeSample[T any](op string, r RDD[T], n int, seed uint64, replace bool) Job[[]T] {
 	job := summarize(op, r, true, func(tc *TaskContext, records iter.Seq[T]) ([]sample[T], error) {
 		random := randomFor(seed, tc.partition)
-		s := reservoir(tc.task, records, n, random)
-		random.Shuffle(len(s.Records), func(i, j int) { s.Records[i], s.Records[j] = s.Records[j], s.Records[i] })
+		s := reservoir(tc.task, records, n, math.MaxInt64, random)
+		s.shuffle(random)
 		return []sample[T]{s}, nil
 	}, func(samples []sample[T]) ([]T, error) { return drawFrom(samples, n, replace, randomFor(seed, -1)), nil })
 	job.require(n >= 0, "cannot take %d records", n)

@@ -15,6 +15,7 @@ const (
 	// samplesPerRange keeps partitions within about a tenth of their ideal size.
 	samplesPerRange = 200
 	maxSamples      = 1 << 20
+	maxSampleBytes  = 8 << 20
 )
 
 // ordering says how to sort records T by keys K.
@@ -104,7 +105,7 @@ func byRange[T, K any](op string, r RDD[T], o ordering[T, K], wanted int) RDD[T]
 		}
 		// Three times the share, since some partitions are larger than others.
 		size := 3*min(samplesPerRange*ranges(inputs), maxSamples)/inputs + 1
-		return []sample[K]{reservoir(tc.task, keys, size, randomFor(0, tc.partition))}, nil
+		return []sample[K]{reservoir(tc.task, keys, size, maxSampleBytes/int64(inputs), randomFor(0, tc.partition))}, nil
 	})
 
 	var d *dataset

@@ -17,6 +17,7 @@ package codec
 
 import (
 	"reflect"
+	"slices"
 	"sync"
 	"unsafe"
 )
@@ -44,8 +45,15 @@ func For[T any]() (Codec[T], error) {
 // replacements from Reader.Handle.
 func WithHandles[T any](isHandle func(reflect.Type) bool) (Codec[T], error) {
 	t := reflect.TypeFor[T]()
-	p, err := (&compiler{isHandle: isHandle, plans: map[reflect.Type]*plan{}}).compile(t, t.String())
-	return Codec[T]{p}, err
+	c := &compiler{isHandle: isHandle, plans: map[reflect.Type]*plan{}}
+	p, err := c.compile(t, t.String())
+	if err != nil {
+		return Codec[T]{}, err
+	}
+	for _, part := range c.plans {
+		p.custom = p.custom || slices.ContainsFunc(part.steps, func(s step) bool { return s.kind == stepMarshaler })
+	}
+	return Codec[T]{p}, nil
 }
 
 // Encode appends at least one byte to w. A failure is left in w.Err. To avoid
@@ -62,6 +70,10 @@ func (c Codec[T]) Mutable() bool { return c.plan.mutable }
 
 // Flat reports whether a value refers to no memory outside itself.
 func (c Codec[T]) Flat() bool { return c.plan.flat }
+
+// Canonical reports whether equal values are sure to give equal bytes, which a
+// type's own marshaler does not promise.
+func (c Codec[T]) Canonical() bool { return !c.plan.custom }
 
 // Marshal encodes one value.
 func Marshal[T any](v T) ([]byte, error) {

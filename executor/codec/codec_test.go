@@ -168,6 +168,27 @@ func TestWhatWouldNotSurviveIsRefusedByName(t *testing.T) {
 	}
 }
 
+type (
+	Branch struct {
+		Kids   []*Branch
+		hidden int
+	}
+	Document struct{ Root *Branch }
+)
+
+func (Document) MarshalText() ([]byte, error) { return nil, nil }
+func (*Document) UnmarshalText([]byte) error  { return nil }
+
+func TestATypeThatOnlyAMarshalerCoversIsStillRefusedElsewhere(t *testing.T) {
+	_ = Branch{}.hidden
+	if err := refusal[struct {
+		Covered Document
+		Bare    []*Branch
+	}](); err == nil || !strings.Contains(err.Error(), ".Bare[].hidden is unexported") {
+		t.Fatalf("got %v", err)
+	}
+}
+
 func TestACycleIsAnError(t *testing.T) {
 	loop := &Tree{}
 	loop.Kids = []*Tree{loop, loop}

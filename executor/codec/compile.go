@@ -2,6 +2,7 @@ package codec
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"time"
 )
@@ -11,6 +12,8 @@ type plan struct {
 	steps         []step
 	size          uintptr
 	flat, mutable bool
+	// custom says, on the plan of a whole Codec, that some part has a marshaler.
+	custom bool
 }
 
 type stepKind uint8
@@ -53,7 +56,6 @@ func (c *compiler) compile(t reflect.Type, path string) (*plan, error) {
 	c.plans[t] = p
 	steps, err := c.steps(t, 0, path)
 	if err != nil {
-		delete(c.plans, t)
 		return nil, err
 	}
 	if p.steps = steps; len(steps) == 0 {
@@ -87,13 +89,16 @@ func (c *compiler) steps(t reflect.Type, offset uintptr, path string) ([]step, e
 	if s.marshaler = findMarshaler(t, exactMarshalers); s.marshaler != nil {
 		return []step{s}, nil
 	}
-	steps, err := c.byStructure(t, offset, path)
-	if err != nil {
-		if s.marshaler = findMarshaler(t, textMarshalers); s.marshaler != nil {
-			return []step{s}, nil
-		}
+	if s.marshaler = findMarshaler(t, textMarshalers); s.marshaler == nil {
+		return c.byStructure(t, offset, path)
 	}
-	return steps, err
+	// A try that fails leaves plans that point to unfinished ones.
+	before := maps.Clone(c.plans)
+	if steps, err := c.byStructure(t, offset, path); err == nil {
+		return steps, nil
+	}
+	c.plans = before
+	return []step{s}, nil
 }
 
 func (c *compiler) byStructure(t reflect.Type, offset uintptr, path string) (_ []step, err error) {

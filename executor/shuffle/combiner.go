@@ -50,6 +50,10 @@ type Combiner[K comparable, V, C any] struct {
 	values     valueMeter
 	copies     codec.Arena
 
+	// weighs says that values may be large, so a batch also ends by its bytes.
+	weighs    bool
+	drainedAt int64
+
 	waiting, batchSize int
 	batch              [batchSize]Entry[K, V]
 	hashes             [batchSize]uint64
@@ -59,9 +63,14 @@ type Combiner[K comparable, V, C any] struct {
 // NewCombiner returns an empty combiner.
 func NewCombiner[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], overflow func([]Entry[K, C])) *Combiner[K, V, C] {
 	c := &Combiner[K, V, C]{task: t, aggregator: a, overflow: overflow, reserved: t.Memory.Reserve(), batchSize: batchSize}
-	if values, err := codec.For[V](); a.Copy == nil && !a.fresh && (err != nil || values.Mutable()) {
+	switch values, err := codec.For[V](); {
+	case a.Copy != nil || a.fresh:
+	case err != nil || values.Mutable():
 		c.batchSize = 1 // a value that is not copied may be reused for the next record
+	case !values.Flat():
+		c.aggregator.Copy = values.Clone // which is how the size of strings is known
 	}
+	c.weighs = c.aggregator.Copy != nil || a.fresh && !a.Combined.Value.Flat()
 	c.reset()
 	return c
 }
@@ -77,7 +86,7 @@ func (c *Combiner[K, V, C]) Add(key K, value V) {
 	if e.Key, e.Value = key, value; c.aggregator.Copy != nil {
 		c.aggregator.Copy(&c.copies, &e.Value)
 	}
-	if c.waiting++; c.waiting == c.batchSize {
+	if c.waiting++; c.waiting == c.batchSize || c.weighs && c.buffered()-c.drainedAt > c.task.Memory.Share()/8 {
 		c.drain()
 		c.makeRoom()
 	}
@@ -86,7 +95,8 @@ func (c *Combiner[K, V, C]) Add(key K, value V) {
 func (c *Combiner[K, V, C]) drain() {
 	a, t := &c.aggregator, &c.table
 	batch, hashes := c.batch[:c.waiting], c.hashes[:c.waiting]
-	c.waiting = 0
+	c.values.records += int64(c.waiting)
+	c.waiting, c.drainedAt = 0, c.buffered()
 	for i := range batch {
 		hashes[i] = a.Combined.Hash(&batch[i].Key)
 	}
@@ -112,7 +122,6 @@ func (c *Combiner[K, V, C]) buffered() int64 { return c.task.Buffered + int64(c.
 func (c *Combiner[K, V, C]) makeRoom() {
 	size := c.table.size()
 	if !c.aggregator.Combined.Value.Flat() {
-		c.values.records += int64(c.batchSize)
 		if c.values.due() || !c.reserved.Fit(size+c.values.estimate(c.buffered())) && c.values.vague(c.buffered()) {
 			c.compact()
 		}
@@ -189,10 +198,11 @@ func aggregate[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], 
 			spill.writeAll(entries)
 			return
 		}
-		for i := 0; more && i < len(entries); i++ {
+		inRankOrder(entries, a.Combined.Hash)(func(i int, _ uint64) bool {
 			t.CheckKilled()
 			more = yield(entries[i])
-		}
+			return more
+		})
 	})
 	for part := 0; more && spill.used() && part < spillParts; part++ {
 		more = aggregate(t, a.Merger(), spill.read(part), depth+1, yield)

@@ -16,6 +16,8 @@ type Groups[K comparable, V any] struct {
 	values Vector[link[V]]
 	// onDisk replaces values if there is one key, with more than memory holds.
 	onDisk iter.Seq[Entry[K, V]]
+	// whole says that these are all the groups of the input.
+	whole bool
 	// probe is a key on the heap, where a hash function needs it.
 	probe K
 }
@@ -32,6 +34,15 @@ func (g *Groups[K, V]) Len() int { return len(g.table.entries) }
 
 // Key returns the i-th key.
 func (g *Groups[K, V]) Key(i int) K { return g.table.entries[i].Key }
+
+// Count returns how many values the i-th key has, or at least 2 if they are on disk.
+func (g *Groups[K, V]) Count(i int) int { return int(g.table.entries[i].Value.count) }
+
+// InOrder yields the number and the rank of each key. Ranks rise, also from one
+// round to the next.
+func (g *Groups[K, V]) InOrder() iter.Seq2[int, uint64] {
+	return inRankOrder(g.table.entries, g.keyed.Hash)
+}
 
 // Find returns the number of a key, or -1.
 func (g *Groups[K, V]) Find(key K) int {
@@ -124,6 +135,7 @@ func (m matcher[K, V, W]) round(held Input[Entry[K, V]], streamed Input[Entry[K,
 	heldParts := newHashSpill(m.task, m.held, depth)
 	defer heldParts.remove()
 	if groups := m.load(held, oneKey, reserved, heldParts); groups != nil {
+		groups.whole = depth == 0
 		return m.visit(groups, streamed)
 	}
 

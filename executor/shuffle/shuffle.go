@@ -3,8 +3,9 @@
 // programs use package rdd.
 //
 // Everything here belongs to one task's goroutine and reports failure by
-// aborting that task. Output order depends only on input order and on when
-// memory ran out, never on a map's order or a per-process hash.
+// aborting that task. The order of what it returns depends only on the input, and
+// never on when memory ran out. So a partition is the same each time that it is
+// computed, which steps such as Zip, Sample and Repartition rely on.
 package shuffle
 
 import (

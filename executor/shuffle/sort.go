@@ -74,32 +74,40 @@ func (s *sorter[T]) sorted(yield func(T) bool) {
 			keys[i].prefix = s.order.Prefix(s.records.At(i))
 		}
 	}
-	keys = sortByPrefix(keys)
-	for len(keys) > 0 {
-		n := 1
-		for n < len(keys) && keys[n].prefix == keys[0].prefix {
-			n++
-		}
-		if n > 1 {
-			slices.SortFunc(keys[:n], func(a, b sortKey) int {
+	for tied := range runsOf(sortByPrefix(keys, math.MaxUint64), math.MaxUint64) {
+		if len(tied) > 1 {
+			slices.SortFunc(tied, func(a, b sortKey) int {
 				return cmp.Or(s.order.Compare(s.records.At(a.index), s.records.At(b.index)), a.index-b.index)
 			})
 		}
-		for _, key := range keys[:n] {
+		for _, key := range tied {
 			if s.task.CheckKilled(); !yield(*s.records.At(key.index)) {
 				return
 			}
 		}
-		keys = keys[n:]
 	}
 }
 
-// sortByPrefix is a radix sort, a byte at a time, that skips the bytes in which
-// all prefixes agree.
-func sortByPrefix(keys []sortKey) []sortKey {
+// runsOf yields the runs of keys that agree in the bits of mask.
+func runsOf(keys []sortKey, mask uint64) iter.Seq[[]sortKey] {
+	return func(yield func([]sortKey) bool) {
+		for n := 1; len(keys) > 0; keys, n = keys[n:], 1 {
+			for n < len(keys) && (keys[n].prefix^keys[0].prefix)&mask == 0 {
+				n++
+			}
+			if !yield(keys[:n]) {
+				return
+			}
+		}
+	}
+}
+
+// sortByPrefix is a stable radix sort on the bytes of mask. It skips those in
+// which all prefixes agree.
+func sortByPrefix(keys []sortKey, mask uint64) []sortKey {
 	var differing uint64
 	for _, key := range keys {
-		differing |= key.prefix ^ keys[0].prefix
+		differing |= (key.prefix ^ keys[0].prefix) & mask
 	}
 	var spare []sortKey
 	for shift := 0; shift < 64; shift += 8 {

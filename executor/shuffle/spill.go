@@ -56,7 +56,7 @@ func (s *spill[T]) remove() {
 	}
 }
 
-// hashSpill divides entries into spillParts by key, differently at each depth.
+// hashSpill divides entries into spillParts by the next bits of their keys' ranks.
 type hashSpill[K comparable, V any] struct {
 	spill[Entry[K, V]]
 	hash  func(*K) uint64
@@ -70,11 +70,8 @@ func newHashSpill[K comparable, V any](t *executor.Task, k Keyed[K, V], depth in
 	return &hashSpill[K, V]{spill: spill[Entry[K, V]]{task: t, codec: k.Entry, segments: spillParts}, hash: k.Hash, depth: depth}
 }
 
-// add multiplies the hash, so that the part depends on all its bits: the high
-// ones are the same throughout a partition, and the low ones must stay varied
-// for the table that reads the part.
 func (s *hashSpill[K, V]) add(e *Entry[K, V]) {
-	part := bits.RotateLeft64(s.hash(&e.Key)*0x9e3779b97f4a7c15, spillBits*(s.depth+1)) % spillParts
+	part := bits.RotateLeft64(rankOf(s.hash(&e.Key)), spillBits*(s.depth+1)) % spillParts
 	if s.keys[part] == 0 {
 		s.first[part], s.keys[part] = e.Key, 1
 	} else if s.keys[part] == 1 && s.first[part] != e.Key {

@@ -113,12 +113,12 @@ func (t *table[K, V]) grow() {
 	}
 }
 
-// size estimates the bytes held, apart from what the values point to. A table
-// that is about to double is counted as if it had.
+// size estimates the bytes held, apart from what the values point to, and those
+// of putting the entries in order. A table that is about to double is counted as if it had.
 func (t *table[K, V]) size() int64 {
 	slots := len(t.slots)
 	if 2*(len(t.entries)+batchSize) >= slots {
 		slots *= 2
 	}
-	return int64(slots)*(8+int64(unsafe.Sizeof(Entry[K, V]{}))/2) + int64(t.keys.Size())
+	return int64(slots)*(8+int64(unsafe.Sizeof(Entry[K, V]{}))/2) + int64(t.keys.Size()+len(t.entries)*sortKeyCost)
 }

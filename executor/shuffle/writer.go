@@ -56,12 +56,15 @@ func (w *Writer[T]) Write(segment int, record *T) {
 func (w *Writer[T]) seal(segment int) {
 	w.task.Check(executor.Hopeless(w.encoder.Err))
 	w.task.Check(w.block.Append(segment, w.frames[segment]))
-	w.frames[segment] = w.frames[segment][:0]
+	if w.frames[segment] = w.frames[segment][:0]; cap(w.frames[segment]) > 2*w.frameSize {
+		w.frames[segment] = nil // one large record must not cost its size for each segment
+	}
 }
 
 // Commit finishes the block and returns its size.
 func (w *Writer[T]) Commit() int64 {
 	w.task.CheckFailed()
+	w.task.CheckKilled()
 	for segment := range w.frames {
 		w.seal(segment)
 	}
