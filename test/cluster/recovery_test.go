@@ -49,6 +49,8 @@ func TestWordCountSurvivesALoss(t *testing.T) {
 				reason := job.await("ExecutorRemoved").Reason
 				t.Logf("noticed after %v: %s", time.Since(hit).Round(time.Millisecond), reason)
 				wantText(t, reason, loss.reason)
+				// An executor that the driver has given up still serves its blocks while it ends.
+				eventually(t, "the lost executor to end", func() bool { return !isAlive(executors[0]) || !isAlive(executors[1]) })
 
 				job.finishes()
 				if stage == "reduce" && !job.ranMapStageAgain() {
