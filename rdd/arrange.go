@@ -137,7 +137,7 @@ func ZipWithIndex[T any](r RDD[T]) RDD[Pair[T, int64]] {
 	n := out.node
 	n.lay = func(a *action) (layout, error) {
 		partitions := parent.layout().partitions
-		counts, err := decodeEach[int64](a.run(&parent.dataset, span(0, max(partitions-1, 0)), taskAction{Kind: countRecords}))
+		counts, err := countEach(a, &parent.dataset, span(0, max(partitions-1, 0)))
 		if err != nil {
 			return layout{}, err
 		}

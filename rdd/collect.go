@@ -20,7 +20,7 @@ func (r RDD[T]) Collect(ctx context.Context) ([]T, error) {
 // Count returns the number of records.
 func (r RDD[T]) Count(ctx context.Context) (int64, error) {
 	return act(ctx, "Count", r, func(a *action) (total int64, _ error) {
-		counts, err := countEach(a, &r.node.dataset)
+		counts, err := countEach(a, &r.node.dataset, nil)
 		for _, n := range counts {
 			total += n
 		}
@@ -138,9 +138,8 @@ func (n *node[T]) collect(t *executor.Task, limit int) []byte {
 	return w.Buf
 }
 
-func countEach(a *action, d *dataset) ([]int64, error) {
-	results, err := a.run(d, nil, taskAction{Kind: countRecords})
-	return decodeEach[int64](results, err)
+func countEach(a *action, d *dataset, partitions []int) ([]int64, error) {
+	return decodeEach[int64](a.run(d, partitions, taskAction{Kind: countRecords}))
 }
 
 func (n *node[T]) count(t *executor.Task) []byte {

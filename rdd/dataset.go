@@ -148,10 +148,9 @@ func newStandIn[T any](app *application, id task.RDDID, op, site string) *node[T
 // iterate is how everything reads a dataset: from a checkpoint, from the cache,
 // or by computing it.
 func (n *node[T]) iterate(t *executor.Task, partition int) (records iter.Seq[T]) {
-	switch info := t.Dataset(n.id); {
-	case info.Storage != task.Storage{}:
-		records = n.cached(t, partition, info.Storage)
-	default:
+	if storage := t.Dataset(n.id).Storage; storage != (task.Storage{}) {
+		records = n.cached(t, partition, storage)
+	} else {
 		records = n.uncached(t, partition)
 	}
 	if n.app.settings.CheckReadOnly {

@@ -32,11 +32,7 @@ func TextFile(sc *Context, path string, opts ...ReadOption) RDD[string] {
 	n := r.node
 	n.compute = func(t *executor.Task, partition int) iter.Seq[string] {
 		return func(yield func(string) bool) {
-			for _, split := range shippedList[textfile.Split](t, &n.dataset, partition) {
-				if !readLines(t, &n.dataset, split, func(*textfile.Lines) func(string) bool { return yield }) {
-					return
-				}
-			}
+			readSplits(t, &n.dataset, partition, func(*textfile.Lines) func(string) bool { return yield })
 		}
 	}
 	return r
@@ -62,11 +58,7 @@ func ParseTextFile[T any](sc *Context, path string, parse func(line string) (T, 
 					return err != nil || yield(record)
 				}
 			}
-			for _, split := range shippedList[textfile.Split](t, &n.dataset, partition) {
-				if !readLines(t, &n.dataset, split, parser) {
-					return
-				}
-			}
+			readSplits(t, &n.dataset, partition, parser)
 		}
 	}
 	return r
@@ -118,8 +110,19 @@ func newFileSource[T any](sc *Context, op, path string, wanted textfile.Layout, 
 	return r
 }
 
+// lineConsumer is given each split's reader, so that it can name a bad line.
+type lineConsumer func(*textfile.Lines) func(string) bool
+
+func readSplits(t *executor.Task, d *dataset, partition int, consumer lineConsumer) {
+	for _, split := range shippedList[textfile.Split](t, d, partition) {
+		if !readLines(t, d, split, consumer) {
+			return
+		}
+	}
+}
+
 // readLines reports whether the consumer wants more.
-func readLines(t *executor.Task, d *dataset, split textfile.Split, consumer func(*textfile.Lines) func(string) bool) bool {
+func readLines(t *executor.Task, d *dataset, split textfile.Split, consumer lineConsumer) bool {
 	lines, err := split.Open(d.app.settings.MaxLine)
 	t.Check(err)
 	defer lines.Close()

@@ -146,9 +146,6 @@ func (s *TaskScheduler) retireIfDone(m *TaskSetManager) {
 	}
 }
 
-// Idle reports whether there is no set and no task.
-func (s *TaskScheduler) Idle() bool { return len(s.sets)+len(s.attempts) == 0 }
-
 func byID(attempts map[task.ID]*attempt) []*attempt {
 	return slices.SortedFunc(maps.Values(attempts), func(a, b *attempt) int { return cmp.Compare(a.info.Task, b.info.Task) })
 }

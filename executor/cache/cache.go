@@ -56,7 +56,7 @@ type Store struct {
 // NewStore returns an empty cache that yields to the budget's tasks.
 func NewStore(budget *memory.Budget, disk *blocks.Store) *Store {
 	s := &Store{budget: budget, disk: disk, inMemory: map[task.RDDID]map[int]*list.Element{}}
-	budget.OnPressure(func(int64) bool {
+	budget.OnPressure(func() bool {
 		return s.evict(func(*entry) bool { return s.size > budget.Limit()/2 })
 	})
 	return s

@@ -10,7 +10,7 @@ import "sync"
 // Budget is the memory of one executor. It is safe for concurrent use.
 type Budget struct {
 	limit, perTask int64
-	reclaim        func(need int64) bool
+	reclaim        func() bool
 
 	mu   sync.Mutex
 	used int64
@@ -20,7 +20,7 @@ type Budget struct {
 // handed out: the rest is for read buffers, the user's functions and garbage.
 func NewBudget(size int64, slots int) *Budget {
 	limit := size / 10 * 6
-	return &Budget{limit: limit, perTask: limit / int64(max(slots, 1)), reclaim: func(int64) bool { return false }}
+	return &Budget{limit: limit, perTask: limit / int64(max(slots, 1)), reclaim: func() bool { return false }}
 }
 
 // Limit returns how much is handed out in all.
@@ -28,7 +28,7 @@ func (b *Budget) Limit() int64 { return b.limit }
 
 // OnPressure names a function that tries to give memory back when a task needs
 // some, and reports whether it did. Call it before the budget is used.
-func (b *Budget) OnPressure(reclaim func(need int64) bool) { b.reclaim = reclaim }
+func (b *Budget) OnPressure(reclaim func() bool) { b.reclaim = reclaim }
 
 // Take reserves memory that outlives a task, if there is room.
 func (b *Budget) Take(n int64) bool { return b.take(n, false) }
@@ -64,7 +64,7 @@ func (a *Account) Peak() int64 { return a.peak }
 
 // Close gives back whatever the task still holds.
 func (a *Account) Close() {
-	a.budget.take(-a.held, true)
+	a.budget.Give(a.held)
 	a.held = 0
 }
 
@@ -92,14 +92,15 @@ func (r *Reservation) grow(size int64) bool {
 	if !small && a.held+extra > a.Share() {
 		return false
 	}
-	for !a.budget.take(extra, false) {
-		if !a.budget.reclaim(extra) {
-			if !small {
-				return false
-			}
-			a.budget.take(extra, true)
-			break
+	granted := a.budget.Take(extra)
+	for !granted && a.budget.reclaim() {
+		granted = a.budget.Take(extra)
+	}
+	if !granted {
+		if !small {
+			return false
 		}
+		a.budget.take(extra, true)
 	}
 	r.size, a.held = size, a.held+extra
 	a.peak = max(a.peak, a.held)
@@ -108,7 +109,7 @@ func (r *Reservation) grow(size int64) bool {
 
 // Release gives everything back. The reservation can be used again.
 func (r *Reservation) Release() {
-	r.account.budget.take(-r.size, true)
+	r.account.budget.Give(r.size)
 	r.account.held -= r.size
 	r.size = 0
 }
