@@ -26,6 +26,9 @@ type (
 		// AppsFault makes the tasks that ran there count as failed.
 		AppsFault bool
 	}
+	// DecommissionExecutor says that the executor's worker is draining. The driver
+	// gives it no more tasks, and stops it once no running job needs it.
+	DecommissionExecutor struct{ Executor task.ExecutorID }
 	// ApplicationDead says that the manager has refused or removed the application.
 	ApplicationDead struct {
 		Err error `json:"-"`

@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -18,6 +19,7 @@ const (
 	ExitLostPeer          = 56
 	ExitDriverUnreachable = 57
 	ExitSignalled         = 58
+	ExitStuckTask         = 59
 )
 
 // Exit is why a Backend stopped.
@@ -26,12 +28,20 @@ type Exit struct {
 	Reason string
 }
 
+// AppsFault reports whether the tasks that were running count as failed.
+func (e Exit) AppsFault() bool {
+	return !slices.Contains([]int{ExitCannotStart, ExitLostPeer, ExitDriverUnreachable, ExitSignalled, ExitStuckTask}, e.Code)
+}
+
 // Identity is what the cluster manager tells an executor about itself.
 type Identity struct {
-	App   string
-	ID    task.ExecutorID
-	Host  string
-	Cores int
+	App  string
+	ID   task.ExecutorID
+	Host string
+	// Rack is empty if the worker states none.
+	Rack      string
+	Cores     int
+	Resources task.Resources
 	// Memory is executor.memory, in bytes.
 	Memory int64
 	// Driver is the driver's address. Worker is empty if there is none.
@@ -96,7 +106,10 @@ func (b *Backend) register(ctx actors.Context) {
 		b.worker = rpcenv.Connect(ctx, c.Worker, WorkerEndpointName)
 	}
 	b.driver = rpcenv.Connect(ctx, c.Driver, DriverEndpointName)
-	ctx.Send(b.driver, RegisterExecutor{Location: task.Location{Executor: c.ID, Address: c.Blocks.Address()}, Host: c.Host, Cores: c.Cores})
+	ctx.Send(b.driver, RegisterExecutor{
+		Location: task.Location{Executor: c.ID, Address: c.Blocks.Address()},
+		Host:     c.Host, Rack: c.Rack, Cores: c.Cores, Resources: c.Resources,
+	})
 }
 
 func (b *Backend) onRegistered(ctx actors.Context) {

@@ -16,8 +16,10 @@ const (
 type RegisterExecutor struct {
 	task.Location
 	// Host is the worker that the executor runs on.
-	Host  string
-	Cores int
+	Host      string
+	Rack      string `json:",omitempty"`
+	Cores     int
+	Resources task.Resources `json:",omitempty"`
 }
 
 // RegisteredExecutor is the DriverEndpoint's yes.

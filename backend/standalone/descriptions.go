@@ -42,6 +42,10 @@ type ApplicationDescription struct {
 	// with all the cores that it gives the application.
 	ExecutorCores  int
 	ExecutorMemory int64
+	// ExecutorResources is how many addresses of each name an executor needs.
+	ExecutorResources map[string]int
+	// TaskCores is what one task takes, so fewer are of no use. Zero means one.
+	TaskCores int
 
 	// Command starts an executor. With ProgramWord it wraps the driver's binary,
 	// and without it replaces that.

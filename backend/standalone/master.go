@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -125,15 +124,11 @@ func (m *Master) onExecutorStateChanged(ctx actors.Context, msg ExecutorStateCha
 		e.app.started(w)
 		return
 	}
-	m.removeExecutor(ctx, e, msg.Exit.Reason, isAppsFault(msg.Exit.Code))
+	m.removeExecutor(ctx, e, msg.Exit.Reason, msg.Exit.AppsFault())
 	if !e.running && !e.killed {
 		m.onFailedStart(ctx, e, *msg.Exit)
 	}
 	m.schedule(ctx)
-}
-
-func isAppsFault(code int) bool {
-	return !slices.Contains([]int{executor.ExitCannotStart, executor.ExitLostPeer, executor.ExitDriverUnreachable, executor.ExitSignalled}, code)
 }
 
 func (m *Master) onDisconnected(ctx actors.Context, msg rpcenv.Disconnected) {

@@ -42,7 +42,13 @@ type Description struct {
 	// Plan is the set's encoded Plan. Only the set's first task on each executor
 	// carries it.
 	Plan []byte `json:"-" msgpack:",omitempty"`
+	// Resources is the task's alone until it ends.
+	Resources Resources `json:",omitempty" msgpack:",omitempty"`
 }
+
+// Resources lists, by name, the addresses of things that tasks may not share,
+// such as {"gpu": {"0", "1"}}.
+type Resources map[string][]string
 
 // Location says which executor holds a block, and where it listens.
 type Location struct {
