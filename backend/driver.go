@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/taskscheduler"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
@@ -26,7 +25,7 @@ type SchedulerBackend interface {
 // Config describes a Driver.
 type Config struct {
 	Node    rpcenv.Config
-	Tasks   taskscheduler.Config
+	Tasks   EndpointConfig
 	Stages  dagscheduler.Config
 	Backend SchedulerBackend
 	// Listeners see every event, from the first. They must not block.

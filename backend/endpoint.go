@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend/taskscheduler"
@@ -13,15 +14,26 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
+// EndpointConfig describes a DriverEndpoint.
+type EndpointConfig struct {
+	taskscheduler.Config
+	// No task starts until executors with MinCores have come, or MaxWarmUp has passed.
+	MinCores  int
+	MaxWarmUp time.Duration
+}
+
 // DriverEndpoint is the actor between the DAGScheduler and the executors.
 type DriverEndpoint struct {
-	config taskscheduler.Config
+	config EndpointConfig
 	blocks *blocks.Manager
 	tasks  *taskscheduler.TaskScheduler
 	// reviving says that a ReviveOffers is in the mailbox already.
 	reviving bool
-	// localityWait is pending while some task waits for a particular executor.
-	localityWait *actors.Timer
+	// warmUp is pending while tasks wait for the first executors, reoffer while some
+	// task has turned a slot down, and speculation while one could turn out slow.
+	warmUp, reoffer, speculation *actors.Timer
+	// cores counts those of all executors that have ever been ready.
+	cores int
 
 	executors map[task.ExecutorID]*executorData
 	byRef     map[actors.Ref]*executorData
@@ -34,7 +46,7 @@ type DriverEndpoint struct {
 }
 
 // NewDriverEndpoint returns the actor. It fetches large results through blocks.
-func NewDriverEndpoint(config taskscheduler.Config, blocks *blocks.Manager) *DriverEndpoint {
+func NewDriverEndpoint(config EndpointConfig, blocks *blocks.Manager) *DriverEndpoint {
 	return &DriverEndpoint{
 		config: config, blocks: blocks, executors: map[task.ExecutorID]*executorData{},
 		byRef: map[actors.Ref]*executorData{}, gone: map[task.ExecutorID]struct{}{},
@@ -45,7 +57,7 @@ func NewDriverEndpoint(config taskscheduler.Config, blocks *blocks.Manager) *Dri
 func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 	switch m := msg.(type) {
 	case actors.Started:
-		d.tasks = taskscheduler.New(d.config, outbox{d, ctx})
+		d.start(ctx)
 	case dagscheduler.SubmitTasks:
 		d.onSubmitTasks(ctx, m)
 	case dagscheduler.CancelTasks:
@@ -54,8 +66,8 @@ func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 		d.tasks.MarkCompleted(m.Set, m.Partition)
 	case ReviveOffers:
 		d.makeOffers(ctx)
-	case localityWaitPassed:
-		d.onLocalityWaitPassed(ctx)
+	case checkSpeculation:
+		d.speculate(ctx)
 	case executor.StatusUpdate:
 		d.onStatusUpdate(ctx, m)
 	case resultFetched:
@@ -70,16 +82,29 @@ func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 		d.onDisconnected(ctx, m)
 	case RemoveExecutor:
 		d.removeExecutor(ctx, m)
-	case accountOverdue:
-		d.giveUp(ctx, m.executor, m.reason)
+	case abandonExecutor:
+		d.giveUp(ctx, m)
+	case DecommissionExecutor:
+		d.onDecommission(ctx, m)
+	case dagscheduler.ExecutorUnneeded:
+		d.removeExecutor(ctx, RemoveExecutor{Executor: m.Executor, Reason: "its worker has drained"})
 	case ManagerAttached:
 		d.manager, d.stranded = ctx.Sender(), nil
 	case ManagerUnreachable:
 		d.onManagerUnreachable(ctx, m)
 	case ApplicationDead:
 		ctx.Send(scheduler, dagscheduler.ApplicationEnded(m))
+	case dagscheduler.CountLeftovers:
+		ctx.Reply(dagscheduler.Leftovers(d.tasks.Leftovers()))
 	case actors.Stopped:
 		d.tellExecutors(ctx, executor.StopExecutor{})
+	}
+}
+
+func (d *DriverEndpoint) start(ctx actors.Context) {
+	d.tasks = taskscheduler.New(d.config.Config, outbox{d, ctx})
+	if d.config.MinCores > 0 {
+		d.warmUp = ctx.After(d.config.MaxWarmUp, ReviveOffers{})
 	}
 }
 
@@ -96,16 +121,29 @@ func (d *DriverEndpoint) revive(ctx actors.Context) {
 }
 
 func (d *DriverEndpoint) makeOffers(ctx actors.Context) {
-	d.reviving = false
-	d.tasks.OfferAll(ctx.Rand())
-	if !d.localityWait.Pending() && d.tasks.Choosy() {
-		d.localityWait = ctx.After(d.config.LocalityWait, localityWaitPassed{})
+	if d.reviving = false; !d.warmUp.Pending() {
+		d.tasks.OfferAll(ctx.Rand())
+		d.setTimers(ctx)
 	}
 }
 
-func (d *DriverEndpoint) onLocalityWaitPassed(ctx actors.Context) {
-	d.tasks.LocalityWaitPassed()
-	d.makeOffers(ctx)
+// setTimers leaves none running in an idle application.
+func (d *DriverEndpoint) setTimers(ctx actors.Context) {
+	if !d.reoffer.Pending() {
+		if wait, worthIt := d.tasks.ReviveIn(); worthIt {
+			d.reoffer = ctx.After(wait, ReviveOffers{})
+		}
+	}
+	if !d.speculation.Pending() && d.tasks.Speculating() {
+		d.speculation = ctx.After(d.config.Speculation.Interval, checkSpeculation{})
+	}
+}
+
+func (d *DriverEndpoint) speculate(ctx actors.Context) {
+	if d.tasks.Speculate() {
+		d.tasks.OfferAll(ctx.Rand())
+	}
+	d.setTimers(ctx)
 }
 
 func (d *DriverEndpoint) onStatusUpdate(ctx actors.Context, m executor.StatusUpdate) {
@@ -114,7 +152,7 @@ func (d *DriverEndpoint) onStatusUpdate(ctx actors.Context, m executor.StatusUpd
 		return
 	}
 	switch {
-	case m.Failure == nil && !d.tasks.Admit(m.Task, m.Result.Size):
+	case m.Failure == nil && !d.tasks.Admit(m.Task, outcome(m)):
 		ctx.Send(e.ref, executor.RemoveBlocks{Groups: executor.ResultBlocks(m.Task)})
 	case m.Result.Inline():
 		d.finish(ctx, m)
@@ -122,6 +160,8 @@ func (d *DriverEndpoint) onStatusUpdate(ctx actors.Context, m executor.StatusUpd
 		d.fetchResult(ctx, e.Location, m)
 	}
 	d.tasks.Offer(e.Executor)
+	d.setTimers(ctx)
+	d.reportDraining(ctx, e)
 }
 
 func (d *DriverEndpoint) fetchResult(ctx actors.Context, at task.Location, m executor.StatusUpdate) {
@@ -140,35 +180,17 @@ func (d *DriverEndpoint) onResultFetched(ctx actors.Context, m resultFetched) {
 			m.status.Failure = &task.Failure{Kind: task.Errored, Message: fmt.Sprintf("the driver cannot fetch the result from %s: %v", e.Address, m.err)}
 		}
 		d.finish(ctx, m.status)
+		d.reportDraining(ctx, e)
 	}
 }
 
 func (d *DriverEndpoint) finish(ctx actors.Context, m executor.StatusUpdate) {
-	if d.tasks.Finish(m.Task, taskscheduler.Outcome{Failure: m.Failure, Value: m.Result.Value, Metrics: m.Metrics, Effects: m.Effects}) {
+	if d.tasks.Finish(m.Task, outcome(m)) {
 		ctx.Log().Info().Msgf("partition %d of stage %s will run again: %v", m.Partition, m.Set, m.Failure)
 		d.revive(ctx)
 	}
 }
 
-// outbox turns the TaskScheduler's decisions into messages.
-type outbox struct {
-	d   *DriverEndpoint
-	ctx actors.Context
+func outcome(m executor.StatusUpdate) taskscheduler.Outcome {
+	return taskscheduler.Outcome{Failure: m.Failure, Result: m.Result, Metrics: m.Metrics, Effects: m.Effects}
 }
-
-func (o outbox) Launch(info dagscheduler.TaskInfo, t task.Description) {
-	o.ctx.Publish(TaskStart{info})
-	o.ctx.Send(o.d.executors[info.Executor].ref, executor.LaunchTask{Task: t})
-}
-
-func (o outbox) Kill(at task.ExecutorID, id task.ID, reason string) {
-	o.ctx.Send(o.d.executors[at].ref, executor.KillTask{Task: id, Reason: reason})
-}
-
-func (o outbox) Forget(at task.ExecutorID, set task.StageAttempt) {
-	o.ctx.Send(o.d.executors[at].ref, executor.ForgetTaskSet{Set: set})
-}
-
-func (o outbox) Completed(m dagscheduler.CompletionEvent) { o.ctx.Send(scheduler, m) }
-func (o outbox) Resubmitted(m dagscheduler.Resubmitted)   { o.ctx.Send(scheduler, m) }
-func (o outbox) Failed(m dagscheduler.TaskSetFailed)      { o.ctx.Send(scheduler, m) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/taskscheduler"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
@@ -22,42 +23,84 @@ type executorData struct {
 	executor.RegisterExecutor
 	ref actors.Ref
 	// overdue is pending while the executor is disconnected.
-	overdue *actors.Timer
+	overdue  *actors.Timer
+	draining bool
 }
 
 func (d *DriverEndpoint) onRegisterExecutor(ctx actors.Context, m executor.RegisterExecutor) {
-	if _, gone := d.gone[m.Executor]; gone || d.executors[m.Executor] != nil {
-		ctx.Reply(executor.RegisterExecutorFailed{Reason: fmt.Sprintf("the id %d has been used", m.Executor)})
+	if reason := d.objection(m); reason != "" {
+		ctx.Reply(executor.RegisterExecutorFailed{Reason: reason})
 		return
 	}
 	e := &executorData{RegisterExecutor: m, ref: ctx.Sender()}
 	d.executors[m.Executor], d.byRef[e.ref] = e, e
-	ctx.Publish(ExecutorAdded{Executor: m.Executor, Host: m.Host, Cores: m.Cores})
+	ctx.Publish(ExecutorAdded{Executor: m.Executor, Host: m.Host, Rack: m.Rack, Cores: m.Cores, Slots: d.config.Slots(m.Cores, m.Resources), Resources: m.Resources})
 	ctx.Reply(executor.RegisteredExecutor{})
 }
 
-func (d *DriverEndpoint) onLaunchedExecutor(ctx actors.Context) {
-	if e := d.byRef[ctx.Sender()]; e != nil {
-		d.tasks.AddExecutor(e.Location, e.Cores)
-		d.revive(ctx)
+func (d *DriverEndpoint) objection(m executor.RegisterExecutor) string {
+	switch _, gone := d.gone[m.Executor]; {
+	case gone || d.executors[m.Executor] != nil:
+		return fmt.Sprintf("the id %d has been used", m.Executor)
+	case d.tasks.WorkerExcluded(m.Host):
+		return fmt.Sprintf("failures have excluded %s", m.Host)
+	case d.config.Slots(m.Cores, m.Resources) == 0:
+		return "it has too few cores or resources for one task"
 	}
+	return ""
+}
+
+func (d *DriverEndpoint) onLaunchedExecutor(ctx actors.Context) {
+	e := d.byRef[ctx.Sender()]
+	if e == nil || e.draining {
+		return
+	}
+	d.tasks.AddExecutor(taskscheduler.Executor{Location: e.Location, Worker: e.Host, Rack: e.Rack, Cores: e.Cores, Resources: e.Resources})
+	if d.cores += e.Cores; d.cores >= d.config.MinCores {
+		d.warmUp.Cancel()
+	}
+	d.revive(ctx)
 }
 
 func (d *DriverEndpoint) onDisconnected(ctx actors.Context, m rpcenv.Disconnected) {
 	e := d.byRef[m.Peer]
-	switch {
+	if e == nil {
+		return
+	}
+	loss := abandonExecutor{Executor: e.Executor, Reason: m.Err.Error(), AppsFault: true}
+	if errors.Is(m.Err, rpcenv.ErrSilent) {
+		d.giveUp(ctx, loss)
+		return
+	}
+	d.tasks.Close(e.Executor)
+	e.overdue = ctx.After(accountWait, loss)
+	d.revive(ctx) // for the tasks that were waiting for it
+}
+
+func (d *DriverEndpoint) giveUp(ctx actors.Context, m abandonExecutor) {
+	ctx.Send(d.manager, ReplaceExecutor{Executor: m.Executor})
+	d.removeExecutor(ctx, RemoveExecutor(m))
+}
+
+func (d *DriverEndpoint) onDecommission(ctx actors.Context, m DecommissionExecutor) {
+	switch e := d.executors[m.Executor]; {
 	case e == nil:
-	case errors.Is(m.Err, rpcenv.ErrSilent):
-		d.giveUp(ctx, e.Executor, m.Err.Error())
-	default:
-		d.tasks.Suspend(e.Executor)
-		e.overdue = ctx.After(accountWait, accountOverdue{e.Executor, m.Err.Error()})
+		d.gone[m.Executor] = struct{}{}
+	case !e.draining:
+		e.draining = true
+		d.tasks.Close(m.Executor)
+		ctx.Publish(ExecutorDecommissioned(m))
+		d.reportDraining(ctx, e)
+		d.revive(ctx)
 	}
 }
 
-func (d *DriverEndpoint) giveUp(ctx actors.Context, id task.ExecutorID, reason string) {
-	ctx.Send(d.manager, ReplaceExecutor{Executor: id})
-	d.removeExecutor(ctx, RemoveExecutor{Executor: id, Reason: reason, AppsFault: true})
+// reportDraining leaves it to the DAGScheduler to say when the executor can go:
+// only that knows whether its map output is still to be read.
+func (d *DriverEndpoint) reportDraining(ctx actors.Context, e *executorData) {
+	if e.draining {
+		ctx.Send(scheduler, dagscheduler.ExecutorDraining{Executor: e.Executor, Idle: d.tasks.Idle(e.Executor)})
+	}
 }
 
 func (d *DriverEndpoint) removeExecutor(ctx actors.Context, m RemoveExecutor) {
@@ -71,10 +114,11 @@ func (d *DriverEndpoint) removeExecutor(ctx actors.Context, m RemoveExecutor) {
 	rpcenv.Disconnect(ctx, e.ref)
 
 	failure := &task.Failure{Kind: task.ExecutorTaken, Message: fmt.Sprintf("lost executor %d on %s: %s", m.Executor, e.Host, m.Reason)}
-	if m.AppsFault {
+	if e.draining {
+		ctx.Log().Info().Msg(failure.Message)
+	} else if ctx.Log().Warn().Msg(failure.Message); m.AppsFault {
 		failure.Kind = task.ExecutorLost
 	}
-	ctx.Log().Warn().Msg(failure.Message)
 	ctx.Publish(ExecutorRemoved{Executor: m.Executor, Reason: m.Reason})
 	ctx.Send(scheduler, dagscheduler.ExecutorLost{Executor: m.Executor})
 	d.tasks.RemoveExecutor(m.Executor, failure)

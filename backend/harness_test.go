@@ -31,7 +31,7 @@ func newWorld(t *testing.T, seed uint64, maxFailures int) world {
 	}
 	w.system = env.System()
 	t.Cleanup(func() { env.Kill(actors.ErrStopped) })
-	config := taskscheduler.Config{MaxFailures: maxFailures, MaxResultSize: 1024, MaxTaskSize: 4096, LocalityWait: 3 * time.Second}
+	config := backend.EndpointConfig{Config: taskscheduler.Config{MaxFailures: maxFailures, MaxResultSize: 1024, MaxTaskSize: 4096, LocalityWait: taskscheduler.LocalityWait{Process: 3 * time.Second, Node: 3 * time.Second}}}
 	w.spawn(backend.Endpoint.Name, backend.NewDriverEndpoint(config, nil))
 	return w
 }

@@ -2,10 +2,12 @@ package backend
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/scratch"
+	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -14,6 +16,8 @@ import (
 type Local struct {
 	Cores  int
 	Memory int64
+	// Resources is how many addresses of each name there are, numbered from 0.
+	Resources map[string]int
 	// LocalDir is where the scratch folder goes.
 	LocalDir string
 	Limits   executor.Limits
@@ -28,8 +32,14 @@ func (l Local) Configure(node *rpcenv.Config, store *blocks.Config) {
 
 // Start implements SchedulerBackend.
 func (l Local) Start(_ context.Context, d *Driver) error {
+	resources := task.Resources{}
+	for name, amount := range l.Resources {
+		for address := range amount {
+			resources[name] = append(resources[name], strconv.Itoa(address))
+		}
+	}
 	config := executor.Config{
-		Identity: executor.Identity{Host: "localhost", Cores: l.Cores, Memory: l.Memory},
+		Identity: executor.Identity{Host: "localhost", Cores: l.Cores, Memory: l.Memory, Resources: resources},
 		Limits:   l.Limits, Blocks: d.Blocks, Program: l.Program,
 	}
 	_, err := d.Env.Spawn("executor", executor.NewBackend(config, func(executor.Exit) {}))

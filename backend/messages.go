@@ -1,7 +1,7 @@
 package backend
 
 import (
-	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/backend/taskscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
 )
@@ -40,14 +40,11 @@ type (
 type ReplaceExecutor struct{ Executor task.ExecutorID }
 
 type (
-	// localityWaitPassed is the DriverEndpoint's timer for tasks that hold out for
-	// the executor that has their input.
-	localityWaitPassed struct{}
-	// accountOverdue is the DriverEndpoint's timer for a RemoveExecutor.
-	accountOverdue struct {
-		executor task.ExecutorID
-		reason   string
-	}
+	// checkSpeculation is the DriverEndpoint's timer for finding slow tasks.
+	checkSpeculation struct{}
+	// abandonExecutor is from the DriverEndpoint to itself, about an executor that it
+	// will not wait for the manager to remove.
+	abandonExecutor RemoveExecutor
 	// resultFetched is from blocking work, with a result that was too large for
 	// its StatusUpdate.
 	resultFetched struct {
@@ -63,13 +60,24 @@ type (
 	ExecutorAdded struct {
 		Executor task.ExecutorID `json:"executor"`
 		Host     string          `json:"host"`
+		Rack     string          `json:"rack,omitempty"`
 		Cores    int             `json:"cores"`
+		// Slots is how many tasks it can run at once.
+		Slots     int            `json:"slots"`
+		Resources task.Resources `json:"resources,omitempty"`
 	}
-	// ExecutorRemoved says that an executor was lost.
+	// ExecutorRemoved says that an executor was lost, or has drained.
 	ExecutorRemoved struct {
 		Executor task.ExecutorID `json:"executor"`
 		Reason   string          `json:"reason"`
 	}
+	// ExecutorDecommissioned says that an executor gets no more tasks, because its
+	// worker is draining.
+	ExecutorDecommissioned struct {
+		Executor task.ExecutorID `json:"executor"`
+	}
+	// ExecutorExcluded says that failures have barred an executor or its worker.
+	ExecutorExcluded struct{ taskscheduler.Excluded }
 	// TaskStart goes with each LaunchTask.
-	TaskStart struct{ dagscheduler.TaskInfo }
+	TaskStart struct{ taskscheduler.Launched }
 )

@@ -6,15 +6,20 @@ import (
 )
 
 func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
-	end := TaskEnd{TaskInfo: m.TaskInfo, Metrics: m.Metrics, Updates: m.Effects.Updates}
+	s := d.stages[m.Stage]
+	outdated := s != nil && m.StageAttempt < s.firstValid
+	end := TaskEnd{TaskInfo: m.TaskInfo, Metrics: m.Metrics}
+	if !outdated {
+		end.Updates = m.Effects.Updates
+	}
 	if m.Failure != nil {
 		end.Failure, end.Error = m.Failure.Kind, m.Failure.Error()
 	}
 	ctx.Publish(end)
-	d.onCacheChanges(ctx, m.Executor, m.Effects.Cache)
+	d.onCacheChanges(ctx, m.Location, m.Effects)
 
-	switch s := d.stages[m.Stage]; {
-	case s == nil:
+	switch {
+	case s == nil || outdated:
 	case m.Failure == nil && s.shuffle != nil:
 		d.onMapSuccess(ctx, s, m)
 	case m.Failure == nil:
@@ -31,7 +36,7 @@ func (d *DAGScheduler) onResultSuccess(ctx actors.Context, s *stage, m Completio
 	}
 	delete(s.result.undelivered, m.Partition)
 	for _, j := range s.jobs { // there is only one
-		ctx.Send(j.waiter, PartitionDone{Index: index, Value: m.Value})
+		ctx.Send(j.waiter, PartitionDone{Index: index, Value: m.Result.Value})
 	}
 	if !d.complete(s) {
 		d.excuse(ctx, s, m)
@@ -45,7 +50,9 @@ func (d *DAGScheduler) onResultSuccess(ctx actors.Context, s *stage, m Completio
 
 func (d *DAGScheduler) onMapSuccess(ctx actors.Context, s *stage, m CompletionEvent) {
 	if epoch, distrusted := d.writtenOff[m.Executor]; !distrusted || m.Epoch > epoch {
-		d.tracker.register(s.shuffle, m.Partition, m.Location, m.Task)
+		if changed := d.tracker.register(s.shuffle, m); changed {
+			d.rollBack(ctx, s, m.Partition)
+		}
 	}
 	if _, awaited := s.pending[m.Partition]; !awaited {
 		return

@@ -7,8 +7,8 @@ type (
 	// JobStart lists the job's stages. Those whose output exists are skipped,
 	// and have no events of their own.
 	JobStart struct {
-		Job    task.JobID     `json:"job"`
-		Name   string         `json:"name"`
+		Job task.JobID `json:"job"`
+		Properties
 		Stages []task.StageID `json:"stages"`
 	}
 	// StageSubmitted starts a stage attempt.
@@ -18,6 +18,8 @@ type (
 		Name    string         `json:"name"`
 		Tasks   int            `json:"tasks"`
 		Parents []task.StageID `json:"parents"`
+		// Shuffle is what a map stage writes. Stages of different jobs may write the same.
+		Shuffle *task.ShuffleID `json:"shuffle,omitempty"`
 	}
 	// TaskEnd follows each TaskStart, even after the task's stage has ended.
 	TaskEnd struct {
@@ -34,6 +36,19 @@ type (
 		Stage   task.StageID `json:"stage"`
 		Attempt int          `json:"attempt"`
 		Error   string       `json:"error,omitempty"`
+	}
+	// ShuffleChanged says that a map output which had been read was lost, and came
+	// out differently. All that was made from the old one is made again.
+	ShuffleChanged struct {
+		Stage     task.StageID `json:"stage"`
+		Partition int          `json:"partition"`
+	}
+	// OutputsLost says what was written off with an executor, or after a failed
+	// fetch from it.
+	OutputsLost struct {
+		Executor         task.ExecutorID `json:"executor"`
+		MapOutputs       int             `json:"mapOutputs"`
+		CachedPartitions int             `json:"cachedPartitions"`
 	}
 	// JobEnd ends a job.
 	JobEnd struct {

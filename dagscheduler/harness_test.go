@@ -98,7 +98,7 @@ func (h *harness) submit(submission any) *waiter {
 }
 
 func (h *harness) collect(r *dag.RDD) *waiter {
-	job := dag.JobSubmitted{Name: "Collect", RDD: r}
+	job := dag.JobSubmitted{Properties: dag.Properties{Name: "Collect"}, RDD: r}
 	for partition := range r.Partitions {
 		job.Partitions = append(job.Partitions, partition)
 	}

@@ -13,6 +13,7 @@ import (
 
 type job struct {
 	id     task.JobID
+	pool   string
 	waiter actors.Ref
 	final  *stage
 	// stages holds final and its known ancestors, each of which lists this job.
@@ -26,13 +27,13 @@ func (d *DAGScheduler) onJobSubmitted(ctx actors.Context, m JobSubmitted) {
 		return
 	}
 	if len(m.Partitions) == 0 {
-		d.startJob(ctx, m.Name, nil)
+		d.startJob(ctx, m.Properties, nil)
 		return
 	}
 	parents := d.stagesFor(shufflesRead(m.RDD))
 	final := d.newStage(m.Name, m.RDD)
 	final.result, final.parents, final.expanded = result, parents, true
-	d.startJob(ctx, m.Name, final)
+	d.startJob(ctx, m.Properties, final)
 }
 
 func (d *DAGScheduler) onMapStageSubmitted(ctx actors.Context, m MapStageSubmitted) {
@@ -40,18 +41,18 @@ func (d *DAGScheduler) onMapStageSubmitted(ctx actors.Context, m MapStageSubmitt
 		ctx.Reply(JobDone{Err: d.ended})
 		return
 	}
-	d.startJob(ctx, m.Name, d.stagesFor([]*ShuffleDependency{m.Shuffle})[0])
+	d.startJob(ctx, m.Properties, d.stagesFor([]*ShuffleDependency{m.Shuffle})[0])
 }
 
 // startJob is given a nil stage for a job with nothing to do.
-func (d *DAGScheduler) startJob(ctx actors.Context, name string, final *stage) {
-	j := &job{id: d.nextJob, waiter: ctx.Sender(), final: final, stages: map[task.StageID]*stage{}}
+func (d *DAGScheduler) startJob(ctx actors.Context, p Properties, final *stage) {
+	j := &job{id: d.nextJob, pool: p.Pool, waiter: ctx.Sender(), final: final, stages: map[task.StageID]*stage{}}
 	d.nextJob++
 	d.jobs[j.waiter] = j
 	if final != nil {
 		j.adopt(final)
 	}
-	ctx.Publish(JobStart{Job: j.id, Name: name, Stages: slices.Sorted(maps.Keys(j.stages))})
+	ctx.Publish(JobStart{Job: j.id, Properties: p, Stages: slices.Sorted(maps.Keys(j.stages))})
 	if final == nil || d.complete(final) {
 		d.endJob(ctx, j, nil)
 		return
@@ -87,8 +88,12 @@ var errUnneeded = errors.New("its job has ended")
 // endJob also ends the stages that no other job needs.
 func (d *DAGScheduler) endJob(ctx actors.Context, j *job, err error) {
 	done := JobDone{Err: err}
-	if err == nil && j.final != nil && j.final.shuffle != nil {
+	switch {
+	case err != nil || j.final == nil:
+	case j.final.shuffle != nil:
 		done.Outputs = d.tracker.locate(j.final.shuffle)
+	default:
+		done.Version = j.final.result.version
 	}
 	delete(d.jobs, j.waiter)
 	for _, s := range inOrder(j.stages) {
@@ -98,6 +103,7 @@ func (d *DAGScheduler) endJob(ctx actors.Context, j *job, err error) {
 	}
 	ctx.Publish(JobEnd{Job: j.id, Error: errorText(err)})
 	ctx.Send(j.waiter, done)
+	d.releaseDrained(ctx)
 }
 
 func inOrder[K cmp.Ordered, V any](m map[K]V) []V {

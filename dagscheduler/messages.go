@@ -7,19 +7,28 @@ import (
 // Name is the DAGScheduler's name in the driver's actor system.
 const Name = "dag-scheduler"
 
+// Properties is what a submitter says about a job.
+type Properties struct {
+	// Name says which action and where: "Collect at main.go:40".
+	Name  string `json:"name"`
+	Pool  string `json:"pool,omitempty"`
+	Group string `json:"group,omitempty"`
+}
+
 // From a JobWaiter to the DAGScheduler.
 type (
 	// JobSubmitted asks for Action to be run on some partitions of RDD.
 	JobSubmitted struct {
-		// Name says which action and where: "Collect at main.go:40".
-		Name       string
+		Properties
 		RDD        *RDD   `json:"-"`
 		Partitions []int  `json:"-"`
 		Action     []byte `json:"-"`
+		// HasEffects says that the tasks change the world, so none may be speculated.
+		HasEffects bool `json:",omitempty"`
 	}
 	// MapStageSubmitted asks for a shuffle's map side alone.
 	MapStageSubmitted struct {
-		Name    string
+		Properties
 		Shuffle *ShuffleDependency `json:"-"`
 	}
 	// JobCancelled withdraws the sender's job, if that is still running.
@@ -49,11 +58,16 @@ type (
 		Index int
 		Value []byte `json:"-"`
 	}
+	// ResultsDiscarded takes back every PartitionDone so far. They will come again.
+	ResultsDiscarded struct{}
 	// JobDone is the last message about a job.
 	JobDone struct {
 		Err error `json:"-"`
 		// Outputs locates the shuffle that a MapStageSubmitted asked for.
 		Outputs task.ShuffleInput `json:"-"`
+		// Version differs between two jobs on one dataset if their results may not
+		// fit together, because a shuffle came out differently in between.
+		Version int `json:",omitempty"`
 	}
 )
 
@@ -72,6 +86,8 @@ type (
 		Set       task.StageAttempt
 		Partition int
 	}
+	// ExecutorUnneeded says that a draining executor holds nothing that a running job reads.
+	ExecutorUnneeded struct{ Executor task.ExecutorID }
 )
 
 // From the DriverEndpoint to the DAGScheduler.
@@ -84,7 +100,7 @@ type (
 		Location task.Location
 		// Failure is nil if the task succeeded.
 		Failure *task.Failure `json:",omitempty"`
-		Value   []byte        `json:"-"`
+		Result  task.Result   `json:"-"`
 		Metrics task.Metrics  `json:"-"`
 		Effects task.Effects  `json:"-"`
 	}
@@ -101,11 +117,26 @@ type (
 	}
 	// ExecutorLost says that an executor is gone, with all that it held.
 	ExecutorLost struct{ Executor task.ExecutorID }
+	// ExecutorDraining says that an executor is about to go, and whether its last
+	// task has ended.
+	ExecutorDraining struct {
+		Executor task.ExecutorID
+		Idle     bool
+	}
 	// ApplicationEnded fails all jobs, present and future. The Context also sends
 	// it, when it stops.
 	ApplicationEnded struct {
 		Err error `json:"-"`
 	}
+)
+
+// Between a checker and the DAGScheduler or the DriverEndpoint.
+type (
+	// CountLeftovers is answered with Leftovers.
+	CountLeftovers struct{}
+	// Leftovers has the size of each table that is not empty, of those that should
+	// be when no job is running.
+	Leftovers map[string]int
 )
 
 // ResubmitFailedStages is the DAGScheduler's timer, which lets a burst of fetch
@@ -116,9 +147,11 @@ type ResubmitFailedStages struct{}
 // WritesShuffle, and otherwise ResultTasks.
 type TaskSet struct {
 	ID task.StageAttempt
-	// Job is the oldest job that needs the stage, and gives the set its priority.
+	// Job is the oldest job that needs the stage, and gives the set its priority and Pool.
 	Job           task.JobID
+	Pool          string `json:",omitempty"`
 	WritesShuffle bool
+	HasEffects    bool `json:",omitempty"`
 	Epoch         int64
 	Partitions    []int `json:"-"`
 	// Preferred is parallel to Partitions, or nil if no task has a preference.
@@ -131,6 +164,8 @@ type TaskSet struct {
 type Preference struct {
 	Executors []task.ExecutorID
 	Hosts     []string
+	// Eager says that the input is too small to be worth waiting for those.
+	Eager bool
 }
 
 // TaskInfo identifies a task attempt.

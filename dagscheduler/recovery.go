@@ -2,6 +2,7 @@ package dagscheduler
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/executor/task"
@@ -11,19 +12,30 @@ func (d *DAGScheduler) onFetchFailed(ctx actors.Context, s *stage, m CompletionE
 	if m.StageAttempt != s.attempt {
 		return
 	}
-	if fetch := m.Failure.Fetch; fetch.Holder != nil {
+	excused := false
+	if fetch := m.Failure.Fetch; fetch != nil && fetch.Holder != nil {
+		d.writeOff(ctx, fetch.Holder.Executor, m.Epoch)
 		d.tracker.unregister(fetch.Shuffle, fetch.Map, fetch.Task)
-		d.writeOff(fetch.Holder.Executor, m.Epoch)
+		_, excused = d.drained[fetch.Holder.Executor]
+	} else if fetch != nil { // the parent was left out, in the hope of a cached partition
+		excused, s.distrustsCache = !s.distrustsCache, true
 	}
 	if s.state != running { // the attempt has failed already
 		return
 	}
-	if s.fetchFailures++; s.fetchFailures >= d.config.MaxConsecutiveAttempts {
+	if !excused {
+		s.fetchFailures++
+	}
+	if s.fetchFailures >= d.config.MaxConsecutiveAttempts {
 		d.abortStage(ctx, s, fmt.Errorf("%d attempts in a row could not read their input, last: %w", s.fetchFailures, m.Failure))
 		return
 	}
-	ctx.Log().Info().Msgf("stage %d will run again: %v", s.id, m.Failure)
-	d.endAttempt(ctx, s, m.Failure)
+	d.retryLater(ctx, s, m.Failure)
+}
+
+func (d *DAGScheduler) retryLater(ctx actors.Context, s *stage, why error) {
+	ctx.Log().Info().Msgf("stage %d will run again: %v", s.id, why)
+	d.endAttempt(ctx, s, why)
 	s.state = retrying
 	d.retrying = append(d.retrying, s)
 	if !d.resubmit.Pending() {
@@ -47,19 +59,48 @@ func (d *DAGScheduler) resubmitFailedStages(ctx actors.Context) {
 // onExecutorLost resubmits nothing: output is recomputed when something needs it.
 // The id is never used again, so the DriverEndpoint will report nothing more
 // from it and no record is needed.
-func (d *DAGScheduler) onExecutorLost(m ExecutorLost) {
-	d.tracker.unregisterExecutor(m.Executor)
-	d.forgetCached(m.Executor)
+func (d *DAGScheduler) onExecutorLost(ctx actors.Context, m ExecutorLost) {
+	d.forgetOutputs(ctx, m.Executor)
 	delete(d.writtenOff, m.Executor)
+	d.leaving = slices.DeleteFunc(d.leaving, func(id task.ExecutorID) bool { return id == m.Executor })
+}
+
+func (d *DAGScheduler) forgetOutputs(ctx actors.Context, on task.ExecutorID) {
+	lost := OutputsLost{Executor: on, MapOutputs: d.tracker.unregisterExecutor(on), CachedPartitions: d.forgetCached(on)}
+	if lost.MapOutputs+lost.CachedPartitions > 0 {
+		ctx.Publish(lost)
+	}
+}
+
+func (d *DAGScheduler) onExecutorDraining(ctx actors.Context, m ExecutorDraining) {
+	if d.drained[m.Executor] = struct{}{}; m.Idle && !slices.Contains(d.leaving, m.Executor) {
+		d.leaving = append(d.leaving, m.Executor)
+		d.releaseDrained(ctx)
+	}
+}
+
+// releaseDrained lets go of the executors that hold no output of a running job.
+func (d *DAGScheduler) releaseDrained(ctx actors.Context) {
+	d.leaving = slices.DeleteFunc(d.leaving, func(id task.ExecutorID) bool {
+		for _, s := range d.mapStages { // in any order: one is enough
+			if d.tracker.outputs(s.shuffle).holders[id] != nil {
+				return false
+			}
+		}
+		// A job that comes before ExecutorLost must not be sent there.
+		d.forgetOutputs(ctx, id)
+		ctx.Send(d.config.Driver, ExecutorUnneeded{Executor: id})
+		return true
+	})
 }
 
 // writeOff drops all that an executor holds, since one output that cannot be
 // fetched rarely comes alone. Evidence from an epoch that was acted on already
 // is ignored, or it would drop the outputs made since.
-func (d *DAGScheduler) writeOff(executor task.ExecutorID, epoch int64) {
+func (d *DAGScheduler) writeOff(ctx actors.Context, executor task.ExecutorID, epoch int64) {
 	if last, known := d.writtenOff[executor]; !known || epoch > last {
 		d.writtenOff[executor] = epoch
-		d.tracker.unregisterExecutor(executor)
+		d.forgetOutputs(ctx, executor)
 	}
 }
 

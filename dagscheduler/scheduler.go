@@ -1,6 +1,7 @@
 package dagscheduler
 
 import (
+	"maps"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -17,6 +18,10 @@ type Config struct {
 	// MaxConsecutiveAttempts is how many attempts of a stage may fail to fetch
 	// in a row.
 	MaxConsecutiveAttempts int
+	// MaxAttempts caps all attempts of a stage. Zero means no limit.
+	MaxAttempts int
+	// ReducerLocality has reducers prefer the hosts that hold much of their input.
+	ReducerLocality bool
 }
 
 // DAGScheduler is the actor. With no job running, its tables of jobs and stages
@@ -39,6 +44,10 @@ type DAGScheduler struct {
 	resubmit *actors.Timer
 	// writtenOff holds the epoch up to which an executor's outputs are distrusted.
 	writtenOff map[task.ExecutorID]int64
+	// drained holds the executors that were decommissioned, and leaving the idle
+	// ones among them that a job still reads from.
+	drained map[task.ExecutorID]struct{}
+	leaving []task.ExecutorID
 	// ended is why no job can run any more, or nil.
 	ended error
 }
@@ -48,7 +57,7 @@ func New(config Config) *DAGScheduler {
 	return &DAGScheduler{
 		config: config, tracker: newMapOutputTracker(), persisted: map[task.RDDID]*persisted{},
 		jobs: map[actors.Ref]*job{}, stages: map[task.StageID]*stage{}, mapStages: map[task.ShuffleID]*stage{},
-		writtenOff: map[task.ExecutorID]int64{},
+		writtenOff: map[task.ExecutorID]int64{}, drained: map[task.ExecutorID]struct{}{},
 	}
 }
 
@@ -72,10 +81,23 @@ func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
 	case TaskSetFailed:
 		d.onTaskSetFailed(ctx, m)
 	case ExecutorLost:
-		d.onExecutorLost(m)
+		d.onExecutorLost(ctx, m)
+	case ExecutorDraining:
+		d.onExecutorDraining(ctx, m)
 	case ResubmitFailedStages:
 		d.resubmitFailedStages(ctx)
 	case ApplicationEnded:
 		d.onApplicationEnded(ctx, m)
+	case CountLeftovers:
+		ctx.Reply(d.leftovers())
 	}
+}
+
+func (d *DAGScheduler) leftovers() Leftovers {
+	counts := Leftovers{
+		"jobs": len(d.jobs), "stages": len(d.stages), "map stages": len(d.mapStages),
+		"stages to retry": len(d.retrying), "draining executors": len(d.leaving),
+	}
+	maps.DeleteFunc(counts, func(_ string, n int) bool { return n == 0 })
+	return counts
 }

@@ -39,6 +39,15 @@ type stage struct {
 	state stageState
 	// attempt is the latest, or -1 before the first.
 	attempt int
+	// skipped says that the output was there when the stage was made, which counts
+	// as its attempt 0.
+	skipped bool
+	// firstValid is the first attempt whose successes count. Earlier ones read a
+	// shuffle that has since come out differently.
+	firstValid int
+	// distrustsCache says that a task found neither a cached partition nor the
+	// shuffle to make it from, so all parents are needed from now on.
+	distrustsCache bool
 	// pending holds the partitions that a running map attempt has yet to report.
 	// It can empty while outputs are missing: only the tracker knows those.
 	pending map[int]struct{}
@@ -50,13 +59,16 @@ type stage struct {
 
 type resultStage struct {
 	action     []byte
+	hasEffects bool
 	partitions []int
+	// version is that of the input from which the delivered results were made.
+	version int
 	// undelivered maps a partition to its index in partitions.
 	undelivered map[int]int
 }
 
 func newResultStage(m JobSubmitted) (*resultStage, error) {
-	r := &resultStage{action: m.Action, partitions: m.Partitions, undelivered: make(map[int]int, len(m.Partitions))}
+	r := &resultStage{action: m.Action, hasEffects: m.HasEffects, partitions: m.Partitions, undelivered: make(map[int]int, len(m.Partitions))}
 	for i, partition := range m.Partitions {
 		if partition < 0 || partition >= m.RDD.Partitions {
 			return nil, fmt.Errorf("%s: there is no partition %d among the %d of %s", m.Name, partition, m.RDD.Partitions, m.RDD.Name)
@@ -109,7 +121,8 @@ func (d *DAGScheduler) stagesFor(shuffles []*ShuffleDependency) []*stage {
 			return parents
 		}
 		s := d.newStage(top.shuffle.Name, top.shuffle.Parent)
-		s.shuffle, s.parents, s.expanded = top.shuffle, parents, !d.tracker.available(top.shuffle)
+		s.shuffle, s.parents, s.skipped = top.shuffle, parents, d.tracker.available(top.shuffle)
+		s.expanded = !s.skipped
 		d.mapStages[s.shuffle.ID] = s
 	}
 }

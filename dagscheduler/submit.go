@@ -1,6 +1,7 @@
 package dagscheduler
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -20,7 +21,7 @@ func (d *DAGScheduler) submitStage(ctx actors.Context, first *stage) {
 			stack = append(stack, d.announce(ctx, s)...)
 			continue
 		}
-		missing := d.missingParents(s)
+		missing := d.missingParents(ctx, s)
 		if len(missing) == 0 {
 			d.submitMissingTasks(ctx, s)
 			continue
@@ -33,22 +34,39 @@ func (d *DAGScheduler) submitStage(ctx actors.Context, first *stage) {
 	}
 }
 
-func (d *DAGScheduler) missingParents(s *stage) []*stage {
+// missingParents does not look behind a dataset that is cached whole.
+func (d *DAGScheduler) missingParents(ctx actors.Context, s *stage) []*stage {
 	d.expand(s)
+	d.dropOutdatedCache(ctx, s.rdd)
 	missing := map[task.StageID]*stage{}
-	for _, parent := range s.parents {
-		if !d.complete(parent) {
-			missing[parent.id] = parent
+	walkNarrow(s.rdd, func(r *RDD) bool {
+		if d.cachedWhole(r) && !s.distrustsCache {
+			return false
 		}
-	}
+		for _, shuffle := range r.Shuffles {
+			if parent := d.mapStages[shuffle.ID]; !d.complete(parent) {
+				missing[parent.id] = parent
+			}
+		}
+		return true
+	})
 	return inOrder(missing)
 }
 
 func (d *DAGScheduler) submitMissingTasks(ctx actors.Context, s *stage) {
+	if s.skipped {
+		s.attempt = max(s.attempt, 0)
+	}
+	if limit := d.config.MaxAttempts; limit > 0 && s.attempt+1 >= limit {
+		d.abortStage(ctx, s, fmt.Errorf("it has had the %d attempts that stage.maxAttempts allows", limit))
+		return
+	}
 	s.state = running
 	s.attempt++
+	d.noteInputs(ctx, s)
+	oldest := s.jobs[slices.Min(slices.Collect(maps.Keys(s.jobs)))]
 	set := &TaskSet{
-		ID: s.set(), Job: slices.Min(slices.Collect(maps.Keys(s.jobs))), WritesShuffle: s.shuffle != nil,
+		ID: s.set(), Job: oldest.id, Pool: oldest.pool, WritesShuffle: s.shuffle != nil, HasEffects: s.result != nil && s.result.hasEffects,
 		Epoch: d.tracker.epoch, Partitions: d.missingPartitions(s),
 	}
 	set.Preferred = d.preferences(s.rdd, set.Partitions)
@@ -61,6 +79,9 @@ func (d *DAGScheduler) submitMissingTasks(ctx actors.Context, s *stage) {
 	submitted := StageSubmitted{Stage: s.id, Attempt: s.attempt, Name: s.name, Tasks: len(set.Partitions)}
 	for _, parent := range s.parents {
 		submitted.Parents = append(submitted.Parents, parent.id)
+	}
+	if set.WritesShuffle {
+		submitted.Shuffle = new(s.shuffle.ID)
 	}
 	ctx.Publish(submitted)
 
@@ -78,13 +99,14 @@ func (d *DAGScheduler) plan(s *stage) task.Plan {
 	p := task.Plan{RDD: s.rdd.ID, Origin: s.rdd.Origin}
 	if s.shuffle != nil {
 		p.Origin, p.Shuffle, p.Reducers = s.shuffle.Origin, s.shuffle.ID, s.shuffle.Reducers
+		p.WantSizes = d.placesReducers(s.shuffle)
 	} else {
 		p.Action = s.result.action
 	}
 	walkNarrow(s.rdd, func(r *RDD) bool {
 		dataset := task.Dataset{ID: r.ID, Partitions: r.Partitions, Checkpoint: r.Checkpoint}
 		if kept := d.persisted[r.ID]; kept != nil {
-			dataset.Storage = kept.storage
+			kept.describe(&dataset)
 		}
 		p.Datasets = append(p.Datasets, dataset)
 		return true

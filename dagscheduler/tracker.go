@@ -3,13 +3,15 @@ package dagscheduler
 import "github.com/vonk/vonk/executor/task"
 
 // MapOutputTracker knows where each map partition's output is. It is plain state
-// of the DAGScheduler, and keeps nothing for each reducer: those sizes and
-// offsets stay in the index of each output.
+// of the DAGScheduler, and keeps nothing for each reducer of a large shuffle:
+// those sizes and offsets stay in the index of each output.
 type MapOutputTracker struct {
 	// epoch rises whenever outputs are dropped or a map stage attempt ends. Task
 	// sets carry it, so what their tasks report can be told from older news.
 	epoch    int64
 	shuffles map[task.ShuffleID]*shuffleOutputs
+	// anyChanged says that some shuffle has a version above zero.
+	anyChanged bool
 }
 
 type shuffleOutputs struct {
@@ -17,15 +19,27 @@ type shuffleOutputs struct {
 	maps    []mapOutput
 	present int
 	holders map[task.ExecutorID]*holder
+	// sizes has the task.Result.Sizes of each map, if they report any.
+	sizes [][]byte
+
+	// version rises when outputs that may have been read are replaced by others.
+	version int
+	// read says that some stage was given this version, and readers lists the
+	// shuffles that such stages write.
+	read    bool
+	readers map[task.ShuffleID]struct{}
 }
 
 type mapOutput struct {
 	holder *holder
 	task   task.ID
+	// fingerprint outlives the output, to be compared with that of the next.
+	fingerprint uint64
 }
 
 type holder struct {
 	location task.Location
+	host     string
 	// partitions may also list outputs that have since moved or gone.
 	partitions []int
 }
@@ -37,7 +51,9 @@ func newMapOutputTracker() *MapOutputTracker {
 func (t *MapOutputTracker) outputs(shuffle *ShuffleDependency) *shuffleOutputs {
 	o := t.shuffles[shuffle.ID]
 	if o == nil {
-		o = &shuffleOutputs{maps: make([]mapOutput, shuffle.Parent.Partitions), holders: map[task.ExecutorID]*holder{}}
+		o = &shuffleOutputs{
+			maps: make([]mapOutput, shuffle.Parent.Partitions), holders: map[task.ExecutorID]*holder{}, readers: map[task.ShuffleID]struct{}{},
+		}
 		t.shuffles[shuffle.ID] = o
 	}
 	return o
@@ -57,30 +73,43 @@ func (t *MapOutputTracker) missing(shuffle *ShuffleDependency) (partitions []int
 	return partitions
 }
 
-// register replaces any earlier output of the partition.
-func (t *MapOutputTracker) register(shuffle *ShuffleDependency, partition int, at task.Location, writer task.ID) {
-	o := t.outputs(shuffle)
+// register replaces any earlier output of the partition, unless that is still
+// there and differs. It reports whether the shuffle is no longer what was read.
+func (t *MapOutputTracker) register(shuffle *ShuffleDependency, m CompletionEvent) (changed bool) {
+	o, partition, at := t.outputs(shuffle), m.Partition, m.Location
+	earlier := o.maps[partition]
+	differs := earlier.fingerprint != 0 && earlier.fingerprint != m.Result.Fingerprint
+	if differs && earlier.holder != nil {
+		return false
+	}
+	if m.Result.Sizes != nil {
+		if o.sizes == nil {
+			o.sizes = make([][]byte, len(o.maps))
+		}
+		o.sizes[partition] = m.Result.Sizes
+	}
 	h := o.holders[at.Executor]
 	if h == nil {
-		h = &holder{location: at}
+		h = &holder{location: at, host: at.Host()}
 		o.holders[at.Executor] = h
 	}
-	if o.maps[partition].holder == nil {
+	if earlier.holder == nil {
 		o.present++
 	}
-	o.maps[partition] = mapOutput{h, writer}
+	o.maps[partition] = mapOutput{h, m.Task, m.Result.Fingerprint}
 	h.partitions = append(h.partitions, partition)
+	return differs && o.read
 }
 
 // unregister keeps an output that has replaced the one named.
 func (t *MapOutputTracker) unregister(shuffle task.ShuffleID, partition int, writer task.ID) {
 	t.epoch++
-	if o := t.shuffles[shuffle]; o != nil && o.maps[partition].task == writer {
+	if o := t.shuffles[shuffle]; o != nil && partition < len(o.maps) && o.maps[partition].task == writer {
 		o.drop(partition)
 	}
 }
 
-func (t *MapOutputTracker) unregisterExecutor(executor task.ExecutorID) {
+func (t *MapOutputTracker) unregisterExecutor(executor task.ExecutorID) (dropped int) {
 	t.epoch++
 	for _, o := range t.shuffles { // in any order: each is changed by itself
 		h := o.holders[executor]
@@ -91,9 +120,11 @@ func (t *MapOutputTracker) unregisterExecutor(executor task.ExecutorID) {
 		for _, partition := range h.partitions {
 			if o.maps[partition].holder == h {
 				o.drop(partition)
+				dropped++
 			}
 		}
 	}
+	return dropped
 }
 
 func (o *shuffleOutputs) drop(partition int) {

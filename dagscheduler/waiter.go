@@ -7,61 +7,51 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// JobWaiter is an ordinary goroutine's end of a job.
+// JobWaiter is an ordinary goroutine's end of a job. It holds the results back
+// until the last has come, so a rollback never reaches the caller.
 type JobWaiter struct {
-	inbox *actors.Inbox
+	results [][]byte
 }
 
 var scheduler = actors.Ref{Name: Name}
 
-// RunJob submits a job and waits for it. It calls handle on the calling
-// goroutine with each result as it arrives, in any order. If handle fails or ctx
-// ends, the job is cancelled.
-func RunJob(ctx context.Context, system *actors.System, job JobSubmitted, handle func(PartitionDone) error) error {
-	_, err := run(ctx, system, job, handle)
-	return err
+// RunJob submits a job and waits for it. It returns the results in the order of
+// the job's partitions, and their JobDone.Version. If ctx ends, the job is cancelled.
+func RunJob(ctx context.Context, system *actors.System, job JobSubmitted) (results [][]byte, version int, _ error) {
+	w := JobWaiter{results: make([][]byte, len(job.Partitions))}
+	done := w.run(ctx, system, job)
+	return w.results, done.Version, done.Err
 }
 
 // RunMapStage runs a shuffle's map side, and says where its outputs are.
 func RunMapStage(ctx context.Context, system *actors.System, job MapStageSubmitted) (task.ShuffleInput, error) {
-	return run(ctx, system, job, nil)
+	done := JobWaiter{}.run(ctx, system, job)
+	return done.Outputs, done.Err
 }
 
-func run(ctx context.Context, system *actors.System, submission any, handle func(PartitionDone) error) (task.ShuffleInput, error) {
+func (w JobWaiter) run(ctx context.Context, system *actors.System, submission any) JobDone {
 	if ctx.Err() != nil {
-		return task.ShuffleInput{}, context.Cause(ctx)
+		return JobDone{Err: context.Cause(ctx)}
 	}
 	inbox, err := system.NewInbox()
 	if err != nil {
-		return task.ShuffleInput{}, err
+		return JobDone{Err: err}
 	}
 	defer inbox.Close()
 	inbox.Send(scheduler, submission)
-	return JobWaiter{inbox}.wait(ctx, handle)
-}
-
-func (w JobWaiter) wait(ctx context.Context, handle func(PartitionDone) error) (_ task.ShuffleInput, err error) {
-	over := false
-	defer func() {
-		if !over {
-			reason := "its result handler panicked"
-			if err != nil {
-				reason = err.Error()
-			}
-			w.inbox.Send(scheduler, JobCancelled{Reason: reason})
-		}
-	}()
 	for {
-		msg, err := w.inbox.Next(ctx)
+		msg, err := inbox.Next(ctx)
+		if err != nil {
+			inbox.Send(scheduler, JobCancelled{Reason: err.Error()})
+			return JobDone{Err: err}
+		}
 		switch m := msg.(type) {
 		case PartitionDone:
-			err = handle(m)
+			w.results[m.Index] = m.Value
+		case ResultsDiscarded:
+			clear(w.results)
 		case JobDone:
-			over = true
-			return m.Outputs, m.Err
-		}
-		if err != nil {
-			return task.ShuffleInput{}, err
+			return m
 		}
 	}
 }

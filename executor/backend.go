@@ -62,9 +62,11 @@ type Backend struct {
 }
 
 type runningTask struct {
+	task.Description
 	launched time.Time
 	cancel   func()
 	killed   *task.Failure
+	overdue  *actors.Timer
 }
 
 // NewBackend returns the actor. It calls exited, which must not block, when it stops.
@@ -84,7 +86,9 @@ func (b *Backend) Receive(ctx actors.Context, msg any) {
 	case LaunchTask:
 		b.launch(ctx, m.Task)
 	case KillTask:
-		b.kill(m)
+		b.kill(ctx, m)
+	case killOverdue:
+		b.reap(ctx, m.task)
 	case taskFinished:
 		b.report(ctx, m.status)
 	case ForgetTaskSet:
@@ -126,27 +130,49 @@ func (b *Backend) launch(ctx actors.Context, d task.Description) {
 	}
 	runner := &TaskRunner{executor: b.executor, description: d, plan: b.plans[d.Set]}
 	b.running[d.ID] = &runningTask{
-		launched: ctx.Now(),
-		cancel:   ctx.Go(func(work context.Context) any { return taskFinished{runner.Run(work)} }),
+		Description: d,
+		launched:    ctx.Now(),
+		cancel:      ctx.Go(func(work context.Context) any { return taskFinished{runner.Run(work)} }),
 	}
 }
 
 // kill needs no memory of tasks to come: the link keeps a kill behind its launch.
-func (b *Backend) kill(m KillTask) {
-	if t := b.running[m.Task]; t != nil {
-		t.killed = &task.Failure{Kind: task.Killed, Message: m.Reason}
-		t.cancel()
+func (b *Backend) kill(ctx actors.Context, m KillTask) {
+	t := b.running[m.Task]
+	if t == nil || t.killed != nil {
+		return
 	}
+	t.killed = &task.Failure{Kind: task.Killed, Message: m.Reason}
+	if t.cancel(); b.config.KillTimeout > 0 {
+		t.overdue = ctx.After(b.config.KillTimeout, killOverdue{m.Task})
+	}
+}
+
+// reap frees the slot of a task that will not stop. Go cannot end a goroutine, so
+// the process has to go. If that is the driver's, the task is left running.
+func (b *Backend) reap(ctx actors.Context, id task.ID) {
+	t := b.running[id]
+	reason := fmt.Sprintf("partition %d of stage %d ignored its kill for %v (task.reaper.killTimeout)", t.Partition, t.Set.Stage, b.config.KillTimeout)
+	if b.config.Driver != "" {
+		b.stop(ctx, ExitStuckTask, reason)
+		return
+	}
+	ctx.Log().Warn().Msg(reason + "; its core goes to other tasks")
+	b.report(ctx, StatusUpdate{Task: id, Set: t.Set, Partition: t.Partition})
 }
 
 func (b *Backend) report(ctx actors.Context, status StatusUpdate) {
 	t := b.running[status.Task]
+	if (t == nil || t.killed != nil) && !status.Result.Inline() {
+		b.remove(ctx, RemoveBlocks{Groups: ResultBlocks(status.Task)})
+	}
+	if t == nil { // it was reaped
+		return
+	}
 	delete(b.running, status.Task)
+	t.overdue.Cancel()
 	status.Metrics.RunTime = ctx.Now().Sub(t.launched)
 	if t.killed != nil {
-		if status.Failure == nil && !status.Result.Inline() {
-			b.remove(ctx, RemoveBlocks{Groups: ResultBlocks(status.Task)})
-		}
 		status.Failure, status.Result = t.killed, task.Result{}
 	}
 	ctx.Send(b.driver, status)

@@ -1,6 +1,8 @@
 package executor
 
 import (
+	"time"
+
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/cache"
 	"github.com/vonk/vonk/executor/memory"
@@ -23,6 +25,10 @@ type Limits struct {
 	MaxDirectResult int64
 	// MaxResult is the largest that is kept at all. Zero means no limit.
 	MaxResult int64
+	// TaskCores is what each task takes. Zero means one.
+	TaskCores int
+	// KillTimeout is how long a killed task may go on. Zero means for ever.
+	KillTimeout time.Duration
 }
 
 // Config describes an executor.
@@ -47,7 +53,7 @@ type Executor struct {
 }
 
 func newExecutor(config Config) *Executor {
-	budget := memory.NewBudget(config.Memory, config.Cores)
+	budget := memory.NewBudget(config.Memory, config.Cores/max(config.TaskCores, 1))
 	return &Executor{config: config, budget: budget, cache: cache.NewStore(budget, config.Blocks.Store)}
 }
 

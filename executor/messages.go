@@ -73,6 +73,9 @@ type StopExecutor struct{}
 // taskFinished is from a TaskRunner to its Backend.
 type taskFinished struct{ status StatusUpdate }
 
+// killOverdue is a Backend's timer for a task that ignores its kill.
+type killOverdue struct{ task task.ID }
+
 func init() {
 	rpcenv.Register[RegisterExecutor]()
 	rpcenv.Register[RegisteredExecutor]()

@@ -51,7 +51,7 @@ func (r *TaskRunner) Run(ctx context.Context) StatusUpdate {
 	<-done
 
 	t.release()
-	status.Metrics, status.Effects = t.Metrics, task.Effects{Cache: e.cache.Changes(), Updates: t.Updates}
+	status.Metrics, status.Effects = t.Metrics, task.Effects{Cache: e.cache.Changes(), Misses: t.Misses, Updates: t.Updates}
 	if failure := t.failure.Load(); failure != nil {
 		status.Result = task.Result{}
 		status.Failure = &task.Failure{Kind: failure.Kind, Message: clip(failure.Message), Stack: clip(failure.Stack), Fetch: failure.Fetch}
@@ -64,6 +64,8 @@ func (r *TaskRunner) keep(t *Task, value []byte) task.Result {
 	limits, size := r.executor.config.Limits, int64(len(value))
 	switch {
 	case t.failure.Load() != nil, limits.MaxResult > 0 && size > limits.MaxResult:
+	case t.plan.Action == nil:
+		return t.Output
 	case size <= limits.MaxDirectResult:
 		return task.Result{Value: value, Size: size}
 	default:

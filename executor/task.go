@@ -30,6 +30,9 @@ type Task struct {
 	Memory   *memory.Account
 	Metrics  task.Metrics
 	Updates  []task.Update
+	Misses   []task.CacheMiss
+	// Output describes what a map task has written.
+	Output   task.Result
 	ReadOnly ReadOnly
 	// Buffered counts the bytes of the read buffers that records have been cut
 	// from. It bounds what an operator may be keeping alive by holding records.

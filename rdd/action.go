@@ -18,6 +18,10 @@ type action struct {
 	app *application
 	// name says which action and where: "Collect at main.go:40".
 	name string
+	// hasEffects says that its last job runs for its side effects.
+	hasEffects bool
+	// version is the dagscheduler.JobDone.Version of its latest job.
+	version int
 }
 
 // taskAction is what a result task does with its records. These few need no
@@ -69,6 +73,9 @@ func act[R any](ctx context.Context, op string, on input, body func(*action) (R,
 		return none, err
 	}
 	defer d.app.endAction()
+	var leave func()
+	a.ctx, leave = d.app.running.join(ctx)
+	defer leave()
 	// Whatever the program can no longer reach is freed, and it may have let go of
 	// this RDD already.
 	defer runtime.KeepAlive(d)
@@ -118,12 +125,14 @@ func (a *action) run(d *dataset, partitions []int, what taskAction) ([][]byte, e
 	if err != nil {
 		return nil, err
 	}
-	results := make([][]byte, len(partitions))
-	job := dagscheduler.JobSubmitted{Name: a.name, RDD: rdd, Partitions: partitions, Action: encoded}
-	return results, dagscheduler.RunJob(a.ctx, a.app.driver.Env.System(), job, func(done dagscheduler.PartitionDone) error {
-		results[done.Index] = done.Value
-		return nil
-	})
+	job := dagscheduler.JobSubmitted{Properties: a.properties(), RDD: rdd, Partitions: partitions, Action: encoded, HasEffects: a.hasEffects}
+	results, version, err := dagscheduler.RunJob(a.ctx, a.app.driver.Env.System(), job)
+	a.version = version
+	return results, err
+}
+
+func (a *action) properties() dagscheduler.Properties {
+	return dagscheduler.Properties{Name: a.name, Pool: label[poolKey](a.ctx), Group: label[groupKey](a.ctx)}
 }
 
 func span(from, to int) []int {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/vonk/vonk/executor"
@@ -145,15 +146,24 @@ func ZipWithIndex[T any](r RDD[T]) RDD[Pair[T, int64]] {
 		for i, count := range counts {
 			starts = append(starts, starts[i]+count)
 		}
-		return layout{partitions: partitions}, ship(&n.dataset, partitions, func(i int) []int64 { return starts[i : i+1] })
+		starts = append(starts, math.MaxInt64) // the last partition is not counted
+		return layout{partitions: partitions}, ship(&n.dataset, partitions, func(i int) []int64 { return starts[i : i+2] })
 	}
 	n.compute = func(t *executor.Task, partition int) iter.Seq[Pair[T, int64]] {
 		return func(yield func(Pair[T, int64]) bool) {
-			index := shippedList[int64](t, &n.dataset, partition)[0] - 1
+			bounds := shippedList[int64](t, &n.dataset, partition)
+			index, end, wanted := bounds[0], bounds[1], true
 			parent.iterate(t, partition)(func(record T) bool {
-				index++
-				return yield(KV(record, index))
+				if index++; index > end {
+					return false
+				}
+				wanted = yield(KV(record, index-1))
+				return wanted
 			})
+			if wanted && index != end && end != math.MaxInt64 {
+				t.CheckFailed()
+				t.Check(executor.Hopeless(fmt.Errorf("%s: %w, so the indexes would not be consecutive: %s", n.name(), errChanged, makeRepeatable)))
+			}
 		}
 	}
 	return out

@@ -2,6 +2,7 @@ package rdd
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 
@@ -13,22 +14,64 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// cached reads a partition from the cache, or computes it and keeps it there.
+// cached reads a partition from this executor's cache or another's, or else
+// computes it and keeps it here.
 func (n *node[T]) cached(t *executor.Task, partition int, storage task.Storage) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		c, err := codec.For[T]()
 		t.Check(err)
-		key := cache.Key{RDD: n.id, Partition: partition}
+		dataset := t.Dataset(n.id)
+		key := cache.Key{RDD: n.id, Version: dataset.Version, Partition: partition}
+		holder, known := dataset.Holder(partition)
+		// The driver forgets what an executor has cached when a fetch from it fails.
+		remind := func() {
+			if !known {
+				t.Cache.Note(key, true)
+			}
+		}
 		if kept, ok := t.Cache.Get(key).(*cachedRecords[T]); ok {
+			remind()
 			kept.each(t, &n.dataset, yield)
 		} else if segment, err := t.Blocks.Open(key.Block(), 0); err == nil {
 			defer segment.Close()
+			remind()
 			shuffle.Decode(t, c, cachedFrames(t, key, segment), &t.Metrics.InputRecords)(yield)
-		} else {
+		} else if !known || holder.Executor == t.Identity.ID || !readRemote(t, c, key, holder, yield) {
 			f := &cacheFiller[T]{task: t, key: key, storage: storage, codec: c}
 			f.fill(n.uncached(t, partition), yield)
 		}
 	}
+}
+
+// readRemote reports false if the holder gives nothing. If it stops half way, it
+// is too late to compute the partition instead, and the stage has to run again.
+func readRemote[T any](t *executor.Task, c codec.Codec[T], key cache.Key, holder task.Location, yield func(T) bool) bool {
+	block := key.Block()
+	fetch := t.Blocks.Fetch(t, holder.Address, block.Group, []int64{block.Part}, 0)
+	defer fetch.Close()
+	next := func() ([]byte, error) {
+		frame, err := fetch.Next()
+		if err != nil && !errors.Is(err, io.EOF) {
+			t.CheckKilled()
+			t.Misses = append(t.Misses, task.CacheMiss{RDD: key.RDD, Partition: key.Partition, Executor: holder.Executor})
+		}
+		return frame, err
+	}
+	frame, err := next()
+	if err != nil {
+		return errors.Is(err, io.EOF)
+	}
+	shuffle.Decode(t, c, func(yield func([]byte) bool) {
+		for ; err == nil; frame, err = next() {
+			if t.Metrics.InputBytes += int64(len(frame)); !yield(frame) {
+				return
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			t.Abort(&task.Failure{Kind: task.FetchFailed, Message: fmt.Sprintf("cannot fetch a cached partition from executor %d: %v", holder.Executor, err)})
+		}
+	}, &t.Metrics.InputRecords)(yield)
+	return true
 }
 
 // cachedFrames drops a block that it cannot read, so that a retry computes it.
@@ -78,74 +121,24 @@ func (r *cachedRecords[T]) eachWatched(t *executor.Task, d *dataset, yield func(
 	}
 }
 
-// Encode implements cache.Records.
-func (r *cachedRecords[T]) Encode(block *blocks.Writer) error {
-	return appendRecords(block, 0, r.codec, r.records.Len(), r.records.At)
+// Frames implements cache.Records.
+func (r *cachedRecords[T]) Frames() blocks.Frames { return &recordFrames[T]{cachedRecords: r} }
+
+type recordFrames[T any] struct {
+	*cachedRecords[T]
+	next    int
+	encoder codec.Writer
 }
 
-// cacheFiller keeps copies of a partition's records as they stream by. It starts
-// in memory, and goes on to disk or gives up when that runs out.
-type cacheFiller[T any] struct {
-	task    *executor.Task
-	key     cache.Key
-	storage task.Storage
-	codec   codec.Codec[T]
+func (*recordFrames[T]) Close() {}
 
-	memory   *cachedRecords[T]
-	arena    codec.Arena
-	reserved int64
-	disk     *shuffle.Writer[T]
-}
-
-func (f *cacheFiller[T]) fill(records iter.Seq[T], yield func(T) bool) {
-	t := f.task
-	defer func() { t.Cache.Release(f.reserved) }()
-	if f.memory = (&cachedRecords[T]{codec: f.codec}); !f.storage.Memory {
-		f.leaveMemory()
+func (f *recordFrames[T]) Next() ([]byte, error) {
+	w := &f.encoder
+	for w.Buf = nil; f.next < f.records.Len() && len(w.Buf) < blocks.FrameSize && w.Err == nil; f.next++ {
+		f.codec.Encode(w, f.records.At(f.next))
 	}
-	slot, whole := new(T), true
-	records(func(record T) bool {
-		if f.memory != nil {
-			f.keep(record)
-		} else if *slot = record; f.disk != nil {
-			f.disk.Write(0, slot)
-		}
-		whole = yield(record)
-		return whole
-	})
-	switch t.CheckFailed(); {
-	case !whole:
-	case f.memory != nil:
-		t.Cache.Put(f.key, f.memory, f.reserved, f.storage.Disk)
-		f.reserved = 0
-	case f.disk != nil:
-		f.disk.Commit()
-		t.Cache.Note(f.key, true)
+	if len(w.Buf) == 0 && w.Err == nil {
+		return nil, io.EOF
 	}
-}
-
-func (f *cacheFiller[T]) keep(record T) {
-	if f.codec.Clone(&f.arena, f.memory.records.Add(record)); f.arena.Err != nil {
-		f.task.Check(executor.Hopeless(f.arena.Err))
-	}
-	size := f.memory.records.Size() + int64(f.arena.Size())
-	if size <= f.reserved {
-		return
-	}
-	if more := size + size/16 - f.reserved; f.task.Cache.Reserve(f.key.RDD, more) {
-		f.reserved += more
-	} else {
-		f.leaveMemory()
-	}
-}
-
-func (f *cacheFiller[T]) leaveMemory() {
-	if f.storage.Disk {
-		f.disk = shuffle.NewWriter(f.task, f.codec, f.key.Block(), 1)
-		for i := range f.memory.records.Len() {
-			f.disk.Write(0, f.memory.records.At(i))
-		}
-	}
-	f.task.Cache.Release(f.reserved)
-	f.memory, f.arena, f.reserved = nil, codec.Arena{}, 0
+	return w.Buf, w.Err
 }

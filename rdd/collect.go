@@ -48,15 +48,33 @@ func (r RDD[T]) First(ctx context.Context) (T, error) {
 	})
 }
 
+var errChanged = errors.New("the input was computed again and came out differently")
+
+const makeRepeatable = "make the functions before it deterministic, or Checkpoint it"
+
 // All streams the records to the driver in order, with a job for each partition,
 // so only one partition has to fit there. An error is the last thing it yields.
 func (r RDD[T]) All(ctx context.Context) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var none T
+		ctx := ctx
+		if d, _ := r.parts(); d.app != nil { // so that a cancellation between two jobs is not missed
+			var leave func()
+			ctx, leave = d.app.running.join(ctx)
+			defer leave()
+		}
+		version := 0
 		partitions, err := r.NumPartitions(ctx)
 		for partition := 0; err == nil && partition < partitions; partition++ {
 			var records []T
-			records, err = act(ctx, "All", r, func(a *action) ([]T, error) { return gather(a, r, []int{partition}, -1) })
+			records, err = act(ctx, "All", r, func(a *action) ([]T, error) {
+				records, err := gather(a, r, []int{partition}, -1)
+				if err == nil && partition > 0 && a.version != version {
+					return nil, fmt.Errorf("%s: %w, and earlier partitions have been yielded: %s", a.name, errChanged, makeRepeatable)
+				}
+				version = a.version
+				return records, err
+			})
 			if !yieldAll(records, func(record T) bool { return yield(record, nil) }) {
 				return
 			}
@@ -86,7 +104,11 @@ func take[T any](a *action, r RDD[T], n int) ([]T, error) {
 	for from := 0; err == nil && len(taken) < n && from < r.node.layout().partitions; {
 		to := min(max(4*from, 1), r.node.layout().partitions)
 		var more []T
-		more, err = gather(a, r, span(from, to), n-len(taken))
+		before := a.version
+		if more, err = gather(a, r, span(from, to), n-len(taken)); from > 0 && a.version != before {
+			taken, from = taken[:0], 0 // they were taken from an input that has since been rolled back
+			continue
+		}
 		taken, from = append(taken, more[:min(len(more), n-len(taken))]...), to
 	}
 	return taken, err

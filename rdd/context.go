@@ -49,6 +49,7 @@ type application struct {
 	loose        looseDatasets
 	accumulators accumulators
 	checkpoints  checkpoints
+	running      runningActions
 	// lastID numbers datasets, broadcasts and accumulators, and lastCall the calls of definitions.
 	lastID, lastCall atomic.Int64
 	// failure is a Fail outside any definition, until an action reports it.

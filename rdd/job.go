@@ -85,7 +85,7 @@ func RunJob[T, R any](r RDD[T], partitions []int, f func(tc *TaskContext, record
 }
 
 // Foreach calls f with each record, for its effects. A task that fails is run
-// again, so f may see a record more than once.
+// again, so f may see a record more than once. It is never speculated.
 func Foreach[T any](r RDD[T], f func(*TaskContext, T) error) Job[struct{}] {
 	return forEffect("Foreach", tryEach("Foreach", r, f != nil, func(tc *TaskContext, record T, _ func(nothing) bool) error { return f(tc, record) }))
 }
@@ -98,7 +98,13 @@ func ForeachPartition[T any](r RDD[T], f func(*TaskContext, iter.Seq[T]) error) 
 }
 
 func forEffect(op string, r RDD[nothing]) Job[struct{}] {
-	return collecting(op, r, nil, func([]nothing) (struct{}, error) { return struct{}{}, nil })
+	return Job[struct{}]{op, r, func(a *action) (_ struct{}, err error) {
+		if err = a.fix(&r.node.dataset); err == nil {
+			a.hasEffects = true
+			_, err = gather(a, r, nil, -1)
+		}
+		return struct{}{}, err
+	}}
 }
 
 // Lookup returns the values of one key. If r is partitioned by hash, it reads only

@@ -93,7 +93,7 @@ func (r RDD[T]) ShuffleSizes(ctx context.Context) ([]int64, error) {
 			d = d.parents[0]
 		}
 		dep, driver := d.fixed.Load().rdd.Shuffles[0], a.app.driver
-		outputs, err := dagscheduler.RunMapStage(a.ctx, driver.Env.System(), dagscheduler.MapStageSubmitted{Name: a.name, Shuffle: dep})
+		outputs, err := dagscheduler.RunMapStage(a.ctx, driver.Env.System(), dagscheduler.MapStageSubmitted{Properties: a.properties(), Shuffle: dep})
 		parts, sizes := make([][]int64, len(outputs.Holders)), make([]int64, dep.Reducers)
 		for _, output := range outputs.Maps {
 			parts[output.Holder] = append(parts[output.Holder], int64(output.Task))

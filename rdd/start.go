@@ -18,9 +18,7 @@ import (
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/simcluster"
 	"github.com/vonk/vonk/backend/standalone"
-	"github.com/vonk/vonk/backend/taskscheduler"
 	"github.com/vonk/vonk/backend/ui"
-	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/rdd/internal/settings"
 	"github.com/vonk/vonk/rpcenv"
@@ -34,10 +32,9 @@ func (app *application) start(ctx context.Context) (err error) {
 		return errors.New("this process is an executor, and reached NewContext: " + missingInit)
 	}
 	s := app.settings
-	config := backend.Config{
-		Node:   app.nodeConfig(),
-		Tasks:  taskscheduler.Config{MaxFailures: s.MaxFailures, MaxResultSize: s.MaxResult, MaxTaskSize: int(s.MaxMessage), LocalityWait: s.LocalityWait},
-		Stages: dagscheduler.Config{MaxConsecutiveAttempts: s.MaxStageAttempts},
+	config := backend.Config{Node: app.nodeConfig(), Tasks: s.Endpoint, Stages: s.Stages}
+	if err := s.ReadPools(&config.Tasks, app.log); err != nil {
+		return err
 	}
 	host := s.DriverHost
 	if bare, _, err := net.SplitHostPort(host); err == nil {
@@ -67,7 +64,8 @@ func (app *application) nodeConfig() rpcenv.Config {
 }
 
 func (app *application) limits() executor.Limits {
-	return executor.Limits{MaxDirectResult: app.settings.MaxDirectResult, MaxResult: app.settings.MaxResult}
+	s := app.settings
+	return executor.Limits{MaxDirectResult: s.MaxDirectResult, MaxResult: s.MaxResult, TaskCores: s.Endpoint.TaskCores, KillTimeout: s.KillTimeout}
 }
 
 // describe also finds the side files.
@@ -75,6 +73,7 @@ func (app *application) describe() (d standalone.ApplicationDescription, err err
 	s := app.settings
 	d = standalone.ApplicationDescription{
 		Name: s.AppName, MaxCores: s.MaxCores, ExecutorCores: s.ExecutorCores, ExecutorMemory: s.ExecutorMemory,
+		ExecutorResources: s.ExecutorResources, TaskCores: s.Endpoint.TaskCores,
 		Command: s.ExecutorCommand, Args: startArgs[1:], Env: s.ExecutorEnv, Platform: standalone.Platform,
 		Settings: maps.Clone(s.Given),
 	}
@@ -106,7 +105,7 @@ func (app *application) newBackend(d standalone.ApplicationDescription) (_ backe
 	s, m := app.settings, app.settings.Master
 	switch m.Kind {
 	case settings.Local:
-		return backend.Local{Cores: m.Cores, Memory: s.ExecutorMemory, LocalDir: d.LocalDir, Limits: app.limits(), Program: app.newProgram()}, nil
+		return backend.Local{Cores: m.Cores, Memory: s.ExecutorMemory, Resources: s.ExecutorResources, LocalDir: d.LocalDir, Limits: app.limits(), Program: app.newProgram()}, nil
 	case settings.Sim:
 		config := simcluster.Config{Sim: sim.Config{Seed: s.Seed}, Executors: m.Workers, Cores: m.Cores, Application: d, Limits: app.limits(), Program: app.newProgram()}
 		if s.Trace != "" {

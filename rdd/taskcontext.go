@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/vonk/vonk/executor"
@@ -35,6 +36,10 @@ func (tc *TaskContext) ID() int64 { return int64(tc.task.ID) }
 
 // Executor returns the number of the executor that the task runs on.
 func (tc *TaskContext) Executor() int { return int(tc.task.Identity.ID) }
+
+// Resources returns the addresses of one name that are this task's alone until it
+// ends: as many as the setting task.resource.NAME.amount asks for.
+func (tc *TaskContext) Resources(name string) []string { return slices.Clone(tc.task.Resources[name]) }
 
 // withContext is the step behind everything that gives the user a TaskContext or
 // takes an error. It is safe to go on calling emit after it has returned false.

@@ -1,119 +1,137 @@
 package taskscheduler
 
 import (
+	"iter"
 	"math/rand/v2"
-	"net"
 	"slices"
+	"time"
 
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )
 
-// AddExecutor makes an executor's cores available. The next offer uses them.
-func (s *TaskScheduler) AddExecutor(location task.Location, cores int) {
-	e := &executor{location: location, attempts: map[task.ID]*attempt{}}
-	e.host, _, _ = net.SplitHostPort(location.Address) // an executor in the driver has none
-	s.executors[location.Executor] = e
-	s.setFreeCores(e, cores)
+// reviveEvery is how often slots that were turned down are offered again.
+const reviveEvery = time.Second
+
+// Launched says how a task was placed.
+type Launched struct {
+	dagscheduler.TaskInfo
+	// Locality is how near its input is: process, node, rack, any, or none if the
+	// task had nothing to wait for.
+	Locality    string `json:"locality"`
+	Speculative bool   `json:"speculative,omitempty"`
 }
 
-// Suspend stops offering an executor, whose tasks wait for RemoveExecutor.
-func (s *TaskScheduler) Suspend(id task.ExecutorID) {
-	if e := s.executors[id]; e != nil {
-		s.setFreeCores(e, 0)
-		for _, a := range e.attempts {
-			a.holdsCore = false
-		}
-	}
+// round is what one set made of one round of offers.
+type round struct {
+	launched int
+	best     level
+	declined bool
 }
 
-// OfferAll offers every free core. Each set takes one task for each executor in
-// turn, so that a small stage spreads over the cluster. The order of executors
-// is drawn as they are needed: a small stage costs little on a large cluster.
+// OfferAll offers every free slot. The order of executors is drawn as they are
+// needed, so a small stage costs little on a large cluster.
 func (s *TaskScheduler) OfferAll(random *rand.Rand) {
-	for _, m := range slices.Clone(s.sets) {
-		for hungry := true; hungry && len(s.free) > 0; {
-			hungry = s.offerRound(m, random)
+	s.offer(true, func(yield func(*executor) bool) {
+		// From the back, so that an executor that fills up is replaced by one that
+		// has had its turn.
+		for i := len(s.free) - 1; i >= 0; i-- {
+			if s.swapFree(i, random.IntN(i+1)); !yield(s.free[i]) {
+				return
+			}
 		}
-	}
+	})
 }
 
-// offerRound reports whether another round could launch more. It goes from the
-// back of the list, so an executor that fills up is replaced by one that has had
-// its turn.
-func (s *TaskScheduler) offerRound(m *TaskSetManager, random *rand.Rand) (launched bool) {
-	for i := len(s.free) - 1; i >= 0 && m.hasPending(); i-- {
-		s.swapFree(i, random.IntN(i+1))
-		if index, ok := m.dequeue(s.free[i]); ok {
-			s.launch(m, index, s.free[i])
-			launched = true
-		}
-	}
-	return launched
-}
-
-func (m *TaskSetManager) hasPending() bool { return !m.zombie && m.queue.size > 0 }
-
-// Choosy reports whether some task is waiting for an executor that has its input.
-func (s *TaskScheduler) Choosy() bool {
-	return slices.ContainsFunc(s.sets, func(m *TaskSetManager) bool { return m.hasPending() && m.queue.choosy() })
-}
-
-// LocalityWaitPassed lets the sets that have placed no task well since the last
-// call run their tasks anywhere.
-func (s *TaskScheduler) LocalityWaitPassed() {
-	for _, m := range s.sets {
-		m.queue.waitPassed()
-	}
-}
-
-// Offer offers the free cores of one executor.
+// Offer offers the free slots of one executor.
 func (s *TaskScheduler) Offer(id task.ExecutorID) {
-	e := s.executors[id]
-	for i := 0; e != nil && e.freeCores > 0 && i < len(s.sets); {
-		if index, ok := s.sets[i].dequeue(e); ok {
-			s.launch(s.sets[i], index, e)
-		} else {
-			i++
+	if e := s.executors[id]; e != nil && len(e.freeSlots) > 0 {
+		s.offer(false, func(yield func(*executor) bool) { _ = len(e.freeSlots) > 0 && yield(e) })
+	}
+}
+
+// offer is one round. Each range over pass visits executors with a free slot, once.
+func (s *TaskScheduler) offer(all bool, pass iter.Seq[*executor]) {
+	now, sets := s.out.Now(), s.inTurn()
+	for _, m := range sets {
+		if m.queue.size() == 0 {
+			continue
+		}
+		r := s.serve(m, now, pass)
+		m.queue.delay.afterRound(now, r, all)
+		if r.launched > 0 {
+			m.stuckSince = time.Time{}
+		} else if all {
+			s.checkStuck(m, now)
 		}
 	}
+	for _, m := range sets {
+		s.launchCopies(m, now, pass)
+	}
 }
 
-func (s *TaskScheduler) launch(m *TaskSetManager, index int, e *executor) {
-	d := task.Description{ID: s.nextTask, Set: m.ID, Partition: m.Partitions[index], Attempt: int(m.tasks[index].launches)}
+// serve goes from the best level to the worst. At each it launches one task on
+// every executor in turn, so that a small stage spreads over the cluster.
+func (s *TaskScheduler) serve(m *TaskSetManager, now time.Time, pass iter.Seq[*executor]) round {
+	q, r := &m.queue, round{best: anywhere}
+	for ceiling := range anywhere + 1 {
+		for before := -1; before < r.launched && q.wanted[ceiling] > 0; {
+			before = r.launched
+			for e := range pass {
+				if s.excluded(m, e, now) {
+					continue
+				}
+				worst := ceiling
+				if ceiling != noPreference {
+					worst = min(ceiling, q.delay.advance(now, &q.wanted))
+				}
+				index, at, ok := q.take(e, worst, func(index int) bool { return m.failures.bars(index, e) })
+				if !ok {
+					r.declined = r.declined || ceiling == anywhere
+					continue
+				}
+				s.launch(m, index, e, Launched{Locality: at.String()})
+				if r.launched++; at == noPreference {
+					at = processLocal // it gave nothing up, so the others go on waiting
+				}
+				if r.best = min(r.best, at); q.wanted[ceiling] == 0 {
+					break
+				}
+			}
+		}
+	}
+	return r
+}
+
+// ReviveIn says when to offer again, if time alone could change the outcome.
+func (s *TaskScheduler) ReviveIn() (_ time.Duration, worthIt bool) {
+	stuck := func(m *TaskSetManager) bool {
+		return !m.zombie && m.queue.size() > 0 && (len(s.free) > 0 || !m.stuckSince.IsZero())
+	}
+	period := reviveEvery
+	for l := range anywhere {
+		if wait := s.config.LocalityWait.at(l); wait > 0 {
+			period = min(period, wait)
+		}
+	}
+	return period, slices.ContainsFunc(s.sets, stuck)
+}
+
+func (s *TaskScheduler) launch(m *TaskSetManager, index int, e *executor, how Launched) {
+	t, id, slot := &m.tasks[index], e.Location.Executor, s.takeSlot(e)
+	d := task.Description{ID: s.nextTask, Set: m.ID, Partition: m.Partitions[index], Attempt: int(t.launches), Resources: s.addresses(e, slot)}
 	s.nextTask++
-	m.tasks[index].launches++
-	if _, sent := m.hasPlan[e.location.Executor]; !sent {
-		d.Plan, m.hasPlan[e.location.Executor] = m.Plan, struct{}{}
+	t.launches++
+	if _, sent := m.hasPlan[id]; !sent {
+		d.Plan, m.hasPlan[id] = m.Plan, struct{}{}
 	}
-	a := &attempt{set: m, index: index, executor: e, holdsCore: true, info: dagscheduler.TaskInfo{
-		Task: d.ID, Stage: m.ID.Stage, StageAttempt: m.ID.Attempt, Partition: d.Partition, Attempt: d.Attempt, Executor: e.location.Executor,
-	}}
+	how.TaskInfo = dagscheduler.TaskInfo{Task: d.ID, Stage: m.ID.Stage, StageAttempt: m.ID.Attempt, Partition: d.Partition, Attempt: d.Attempt, Executor: id}
+	a := &attempt{info: how.TaskInfo, set: m, index: index, executor: e, launched: s.out.Now(), slot: slot}
 	s.attempts[d.ID], m.running[d.ID], e.attempts[d.ID] = a, a, a
-	s.setFreeCores(e, e.freeCores-1)
-	s.out.Launch(a.info, d)
-}
-
-func (s *TaskScheduler) releaseCore(a *attempt) {
-	if a.holdsCore {
-		a.holdsCore = false
-		s.setFreeCores(a.executor, a.executor.freeCores+1)
+	t.copies++
+	m.pool.running++
+	if s.config.Speculation != nil {
+		m.speculation.launched(a)
 	}
-}
-
-func (s *TaskScheduler) setFreeCores(e *executor, cores int) {
-	switch last := len(s.free) - 1; {
-	case e.freeCores == 0 && cores > 0:
-		e.freeAt = last + 1
-		s.free = append(s.free, e)
-	case e.freeCores > 0 && cores == 0:
-		s.swapFree(e.freeAt, last)
-		s.free = slices.Delete(s.free, last, last+1)
-	}
-	e.freeCores = cores
-}
-
-func (s *TaskScheduler) swapFree(i, j int) {
-	s.free[i], s.free[j] = s.free[j], s.free[i]
-	s.free[i].freeAt, s.free[j].freeAt = i, j
+	s.out.Launch(how, d)
 }

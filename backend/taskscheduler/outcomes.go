@@ -2,7 +2,6 @@ package taskscheduler
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -17,27 +16,32 @@ const taskOverhead = 256
 type Outcome struct {
 	// Failure is nil if it succeeded.
 	Failure *task.Failure
-	Value   []byte
+	Result  task.Result
 	Metrics task.Metrics
 	Effects task.Effects
 }
 
-// Admit frees the core of a task that has produced a result of some size, and
-// reports whether that result is wanted. If not, the task has been finished.
-func (s *TaskScheduler) Admit(id task.ID, size int64) bool {
+// Admit frees the slot of a task that has succeeded, and reports whether its
+// result is wanted. If not, the task has been finished.
+func (s *TaskScheduler) Admit(id task.ID, outcome Outcome) bool {
 	a := s.attempts[id]
 	if a == nil {
 		return false
 	}
-	s.releaseCore(a)
-	m, limit := a.set, s.config.MaxResultSize
-	a.resultBytes = size
-	if m.resultBytes += size; limit == 0 || m.resultBytes <= limit {
+	if a.beaten {
+		s.Finish(id, outcome)
+		return false
+	}
+	s.releaseSlot(a)
+	m, t, limit := a.set, &a.set.tasks[a.index], s.config.MaxResultSize
+	m.resultBytes += outcome.Result.Size - t.resultBytes // only one result of a task is kept
+	if t.resultBytes = outcome.Result.Size; limit == 0 || m.resultBytes <= limit {
 		return true
 	}
 	err := fmt.Errorf("the results come to at least %s, over driver.maxResultSize (%s): save them to files, or raise that setting",
 		humanize.IBytes(uint64(m.resultBytes)), humanize.IBytes(uint64(limit)))
-	s.Finish(id, Outcome{Failure: &task.Failure{Kind: task.Killed, Message: err.Error()}})
+	outcome.Failure, outcome.Result = &task.Failure{Kind: task.Killed, Message: err.Error()}, task.Result{}
+	s.Finish(id, outcome)
 	s.abort(m, err)
 	return false
 }
@@ -50,22 +54,43 @@ func (s *TaskScheduler) Finish(id task.ID, outcome Outcome) (requeued bool) {
 		return false
 	}
 	m := a.set
-	s.releaseCore(a)
+	s.releaseSlot(a)
 	delete(s.attempts, id)
 	delete(m.running, id)
 	delete(a.executor.attempts, id)
-	s.out.Completed(dagscheduler.CompletionEvent{
-		TaskInfo: a.info, Epoch: m.Epoch, Location: a.executor.location,
-		Failure: outcome.Failure, Value: outcome.Value, Metrics: outcome.Metrics, Effects: outcome.Effects,
-	})
-	if outcome.Failure == nil {
-		m.markDone(a.index, a.executor)
+	m.pool.running--
+	if a.beaten {
+		outcome.Failure, outcome.Result = &task.Failure{Kind: task.Killed, Message: beaten}, task.Result{}
 	} else {
-		m.resultBytes -= a.resultBytes // it was lost on its way, and its retry counts instead
+		m.tasks[a.index].copies--
+	}
+	s.out.Completed(dagscheduler.CompletionEvent{
+		TaskInfo: a.info, Epoch: m.Epoch, Location: a.executor.Location,
+		Failure: outcome.Failure, Result: outcome.Result, Metrics: outcome.Metrics, Effects: outcome.Effects,
+	})
+	switch {
+	case a.beaten:
+	case outcome.Failure == nil:
+		s.settleRace(a)
+		s.markDone(m, a.index, a.executor)
+	default:
 		requeued = s.onFailure(a, outcome.Failure)
 	}
 	s.retireIfDone(m)
 	return requeued
+}
+
+func (s *TaskScheduler) markDone(m *TaskSetManager, index int, on *executor) {
+	t := &m.tasks[index]
+	if t.doneOn = on; t.done {
+		return
+	}
+	t.done, t.failures = true, 0
+	m.queue.remove(index)
+	if m.done++; m.done == len(m.tasks) && !m.zombie {
+		m.zombie = true
+		s.blame(m)
+	}
 }
 
 func (s *TaskScheduler) onFailure(a *attempt, failure *task.Failure) (requeued bool) {
@@ -78,6 +103,7 @@ func (s *TaskScheduler) onFailure(a *attempt, failure *task.Failure) (requeued b
 	}
 	if failure.Counts() {
 		t.failures++
+		s.noteFailure(a, failure)
 	}
 	switch {
 	case failure.Kind == task.Hopeless, t.failures == 1 && s.config.MaxFailures == 1:
@@ -85,29 +111,9 @@ func (s *TaskScheduler) onFailure(a *attempt, failure *task.Failure) (requeued b
 	case int(t.failures) >= s.config.MaxFailures:
 		s.abort(m, fmt.Errorf("partition %d failed %d times, last on executor %d: %w", a.info.Partition, t.failures, a.info.Executor, failure))
 	default:
-		m.requeue(a.index)
+		return m.requeue(a.index)
 	}
-	return !m.zombie
-}
-
-// RemoveExecutor ends the executor's tasks with a failure, and has live map sets
-// redo what they had finished there.
-func (s *TaskScheduler) RemoveExecutor(id task.ExecutorID, failure *task.Failure) {
-	e := s.executors[id]
-	if e == nil {
-		return
-	}
-	s.Suspend(id)
-	delete(s.executors, id)
-	for _, a := range byID(e.attempts) {
-		s.Finish(a.info.Task, Outcome{Failure: failure})
-	}
-	for _, m := range slices.Clone(s.sets) {
-		m.queue.forget(e)
-		for _, partition := range m.redo(e) {
-			s.out.Resubmitted(dagscheduler.Resubmitted{Set: m.ID, Partition: partition})
-		}
-	}
+	return false
 }
 
 func taskTooLarge(size, limit int) error {

@@ -2,9 +2,14 @@
 // fail. It is part of the engine: programs use package rdd.
 //
 // A [TaskScheduler] is plain state, owned by the DriverEndpoint. It keeps a
-// TaskSetManager for each stage attempt, and serves them in FIFO order: the
-// oldest job first, and within a job the lowest stage. It sends nothing itself,
-// but tells its [Outbox] what has to happen.
+// TaskSetManager for each stage attempt. It sends nothing itself, but tells its
+// [Outbox] what has to happen.
+//
+// Three questions are answered for each free slot, each in a file of its own:
+// which set goes first (pool.go), which of its tasks is worth running there
+// (locality.go), and whether that place has failed the task before
+// (exclusion.go). Slots that are left over go to copies of slow tasks
+// (speculation.go).
 package taskscheduler
 
 import (
@@ -17,12 +22,17 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Outbox carries out a TaskScheduler's decisions. It must not call back.
+// Outbox carries out a TaskScheduler's decisions, and is its clock. It must not
+// call back.
 type Outbox interface {
-	Launch(dagscheduler.TaskInfo, task.Description)
+	Now() time.Time
+	Launch(Launched, task.Description)
 	Kill(executor task.ExecutorID, id task.ID, reason string)
 	// Forget tells an executor that it will not need a set's plan again.
 	Forget(task.ExecutorID, task.StageAttempt)
+	// Replace asks for an executor to be exchanged for a new one.
+	Replace(executor task.ExecutorID, reason string)
+	Excluded(Excluded)
 	Completed(dagscheduler.CompletionEvent)
 	Resubmitted(dagscheduler.Resubmitted)
 	Failed(dagscheduler.TaskSetFailed)
@@ -36,9 +46,21 @@ type Config struct {
 	MaxResultSize int64
 	// MaxTaskSize bounds an encoded task, in bytes.
 	MaxTaskSize int
-	// LocalityWait is how often the owner calls LocalityWaitPassed while the
-	// scheduler is Choosy.
-	LocalityWait time.Duration
+
+	// TaskCores is what each task takes, where zero means one. TaskResources is
+	// how many addresses of each name it takes.
+	TaskCores     int
+	TaskResources map[string]int
+
+	// Fair shares the executors among Pools, and those that jobs name. Without it
+	// the oldest job goes first.
+	Fair  bool
+	Pools map[string]Pool
+
+	LocalityWait LocalityWait
+	// These are nil if they are off.
+	Speculation *Speculation
+	Exclusion   *Exclusion
 }
 
 // TaskScheduler knows the executors, the task sets and the running tasks.
@@ -47,22 +69,17 @@ type TaskScheduler struct {
 	out    Outbox
 
 	executors map[task.ExecutorID]*executor
-	// free lists the executors that have a free core, in no special order.
-	free []*executor
-	// sets is in order of priority. A zombie stays until its last task ends.
-	sets     []*TaskSetManager
+	// free lists the executors that have a free slot, in no special order.
+	free     []*executor
+	topology topology
+	health   health
+
+	// sets is in order of submission. A zombie stays until its last task ends.
+	sets []*TaskSetManager
+	// pools holds those that have a set.
+	pools    []*pool
 	attempts map[task.ID]*attempt
 	nextTask task.ID
-}
-
-type executor struct {
-	location task.Location
-	// host is the host in the location's address.
-	host      string
-	freeCores int
-	// freeAt is the place in TaskScheduler.free, while freeCores is not zero.
-	freeAt   int
-	attempts map[task.ID]*attempt
 }
 
 // attempt is a task from its launch until its outcome is known.
@@ -71,14 +88,20 @@ type attempt struct {
 	set      *TaskSetManager
 	index    int
 	executor *executor
-	// holdsCore is false while the driver fetches a large result.
-	holdsCore   bool
-	resultBytes int64
+	launched time.Time
+	// slot is noSlot while the driver fetches a large result.
+	slot int
+	// beaten says that another copy has succeeded, so this one no longer matters.
+	beaten bool
 }
 
 // New returns a scheduler with no executors.
 func New(config Config, out Outbox) *TaskScheduler {
-	return &TaskScheduler{config: config, out: out, executors: map[task.ExecutorID]*executor{}, attempts: map[task.ID]*attempt{}}
+	return &TaskScheduler{
+		config: config, out: out, executors: map[task.ExecutorID]*executor{}, attempts: map[task.ID]*attempt{},
+		topology: topology{open: map[place]int{}, racks: map[string]string{}, hosts: map[task.ExecutorID]string{}},
+		health:   newHealth(),
+	}
 }
 
 // Submit adds a set, and makes zombies of the stage's earlier ones.
@@ -87,11 +110,9 @@ func (s *TaskScheduler) Submit(set *dagscheduler.TaskSet) {
 		earlier.zombie = true
 		s.retireIfDone(earlier)
 	}
-	m := newTaskSetManager(set, newQueue(set, s.executors))
-	at, _ := slices.BinarySearchFunc(s.sets, m, func(a, b *TaskSetManager) int {
-		return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.ID.Stage, b.ID.Stage), cmp.Compare(a.ID.Attempt, b.ID.Attempt))
-	})
-	s.sets = slices.Insert(s.sets, at, m)
+	m := newTaskSetManager(set, newQueue(set, &s.topology, s.config.LocalityWait, s.out.Now()))
+	s.sets = append(s.sets, m)
+	s.joinPool(m)
 	if size := len(set.Plan) + taskOverhead; size >= s.config.MaxTaskSize {
 		s.abort(m, taskTooLarge(size, s.config.MaxTaskSize))
 	}
@@ -112,10 +133,24 @@ func (s *TaskScheduler) Cancel(stage task.StageID, reason string) {
 func (s *TaskScheduler) MarkCompleted(set task.StageAttempt, partition int) {
 	for _, m := range s.setsOf(set.Stage) {
 		if index, ok := m.indexOf(partition); ok && m.ID == set {
-			m.markDone(index, nil)
+			s.markDone(m, index, nil)
 			s.retireIfDone(m)
 		}
 	}
+}
+
+// Leftovers counts what the scheduler still holds, by table. With no job running
+// and every task reported, it is empty.
+func (s *TaskScheduler) Leftovers() map[string]int {
+	taken := 0
+	for _, e := range s.executors {
+		if !e.closed {
+			taken += e.slots - len(e.freeSlots)
+		}
+	}
+	counts := map[string]int{"task sets": len(s.sets), "pools": len(s.pools), "running tasks": len(s.attempts), "taken slots": taken}
+	maps.DeleteFunc(counts, func(_ string, n int) bool { return n == 0 })
+	return counts
 }
 
 func (s *TaskScheduler) setsOf(stage task.StageID) (found []*TaskSetManager) {
@@ -138,12 +173,17 @@ func (s *TaskScheduler) retireIfDone(m *TaskSetManager) {
 		return
 	}
 	m.retired = true
-	s.sets = slices.DeleteFunc(s.sets, func(other *TaskSetManager) bool { return other == m })
+	s.sets = without(s.sets, m)
+	s.leavePool(m)
 	for _, id := range slices.Sorted(maps.Keys(m.hasPlan)) {
 		if s.executors[id] != nil {
 			s.out.Forget(id, m.ID)
 		}
 	}
+}
+
+func without[T comparable](list []T, unwanted T) []T {
+	return slices.DeleteFunc(list, func(other T) bool { return other == unwanted })
 }
 
 func byID(attempts map[task.ID]*attempt) []*attempt {

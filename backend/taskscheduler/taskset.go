@@ -1,6 +1,8 @@
 package taskscheduler
 
 import (
+	"time"
+
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )
@@ -8,13 +10,20 @@ import (
 // TaskSetManager tracks the tasks of one stage attempt.
 type TaskSetManager struct {
 	*dagscheduler.TaskSet
+	name string
+	pool *pool
 	// tasks is parallel to Partitions.
 	tasks []taskState
 	// indexes inverts Partitions. Few sets need it, so it is made on first use.
 	indexes map[int]int
 
-	// queue holds every task that is neither done nor running.
-	queue queue
+	// queue holds every task that is neither done nor has a copy running.
+	queue       queue
+	speculation speculation
+	// failures is nil until exclusion has one to remember.
+	failures *setFailures
+	// stuckSince is when a task was found to be barred everywhere, or zero.
+	stuckSince time.Time
 
 	running     map[task.ID]*attempt
 	done        int
@@ -27,45 +36,35 @@ type TaskSetManager struct {
 
 type taskState struct {
 	launches, failures int32
-	done               bool
+	// copies counts the running attempts that have not been beaten.
+	copies int8
+	done   bool
 	// doneOn is the executor that holds the output, if this set made it.
 	doneOn *executor
+	// resultBytes is the size of its latest result.
+	resultBytes int64
 }
 
 func newTaskSetManager(set *dagscheduler.TaskSet, q queue) *TaskSetManager {
 	return &TaskSetManager{
-		TaskSet: set, queue: q, tasks: make([]taskState, len(set.Partitions)),
+		TaskSet: set, name: set.ID.String(), queue: q, tasks: make([]taskState, len(set.Partitions)),
 		running: map[task.ID]*attempt{}, hasPlan: map[task.ExecutorID]struct{}{},
 	}
 }
 
-// dequeue picks the task to launch on an executor.
-func (m *TaskSetManager) dequeue(e *executor) (index int, ok bool) {
-	for !m.zombie {
-		if index, ok = m.queue.take(e); !ok || !m.tasks[index].done {
-			return index, ok
-		}
+// requeue reports false if a running copy makes that needless.
+func (m *TaskSetManager) requeue(index int) bool {
+	if m.tasks[index].copies > 0 {
+		return false
 	}
-	return 0, false
-}
-
-func (m *TaskSetManager) requeue(index int) { m.queue.retry(index) }
-
-func (m *TaskSetManager) markDone(index int, on *executor) {
-	t := &m.tasks[index]
-	if t.doneOn = on; t.done {
-		return
-	}
-	t.done, t.failures = true, 0
-	if m.done++; m.done == len(m.tasks) {
-		m.zombie = true
-	}
+	m.queue.push(index)
+	return true
 }
 
 // redo queues again the finished tasks whose output was on an executor, and
 // returns their partitions.
 func (m *TaskSetManager) redo(lost *executor) (partitions []int) {
-	if _, ranThere := m.hasPlan[lost.location.Executor]; m.zombie || !m.WritesShuffle || !ranThere {
+	if _, ranThere := m.hasPlan[lost.Location.Executor]; m.zombie || !m.WritesShuffle || !ranThere {
 		return nil
 	}
 	for index := range m.tasks {

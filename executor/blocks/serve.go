@@ -32,7 +32,7 @@ func (m *Manager) serve(encoded []byte) (rpcenv.Stream, error) {
 type answer struct {
 	store *Store
 	request
-	open *Segment
+	open Frames
 	// err waits until what came before it has been sent, so that the reader
 	// blames the right block.
 	err error
@@ -58,10 +58,9 @@ func (a *answer) nextFrame() (frame []byte, err error) {
 		return nil, io.EOF
 	}
 	if a.open == nil {
-		if a.open, err = a.store.Open(ID{a.Group, a.Parts[0]}, a.Segment); err != nil {
+		if a.open, err = a.store.frames(ID{a.Group, a.Parts[0]}, a.Segment, a.Skip); err != nil {
 			return nil, err
 		}
-		a.open.skip(a.Skip)
 	}
 	if frame, err = a.open.Next(); errors.Is(err, io.EOF) {
 		a.open.Close()

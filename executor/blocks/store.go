@@ -21,6 +21,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vonk/vonk/executor/scratch"
 )
@@ -36,7 +37,7 @@ const (
 	Result Kind = "result"
 	// Spill is what a running task could not keep in memory: the task, and a serial number.
 	Spill Kind = "spill"
-	// Cache is a persisted partition on disk: the RDD, and the partition.
+	// Cache is a persisted partition on disk: the RDD, and the partition with its version.
 	Cache Kind = "cache"
 	// Broadcast is a value that every executor gets: the broadcast, and zero.
 	Broadcast Kind = "broadcast"
@@ -73,7 +74,8 @@ type Config struct {
 
 // Store holds the blocks of one node. It is safe for concurrent use.
 type Store struct {
-	config Config
+	config   Config
+	provider atomic.Pointer[func(ID) Frames]
 
 	mu     sync.RWMutex
 	groups map[Group]map[int64]*block

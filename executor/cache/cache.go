@@ -8,6 +8,8 @@ package cache
 
 import (
 	"container/list"
+	"errors"
+	"io"
 	"sync"
 
 	"github.com/vonk/vonk/executor/blocks"
@@ -18,18 +20,21 @@ import (
 // Key names a partition.
 type Key struct {
 	RDD       task.RDDID
+	Version   int
 	Partition int
 }
 
+func (k Key) part() int64 { return int64(k.Version)<<32 | int64(k.Partition) }
+
 // Block names the partition's block on disk.
 func (k Key) Block() blocks.ID {
-	return blocks.ID{Group: blocks.Group{Kind: blocks.Cache, Owner: int64(k.RDD)}, Part: int64(k.Partition)}
+	return blocks.ID{Group: blocks.Group{Kind: blocks.Cache, Owner: int64(k.RDD)}, Part: k.part()}
 }
 
 // Records is a partition in memory, of some type.
 type Records interface {
-	// Encode appends the records to a block of one segment.
-	Encode(*blocks.Writer) error
+	// Frames encodes the records. It cuts them at the same places each time.
+	Frames() blocks.Frames
 }
 
 type entry struct {
@@ -48,25 +53,33 @@ type Store struct {
 	mu sync.Mutex
 	// recent holds *entry, the most recently used first.
 	recent   list.List
-	inMemory map[task.RDDID]map[int]*list.Element
+	inMemory map[task.RDDID]map[int64]*list.Element
 	size     int64
 	changes  []task.CacheChange
 }
 
 // NewStore returns an empty cache that yields to the budget's tasks.
 func NewStore(budget *memory.Budget, disk *blocks.Store) *Store {
-	s := &Store{budget: budget, disk: disk, inMemory: map[task.RDDID]map[int]*list.Element{}}
+	s := &Store{budget: budget, disk: disk, inMemory: map[task.RDDID]map[int64]*list.Element{}}
 	budget.OnPressure(func() bool {
 		return s.evict(func(*entry) bool { return s.size > budget.Limit()/2 })
+	})
+	disk.Provide(func(id blocks.ID) blocks.Frames {
+		if records := s.get(task.RDDID(id.Owner), id.Part); records != nil {
+			return records.Frames()
+		}
+		return nil
 	})
 	return s
 }
 
 // Get returns a partition that is in memory, or nil.
-func (s *Store) Get(key Key) Records {
+func (s *Store) Get(key Key) Records { return s.get(key.RDD, key.part()) }
+
+func (s *Store) get(rdd task.RDDID, part int64) Records {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	element := s.inMemory[key.RDD][key.Partition]
+	element := s.inMemory[rdd][part]
 	if element == nil {
 		return nil
 	}
@@ -92,22 +105,22 @@ func (s *Store) Release(n int64) { s.budget.Give(n) }
 func (s *Store) Put(key Key, records Records, size int64, toDisk bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.inMemory[key.RDD][key.Partition]; old != nil {
+	if old := s.inMemory[key.RDD][key.part()]; old != nil {
 		s.budget.Give(s.unlink(old).size)
 	}
 	if s.inMemory[key.RDD] == nil {
-		s.inMemory[key.RDD] = map[int]*list.Element{}
+		s.inMemory[key.RDD] = map[int64]*list.Element{}
 	}
-	s.inMemory[key.RDD][key.Partition] = s.recent.PushFront(&entry{key, records, size, toDisk})
+	s.inMemory[key.RDD][key.part()] = s.recent.PushFront(&entry{key, records, size, toDisk})
 	s.size += size
-	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Partition: key.Partition, Cached: true})
+	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: true})
 }
 
-// Note records, for the driver, that a partition is or is no longer on disk.
+// Note records, for the driver, that a partition is or is no longer here.
 func (s *Store) Note(key Key, cached bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Partition: key.Partition, Cached: cached})
+	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: cached})
 }
 
 // Changes returns what has come and gone since the last call.
@@ -131,7 +144,7 @@ func (s *Store) Drop(rdd task.RDDID) {
 func (s *Store) unlink(element *list.Element) *entry {
 	e := s.recent.Remove(element).(*entry)
 	s.size -= e.size
-	if delete(s.inMemory[e.key.RDD], e.key.Partition); len(s.inMemory[e.key.RDD]) == 0 {
+	if delete(s.inMemory[e.key.RDD], e.key.part()); len(s.inMemory[e.key.RDD]) == 0 {
 		delete(s.inMemory, e.key.RDD)
 	}
 	return e
@@ -154,11 +167,25 @@ func (s *Store) evict(mayGo func(*entry) bool) bool {
 
 	defer s.budget.Give(e.size)
 	if e.toDisk {
-		block := s.disk.Create(e.key.Block(), 1)
-		defer block.Abort()
 		// If this fails the partition is merely lost, and is computed again.
-		e.toDisk = e.records.Encode(block) == nil && block.Commit() == nil
+		e.toDisk = s.write(e) == nil
 	}
 	s.Note(e.key, e.toDisk)
 	return true
+}
+
+func (s *Store) write(e *entry) error {
+	block, frames := s.disk.Create(e.key.Block(), 1), e.records.Frames()
+	defer block.Abort()
+	for {
+		frame, err := frames.Next()
+		if errors.Is(err, io.EOF) {
+			return block.Commit()
+		} else if err == nil {
+			err = block.Append(0, frame)
+		}
+		if err != nil {
+			return err
+		}
+	}
 }

@@ -1,9 +1,15 @@
 package shuffle
 
 import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/zeebo/xxh3"
+
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/task"
 )
 
 const minFrame = 1 << 10
@@ -18,6 +24,8 @@ type Writer[T any] struct {
 	frameSize int
 	encoder   codec.Writer
 	records   int64
+	// sealed, if set, sees each frame.
+	sealed func(segment int, frame []byte)
 }
 
 // NewWriter starts a block. It is discarded unless Commit is called.
@@ -35,9 +43,34 @@ func NewWriter[T any](t *executor.Task, c codec.Codec[T], id blocks.ID, segments
 // WriteMapOutput has fill write the task's map output, a segment for each reducer.
 func WriteMapOutput[T any](t *executor.Task, c codec.Codec[T], fill func(*Writer[T])) {
 	w := NewWriter(t, c, blocks.ID{Group: Blocks(t.Plan().Shuffle), Part: int64(t.ID)}, t.Plan().Reducers)
+	segments := make([]segmentSummary, w.Segments())
+	w.sealed = func(i int, frame []byte) {
+		s := &segments[i]
+		s.size, s.sum = s.size+int64(len(frame)), crc32.Update(s.sum, castagnoli, frame)
+	}
 	fill(w)
 	t.Metrics.ShuffleWriteBytes += w.Commit()
 	t.Metrics.ShuffleWriteRecords += w.records
+	t.Output = summarize(segments, t.Plan().WantSizes)
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// segmentSummary does not depend on where frames were cut.
+type segmentSummary struct {
+	size int64
+	sum  uint32
+}
+
+func summarize(segments []segmentSummary, withSizes bool) (output task.Result) {
+	sums := make([]byte, 0, 8*len(segments))
+	for _, s := range segments {
+		if sums = binary.LittleEndian.AppendUint64(sums, uint64(s.size)<<32|uint64(s.sum)); withSizes {
+			output.Sizes = append(output.Sizes, task.SizeClass(s.size))
+		}
+	}
+	output.Fingerprint = xxh3.Hash(sums) | 1
+	return output
 }
 
 // Segments returns how many segments the block has.
@@ -55,7 +88,9 @@ func (w *Writer[T]) Write(segment int, record *T) {
 
 func (w *Writer[T]) seal(segment int) {
 	w.task.Check(executor.Hopeless(w.encoder.Err))
-	w.task.Check(w.block.Append(segment, w.frames[segment]))
+	if w.task.Check(w.block.Append(segment, w.frames[segment])); w.sealed != nil {
+		w.sealed(segment, w.frames[segment])
+	}
 	if w.frames[segment] = w.frames[segment][:0]; cap(w.frames[segment]) > 2*w.frameSize {
 		w.frames[segment] = nil // one large record must not cost its size for each segment
 	}

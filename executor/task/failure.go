@@ -27,7 +27,7 @@ type Failure struct {
 	Message string `json:"-"`
 	// Stack holds the user's own frames, if the task panicked.
 	Stack string `json:"-"`
-	// Fetch is set if Kind is FetchFailed.
+	// Fetch is set if what could not be fetched is a map output.
 	Fetch *FetchFailure `json:",omitempty"`
 }
 

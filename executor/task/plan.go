@@ -12,6 +12,8 @@ type Plan struct {
 	Shuffle ShuffleID
 	// Reducers is the number of partitions that a map task writes.
 	Reducers int
+	// WantSizes has a map task report how much it wrote for each of them.
+	WantSizes bool
 	// Datasets describes RDD and what it narrowly depends on.
 	Datasets []Dataset
 	// Inputs locates the shuffles that those datasets read.
@@ -27,8 +29,23 @@ type Dataset struct {
 	ID         RDDID
 	Partitions int
 	Storage    Storage
+	// Version rises when a shuffle behind the dataset comes out differently.
+	// Partitions that were cached before that no longer fit the others.
+	Version int
+	// CachedAt indexes Holders for each partition, or has Missing. It is nil if
+	// none is cached.
+	CachedAt []int
+	Holders  []Location
 	// Checkpoint is the folder to read the dataset from, if it has one.
 	Checkpoint string
+}
+
+// Holder returns an executor that had a partition cached when the set was made.
+func (d Dataset) Holder(partition int) (_ Location, ok bool) {
+	if d.CachedAt == nil || d.CachedAt[partition] == Missing {
+		return Location{}, false
+	}
+	return d.Holders[d.CachedAt[partition]], true
 }
 
 // Storage says where a dataset's partitions are kept once computed. With both,

@@ -5,6 +5,8 @@ package task
 
 import (
 	"fmt"
+	"math"
+	"net"
 	"time"
 )
 
@@ -56,6 +58,12 @@ type Location struct {
 	Address  string
 }
 
+// Host returns the host in the address. An executor in the driver has none.
+func (l Location) Host() string {
+	host, _, _ := net.SplitHostPort(l.Address)
+	return host
+}
+
 // Metrics is what a task did.
 type Metrics struct {
 	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // read by msgpack
@@ -82,7 +90,30 @@ type Result struct {
 	Value []byte `json:"-" msgpack:",omitempty"`
 	// Size is the length of the result, wherever that is.
 	Size int64
+	// Fingerprint is the same for two map outputs that have the same records in the
+	// same places, and is never zero.
+	Fingerprint uint64 `json:"-" msgpack:",omitempty"`
+	// Sizes has a map output's SizeClass for each reducer, if the plan asks for it.
+	Sizes []byte `json:"-" msgpack:",omitempty"`
 }
+
+// sizeStep is the ratio of one size class to the next.
+const sizeStep = 1.1
+
+// SizeClass puts a number of bytes in one byte, to within a tenth.
+func SizeClass(size int64) byte {
+	return byte(min(math.Ceil(math.Log1p(float64(size))/math.Log(sizeStep)), math.MaxUint8))
+}
+
+// ClassSize undoes SizeClass.
+func ClassSize(class byte) float64 { return classSizes[class] }
+
+var classSizes = func() (sizes [math.MaxUint8 + 1]float64) {
+	for class := range sizes {
+		sizes[class] = math.Pow(sizeStep, float64(class)) - 1
+	}
+	return sizes
+}()
 
 // Inline reports whether Value is the whole result.
 func (r Result) Inline() bool { return int64(len(r.Value)) == r.Size }
@@ -90,8 +121,17 @@ func (r Result) Inline() bool { return int64(len(r.Value)) == r.Size }
 // CacheChange says that an executor has gained or lost a cached partition.
 type CacheChange struct {
 	RDD       RDDID
+	Version   int
 	Partition int
 	Cached    bool
+}
+
+// CacheMiss says that another executor could not give a partition that it was
+// thought to have.
+type CacheMiss struct {
+	RDD       RDDID
+	Partition int
+	Executor  ExecutorID
 }
 
 // Update is what computing one partition of one dataset added to an accumulator.
@@ -108,5 +148,6 @@ type Update struct {
 // Effects is what a task leaves behind even if it fails.
 type Effects struct {
 	Cache   []CacheChange `msgpack:",omitempty"`
+	Misses  []CacheMiss   `msgpack:",omitempty"`
 	Updates []Update      `msgpack:",omitempty"`
 }

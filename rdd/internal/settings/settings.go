@@ -22,8 +22,6 @@ type invalid struct{ error }
 
 func (invalid) Is(target error) bool { return target == ErrInvalid }
 
-const envPrefix = "executorEnv."
-
 // Settings is a checked configuration, with every default filled in.
 type Settings struct {
 	// Given holds what was set, by key, for an executor to parse again.
@@ -34,9 +32,8 @@ type Settings struct {
 	Parallelism int
 	LocalDir    string
 
-	MaxFailures, MaxStageAttempts int
-	LocalityWait                  time.Duration
-	CheckReadOnly                 bool
+	scheduling
+	CheckReadOnly bool
 
 	ExecutorMemory          int64
 	ExecutorCores, MaxCores int
@@ -64,10 +61,10 @@ func Key(key string) string { return strings.TrimPrefix(strings.TrimSpace(key), 
 
 // Parse checks settings whose keys have been through Key.
 func Parse(given map[string]string) (*Settings, error) {
-	s := &Settings{Given: maps.Clone(given)}
+	s := &Settings{Given: maps.Clone(given), scheduling: newScheduling()}
 	for _, entry := range Table {
 		if entry.Default != "" {
-			if err := entry.set(s, entry.Default); err != nil {
+			if err := entry.set(s, "", entry.Default); err != nil {
 				return nil, err
 			}
 		}
@@ -84,19 +81,32 @@ func Parse(given map[string]string) (*Settings, error) {
 }
 
 func (s *Settings) set(key, value string) error {
-	if name, ok := strings.CutPrefix(key, envPrefix); ok && name != "" {
-		s.ExecutorEnv = append(s.ExecutorEnv, name+"="+value)
-		return nil
+	for _, entry := range Table {
+		name, ok := entry.match(key)
+		if !ok {
+			continue
+		}
+		if name == "" || entry.Type != "text" { // the environment gets what was typed
+			value = strings.TrimSpace(value)
+		}
+		err := entry.set(s, name, value)
+		if err != nil && key != "master" {
+			return fmt.Errorf("setting %s: %w", key, err)
+		}
+		return err
 	}
-	i := slices.IndexFunc(Table, func(e Entry) bool { return e.Key == key })
-	if i < 0 {
-		return fmt.Errorf("unknown setting %q: the nearest is %s", key, nearest(key))
+	return fmt.Errorf("unknown setting %q: the nearest is %s", key, nearest(key))
+}
+
+// match also returns what the key has in place of NAME.
+func (e Entry) match(key string) (name string, ok bool) {
+	prefix, suffix, named := strings.Cut(e.Key, "NAME")
+	if !named {
+		return "", key == e.Key
 	}
-	err := Table[i].set(s, strings.TrimSpace(value))
-	if err != nil && key != "master" {
-		return fmt.Errorf("setting %s: %w", key, err)
-	}
-	return err
+	rest, starts := strings.CutPrefix(key, prefix)
+	name, ends := strings.CutSuffix(rest, suffix)
+	return name, starts && ends && name != ""
 }
 
 func nearest(key string) string {
@@ -117,7 +127,6 @@ func (s *Settings) derive() error {
 		m.Cores = runtime.GOMAXPROCS(0)
 	}
 	s.ExecutorMemory = cmp.Or(s.ExecutorMemory, m.Memory, 1<<30)
-	s.MaxFailures = cmp.Or(m.MaxFailures, s.MaxFailures, map[bool]int{true: 1, false: 4}[m.Kind == Local])
 	s.Parallelism = cmp.Or(s.Parallelism, m.Workers*m.Cores, s.MaxCores, clusterParallelism)
 	s.CheckReadOnly = s.CheckReadOnly || m.Kind == Sim && s.Given["debug.checkReadOnly"] == ""
 	s.MaxDirectResult = min(s.MaxDirectResult, s.MaxMessage/2)
@@ -132,5 +141,5 @@ func (s *Settings) derive() error {
 	case s.Trace != "" && m.Kind != Sim:
 		return errors.New("sim.trace needs a master of the form sim[executors,cores]")
 	}
-	return nil
+	return s.deriveScheduling()
 }

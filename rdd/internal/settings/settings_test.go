@@ -31,7 +31,7 @@ func TestDefaultsFollowTheMaster(t *testing.T) {
 		s, err := parse(line)
 		if err != nil {
 			t.Errorf("%s: %v", line, err)
-		} else if got := fmt.Sprintf("%d partitions, %d failures, %d MiB", s.Parallelism, s.MaxFailures, s.ExecutorMemory>>20); got != want {
+		} else if got := fmt.Sprintf("%d partitions, %d failures, %d MiB", s.Parallelism, s.Endpoint.MaxFailures, s.ExecutorMemory>>20); got != want {
 			t.Errorf("%s: got %s, want %s", line, got, want)
 		}
 	}

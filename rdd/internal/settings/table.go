@@ -1,33 +1,21 @@
 package settings
 
 import (
-	"encoding/csv"
-	"fmt"
 	"math"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
-
-	"github.com/vonk/vonk/executor/memory"
 )
 
 // Entry describes one setting.
 type Entry struct {
+	// Key may have NAME in it, which stands for any text.
 	Key string
 	// Default is parsed like a given value. If it is empty, Description says what
 	// happens instead.
 	Default     string
 	Description string
 	kind
-}
-
-// kind is a setting's type and its place in Settings.
-type kind struct {
-	Type string
-	set  func(s *Settings, value string) error
 }
 
 const mib = 1 << 20
@@ -42,14 +30,58 @@ var Table = []Entry{
 		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Parallelism })},
 	{"local.dir", "", "Where shuffle and spill files go. By default a worker's folder, or else the system's temporary one.",
 		text(func(s *Settings) *string { return &s.LocalDir })},
-	{"scheduler.mode", "FIFO", "The order among jobs. FIFO is the only one.",
-		kind{"word", func(_ *Settings, v string) error { return oneOf(v, "FIFO") }}},
+	{"scheduler.mode", "FIFO", "The order among jobs: FIFO, the oldest first, or FAIR, by pool.",
+		parsed("word", parseMode, func(s *Settings) *bool { return &s.Endpoint.Fair })},
+	{"scheduler.allocation.file", "", "A file that defines FAIR pools, in the XML of Spark's `fairscheduler.xml`.",
+		text(func(s *Settings) *string { return &s.PoolFile })},
+	{"scheduler.pool.NAME", "", "Defines the pool NAME, as in `weight=2,minShare=4,schedulingMode=FAIR`. It beats the file.",
+		kind{"text", (*Settings).definePool}},
+	{"scheduler.minRegisteredResourcesRatio", "0", "The share of `cores.max`, or of the cores in the master URL, that the first tasks wait for.",
+		ratio(0, 1, func(s *Settings) *float64 { return &s.minRegistered })},
+	{"scheduler.maxRegisteredResourcesWaitingTime", "30s", "The longest that they wait.",
+		duration(0, func(s *Settings) *time.Duration { return &s.Endpoint.MaxWarmUp })},
+	{"task.cpus", "1", "The cores that each task takes.",
+		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Endpoint.TaskCores })},
+	{"task.resource.NAME.amount", "", "How many addresses of the resource NAME, such as `gpu`, each task takes.",
+		amounts(func(s *Settings) map[string]int { return s.Endpoint.TaskResources })},
+	{"executor.resource.NAME.amount", "", "How many of them each executor takes from its worker. By default, what one task takes.",
+		amounts(func(s *Settings) map[string]int { return s.ExecutorResources })},
 	{"task.maxFailures", "", "How many failures of one task fail its job. By default 4, and 1 on `local[N]`.",
-		count(1, math.MaxInt32, func(s *Settings) *int { return &s.MaxFailures })},
-	{"locality.wait", "3s", "How long, at least, tasks wait for the executor that has their input before they run elsewhere.",
-		duration(0, func(s *Settings) *time.Duration { return &s.LocalityWait })},
+		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Endpoint.MaxFailures })},
+	{"task.reaper.killTimeout", "30s", "How long a killed task may keep its slot. Then its executor is replaced. 0 means for ever.",
+		duration(0, func(s *Settings) *time.Duration { return &s.KillTimeout })},
 	{"stage.maxConsecutiveAttempts", "4", "How many attempts of a stage in a row may fail to fetch their input.",
-		count(1, math.MaxInt32, func(s *Settings) *int { return &s.MaxStageAttempts })},
+		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Stages.MaxConsecutiveAttempts })},
+	{"stage.maxAttempts", "", "How many attempts a stage may have in all. By default, any number.",
+		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Stages.MaxAttempts })},
+	{"locality.wait", "3s", "How long tasks wait for a slot near their input, at each level, before they take the next.",
+		duration(0, func(s *Settings) *time.Duration { return &s.localityWait })},
+	{"locality.wait.process", "", "The wait for the executor that has cached the input. By default `locality.wait`.",
+		duration(0, func(s *Settings) *time.Duration { return &s.Endpoint.LocalityWait.Process })},
+	{"locality.wait.node", "", "The wait for its host. By default `locality.wait`.",
+		duration(0, func(s *Settings) *time.Duration { return &s.Endpoint.LocalityWait.Node })},
+	{"locality.wait.rack", "", "The wait for its rack. By default `locality.wait`.",
+		duration(0, func(s *Settings) *time.Duration { return &s.Endpoint.LocalityWait.Rack })},
+	{"shuffle.reduceLocality.enabled", "true", "Whether reducers prefer the hosts that hold a fifth of their input.",
+		boolean(func(s *Settings) *bool { return &s.Stages.ReducerLocality })},
+	{"speculation", "false", "Whether slow tasks get a second copy on another worker.",
+		boolean(func(s *Settings) *bool { return &s.speculate })},
+	{"speculation.interval", "100ms", "How often slow tasks are looked for.",
+		duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.speculation.Interval })},
+	{"speculation.quantile", "0.9", "The share of a stage's tasks that must have succeeded first.",
+		ratio(0, 1, func(s *Settings) *float64 { return &s.speculation.Quantile })},
+	{"speculation.multiplier", "3", "How many times their median a task must have run.",
+		ratio(0, 1e6, func(s *Settings) *float64 { return &s.speculation.Multiplier })},
+	{"speculation.minTaskRuntime", "100ms", "The least that it must have run.",
+		duration(0, func(s *Settings) *time.Duration { return &s.speculation.MinRuntime })},
+	{"speculation.task.duration.threshold", "", "In a stage that would fit on one executor, a run time that is slow whatever the other tasks do.",
+		duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.speculation.Threshold })},
+	{"excludeOnFailure.enabled", "false", "Whether tasks keep away from the executors and workers where they have failed.",
+		boolean(func(s *Settings) *bool { return &s.exclude })},
+	{"excludeOnFailure.timeout", "1h", "How long such a bar lasts beyond its stage.",
+		duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.exclusion.Timeout })},
+	{"scheduler.excludeOnFailure.unschedulableTaskSetTimeout", "120s", "How long a task that is barred everywhere waits for a new executor.",
+		duration(0, func(s *Settings) *time.Duration { return &s.exclusion.UnschedulableTimeout })},
 	{"executor.memory", "", "The memory of each executor, or of a `local` run. By default that in a `local-cluster` URL, or else 1GiB.",
 		size(mib, 1<<10, func(s *Settings) *int64 { return &s.ExecutorMemory })},
 	{"executor.cores", "", "The cores of each executor. By default each worker runs one, with all the cores it gives.",
@@ -58,7 +90,11 @@ var Table = []Entry{
 		count(1, math.MaxInt32, func(s *Settings) *int { return &s.MaxCores })},
 	{"executor.command", "", "The words that start an executor, where `{program}` is the driver's binary and arguments. Double quotes keep spaces.",
 		list(' ', func(s *Settings) *[]string { return &s.ExecutorCommand })},
-	{envPrefix + "NAME", "", "Sets the variable NAME in each executor's environment.", kind{Type: "text"}},
+	{"executorEnv.NAME", "", "Sets the variable NAME in each executor's environment.",
+		kind{"text", func(s *Settings, name, value string) error {
+			s.ExecutorEnv = append(s.ExecutorEnv, name+"="+value)
+			return nil
+		}}},
 	{"files", "", "Side files to ship to executors, with commas between them.",
 		list(',', func(s *Settings) *[]string { return &s.Files })},
 	{"driver.host", "", "The host, or host:port, at which workers and executors reach the driver. By default `driver.bindAddress`.",
@@ -86,94 +122,11 @@ var Table = []Entry{
 	{"log.level", "warn", "What is logged to standard error: trace, debug, info, warn, error or disabled.",
 		parsed("word", parseLevel, func(s *Settings) *zerolog.Level { return &s.LogLevel })},
 	{"ui.showConsoleProgress", "true", "Whether stages get progress bars when standard error is a terminal.",
-		parsed("boolean", parseBool, func(s *Settings) *bool { return &s.Progress })},
+		boolean(func(s *Settings) *bool { return &s.Progress })},
 	{"debug.checkReadOnly", "", "Whether tasks check that no step changes a cached record or a broadcast, which is slow. By default only on `sim`.",
-		parsed("boolean", parseBool, func(s *Settings) *bool { return &s.CheckReadOnly })},
+		boolean(func(s *Settings) *bool { return &s.CheckReadOnly })},
 	{"sim.seed", "1", "The seed of a simulation.",
 		parsed("number", parseSeed, func(s *Settings) *uint64 { return &s.Seed })},
 	{"sim.trace", "", "A file to write a simulation's messages to.",
 		text(func(s *Settings) *string { return &s.Trace })},
-}
-
-func parsed[T any](name string, parse func(string) (T, error), field func(*Settings) *T) kind {
-	return kind{name, func(s *Settings, value string) (err error) {
-		*field(s), err = parse(value)
-		return err
-	}}
-}
-
-func text(field func(*Settings) *string) kind {
-	return parsed("text", func(v string) (string, error) { return v, nil }, field)
-}
-
-func count(least, most int, field func(*Settings) *int) kind {
-	return parsed("number", func(v string) (int, error) {
-		n, err := strconv.Atoi(v)
-		if err != nil || n < least || n > most {
-			return 0, fmt.Errorf("%q is not a whole number from %d to %d", v, least, most)
-		}
-		return n, nil
-	}, field)
-}
-
-func size(unit, least int64, field func(*Settings) *int64) kind {
-	name := "size"
-	if unit == mib {
-		name = "size (MiB)"
-	}
-	return parsed(name, func(v string) (int64, error) {
-		n, err := memory.ParseSize(v, unit)
-		if err == nil && n < least {
-			return 0, fmt.Errorf("%q is less than the minimum of %d bytes", v, least)
-		}
-		return n, err
-	}, field)
-}
-
-func list(separator rune, field func(*Settings) *[]string) kind {
-	return parsed("list", func(v string) ([]string, error) {
-		reader := csv.NewReader(strings.NewReader(v))
-		reader.Comma, reader.TrimLeadingSpace, reader.FieldsPerRecord = separator, true, -1
-		lines, err := reader.ReadAll()
-		return slices.DeleteFunc(slices.Concat(lines...), func(word string) bool { return word == "" }), err
-	}, field)
-}
-
-func oneOf(v string, choices ...string) error {
-	if !slices.ContainsFunc(choices, func(choice string) bool { return strings.EqualFold(choice, v) }) {
-		return fmt.Errorf("%q is not one of: %s", v, strings.Join(choices, ", "))
-	}
-	return nil
-}
-
-func parseLevel(v string) (zerolog.Level, error) {
-	if err := oneOf(v, "trace", "debug", "info", "warn", "error", "disabled"); err != nil {
-		return 0, err
-	}
-	return zerolog.ParseLevel(v)
-}
-
-func parseBool(v string) (bool, error) {
-	return strings.EqualFold(v, "true"), oneOf(v, "true", "false")
-}
-
-func parseSeed(v string) (uint64, error) {
-	n, err := strconv.ParseUint(v, 10, 64)
-	if err != nil {
-		return 0, fmt.Errorf("%q is not a whole number", v)
-	}
-	return n, nil
-}
-
-func duration(least time.Duration, field func(*Settings) *time.Duration) kind {
-	return parsed("duration", func(v string) (time.Duration, error) {
-		if _, err := strconv.Atoi(v); err == nil {
-			v += "s"
-		}
-		d, err := time.ParseDuration(v)
-		if err != nil || d < least {
-			return 0, fmt.Errorf("use a duration of at least %v, such as 15s or 2m", least)
-		}
-		return d, nil
-	}, field)
 }

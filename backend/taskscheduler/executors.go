@@ -1,0 +1,134 @@
+package taskscheduler
+
+import (
+	"slices"
+
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Executor is what an executor offers.
+type Executor struct {
+	task.Location
+	// Worker is the unit of speculation and exclusion. Locality goes by the host
+	// in the address.
+	Worker    string
+	Rack      string
+	Cores     int
+	Resources task.Resources
+}
+
+// Slots returns how many tasks an executor can run at once.
+func (c Config) Slots(cores int, resources task.Resources) int {
+	slots := cores / max(c.TaskCores, 1)
+	for name, amount := range c.TaskResources {
+		slots = min(slots, len(resources[name])/amount)
+	}
+	return slots
+}
+
+const noSlot = -1
+
+// executor is divided into slots once, because all tasks of an application are
+// the same size. Each slot has addresses of its own, so none can be given twice.
+type executor struct {
+	Executor
+	places    [anywhere + 1]place
+	slots     int
+	freeSlots []int
+	// freeAt is the place in TaskScheduler.free, while there is a free slot.
+	freeAt int
+	// closed says that it gets no more tasks.
+	closed   bool
+	attempts map[task.ID]*attempt
+}
+
+// AddExecutor makes an executor's slots available. The next offer uses them.
+func (s *TaskScheduler) AddExecutor(offered Executor) {
+	e := &executor{Executor: offered, slots: s.config.Slots(offered.Cores, offered.Resources), attempts: map[task.ID]*attempt{}}
+	s.executors[e.Location.Executor] = e
+	for slot := e.slots - 1; slot >= 0; slot-- {
+		s.giveSlot(e, slot)
+	}
+	newRack := s.topology.add(e)
+	for _, m := range s.sets {
+		m.queue.executorAdded(e, newRack, s.out.Now())
+	}
+}
+
+// Close stops offering an executor. Its tasks go on until they end or it is removed.
+func (s *TaskScheduler) Close(id task.ExecutorID) {
+	e := s.executors[id]
+	if e == nil || e.closed {
+		return
+	}
+	for e.closed = true; len(e.freeSlots) > 0; {
+		s.takeSlot(e)
+	}
+	s.topology.remove(e)
+	for _, m := range s.sets {
+		m.queue.executorClosed(e)
+	}
+}
+
+// Idle reports whether no task is running on an executor.
+func (s *TaskScheduler) Idle(id task.ExecutorID) bool {
+	return s.executors[id] == nil || len(s.executors[id].attempts) == 0
+}
+
+// RemoveExecutor ends the executor's tasks with a failure, and has live map sets
+// redo what they had finished there.
+func (s *TaskScheduler) RemoveExecutor(id task.ExecutorID, failure *task.Failure) {
+	e := s.executors[id]
+	if e == nil {
+		return
+	}
+	s.Close(id)
+	delete(s.executors, id)
+	for _, a := range byID(e.attempts) {
+		s.Finish(a.info.Task, Outcome{Failure: failure})
+	}
+	for _, m := range s.sets {
+		for _, partition := range m.redo(e) {
+			s.out.Resubmitted(dagscheduler.Resubmitted{Set: m.ID, Partition: partition})
+		}
+	}
+}
+
+func (s *TaskScheduler) takeSlot(e *executor) (slot int) {
+	slot, e.freeSlots = e.freeSlots[len(e.freeSlots)-1], e.freeSlots[:len(e.freeSlots)-1]
+	if last := len(s.free) - 1; len(e.freeSlots) == 0 {
+		s.swapFree(e.freeAt, last)
+		s.free = slices.Delete(s.free, last, last+1)
+	}
+	return slot
+}
+
+func (s *TaskScheduler) giveSlot(e *executor, slot int) {
+	if e.freeSlots = append(e.freeSlots, slot); len(e.freeSlots) == 1 {
+		e.freeAt, s.free = len(s.free), append(s.free, e)
+	}
+}
+
+func (s *TaskScheduler) releaseSlot(a *attempt) {
+	if a.slot != noSlot && !a.executor.closed {
+		s.giveSlot(a.executor, a.slot)
+	}
+	a.slot = noSlot
+}
+
+func (s *TaskScheduler) swapFree(i, j int) {
+	s.free[i], s.free[j] = s.free[j], s.free[i]
+	s.free[i].freeAt, s.free[j].freeAt = i, j
+}
+
+func (s *TaskScheduler) addresses(e *executor, slot int) task.Resources {
+	if len(s.config.TaskResources) == 0 {
+		return nil
+	}
+	resources := task.Resources{}
+	for name, amount := range s.config.TaskResources {
+		resources[name] = slices.Clone(e.Resources[name][slot*amount:][:amount])
+	}
+	return resources
+}

@@ -1,0 +1,131 @@
+package taskscheduler
+
+import (
+	"iter"
+	"slices"
+	"time"
+)
+
+// Speculation says when a slow task gets a second copy on another worker.
+type Speculation struct {
+	// Interval is how often the owner calls Speculate.
+	Interval time.Duration
+	// Once Quantile of a set's tasks have succeeded, one is slow if it has run for
+	// Multiplier times their median, and at least MinRuntime.
+	Quantile, Multiplier float64
+	MinRuntime           time.Duration
+	// Threshold, if not zero, makes a task slow before that, in a set that would
+	// fit on one executor.
+	Threshold time.Duration
+}
+
+// beaten is why the slower copy of a task is killed.
+const beaten = "another attempt succeeded"
+
+// speculation is what a set remembers for it, if it is on.
+type speculation struct {
+	// tried holds every attempt of each unfinished task.
+	tried map[int][]*attempt
+	// took holds the run time of each success in this set. The first sorted are in order.
+	took   []time.Duration
+	sorted int
+	// slow lists the attempts that should get a copy.
+	slow []*attempt
+}
+
+func (p *speculation) launched(a *attempt) {
+	if p.tried == nil {
+		p.tried = map[int][]*attempt{}
+	}
+	p.tried[a.index] = append(p.tried[a.index], a)
+}
+
+// median may leave out the latest few, so that a large set is not sorted at each check.
+func (p *speculation) median() time.Duration {
+	if len(p.took) > p.sorted+p.sorted/100 {
+		slices.Sort(p.took)
+		p.sorted = len(p.took)
+	}
+	return p.took[p.sorted/2]
+}
+
+// settleRace kills the other copy of a task that has succeeded.
+func (s *TaskScheduler) settleRace(winner *attempt) {
+	if s.config.Speculation == nil {
+		return
+	}
+	m := winner.set
+	m.speculation.took = append(m.speculation.took, s.out.Now().Sub(winner.launched))
+	for _, a := range m.speculation.tried[winner.index] {
+		if m.running[a.info.Task] != nil && !a.beaten {
+			a.beaten = true
+			m.tasks[a.index].copies--
+			s.out.Kill(a.info.Executor, a.info.Task, beaten)
+		}
+	}
+	delete(m.speculation.tried, winner.index)
+}
+
+// Speculating reports whether Speculate could find anything, now or later.
+func (s *TaskScheduler) Speculating() bool {
+	return s.config.Speculation != nil && slices.ContainsFunc(s.sets, (*TaskSetManager).mayCopy)
+}
+
+func (m *TaskSetManager) mayCopy() bool { return !m.zombie && !m.HasEffects && len(m.running) > 0 }
+
+// Speculate finds the slow tasks, and reports whether there are any. The next
+// offers launch their copies.
+func (s *TaskScheduler) Speculate() (found bool) {
+	now := s.out.Now()
+	for _, m := range s.sets {
+		m.speculation.slow = nil
+		threshold, ok := s.slowAfter(m)
+		if !ok {
+			continue
+		}
+		for _, a := range byID(m.running) {
+			if a.alone() && now.Sub(a.launched) > threshold {
+				m.speculation.slow, found = append(m.speculation.slow, a), true
+			}
+		}
+	}
+	return found
+}
+
+func (s *TaskScheduler) slowAfter(m *TaskSetManager) (_ time.Duration, ok bool) {
+	c := s.config.Speculation
+	if !m.mayCopy() {
+		return 0, false
+	}
+	if len(m.speculation.took) >= max(1, int(c.Quantile*float64(len(m.tasks)))) {
+		return max(time.Duration(c.Multiplier*float64(m.speculation.median())), c.MinRuntime), true
+	}
+	for _, a := range m.running { // in any order: one is enough
+		ok = ok || len(m.tasks) <= a.executor.slots
+	}
+	return c.Threshold, ok && c.Threshold > 0
+}
+
+// alone reports whether the attempt is still computing, and is its task's only hope.
+func (a *attempt) alone() bool {
+	t := &a.set.tasks[a.index]
+	return a.slot != noSlot && !a.beaten && !t.done && t.copies == 1
+}
+
+// launchCopies does not wait for a near slot: these tasks are late already.
+func (s *TaskScheduler) launchCopies(m *TaskSetManager, now time.Time, pass iter.Seq[*executor]) {
+	p := &m.speculation
+	for before := -1; before != len(p.slow) && len(p.slow) > 0 && !m.zombie; {
+		before = len(p.slow)
+		for e := range pass {
+			i := slices.IndexFunc(p.slow, func(a *attempt) bool {
+				sameWorker := func(earlier *attempt) bool { return earlier.executor.Worker == e.Worker }
+				return a.alone() && !slices.ContainsFunc(p.tried[a.index], sameWorker)
+			})
+			if i >= 0 && !s.excluded(m, e, now) {
+				s.launch(m, p.slow[i].index, e, Launched{Locality: anywhere.String(), Speculative: true})
+				p.slow = slices.Delete(p.slow, i, i+1)
+			}
+		}
+	}
+}

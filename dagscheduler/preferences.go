@@ -1,0 +1,103 @@
+package dagscheduler
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/vonk/vonk/executor/task"
+)
+
+const (
+	// Reducers get preferences only in a shuffle with fewer maps and reducers than
+	// this, because that takes a byte for each pair.
+	maxPlacedPartitions = 1000
+	// A reducer prefers the hosts that have this share of its input.
+	preferredShare = 0.2
+	// minAwaitedInput is the least that is worth waiting for those hosts. Less
+	// crosses a network in a fraction of the wait.
+	minAwaitedInput = 16 << 20
+)
+
+func (d *DAGScheduler) placesReducers(shuffle *ShuffleDependency) bool {
+	return d.config.ReducerLocality && shuffle.Parent.Partitions < maxPlacedPartitions && shuffle.Reducers < maxPlacedPartitions
+}
+
+// preferences returns nil if nothing in the stage has a place.
+func (d *DAGScheduler) preferences(root *RDD, partitions []int) []Preference {
+	matters := false
+	walkNarrow(root, func(r *RDD) bool {
+		kept := d.persisted[r.ID]
+		matters = matters || r.Hosts != nil || kept != nil && len(kept.at) > 0 || slices.ContainsFunc(r.Shuffles, d.placesReducers)
+		return !matters
+	})
+	if !matters {
+		return nil
+	}
+	preferred := make([]Preference, len(partitions))
+	for i, partition := range partitions {
+		preferred[i] = d.preference(root, partition)
+	}
+	return preferred
+}
+
+// preference is that of the partition itself, or else of the first narrow parent
+// partition that has one.
+func (d *DAGScheduler) preference(root *RDD, partition int) Preference {
+	type place struct {
+		rdd       *RDD
+		partition int
+	}
+	seen := map[place]bool{}
+	for stack := []place{{root, partition}}; len(stack) > 0; {
+		p := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; seen[p] {
+			continue
+		}
+		seen[p] = true
+		if own := d.ownPreference(p.rdd, p.partition); len(own.Executors)+len(own.Hosts) > 0 {
+			return own
+		}
+		for _, dep := range slices.Backward(p.rdd.Narrow) {
+			from, to := p.partition, p.partition+1
+			if dep.Needs != nil {
+				from, to = dep.Needs(p.partition)
+			}
+			for i := to - 1; i >= from; i-- {
+				stack = append(stack, place{dep.Parent, i})
+			}
+		}
+	}
+	return Preference{}
+}
+
+func (d *DAGScheduler) ownPreference(r *RDD, partition int) (p Preference) {
+	switch kept := d.persisted[r.ID]; {
+	case kept != nil && kept.at[partition] != nil:
+		for _, at := range kept.at[partition] {
+			p.Executors = append(p.Executors, at.Executor)
+		}
+	case r.Hosts != nil:
+		p.Hosts = r.Hosts[partition]
+	case len(r.Shuffles) > 0:
+		p = d.tracker.outputs(r.Shuffles[0]).preference(partition)
+	}
+	return p
+}
+
+func (o *shuffleOutputs) preference(reducer int) (p Preference) {
+	total, byHost := 0.0, map[string]float64{}
+	for partition, sizes := range o.sizes {
+		if h := o.maps[partition].holder; h != nil && reducer < len(sizes) {
+			size := task.ClassSize(sizes[reducer])
+			total += size
+			byHost[h.host] += size
+		}
+	}
+	for _, host := range slices.Sorted(maps.Keys(byHost)) {
+		if total > 0 && byHost[host] >= preferredShare*total {
+			p.Hosts = append(p.Hosts, host)
+		}
+	}
+	p.Eager = total < minAwaitedInput
+	return p
+}
