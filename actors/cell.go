@@ -39,6 +39,7 @@ type cell struct {
 	// These belong to whichever goroutine runs the mailbox.
 	current  Envelope
 	stopping bool
+	held     []*letter
 	rand     *rand.Rand
 	log      *zerolog.Logger
 }
@@ -72,9 +73,9 @@ func (c *cell) receive(ctx actor.Context) {
 	case *actor.Started:
 		// Spawn holds the lock until it has set pid.
 		c.system.cell(c.ref.Name)
-		c.handle(Envelope{To: c.ref, Message: Started{}})
+		c.admit(&letter{Envelope: Envelope{To: c.ref, Message: Started{}}})
 	case *letter:
-		c.open(m)
+		c.admit(m)
 	case *actor.Stopped:
 		c.finish()
 	}
@@ -83,15 +84,34 @@ func (c *cell) receive(ctx actor.Context) {
 	}
 }
 
+// admit keeps letters back, in order, while the system is paused.
+func (c *cell) admit(l *letter) {
+	s := c.system
+	if tap := s.tap.Load(); tap != nil && (l.timer == nil || l.timer.Pending()) {
+		(*tap)(l.Envelope)
+	}
+	if len(c.held) == 0 && !s.Paused() {
+		c.open(l)
+		return
+	}
+	for c.held = append(c.held, l); len(c.held) > 0 && !s.Paused(); {
+		l, c.held[0] = c.held[0], nil
+		c.held = c.held[1:]
+		c.open(l)
+	}
+}
+
 func (c *cell) open(l *letter) {
-	if c.stopping || l.timer != nil && !l.timer.expire() {
+	if c.stopping || c.system.life.Err() != nil || l.timer != nil && !l.timer.expire() {
 		return
 	}
-	if _, ok := l.Message.(stopRequest); ok {
+	switch l.Message.(type) {
+	case stopRequest:
 		c.stopping = true
-		return
+	case resumed:
+	default:
+		c.handle(l.Envelope)
 	}
-	c.handle(l.Envelope)
 }
 
 func (c *cell) handle(e Envelope) {

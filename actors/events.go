@@ -11,8 +11,16 @@ type Event struct {
 
 // Publish announces an event to the system's subscribers.
 func (c Context) Publish(value any) {
-	if events := c.cell.system.events; events.Length() > 0 {
-		events.Publish(Event{Time: c.Now(), Value: value})
+	// A subscriber may have killed the system earlier in this turn.
+	if system := c.cell.system; system.Err() == nil {
+		system.Publish(value)
+	}
+}
+
+// Publish announces an event from outside any actor, even if the system has ended.
+func (s *System) Publish(value any) {
+	if s.events.Length() > 0 {
+		s.events.Publish(Event{Time: s.Now(), Value: value})
 	}
 }
 

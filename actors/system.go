@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -43,6 +44,9 @@ type System struct {
 	end  context.CancelCauseFunc
 	busy workCount
 
+	tempo tempo
+	tap   atomic.Pointer[func(Envelope)]
+
 	mu      sync.RWMutex
 	cells   map[string]*cell
 	spawned uint64
@@ -54,6 +58,7 @@ func NewSystem(config Config) *System {
 		config.World = world.Real{}
 	}
 	s := &System{config: config, events: eventstream.NewEventStream(), cells: map[string]*cell{}}
+	s.tempo.world = config.World
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
 }
@@ -111,6 +116,10 @@ func (s *System) Post(e Envelope) {
 	s.config.Log.Trace().Str("to", e.To.Name).Type("type", e.Message).Msg("dead letter")
 }
 
+// Tap has f see each message that reaches an actor, just before the actor does
+// and in its turn. It replaces an earlier tap.
+func (s *System) Tap(f func(Envelope)) { s.tap.Store(&f) }
+
 // Now reads the system's clock.
 func (s *System) Now() time.Time { return s.config.World.Now() }
 
@@ -137,9 +146,13 @@ func (s *System) Join(ctx context.Context, ref Ref) error {
 }
 
 // Shutdown stops every actor, the newest first, and waits for the blocking work
-// that they started. If ctx ends first, it kills what is left.
+// that they started. If ctx ends first, or the system is paused, it kills what
+// is left.
 func (s *System) Shutdown(ctx context.Context) error {
 	defer s.Kill(ErrStopped)
+	if s.Paused() {
+		s.Kill(ErrStopped)
+	}
 	for _, c := range slices.Backward(s.inOrder()) {
 		if err := s.Stop(ctx, c.ref); err != nil {
 			return err

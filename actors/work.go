@@ -21,19 +21,22 @@ func (c Context) Go(work func(context.Context) any) (cancel func()) {
 	ctx, stop := context.WithCancel(c.cell.life)
 	var outcome any
 	system.busy.add(1)
-	hurry := system.config.World.Go(ctx, func(pace world.Pace) {
-		defer system.busy.add(-1)
-		defer c.cell.rescue()
-		outcome = work(context.WithValue(ctx, paceKey{}, pace))
-	}, func() {
+	lag := system.tempo.lag()
+	deliver := func() {
 		stop()
 		if outcome != nil {
 			c.cell.post(&letter{Envelope: Envelope{From: c.cell.ref, Message: outcome}})
 		}
-	})
+	}
+	hurry := system.config.World.Go(ctx, func(pace world.Pace) {
+		defer system.busy.add(-1)
+		defer c.cell.rescue()
+		outcome = work(context.WithValue(ctx, paceKey{}, pace))
+	}, func() { system.tempo.finish(ctx, lag, deliver) })
 	return func() {
 		stop()
 		hurry()
+		system.tempo.review()
 	}
 }
 

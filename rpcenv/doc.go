@@ -29,5 +29,5 @@
 // Every connection is mutual TLS, keyed from one cluster secret: see
 // [LoadSecret]. Whoever has the secret is trusted entirely.
 //
-// Package simnet runs the same code on a simulated network.
+// Package simnet runs the same code on a simulated network, and can fault it.
 package rpcenv

@@ -86,6 +86,7 @@ func New(config Config) (*Env, error) {
 		Name: config.Name, Bind: config.Bind, Advertise: config.Advertise, Secret: config.Secret,
 		Timeout: config.Timeout, Log: config.Log,
 		Accept: func() wire.Receiver { return &acceptor{env: e} }, Serve: e.openLocal,
+		System: e.system, Kill: e.Kill,
 	})
 	if err != nil {
 		e.system.Kill(err)
@@ -106,10 +107,13 @@ func (e *Env) Spawn(name string, endpoint actors.Actor) (actors.Ref, error) {
 }
 
 // Close ends the links once peers have what was already sent, and then stops
-// the endpoints. To say goodbye, stop an endpoint first. If ctx ends, Close
-// drops whatever is left.
+// the endpoints. To say goodbye, stop an endpoint first. If ctx ends, or the
+// node is paused, Close drops whatever is left.
 func (e *Env) Close(ctx context.Context) error {
 	defer e.port.Close()
+	if e.system.Paused() {
+		return e.system.Shutdown(ctx)
+	}
 	e.mu.Lock()
 	var open []actors.Ref
 	for _, number := range slices.Sorted(maps.Keys(e.links)) {

@@ -100,7 +100,7 @@ func (t transport) Carry(envelope actors.Envelope) {
 		t.env.toLink(envelope.To, link.Finish(err))
 		return
 	}
-	t.env.toLink(envelope.To, link.Send(envelope.Tag, name, body))
+	t.env.toLink(envelope.To, link.Send(envelope.Tag, name, body, envelope.Message))
 }
 
 // acceptor finds the link that an incoming connection belongs to.

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/vmihailenco/msgpack/v5"
@@ -40,6 +43,13 @@ func Register[M any]() {
 		err := msgpack.Unmarshal(body, &msg)
 		return msg, err
 	}
+}
+
+// Registered returns the types that Register has been given, in order of name.
+func Registered() []reflect.Type {
+	registry.RLock()
+	defer registry.RUnlock()
+	return slices.SortedFunc(maps.Keys(registry.names), func(a, b reflect.Type) int { return strings.Compare(a.String(), b.String()) })
 }
 
 func encode(msg any) (name string, body []byte, err error) {

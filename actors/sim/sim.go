@@ -44,6 +44,7 @@ type Delivery struct {
 
 // Sim is a simulated world, for actors.Config.
 type Sim struct {
+	seed  uint64
 	trace func(Delivery)
 
 	// stepping is held while actor code runs, so only one piece runs at a time.
@@ -61,8 +62,11 @@ type Sim struct {
 
 // New returns a simulation at Start.
 func New(config Config) *Sim {
-	return &Sim{trace: config.Trace, rand: rand.New(rand.NewPCG(config.Seed, 0))}
+	return &Sim{seed: config.Seed, trace: config.Trace, rand: rand.New(rand.NewPCG(config.Seed, 0))}
 }
+
+// Seed returns Config.Seed, for draws that must not disturb the simulation's own.
+func (s *Sim) Seed() uint64 { return s.seed }
 
 // Run lets d of virtual time pass. With zero, it empties the mailboxes. It
 // returns the first panic of an actor on any node.

@@ -36,14 +36,20 @@ func (p *port) Address() string { return p.address }
 func (p *port) Dial(address string, r wire.Receiver) wire.Conn {
 	n := p.network
 	n.mu.Lock()
-	defer n.mu.Unlock()
 	c := p.newConn(r)
 	if target := n.listeners[address]; target != nil && !p.closed {
 		c.other = target.newConn(target.node.Accept())
 		c.other.other = c
 	} else {
 		c.forget()
-		n.sim.AfterFunc(2*latency, func() { r.Closed(c, wire.ErrRefused) })
+	}
+	n.mu.Unlock()
+	if c.other != nil {
+		return c
+	}
+	// A node that is cut off does not hear a refusal either.
+	if fate := n.fateOf(Transmission{From: p.node.Name, Stream: true}); !fate.Drop {
+		n.sim.AfterFunc(2*latency+fate.Delay, func() { r.Closed(c, wire.ErrRefused) })
 	}
 	return c
 }
@@ -56,13 +62,14 @@ func (p *port) newConn(r wire.Receiver) *conn {
 }
 
 func (p *port) inOrder() []*conn {
+	p.network.mu.Lock()
+	defer p.network.mu.Unlock()
 	return slices.SortedFunc(maps.Keys(p.conns), func(a, b *conn) int { return cmp.Compare(a.serial, b.serial) })
 }
 
 func (p *port) Close() {
 	n := p.network
 	n.mu.Lock()
-	defer n.mu.Unlock()
 	p.closed = true
 	if n.listeners[p.address] == p {
 		delete(n.listeners, p.address)
@@ -70,8 +77,9 @@ func (p *port) Close() {
 	if n.nodes[p.node.Name] == p {
 		delete(n.nodes, p.node.Name)
 	}
+	n.mu.Unlock()
 	for _, c := range p.inOrder() {
-		c.hangUp()
+		c.Close()
 	}
 }
 
@@ -80,23 +88,22 @@ func (c *conn) Peer() string { return c.other.port.node.Name }
 func (c *conn) Send(f wire.Frame) {
 	n := c.port.network
 	n.mu.Lock()
-	defer n.mu.Unlock()
-	if !c.closed {
-		c.transmit(f.Type, false, func() { c.other.receiver.Received(c.other, f) })
+	closed := c.closed
+	n.mu.Unlock()
+	if !closed {
+		t := Transmission{Message: f.Type, Value: f.Value, Resend: f.Resend}
+		c.transmit(t, false, func() { c.other.receiver.Received(c.other, f) })
 	}
 }
 
 func (c *conn) Close() {
 	n := c.port.network
 	n.mu.Lock()
-	defer n.mu.Unlock()
-	c.hangUp()
-}
-
-func (c *conn) hangUp() {
-	if !c.closed {
-		c.forget()
-		c.transmit("", true, func() { c.other.receiver.Closed(c.other, errDropped) })
+	closed := c.closed
+	c.forget()
+	n.mu.Unlock()
+	if !closed {
+		c.transmit(Transmission{}, true, func() { c.other.receiver.Closed(c.other, errDropped) })
 	}
 }
 
@@ -106,12 +113,18 @@ func (c *conn) forget() {
 }
 
 // transmit calls arrive after the journey, if the other side is still open.
-func (c *conn) transmit(message string, closes bool, arrive func()) {
+func (c *conn) transmit(t Transmission, closes bool, arrive func()) {
 	n := c.port.network
-	fate := n.fate(Transmission{From: c.port.node.Name, To: c.Peer(), Message: message})
+	t.From, t.To = c.port.node.Name, c.Peer()
+	fate := n.fateOf(t)
+	if fate.Then != nil {
+		defer fate.Then()
+	}
 	if fate.Drop {
 		return
 	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	now := n.sim.Elapsed()
 	c.clear = max(c.clear, now+latency+time.Duration(n.rand.Int64N(int64(jitter))))
 	land := func() {

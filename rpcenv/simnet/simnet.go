@@ -7,6 +7,8 @@
 // connection keep their order unless a [Fate] delays them. A stream is a direct
 // call that costs a round trip and 1 ns a byte. Addresses are just names, and
 // there is no secret.
+//
+// [Network.Inject] runs a fault plan on the network's nodes.
 package simnet
 
 import (
@@ -15,9 +17,11 @@ import (
 	"math/rand/v2"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/fault/inject"
 	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/rpcenv/internal/wire"
 )
@@ -29,19 +33,10 @@ const (
 )
 
 // Transmission is something about to cross the network.
-type Transmission struct {
-	// From and To are the names of nodes.
-	From, To string
-	// Message is the registered name of the message's type. It is empty for the
-	// link's own frames and for streams.
-	Message string
-}
+type Transmission = inject.Transmission
 
 // Fate is what happens to a transmission. The zero value delivers it.
-type Fate struct {
-	Drop, Duplicate bool
-	Delay           time.Duration
-}
+type Fate = inject.Fate
 
 // Network is a simulated network, for rpcenv.Config.
 type Network struct {
@@ -54,36 +49,44 @@ type Network struct {
 	listeners map[string]*port
 	nodes     map[string]*port
 	serial    int
-	fate      func(Transmission) Fate
+	injection *Injection
+
+	// fate is asked without the lock, since a fault may close a port.
+	fate atomic.Pointer[func(Transmission) Fate]
 }
 
 // New returns a network with no nodes.
 func New(world *sim.Sim) *Network {
-	return &Network{
-		sim: world, rand: world.NewRand(), listeners: map[string]*port{}, nodes: map[string]*port{},
-		fate: func(Transmission) Fate { return Fate{} },
-	}
+	return &Network{sim: world, rand: world.NewRand(), listeners: map[string]*port{}, nodes: map[string]*port{}}
 }
 
 // Intercept has f decide the fate of every later transmission. It acts
-// underneath links, which resend what it drops. It must not call the network.
-func (n *Network) Intercept(f func(Transmission) Fate) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.fate = f
+// underneath links, which resend what it drops. It replaces an earlier f, or a
+// fault plan.
+func (n *Network) Intercept(f func(Transmission) Fate) { n.fate.Store(&f) }
+
+func (n *Network) fateOf(t Transmission) Fate {
+	if f := n.fate.Load(); f != nil {
+		return (*f)(t)
+	}
+	return Fate{}
 }
 
 // Reset drops the connections of the named node, as a firewall might. Its links
 // heal by themselves.
 func (n *Network) Reset(node string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if p := n.nodes[node]; p != nil {
+	if p := n.node(node); p != nil {
 		for _, c := range p.inOrder() {
-			c.hangUp()
+			c.Close()
 			n.sim.AfterFunc(0, func() { c.receiver.Closed(c, errDropped) })
 		}
 	}
+}
+
+func (n *Network) node(name string) *port {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.nodes[name]
 }
 
 // World is for rpcenv.
@@ -94,7 +97,9 @@ func (n *Network) Attach(node wire.Node) (wire.Port, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	p := &port{network: n, node: node, conns: map[*conn]struct{}{}}
-	n.nodes[node.Name] = p
+	if n.nodes[node.Name] = p; n.injection != nil {
+		n.injection.listenTo(node)
+	}
 	if node.Bind == "" {
 		return p, nil
 	}

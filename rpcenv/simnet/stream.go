@@ -13,18 +13,21 @@ func (p *port) Open(ctx context.Context, address, service string, request []byte
 	n := p.network
 	n.mu.Lock()
 	target := n.listeners[address]
-	var there, back Fate
-	if target != nil {
-		there = n.fate(Transmission{From: p.node.Name, To: target.node.Name})
-		back = n.fate(Transmission{From: target.node.Name, To: p.node.Name})
-	}
 	n.mu.Unlock()
+	peer := ""
+	if target != nil {
+		peer = target.node.Name
+	}
+	there := n.fateOf(Transmission{From: p.node.Name, To: peer, Stream: true})
+	back := n.fateOf(Transmission{From: peer, To: p.node.Name, Stream: true})
 
-	if there.Drop || back.Drop {
+	// One outage holds up both directions, and is waited out once.
+	wait := max(there.Delay, back.Delay)
+	if there.Drop || back.Drop || wait >= p.node.Timeout {
 		actors.Spend(ctx, p.node.Timeout)
 		return nil, fmt.Errorf("%w for %v", wire.ErrSilent, p.node.Timeout)
 	}
-	actors.Spend(ctx, 2*latency+there.Delay+back.Delay)
+	actors.Spend(ctx, 2*latency+wait)
 	if target == nil {
 		return nil, wire.ErrRefused
 	}

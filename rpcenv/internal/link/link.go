@@ -142,7 +142,11 @@ func (l *Link) onSend(ctx actors.Context, m send) {
 		piece := m.body[:min(len(m.body), wire.MaxPiece)]
 		m.body = m.body[len(piece):]
 		more = len(m.body) > 0
-		l.enqueue(ctx, wire.Frame{Kind: wire.Data, Tag: m.tag, Type: m.name, Body: piece, More: more})
+		f := wire.Frame{Kind: wire.Data, Tag: m.tag, Type: m.name, Body: piece, More: more}
+		if !more {
+			f.Value = m.value
+		}
+		l.enqueue(ctx, f)
 	}
 }
 
@@ -159,7 +163,7 @@ func (l *Link) transmit(frames ...wire.Frame) {
 		return
 	}
 	for _, f := range frames {
-		f.Ack = l.in.last
+		f.Ack, f.Resend = l.in.last, l.out.sending(f.Seq)
 		l.conn.Send(f)
 		l.owesAck = false
 	}

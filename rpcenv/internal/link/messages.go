@@ -11,6 +11,8 @@ type (
 		tag  uint64
 		name string
 		body []byte
+		// value is what body encodes.
+		value any
 	}
 	// finish is from the local endpoint or its Env, to end the link after what
 	// was sent. With an error, the local endpoint is told too.
@@ -37,7 +39,7 @@ type (
 )
 
 // Send returns the message that makes a link carry an encoded message.
-func Send(tag uint64, name string, body []byte) any { return send{tag, name, body} }
+func Send(tag uint64, name string, body []byte, value any) any { return send{tag, name, body, value} }
 
 // Finish returns the message that ends a link once the peer has everything. If
 // err is not nil, both endpoints get it as the reason.

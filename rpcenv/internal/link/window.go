@@ -5,6 +5,8 @@ import "github.com/vonk/vonk/rpcenv/internal/wire"
 // outbox numbers frames, and keeps them until they are acknowledged.
 type outbox struct {
 	last uint64
+	// sent is the highest number that has been transmitted.
+	sent uint64
 	// unacked holds consecutive frames, the newest being last.
 	unacked []wire.Frame
 }
@@ -14,6 +16,12 @@ func (o *outbox) add(f wire.Frame) wire.Frame {
 	f.Seq = o.last
 	o.unacked = append(o.unacked, f)
 	return f
+}
+
+// sending notes a transmission, and reports whether the frame has had one before.
+func (o *outbox) sending(seq uint64) (again bool) {
+	again, o.sent = seq > 0 && seq <= o.sent, max(o.sent, seq)
+	return again
 }
 
 // acknowledge reports whether ack was news.

@@ -59,6 +59,11 @@ type Frame struct {
 	More     bool
 	Reason   string
 	Hello    *Hello
+
+	// These stay on the sending node, for fault rules. Value is the message, on
+	// its last piece.
+	Value  any  `msgpack:"-"`
+	Resend bool `msgpack:"-"`
 }
 
 // Hello is what Open and Accept say.
@@ -115,6 +120,9 @@ type Node struct {
 	Accept func() Receiver
 	// Serve opens a stream that a peer has asked for.
 	Serve func(service string, request []byte) (Stream, error)
+	// System and Kill let a simulated network fault the node.
+	System *actors.System
+	Kill   func(cause error)
 }
 
 // Network joins nodes.

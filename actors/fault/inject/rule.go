@@ -1,0 +1,140 @@
+package inject
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vonk/vonk/actors/fault"
+)
+
+const (
+	defaultDelay  = 500 * time.Millisecond
+	defaultFactor = 10
+)
+
+// rule is a fault.Rule that a site has admitted.
+type rule struct {
+	fault.Rule
+	// topic is nil if time is the trigger.
+	topic   *Topic
+	filters []filter
+
+	// These are guarded by the Injector's lock.
+	index   int
+	rand    *rand.Rand
+	matches int
+	// reported says that a miss has been announced.
+	fired, reported bool
+}
+
+func (in *Injector) compile(plan fault.Plan) (rules []*rule, _ error) {
+	if err := plan.Check(); err != nil {
+		return nil, err
+	}
+	for i, given := range plan {
+		r := &rule{Rule: given}
+		if field, err := r.compile(in.site); err != nil {
+			return nil, fmt.Errorf("%s: %w", cmp.Or(r.Position(field), fmt.Sprint("rule ", i)), err)
+		}
+		rules = append(rules, r)
+	}
+	return rules, nil
+}
+
+func (r *rule) compile(site Site) (field string, err error) {
+	if r.On != "" {
+		if r.topic, err = site.Topics().find(r.On); err != nil {
+			return "on", err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Where)) {
+		f, err := r.topic.filter(name, r.Where[name])
+		if err != nil {
+			return "where." + name, err
+		}
+		r.filters = append(r.filters, f)
+	}
+	if r.Do == fault.Delay && r.By == 0 && r.onMessages() {
+		r.By, r.For = r.For, 0
+	}
+	r.By, r.Factor = cmp.Or(r.By, defaultDelay), cmp.Or(r.Factor, defaultFactor)
+	switch {
+	case r.Target == "receiver" && !r.topic.Message:
+		return "target", fmt.Errorf("%s is not a message between nodes, so it has no receiver", r.topic.Name)
+	case r.onMessages() && r.For == 0 && r.Nth != 0 && r.Probability != 0:
+		return "probability", errors.New("nth picks one message, so probability makes no sense: leave one of them out, or add for")
+	}
+	return site.Admit(&r.Rule, r.topic)
+}
+
+// onMessages reports whether the rule harms the very messages that it is on.
+func (r *rule) onMessages() bool { return r.Do.PerMessage() && r.topic != nil && r.topic.Message }
+
+// stream picks the rule's random numbers by what it says, not by its place, so
+// that taking one rule out of a plan leaves the draws of the others alone.
+func (r *rule) stream(earlier []*rule) uint64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(r.String()))
+	stream := hash.Sum64()
+	for _, other := range earlier {
+		if other.Do == r.Do && other.At == r.At && other.Target == r.Target && other.Equal(r.Rule) {
+			stream++
+		}
+	}
+	return stream
+}
+
+func (r *rule) fits(o Occurrence) bool {
+	return r.topic != nil && r.topic.is(o.Value) && !slices.ContainsFunc(r.filters, func(f filter) bool { return !f(o) })
+}
+
+// count notes a match, and reports whether Nth lets it through.
+func (r *rule) count(resend bool) bool {
+	if resend {
+		return r.Nth == 0
+	}
+	r.matches++
+	return r.Nth == 0 || r.Nth == r.matches
+}
+
+func (r *rule) lucky() bool { return r.Probability == 0 || r.rand.Float64() < r.Probability }
+
+func (r *rule) missed(fired bool, reason string) fault.FaultMissed {
+	return fault.FaultMissed{
+		Rule: r.index, Fault: r.Do, Target: r.Target, Fired: fired, Reason: reason,
+		Position: cmp.Or(r.Position(""), fmt.Sprint("rule ", r.index)),
+	}
+}
+
+func (r *rule) whyIdle(epoch, now time.Time) string {
+	switch {
+	case r.topic == nil && epoch.IsZero():
+		return "no job began"
+	case r.topic == nil:
+		return fmt.Sprintf("it was due at %v, and the run ended at %v", r.At, now.Sub(epoch).Round(time.Millisecond))
+	case r.matches == 0:
+		return "no " + r.topic.Name + " matched"
+	case r.matches < r.Nth:
+		return fmt.Sprintf("only %d of %s matched, and nth is %d", r.matches, r.topic.Name, r.Nth)
+	}
+	return fmt.Sprintf("%d of %s matched, and its probability picked none", r.matches, r.topic.Name)
+}
+
+// nodeOf returns the node that a target names, which for most is the target itself.
+func nodeOf(target string) string { return strings.TrimPrefix(target, "node/") }
+
+// targetOf is the reverse.
+func targetOf(node string) string {
+	switch role, _, _ := strings.Cut(node, "/"); {
+	case node == "", node == "driver", node == "master", role != node && (role == "worker" || role == "executor"):
+		return node
+	}
+	return "node/" + node
+}

@@ -1,0 +1,132 @@
+package fault
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+)
+
+// Kind is what a rule does.
+type Kind string
+
+// The faults that act on a process.
+const (
+	// Kill is SIGKILL. With For, a master or worker is started again after that long.
+	Kill Kind = "kill"
+	// Pause is SIGSTOP, and its end SIGCONT.
+	Pause Kind = "pause"
+	// Drain is SIGTERM to a worker, which lets its executors finish and then ends.
+	Drain Kind = "drain"
+	// Slow makes the target's tasks, or other blocking work, take Factor times as long.
+	Slow Kind = "slow"
+)
+
+// The faults that act on the network, underneath the links.
+const (
+	// Partition lets nothing pass between the target and anybody else.
+	Partition Kind = "partition"
+	// Disconnect resets the target's connections. Links make new ones unseen.
+	Disconnect Kind = "disconnect"
+	// Drop loses a transmission.
+	Drop Kind = "drop"
+	// Delay holds a transmission back for By.
+	Delay Kind = "delay"
+	// Duplicate delivers a transmission twice.
+	Duplicate Kind = "duplicate"
+)
+
+// The faults that act on an executor's tasks and data.
+const (
+	// FailTask makes the triggering task, or else the next, end with an ordinary error.
+	FailTask Kind = "fail-task"
+	// LoseShuffle deletes the target's map outputs.
+	LoseShuffle Kind = "lose-shuffle"
+	// CorruptShuffle damages the bytes of the target's map outputs.
+	CorruptShuffle Kind = "corrupt-shuffle"
+	// LoseCache deletes the target's cached partitions.
+	LoseCache Kind = "lose-cache"
+	// DiskFull makes what tasks write to scratch storage fail with ENOSPC.
+	DiskFull Kind = "disk-full"
+)
+
+// Kinds returns every fault.
+func Kinds() []Kind {
+	return []Kind{Kill, Pause, Drain, Slow, Partition, Disconnect, Drop, Delay, Duplicate, FailTask, LoseShuffle, CorruptShuffle, LoseCache, DiskFull}
+}
+
+// PerMessage reports whether the fault acts on single transmissions.
+func (k Kind) PerMessage() bool { return k == Drop || k == Delay || k == Duplicate }
+
+// Lasts reports whether the fault is a state that Rule.For can bound.
+func (k Kind) Lasts() bool {
+	return k.PerMessage() || k == Kill || k == Pause || k == Slow || k == Partition || k == DiskFull
+}
+
+// Plan is a list of rules, each of which acts by itself.
+type Plan []Rule
+
+// Rule says when to inject which fault where. In YAML, each field has its name
+// in lower case.
+type Rule struct {
+	// On names the event or message that triggers the rule. Without it, At does.
+	On string
+	// Where narrows On by the values of its fields, and by sender and receiver.
+	Where map[string]string
+	// Nth picks one match, counting from 1. Zero means every match. A message
+	// counts once, however often it is resent.
+	Nth int
+	// At is the time since the first job began or, without jobs, since the start.
+	At time.Duration
+	// Probability is drawn for each match and each resend. For Drop, Delay and
+	// Duplicate it is drawn for each transmission that they cover. Zero means always.
+	Probability float64
+
+	Do Kind
+	// Target is driver, master, worker/N, executor/N, executor/random, node/NAME,
+	// sender or receiver.
+	Target string
+	// For is how long the fault lasts. Zero means to the end of the run.
+	For time.Duration
+	// By is the length of a Delay. It defaults to 500 ms or, if On names a
+	// message, to For, which then bounds nothing.
+	By time.Duration
+	// Factor is how many times as long Slow makes work take. It defaults to 10.
+	Factor float64
+
+	origin *origin
+}
+
+// origin is where a rule was read.
+type origin struct {
+	file string
+	line int
+	// lines has the line of each field, and of each filter as "where.NAME".
+	lines map[string]int
+}
+
+// Position returns the file and line of one of the rule's fields, such as
+// "target" or "where.stage", or else of the rule. It is empty for a rule that
+// was not read from YAML.
+func (r Rule) Position(field string) string {
+	if r.origin == nil {
+		return ""
+	}
+	return position(r.origin.file, cmp.Or(r.origin.lines[strings.ToLower(field)], r.origin.line))
+}
+
+func position(file string, line int) string {
+	if file == "" {
+		return fmt.Sprint("line ", line)
+	}
+	return fmt.Sprint(file, ":", line)
+}
+
+// Equal reports whether two rules say the same, wherever they were read.
+func (r Rule) Equal(other Rule) bool {
+	if r.origin, other.origin = nil, nil; len(r.Where)+len(other.Where) == 0 {
+		r.Where = other.Where
+	}
+	return reflect.DeepEqual(r, other)
+}

@@ -1,0 +1,14 @@
+# The bare list, which is version 1.
+- on: StageCompleted
+  nth: 1
+  do: kill
+  target: executor/0
+- at: 2s
+  do: partition
+  target: worker/1
+  for: 30s
+- on: StatusUpdate
+  stage: 1
+  where: {partition: 3}
+  do: drop
+  probability: 0.1
