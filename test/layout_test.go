@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,5 +45,21 @@ func TestAFolderImportsOnlyThoseBelowIt(t *testing.T) {
 	})
 	if err != nil || checked == 0 {
 		t.Fatalf("checked %d imports: %v", checked, err)
+	}
+}
+
+func TestOnlyTheCommandLinksEtcd(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-f", "{{.ImportPath}} {{.Deps}}", "../...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var linking []string
+	for line := range strings.Lines(string(listing)) {
+		if path, deps, _ := strings.Cut(line, " "); strings.Contains(deps, "go.etcd.io/") {
+			linking = append(linking, strings.TrimPrefix(path, "github.com/vonk/vonk/"))
+		}
+	}
+	if want := []string{"backend/etcd", "cmd/vonk"}; !slices.Equal(linking, want) {
+		t.Errorf("the etcd client is linked by %v, want only %v", linking, want)
 	}
 }

@@ -1,7 +1,10 @@
 package standalone
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/vonk/vonk/actors"
@@ -17,19 +20,25 @@ type ClientEndpoint struct {
 	// starter is told once how the first registration went, by an outcome.
 	starter actors.Ref
 
+	token string
 	// app is empty until the first registration.
-	app          string
+	app string
+	// executors holds those whose end has not been reported. Every other id below
+	// nextExecutor has ended.
+	executors    map[task.ExecutorID]*executorNotes
 	nextExecutor task.ExecutorID
-	// unwanted lists the executors whose end was asked for and not yet reported.
-	unwanted []task.ExecutorID
 	// lastComplaint keeps one cause of failure from being logged for each retry.
 	lastComplaint string
 }
 
+type executorNotes struct{ unwanted, draining bool }
+
 func newClientEndpoint(masters []string, application ApplicationDescription, starter actors.Ref) *ClientEndpoint {
-	c := &ClientEndpoint{application: application, starter: starter}
+	c := &ClientEndpoint{application: application, starter: starter, executors: map[task.ExecutorID]*executorNotes{}}
 	c.registration = registration{masters: masters, hello: func() any {
-		return RegisterApplication{Application: c.application, Previous: c.app, NextExecutor: c.nextExecutor}
+		belief := Belief{Executors: slices.Sorted(maps.Keys(c.executors)), NextExecutor: c.nextExecutor}
+		belief.Unwanted = slices.DeleteFunc(slices.Clone(belief.Executors), func(id task.ExecutorID) bool { return !c.executors[id].unwanted })
+		return RegisterApplication{Application: c.application, Token: c.token, Previous: c.app, Term: c.term, Belief: belief}
 	}}
 	return c
 }
@@ -38,26 +47,39 @@ func newClientEndpoint(masters []string, application ApplicationDescription, sta
 func (c *ClientEndpoint) Receive(ctx actors.Context, msg any) {
 	switch m := msg.(type) {
 	case actors.Started:
-		c.begin(ctx)
+		c.start(ctx)
 	case retryRegistration:
 		c.onRetry(ctx)
 	case RegisteredApplication:
 		c.onRegistered(ctx, m)
+	case MasterInStandby:
+		c.turnAway(ctx, errStandby)
+	case MasterChanged:
+		c.follow(ctx, m.Term)
 	case ExecutorAdded:
-		c.nextExecutor = max(c.nextExecutor, m.Executor+1)
+		c.onExecutorAdded(ctx, m)
 	case ExecutorUpdated:
 		c.onExecutorUpdated(ctx, m)
+	case ExecutorDraining:
+		c.onExecutorDraining(ctx, m)
+	case ExecutorDrained:
+		c.onExecutorDrained(ctx, m)
 	case ApplicationWaiting:
 		c.complain(ctx, "waiting for an executor: "+m.Reason)
 	case ApplicationRemoved:
-		c.die(ctx, errors.New(m.Reason))
+		c.onRemoved(ctx, m)
 	case backend.ReplaceExecutor:
 		c.onReplaceExecutor(ctx, m)
 	case rpcenv.Disconnected:
 		c.onLinkEnded(ctx, m)
 	case actors.Stopped:
-		ctx.Send(c.master, UnregisterApplication{})
+		c.tell(ctx, UnregisterApplication{})
 	}
+}
+
+func (c *ClientEndpoint) start(ctx actors.Context) {
+	c.token = fmt.Sprintf("%016x", ctx.Rand().Uint64())
+	c.begin(ctx)
 }
 
 func (c *ClientEndpoint) onRetry(ctx actors.Context) {
@@ -73,19 +95,36 @@ func (c *ClientEndpoint) onRetry(ctx actors.Context) {
 }
 
 func (c *ClientEndpoint) onRegistered(ctx actors.Context, m RegisteredApplication) {
-	if !c.accept(ctx) {
+	if !c.accept(ctx, m.Term) {
 		return
 	}
 	if c.app == "" {
 		ctx.Send(c.starter, outcome{})
 	}
-	if c.app != m.App {
-		c.app, c.unwanted = m.App, nil
-	}
+	c.app = m.App
 	ctx.Log().Info().Msgf("registered as %s with the master at %s", c.app, c.master.Address)
 	ctx.Send(backend.Endpoint, backend.ManagerAttached{})
-	if len(c.unwanted) > 0 {
-		ctx.Send(c.master, KillExecutors{Executors: c.unwanted})
+}
+
+func (c *ClientEndpoint) onRemoved(ctx actors.Context, m ApplicationRemoved) {
+	if c.fromMaster(ctx) || c.heeds(ctx, m.Term) {
+		c.die(ctx, errors.New(m.Reason))
+	}
+}
+
+// notes returns nil for an executor that has ended. The driver and the workers may
+// speak of a new one before the master does.
+func (c *ClientEndpoint) notes(id task.ExecutorID) *executorNotes {
+	if c.executors[id] == nil && id >= c.nextExecutor {
+		c.executors[id] = &executorNotes{}
+	}
+	return c.executors[id]
+}
+
+func (c *ClientEndpoint) onExecutorAdded(ctx actors.Context, m ExecutorAdded) {
+	if c.fromMaster(ctx) {
+		c.executors[m.Executor] = cmp.Or(c.executors[m.Executor], &executorNotes{})
+		c.nextExecutor = max(c.nextExecutor, m.Executor+1)
 	}
 }
 
@@ -96,13 +135,37 @@ func (c *ClientEndpoint) onExecutorUpdated(ctx actors.Context, m ExecutorUpdated
 	if m.NeverRan {
 		c.complain(ctx, "an executor failed to start: "+m.Reason)
 	}
-	c.unwanted = slices.DeleteFunc(c.unwanted, func(id task.ExecutorID) bool { return id == m.Executor })
-	ctx.Send(backend.Endpoint, backend.RemoveExecutor{Executor: m.Executor, Reason: m.Reason, AppsFault: m.AppsFault})
+	c.remove(ctx, backend.RemoveExecutor{Executor: m.Executor, Reason: m.Reason, AppsFault: m.AppsFault})
+}
+
+func (c *ClientEndpoint) onExecutorDraining(ctx actors.Context, m ExecutorDraining) {
+	if m.App != c.app {
+		return
+	}
+	if notes := c.notes(m.Executor); notes != nil && !notes.draining {
+		notes.draining = true
+		ctx.Send(backend.Endpoint, backend.DecommissionExecutor{Executor: m.Executor})
+	}
+}
+
+func (c *ClientEndpoint) onExecutorDrained(ctx actors.Context, m ExecutorDrained) {
+	if m.App == c.app {
+		c.remove(ctx, backend.RemoveExecutor{Executor: m.Executor, Reason: m.Reason})
+	}
+}
+
+func (c *ClientEndpoint) remove(ctx actors.Context, m backend.RemoveExecutor) {
+	if c.notes(m.Executor) != nil {
+		delete(c.executors, m.Executor)
+		ctx.Send(backend.Endpoint, m)
+	}
 }
 
 func (c *ClientEndpoint) onReplaceExecutor(ctx actors.Context, m backend.ReplaceExecutor) {
-	c.unwanted = append(c.unwanted, m.Executor)
-	ctx.Send(c.master, KillExecutors{Executors: []task.ExecutorID{m.Executor}})
+	if notes := c.notes(m.Executor); notes != nil {
+		notes.unwanted = true
+	}
+	c.tell(ctx, KillExecutors{Executors: []task.ExecutorID{m.Executor}})
 }
 
 func (c *ClientEndpoint) onLinkEnded(ctx actors.Context, m rpcenv.Disconnected) {

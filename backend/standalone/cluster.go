@@ -2,8 +2,11 @@ package standalone
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"sync"
 
 	"github.com/rs/zerolog"
 
@@ -11,11 +14,13 @@ import (
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
 )
 
 // Cluster is a SchedulerBackend that brings its own master and workers, as nodes
-// in the driver's process. It is behind local-cluster and sim.
+// in the driver's process. It is behind local-cluster and sim. The nodes are named
+// master and worker/N, and executor N starts on worker N if each runs one.
 type Cluster struct {
 	Workers, Cores int
 	Memory         int64
@@ -27,7 +32,20 @@ type Cluster struct {
 
 	template rpcenv.Config
 	client   Backend
-	nodes    []*rpcenv.Env
+	// store outlives the master.
+	store   MemoryStore
+	masters []string
+
+	mu      sync.Mutex
+	nodes   []*node
+	byName  map[string]*node
+	stopped bool
+}
+
+// node is a place in a Cluster, which one Env after another may fill.
+type node struct {
+	env   *rpcenv.Env
+	spawn func(*rpcenv.Env) (actors.Ref, error)
 }
 
 // NewLocalCluster returns a cluster on loopback, with a throwaway secret, whose
@@ -51,68 +69,139 @@ func (c *Cluster) Configure(node *rpcenv.Config, _ *blocks.Config) {
 
 // Start implements backend.SchedulerBackend.
 func (c *Cluster) Start(ctx context.Context, d *backend.Driver) error {
-	master, err := c.addNode(MasterName)
-	if err != nil {
+	if err := c.addNodes(ctx, d, []string{MasterName}, c.spawnMaster); err != nil {
 		return err
 	}
-	if _, err := master.Spawn(MasterName, NewMaster(MasterConfig{})); err != nil {
+	c.masters = []string{c.Node(MasterName).Address()}
+	names := make([]string, c.Workers)
+	for i := range names {
+		names[i] = workerName(i)
+	}
+	if err := c.addNodes(ctx, d, names, c.spawnWorker); err != nil {
 		return err
 	}
-	masters := []string{master.Address()}
-	for i := range c.Workers {
-		if err := c.addWorker(ctx, fmt.Sprint("worker/", i), masters); err != nil {
-			return err
-		}
-	}
-	c.client = Backend{Masters: masters, Application: c.Application, InPlace: true}
+	c.client = Backend{Masters: c.masters, Application: c.Application, InPlace: true}
 	return c.client.Start(ctx, d)
 }
 
-func (c *Cluster) addNode(name string) (*rpcenv.Env, error) {
-	config := c.template
-	config.Name, config.Bind, config.Advertise = name, ":0", ""
-	// The driver says all that matters about losses, and these would repeat it.
-	if config.Log.GetLevel() == zerolog.WarnLevel {
-		config.Log = config.Log.Level(zerolog.ErrorLevel)
-	}
-	env, err := rpcenv.New(config)
-	if err == nil {
-		c.nodes = append(c.nodes, env)
-	}
-	return env, err
-}
+func workerName(i int) string { return fmt.Sprint("worker/", i) }
 
-// addWorker waits for the worker to register, so that executor N is on worker N.
-func (c *Cluster) addWorker(ctx context.Context, name string, masters []string) error {
-	env, err := c.addNode(name)
-	if err != nil {
-		return err
-	}
-	inbox, err := env.System().NewInbox()
+// addNodes starts nodes all at once, and waits until each has said that it is ready.
+func (c *Cluster) addNodes(ctx context.Context, d *backend.Driver, names []string, spawn func(*rpcenv.Env, int) (actors.Ref, error)) error {
+	inbox, err := d.Env.System().NewInbox()
 	if err != nil {
 		return err
 	}
 	defer inbox.Close()
-	defer env.System().Subscribe(func(e actors.Event) { env.System().Send(inbox.Ref(), e.Value) })()
-	worker := NewWorker(WorkerConfig{
-		Description: WorkerDescription{ID: name, Address: env.Address(), Cores: c.Cores, Memory: c.Memory, Platform: Platform},
-		Masters:     masters, Launcher: c.NewLauncher(env),
-	})
-	if _, err := env.Spawn(executor.WorkerEndpointName, worker); err != nil {
+	for i, name := range names {
+		env, err := c.newEnv(name, ":0")
+		if err != nil {
+			return err
+		}
+		n := &node{env, func(env *rpcenv.Env) (actors.Ref, error) { return spawn(env, i) }}
+		c.add(name, n)
+		var first sync.Once
+		defer env.System().Subscribe(func(e actors.Event) { first.Do(func() { d.Env.System().Send(inbox.Ref(), e.Value) }) })()
+		if _, err := n.spawn(env); err != nil {
+			return err
+		}
+	}
+	for range names {
+		news, err := inbox.Next(ctx)
+		if failed, ok := news.(WorkerFailed); ok {
+			err = failed.Err
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) add(name string, n *node) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byName == nil {
+		c.byName = map[string]*node{}
+	}
+	c.nodes, c.byName[name] = append(c.nodes, n), n
+}
+
+func (c *Cluster) newEnv(name, bind string) (*rpcenv.Env, error) {
+	config := c.template
+	config.Name, config.Bind, config.Advertise = name, bind, ""
+	// The driver says all that matters about losses, and these would repeat it.
+	if config.Log.GetLevel() == zerolog.WarnLevel {
+		config.Log = config.Log.Level(zerolog.ErrorLevel)
+	}
+	return rpcenv.New(config)
+}
+
+func (c *Cluster) spawnMaster(env *rpcenv.Env, _ int) (actors.Ref, error) {
+	return env.Spawn(MasterName, NewMaster(MasterConfig{Store: &c.store}))
+}
+
+func (c *Cluster) spawnWorker(env *rpcenv.Env, i int) (actors.Ref, error) {
+	return env.Spawn(executor.WorkerEndpointName, NewWorker(WorkerConfig{
+		Description: WorkerDescription{ID: workerName(i), Address: env.Address(), Cores: c.Cores, Memory: c.Memory, Platform: Platform, Resources: c.resources(i)},
+		Masters:     c.masters, Launcher: c.NewLauncher(env),
+	}))
+}
+
+// resources makes up enough addresses for all the executors that fit on a worker.
+func (c *Cluster) resources(worker int) task.Resources {
+	app, executors := c.Application, 1
+	if app.ExecutorCores > 0 {
+		executors = max(min(c.Cores/app.unit(), int(c.Memory/max(app.ExecutorMemory, 1))), 1)
+	}
+	resources := task.Resources{}
+	for name, amount := range app.ExecutorResources {
+		for i := range executors * amount {
+			resources[name] = append(resources[name], strconv.Itoa(worker*executors*amount+i))
+		}
+	}
+	return resources
+}
+
+// Node returns the latest Env of that name, or nil if there is no such node.
+func (c *Cluster) Node(name string) *rpcenv.Env {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if n := c.byName[name]; n != nil {
+		return n.env
+	}
+	return nil
+}
+
+// Restart kills a node if it lives, and starts it afresh at the same address. It does
+// not wait, so a step of a simulation may call it. After Stop it does nothing.
+func (c *Cluster) Restart(name string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n := c.byName[name]
+	if n == nil {
+		return fmt.Errorf("the cluster has no node named %q", name)
+	} else if c.stopped {
+		return nil
+	}
+	n.env.Kill(errors.New("restarted"))
+	env, err := c.newEnv(name, n.env.Address())
+	if err != nil {
 		return err
 	}
-	news, err := inbox.Next(ctx)
-	if failed, ok := news.(WorkerFailed); ok {
-		return failed.Err
-	}
+	n.env = env
+	_, err = n.spawn(env)
 	return err
 }
 
 // Stop implements backend.SchedulerBackend. It returns when no executor is left.
 func (c *Cluster) Stop(ctx context.Context) error {
 	err := c.client.Stop(ctx)
-	for _, env := range slices.Backward(c.nodes) {
-		_ = env.Close(ctx) // which drops what it cannot wait for
+	c.mu.Lock()
+	c.stopped = true
+	c.mu.Unlock()
+	for _, n := range slices.Backward(c.nodes) {
+		_ = n.env.Close(ctx) // which drops what it cannot wait for
 	}
 	return err
 }

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"net"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/vonk/vonk/executor/task"
 )
 
 // DefaultPort is where a master listens unless told otherwise.
@@ -29,6 +32,30 @@ type WorkerDescription struct {
 	Cores    int
 	Memory   int64
 	Platform string
+	Rack     string `json:",omitempty"`
+	// Resources lists no address of a name twice.
+	Resources task.Resources `json:",omitempty"`
+}
+
+// ExecutorDescription is what an executor holds of its worker, and how far it is.
+type ExecutorDescription struct {
+	ExecutorKey
+	Cores     int
+	Memory    int64
+	Resources task.Resources `json:",omitempty"`
+	// Running says that it has registered with its driver, and Killed that it has
+	// been told to end.
+	Running, Killed bool
+}
+
+// Belief is what a client knows of its executors.
+type Belief struct {
+	// Executors lists, in order, those whose end it has not heard of.
+	Executors []task.ExecutorID
+	// Unwanted lists those among them whose end it has asked for.
+	Unwanted []task.ExecutorID
+	// NextExecutor is above every id that a master has told it.
+	NextExecutor task.ExecutorID
 }
 
 // ApplicationDescription is what an application needs.
@@ -90,7 +117,9 @@ func ParseURL(url string) (addresses []string, _ error) {
 		if number, _ := strconv.ParseUint(port, 10, 64); err != nil || host == "" || strings.ContainsAny(host, "/ ") || number < 1 || number > 65535 {
 			return nil, fmt.Errorf("bad master URL %q: use vonk://HOST:PORT, with commas between several masters", url)
 		}
-		addresses = append(addresses, address)
+		if !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
 	}
 	return addresses, nil
 }

@@ -1,9 +1,7 @@
 package standalone
 
 import (
-	"fmt"
-	"maps"
-	"slices"
+	"github.com/google/btree"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/rpcenv"
@@ -16,46 +14,61 @@ type MasterConfig struct {
 	Pack bool
 	// DefaultCores caps the applications that set no cap. Zero means none.
 	DefaultCores int
+	// Store lets the next master carry on. With nil, it starts afresh.
+	Store Store
+	// Standby has the master wait for ElectedLeader, which brings the Store.
+	Standby bool
 }
 
 // Master is the actor that divides workers among applications.
 type Master struct {
 	config MasterConfig
-	// workers and apps hold the living, in order of registration.
-	workers []*workerInfo
-	apps    []*appInfo
+	// Every message to a worker or an application goes through the journal.
+	journal
+	// leading is false until the stored state has been read.
+	leading bool
+	term    Term
+	// recovery is nil unless someone in that state has yet to answer.
+	recovery *recovery
 
 	workerByLink    map[actors.Ref]*workerInfo
 	workerByAddress map[string]*workerInfo
-	appByLink       map[actors.Ref]*appInfo
-	// finished holds the latest applications to end, oldest first.
-	finished []ApplicationState
+	// ranked holds the workers that are not draining, most free cores first.
+	ranked *btree.BTreeG[*workerInfo]
+	// freed lists the workers that have gained room since the last schedule.
+	freed []*workerInfo
 
+	// apps holds the living, in order of registration.
+	apps      []*appInfo
+	appByLink map[actors.Ref]*appInfo
+	// finished holds the latest applications to end, oldest first.
+	finished       []appRecord
 	registeredApps int
 	review         *actors.Timer
 }
 
-type workerInfo struct {
-	WorkerDescription
-	link       actors.Ref
-	freeCores  int
-	freeMemory int64
-	executors  map[ExecutorKey]*executorInfo
-}
-
 // NewMaster returns the actor, to be spawned as MasterName.
 func NewMaster(config MasterConfig) *Master {
+	const degree = 16
 	return &Master{
-		config: config, workerByLink: map[actors.Ref]*workerInfo{}, workerByAddress: map[string]*workerInfo{},
+		config:       config,
+		workerByLink: map[actors.Ref]*workerInfo{}, workerByAddress: map[string]*workerInfo{},
+		ranked:    btree.NewG(degree, func(a, b *workerInfo) bool { return byRank(a, b) < 0 }),
 		appByLink: map[actors.Ref]*appInfo{},
 	}
 }
 
 // Receive implements actors.Actor.
 func (m *Master) Receive(ctx actors.Context, msg any) {
+	if !m.leading {
+		m.standBy(ctx, msg)
+		return
+	}
 	switch msg := msg.(type) {
 	case RegisterWorker:
 		m.onRegisterWorker(ctx, msg)
+	case WorkerDraining:
+		m.onWorkerDraining(ctx)
 	case ExecutorStateChanged:
 		m.onExecutorStateChanged(ctx, msg)
 	case RegisterApplication:
@@ -67,68 +80,51 @@ func (m *Master) Receive(ctx actors.Context, msg any) {
 	case rpcenv.Disconnected:
 		m.onDisconnected(ctx, msg)
 	case reviewApplications:
-		m.schedule(ctx)
+		m.onReview(ctx)
+	case announceAgain:
+		m.announce(ctx)
+	case recoveryOverdue:
+		m.completeRecovery(ctx)
 	case RequestMasterState:
 		ctx.Reply(m.state())
 	case KillApplication:
 		m.onKillApplication(ctx, msg)
-	}
-}
-
-func (m *Master) onRegisterWorker(ctx actors.Context, msg RegisterWorker) {
-	w := m.workerByAddress[msg.Worker.Address]
-	switch {
-	case w == nil:
-		w = &workerInfo{WorkerDescription: msg.Worker, freeCores: msg.Worker.Cores, freeMemory: msg.Worker.Memory, executors: map[ExecutorKey]*executorInfo{}}
-		m.workers, m.workerByAddress[w.Address] = append(m.workers, w), w
-		ctx.Log().Info().Msgf("registered %s", w.ID)
-	case w.ID != msg.Worker.ID:
-		ctx.Reply(RegisterWorkerFailed{Reason: fmt.Sprintf("%s is registered at %s already", w.ID, w.Address)})
+	case written:
+		m.onWritten(ctx)
+	case RevokedLeadership:
+		resign(ctx, msg.Err)
 		return
-	case w.link != ctx.Sender(): // it noticed the end of its old link first
-		rpcenv.Disconnect(ctx, w.link)
-		delete(m.workerByLink, w.link)
-	}
-	w.link, m.workerByLink[ctx.Sender()] = ctx.Sender(), w
-	ctx.Reply(RegisteredWorker{})
-	m.reconcile(ctx, w, msg.Executors)
-	m.schedule(ctx)
-}
-
-// reconcile makes up for whatever was lost with a worker's last link.
-func (m *Master) reconcile(ctx actors.Context, w *workerInfo, running []ExecutorKey) {
-	for _, e := range w.inOrder() {
-		if !slices.Contains(running, e.key) {
-			m.removeExecutor(ctx, e, "it ended while "+w.ID+" was out of reach", false)
-		}
-	}
-	for _, key := range running {
-		if e := w.executors[key]; e == nil || e.killed {
-			ctx.Send(w.link, KillExecutor{key})
-		}
-	}
-}
-
-func (w *workerInfo) inOrder() []*executorInfo {
-	return slices.SortedFunc(maps.Values(w.executors), func(a, b *executorInfo) int { return a.key.compare(b.key) })
-}
-
-func (m *Master) onExecutorStateChanged(ctx actors.Context, msg ExecutorStateChanged) {
-	w := m.workerByLink[ctx.Sender()]
-	if w == nil || w.executors[msg.ExecutorKey] == nil {
+	case actors.Stopped:
 		return
 	}
-	e := w.executors[msg.ExecutorKey]
-	if msg.Exit == nil {
-		e.running = true
-		e.app.started(w)
-		return
+	m.followUp(ctx)
+}
+
+// standBy is Receive until the master leads.
+func (m *Master) standBy(ctx actors.Context, msg any) {
+	switch msg := msg.(type) {
+	case actors.Started:
+		m.start(ctx)
+	case ElectedLeader:
+		m.load(ctx, msg.Store)
+	case loaded:
+		m.takeOver(ctx, msg)
+	case RevokedLeadership:
+		resign(ctx, msg.Err)
+	case RegisterWorker, RegisterApplication, RequestMasterState, KillApplication:
+		ctx.Reply(MasterInStandby{})
 	}
-	m.removeExecutor(ctx, e, msg.Exit.Reason, msg.Exit.AppsFault())
-	if !e.running && !e.killed {
-		m.onFailedStart(ctx, e, *msg.Exit)
+}
+
+// followUp draws the consequences of whatever a message has changed.
+func (m *Master) followUp(ctx actors.Context) {
+	if m.recovery != nil && len(m.recovery.absent) == 0 {
+		m.completeRecovery(ctx)
 	}
-	m.schedule(ctx)
+	if m.recovery == nil {
+		m.schedule(ctx)
+	}
+	m.flush(ctx)
 }
 
 func (m *Master) onDisconnected(ctx actors.Context, msg rpcenv.Disconnected) {
@@ -136,21 +132,12 @@ func (m *Master) onDisconnected(ctx actors.Context, msg rpcenv.Disconnected) {
 		m.removeApplication(ctx, app, Lost, "lost its driver: "+msg.Err.Error())
 	} else if w := m.workerByLink[msg.Peer]; w != nil {
 		m.removeWorker(ctx, w, msg.Err)
-	} else {
-		return
+	} else if m.recovery != nil {
+		delete(m.recovery.calls, msg.Peer)
 	}
-	m.schedule(ctx)
 }
 
-func (m *Master) removeWorker(ctx actors.Context, w *workerInfo, cause error) {
-	ctx.Log().Warn().Msgf("lost %s: %v", w.ID, cause)
-	m.workers = slices.DeleteFunc(m.workers, func(other *workerInfo) bool { return other == w })
-	delete(m.workerByLink, w.link)
-	delete(m.workerByAddress, w.Address)
-	for _, e := range w.inOrder() {
-		m.removeExecutor(ctx, e, fmt.Sprintf("its worker was lost: %v", cause), false)
-	}
-	for _, app := range m.apps {
-		delete(app.failedAt, w)
-	}
+func resign(ctx actors.Context, cause error) {
+	ctx.Publish(MasterFailed{Err: cause})
+	ctx.Stop()
 }

@@ -1,6 +1,8 @@
 package standalone
 
 import (
+	"time"
+
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
@@ -20,8 +22,11 @@ type (
 	// RegisterWorker is the first message on each link, and says everything.
 	RegisterWorker struct {
 		Worker    WorkerDescription
-		Executors []ExecutorKey
+		Executors []ExecutorDescription
+		Draining  bool
 	}
+	// WorkerDraining asks for no more executors. The Worker also publishes it.
+	WorkerDraining struct{}
 	// ExecutorStateChanged says that an executor has registered with its driver
 	// or, with Exit, that its process has ended.
 	ExecutorStateChanged struct {
@@ -30,16 +35,25 @@ type (
 	}
 )
 
+// From the Master to a Worker or a ClientEndpoint.
+type (
+	// MasterInStandby is all that a master says until it leads, to the vonk command too.
+	MasterInStandby struct{}
+	// MasterChanged calls on everyone in the stored state to register again.
+	MasterChanged struct{ Term Term }
+)
+
 // From the Master to a Worker.
 type (
 	// RegisteredWorker accepts a worker.
-	RegisteredWorker struct{}
+	RegisteredWorker struct{ Term Term }
 	// RegisterWorkerFailed refuses one, for good.
 	RegisterWorkerFailed struct{ Reason string }
 	// LaunchExecutor has the worker start an executor.
 	LaunchExecutor struct {
 		ExecutorKey
 		Cores       int
+		Resources   task.Resources         `json:",omitempty"`
 		Application ApplicationDescription `json:"-"`
 	}
 	// KillExecutor has the worker end one.
@@ -51,10 +65,12 @@ type (
 	// RegisterApplication is the first message on each link.
 	RegisterApplication struct {
 		Application ApplicationDescription `json:"-"`
-		// Previous is the id that the application had on an earlier link.
+		// Token tells the application from every other, even before it has an id.
+		Token string `json:"-"`
+		// Previous is the id that it had on an earlier link, and Term the latest it knows.
 		Previous string
-		// NextExecutor is the lowest executor id that the driver has not seen.
-		NextExecutor task.ExecutorID
+		Term     Term
+		Belief   Belief
 	}
 	// KillExecutors asks for executors to be ended and replaced.
 	KillExecutors struct{ Executors []task.ExecutorID }
@@ -65,7 +81,10 @@ type (
 // From the Master to a ClientEndpoint.
 type (
 	// RegisteredApplication accepts an application.
-	RegisteredApplication struct{ App string }
+	RegisteredApplication struct {
+		Term Term
+		App  string
+	}
 	// ExecutorAdded goes with each LaunchExecutor.
 	ExecutorAdded struct {
 		Executor task.ExecutorID
@@ -84,8 +103,46 @@ type (
 	ApplicationWaiting struct{ Reason string }
 	// ApplicationRemoved is the last message to an application that did not ask for it.
 	ApplicationRemoved struct {
+		Term   Term
 		Reason string `json:"-"`
 	}
+)
+
+// From a draining Worker to a ClientEndpoint.
+type (
+	// ExecutorDraining says that the executor should be given up soon. The Master
+	// sends it too.
+	ExecutorDraining struct{ ExecutorKey }
+	// ExecutorDrained says that it has ended, through no fault of the application.
+	ExecutorDrained struct {
+		ExecutorKey
+		Reason string `json:"-"`
+	}
+)
+
+// Drain is from whoever runs a Worker. The worker takes no more executors, kills
+// those that are left after Timeout, and stops when it has none.
+type Drain struct{ Timeout time.Duration }
+
+// From whoever runs the election to the Master.
+type (
+	// ElectedLeader has a standby take over from what is in Store. It is sent once.
+	ElectedLeader struct {
+		Store Store `json:"-"`
+	}
+	// RevokedLeadership ends a master. It is also the outcome of a failed use of
+	// the Store.
+	RevokedLeadership struct {
+		Err error `json:"-"`
+	}
+)
+
+// From the Master's use of its Store.
+type (
+	// loaded brings what the last master left.
+	loaded struct{ state storedState }
+	// written says that a batch of changes is durable.
+	written struct{}
 )
 
 // Between the vonk command and the Master.
@@ -119,8 +176,21 @@ type (
 	retryRegistration struct{}
 	// reviewApplications is the Master's, while an application lacks executors.
 	reviewApplications struct{}
+	// announceAgain and recoveryOverdue are the Master's, while it recovers.
+	announceAgain   struct{}
+	recoveryOverdue struct{}
+	// drainOverdue is a draining Worker's.
+	drainOverdue Drain
 	// startOverdue is a Worker's, for an executor that has yet to register.
 	startOverdue struct{ key ExecutorKey }
+)
+
+// The events that a Master publishes.
+type (
+	// MasterLeading says that it takes registrations from now on.
+	MasterLeading struct{}
+	// MasterFailed says that it may not go on, and stops.
+	MasterFailed struct{ Err error }
 )
 
 // The events that a Worker publishes.
@@ -134,6 +204,9 @@ type (
 func init() {
 	rpcenv.Register[RegisterWorker]()
 	rpcenv.Register[ExecutorStateChanged]()
+	rpcenv.Register[WorkerDraining]()
+	rpcenv.Register[MasterInStandby]()
+	rpcenv.Register[MasterChanged]()
 	rpcenv.Register[RegisteredWorker]()
 	rpcenv.Register[RegisterWorkerFailed]()
 	rpcenv.Register[LaunchExecutor]()
@@ -146,6 +219,8 @@ func init() {
 	rpcenv.Register[ExecutorUpdated]()
 	rpcenv.Register[ApplicationWaiting]()
 	rpcenv.Register[ApplicationRemoved]()
+	rpcenv.Register[ExecutorDraining]()
+	rpcenv.Register[ExecutorDrained]()
 	rpcenv.Register[RequestMasterState]()
 	rpcenv.Register[MasterState]()
 	rpcenv.Register[KillApplication]()

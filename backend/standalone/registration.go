@@ -17,6 +17,8 @@ const (
 	registerWithin = 25 * time.Second
 )
 
+var errStandby = errors.New("it is a standby")
+
 // registration is how workers and clients find their master. It keeps a link
 // open to every listed master until one accepts.
 type registration struct {
@@ -26,6 +28,8 @@ type registration struct {
 
 	// master is zero while unregistered.
 	master actors.Ref
+	// term is the latest that it has heard of. No earlier master is obeyed.
+	term Term
 	// links and failures are parallel to masters.
 	links    []actors.Ref
 	failures []error
@@ -57,6 +61,7 @@ func (r *registration) try(ctx actors.Context) {
 			ctx.Send(r.links[i], r.hello())
 		}
 	}
+	r.retry.Cancel()
 	r.retry = ctx.After(retryEvery, retryRegistration{})
 }
 
@@ -70,9 +75,44 @@ func (r *registration) tell(ctx actors.Context, msg any) {
 	}
 }
 
-// accept makes the sender the master, unless another was quicker.
-func (r *registration) accept(ctx actors.Context) bool {
-	if !slices.Contains(r.links, ctx.Sender()) {
+// heeds reports whether the sender answers an open request and is not known to be
+// deposed.
+func (r *registration) heeds(ctx actors.Context, term Term) bool {
+	if term.before(r.term) {
+		r.turnAway(ctx, fmt.Errorf("it leads at revision %d, and a master at revision %d has replaced it", term.Revision, r.term.Revision))
+	}
+	return slices.Contains(r.links, ctx.Sender())
+}
+
+// turnAway gives up on the sender until the next try.
+func (r *registration) turnAway(ctx actors.Context, cause error) {
+	if i := slices.Index(r.links, ctx.Sender()); i >= 0 {
+		rpcenv.Disconnect(ctx, ctx.Sender())
+		r.links[i], r.failures[i] = actors.Ref{}, cause
+	}
+}
+
+// follow answers a new master's call by registering, and reports whether that meant
+// leaving another. The call's own link is not used: two links to one master would
+// each end the other.
+func (r *registration) follow(ctx actors.Context, term Term) (leftMaster bool) {
+	rpcenv.Disconnect(ctx, ctx.Sender())
+	if !r.term.before(term) {
+		return false
+	}
+	if r.term = term; !r.registered() {
+		r.try(ctx)
+		return false
+	}
+	ctx.Log().Warn().Msgf("leaving the master at %s, because the one at %s has taken over", r.master.Address, ctx.Sender().Address)
+	rpcenv.Disconnect(ctx, r.master)
+	r.begin(ctx)
+	return true
+}
+
+// accept makes the sender the master, unless another was quicker or is later.
+func (r *registration) accept(ctx actors.Context, term Term) bool {
+	if !r.heeds(ctx, term) {
 		return false
 	}
 	for _, link := range r.links {
@@ -81,7 +121,7 @@ func (r *registration) accept(ctx actors.Context) bool {
 		}
 	}
 	r.retry.Cancel()
-	r.master, r.links = ctx.Sender(), nil
+	r.master, r.links, r.term = ctx.Sender(), nil, term
 	return true
 }
 

@@ -1,8 +1,11 @@
 package standalone
 
 import (
-	"fmt"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/vonk/vonk/executor/task"
 )
 
 // The states of an application.
@@ -18,20 +21,28 @@ const (
 
 // MasterState is what a master knows, for people.
 type MasterState struct {
-	Workers []WorkerState `json:"workers"`
+	// Master is the address that answered. Whoever asked fills it in.
+	Master string `json:"master"`
+	// Recovering says that workers and executors may be missing from the lists.
+	Recovering bool          `json:"recovering"`
+	Workers    []WorkerState `json:"workers"`
 	// Applications lists the latest that have ended, and then the living.
 	Applications []ApplicationState `json:"applications"`
 }
 
 // WorkerState describes a living worker.
 type WorkerState struct {
-	ID         string `json:"id"`
-	Address    string `json:"address"`
-	Platform   string `json:"platform"`
-	Cores      int    `json:"cores"`
-	CoresUsed  int    `json:"coresUsed"`
-	Memory     int64  `json:"memory"`
-	MemoryUsed int64  `json:"memoryUsed"`
+	ID            string         `json:"id"`
+	Address       string         `json:"address"`
+	Platform      string         `json:"platform"`
+	Cores         int            `json:"cores"`
+	CoresUsed     int            `json:"coresUsed"`
+	Memory        int64          `json:"memory"`
+	MemoryUsed    int64          `json:"memoryUsed"`
+	Rack          string         `json:"rack,omitempty"`
+	Resources     task.Resources `json:"resources,omitempty"`
+	ResourcesUsed task.Resources `json:"resourcesUsed,omitempty"`
+	Draining      bool           `json:"draining"`
 }
 
 // ApplicationState describes an application.
@@ -46,21 +57,33 @@ type ApplicationState struct {
 	Cores      int       `json:"cores"`
 }
 
-func (a ApplicationState) obituary() string {
-	return fmt.Sprintf("the master removed application %s: %s", a.ID, a.Reason)
+func (r appRecord) state() ApplicationState {
+	return ApplicationState{ID: r.ID, Name: r.Name, State: r.State, Reason: r.Reason, Registered: r.Registered}
+}
+
+func (w *workerInfo) state() WorkerState {
+	used := task.Resources{}
+	for name, addresses := range w.Resources {
+		used[name] = without(addresses, without(addresses, w.taken[name]))
+	}
+	return WorkerState{
+		ID: w.ID, Address: w.Address, Platform: w.Platform, Rack: w.Rack, Draining: w.draining,
+		Cores: w.Cores, CoresUsed: w.Cores - w.freeCores, Memory: w.Memory, MemoryUsed: w.Memory - w.freeMemory,
+		Resources: w.Resources, ResourcesUsed: used,
+	}
 }
 
 func (m *Master) state() MasterState {
-	state := MasterState{Workers: []WorkerState{}, Applications: append([]ApplicationState{}, m.finished...)}
-	for _, w := range m.workers {
-		state.Workers = append(state.Workers, WorkerState{
-			ID: w.ID, Address: w.Address, Platform: w.Platform,
-			Cores: w.Cores, CoresUsed: w.Cores - w.freeCores, Memory: w.Memory, MemoryUsed: w.Memory - w.freeMemory,
-		})
+	state := MasterState{Recovering: m.recovery != nil, Workers: []WorkerState{}, Applications: []ApplicationState{}}
+	for _, w := range slices.SortedFunc(maps.Values(m.workerByAddress), byID) {
+		state.Workers = append(state.Workers, w.state())
+	}
+	for _, ended := range m.finished {
+		state.Applications = append(state.Applications, ended.state())
 	}
 	for _, app := range m.apps {
-		a := ApplicationState{ID: app.id, Name: app.Name, State: Running, Registered: app.registered, Executors: len(app.executors), Cores: app.cores}
-		if a.Executors == 0 {
+		a := app.record.state()
+		if a.State, a.Executors, a.Cores = Running, len(app.executors), app.cores; a.Executors == 0 {
 			a.State = Waiting
 			a.Reason, _ = m.whyNoExecutor(app)
 		}

@@ -1,6 +1,7 @@
 package standalone
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,21 +44,37 @@ type Worker struct {
 	executors map[ExecutorKey]*process
 	// hadMaster says that some registration has succeeded.
 	hadMaster bool
+	draining  bool
+	// drivers holds, by address, the links that a drain has opened.
+	drivers map[string]actors.Ref
 }
 
 type process struct {
-	kill func()
+	ExecutorDescription
+	driver string
+	kill   func()
 	// deadline is pending from the start of the process until it has registered.
 	deadline *actors.Timer
-	running  bool
-	overdue  bool
+	// verdict is why the worker killed it, which says more than its exit.
+	verdict string
+}
+
+func (p *process) end(verdict string) {
+	if !p.Killed {
+		p.Killed, p.verdict = true, verdict
+		p.kill()
+	}
 }
 
 // NewWorker returns the actor, to be spawned as executor.WorkerEndpointName.
 func NewWorker(config WorkerConfig) *Worker {
-	w := &Worker{config: config, executors: map[ExecutorKey]*process{}}
+	w := &Worker{config: config, executors: map[ExecutorKey]*process{}, drivers: map[string]actors.Ref{}}
 	w.registration = registration{masters: config.Masters, hello: func() any {
-		return RegisterWorker{Worker: w.config.Description, Executors: w.keys()}
+		hello := RegisterWorker{Worker: w.config.Description, Draining: w.draining}
+		for _, key := range w.keys() {
+			hello.Executors = append(hello.Executors, w.executors[key].ExecutorDescription)
+		}
+		return hello
 	}}
 	return w
 }
@@ -70,9 +87,13 @@ func (w *Worker) Receive(ctx actors.Context, msg any) {
 	case retryRegistration:
 		w.onRetry(ctx)
 	case RegisteredWorker:
-		w.onRegistered(ctx)
+		w.onRegistered(ctx, m)
 	case RegisterWorkerFailed:
 		w.onRefused(ctx, m)
+	case MasterInStandby:
+		w.turnAway(ctx, errStandby)
+	case MasterChanged:
+		w.onMasterChanged(ctx, m)
 	case LaunchExecutor:
 		w.onLaunchExecutor(ctx, m)
 	case KillExecutor:
@@ -85,6 +106,10 @@ func (w *Worker) Receive(ctx actors.Context, msg any) {
 		w.onStartOverdue(m.key)
 	case ProcessExited:
 		w.onProcessExited(ctx, m)
+	case Drain:
+		w.onDrain(ctx, m)
+	case drainOverdue:
+		w.onDrainOverdue(m)
 	case rpcenv.Disconnected:
 		w.onLinkEnded(ctx, m)
 	}
@@ -116,25 +141,28 @@ func (w *Worker) onRetry(ctx actors.Context) {
 // onRefused tries again, because the worker that had this address may be dead
 // without the master knowing yet.
 func (w *Worker) onRefused(ctx actors.Context, m RegisterWorkerFailed) {
-	rpcenv.Disconnect(ctx, ctx.Sender())
-	w.onDisconnected(ctx, rpcenv.Disconnected{Peer: ctx.Sender(), Err: errors.New("refused: " + m.Reason)})
+	w.turnAway(ctx, errors.New("refused: "+m.Reason))
 }
 
-func (w *Worker) onRegistered(ctx actors.Context) {
-	if !w.accept(ctx) {
+func (w *Worker) onRegistered(ctx actors.Context, m RegisteredWorker) {
+	if !w.accept(ctx, m.Term) {
 		return
 	}
 	w.hadMaster = true
 	ctx.Log().Info().Msgf("%s registered with the master at %s", w.config.Description.ID, w.master.Address)
 	ctx.Publish(WorkerConnected{Connected: true})
-	for _, key := range w.keys() {
-		if w.executors[key].running {
-			ctx.Send(w.master, ExecutorStateChanged{ExecutorKey: key})
-		}
+}
+
+func (w *Worker) onMasterChanged(ctx actors.Context, m MasterChanged) {
+	if w.follow(ctx, m.Term) {
+		ctx.Publish(WorkerConnected{})
 	}
 }
 
 func (w *Worker) onLinkEnded(ctx actors.Context, m rpcenv.Disconnected) {
+	if w.drivers[m.Peer.Address] == m.Peer {
+		delete(w.drivers, m.Peer.Address)
+	}
 	if w.onDisconnected(ctx, m) {
 		ctx.Publish(WorkerConnected{})
 	} else if !w.hadMaster && w.shutOut() {
@@ -151,46 +179,55 @@ func (w *Worker) onLaunchExecutor(ctx actors.Context, m LaunchExecutor) {
 	if !w.fromMaster(ctx) {
 		return
 	}
-	ctx.Log().Info().Msgf("starting executor %d of %s", m.Executor, m.App)
-	identity := executor.Identity{
-		App: m.App, ID: m.Executor, Host: w.config.Description.ID, Cores: m.Cores, Memory: m.Application.ExecutorMemory,
-		Driver: m.Application.Driver, Worker: w.config.Description.Address,
+	if w.draining { // the master has yet to hear
+		w.tell(ctx, ExecutorStateChanged{ExecutorKey: m.ExecutorKey, Exit: &executor.Exit{Code: executor.ExitCannotStart, Reason: "its worker is draining"}})
+		return
 	}
-	w.executors[m.ExecutorKey] = &process{kill: w.config.Launcher.Launch(ctx, identity, m.Application)}
+	ctx.Log().Info().Msgf("starting executor %d of %s", m.Executor, m.App)
+	d, app := w.config.Description, m.Application
+	identity := executor.Identity{
+		App: m.App, ID: m.Executor, Host: d.ID, Rack: d.Rack, Cores: m.Cores, Resources: m.Resources, Memory: app.ExecutorMemory,
+		Driver: app.Driver, Worker: d.Address,
+	}
+	w.executors[m.ExecutorKey] = &process{
+		ExecutorDescription: ExecutorDescription{ExecutorKey: m.ExecutorKey, Cores: m.Cores, Memory: app.ExecutorMemory, Resources: m.Resources},
+		driver:              app.Driver, kill: w.config.Launcher.Launch(ctx, identity, app),
+	}
 }
 
 func (w *Worker) onKillExecutor(ctx actors.Context, m KillExecutor) {
 	if p := w.executors[m.ExecutorKey]; p != nil && w.fromMaster(ctx) {
-		p.kill()
+		p.end("")
 	}
 }
 
 func (w *Worker) onProcessStarted(ctx actors.Context, m ProcessStarted) {
-	if p := w.executors[m.ExecutorKey]; p != nil && !p.running {
+	if p := w.executors[m.ExecutorKey]; p != nil && !p.Running {
 		p.deadline = ctx.After(startWithin, startOverdue{m.ExecutorKey})
 	}
 }
 
 func (w *Worker) onExecutorRunning(ctx actors.Context, key ExecutorKey) {
 	if p := w.executors[key]; p != nil {
-		p.running = true
+		p.Running = true
 		p.deadline.Cancel()
 		w.tell(ctx, ExecutorStateChanged{ExecutorKey: key})
 	}
 }
 
 func (w *Worker) onStartOverdue(key ExecutorKey) {
-	p := w.executors[key]
-	p.overdue = true
-	p.kill()
+	w.executors[key].end(fmt.Sprintf("it did not register with the driver within %v: main must call rdd.Init or rdd.Main before anything slow", startWithin))
 }
 
 func (w *Worker) onProcessExited(ctx actors.Context, m ProcessExited) {
 	p := w.executors[m.ExecutorKey]
 	delete(w.executors, m.ExecutorKey)
-	if p.deadline.Cancel(); p.overdue {
-		m.Exit.Reason = fmt.Sprintf("it did not register with the driver within %v: main must call rdd.Init or rdd.Main before anything slow", startWithin)
-	}
+	p.deadline.Cancel()
+	m.Exit.Reason = cmp.Or(p.verdict, m.Exit.Reason)
 	ctx.Log().Info().Msgf("executor %d of %s ended: %s", m.Executor, m.App, m.Exit.Reason)
 	w.tell(ctx, ExecutorStateChanged{ExecutorKey: m.ExecutorKey, Exit: &m.Exit})
+	if w.draining {
+		w.tellDriver(ctx, p, ExecutorDrained{ExecutorKey: m.ExecutorKey, Reason: m.Exit.Reason})
+	}
+	w.stopIfDrained(ctx)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/standalone"
 	"github.com/vonk/vonk/backend/ui"
 	"github.com/vonk/vonk/rpcenv"
 )
@@ -36,6 +37,8 @@ type daemon struct {
 
 	log    zerolog.Logger
 	secret string
+	// sick is what /healthz reports, and failure why the endpoint gave up.
+	sick, failure atomic.Pointer[error]
 }
 
 func newDaemon(flags *pflag.FlagSet, port, uiPort uint16) *daemon {
@@ -61,19 +64,15 @@ func (d *daemon) checkFlags() error {
 	return nil
 }
 
-func healthyIf(ready *atomic.Bool, otherwise string) func() error {
-	return func() error {
-		if !ready.Load() {
-			return errors.New(otherwise)
-		}
-		return nil
-	}
-}
+func (d *daemon) setHealth(err error) { d.sick.Store(&err) }
+func (d *daemon) fail(err error)      { d.failure.Store(&err) }
 
-// run serves the endpoint that start spawns, until it stops or a signal comes.
-func (d *daemon) run(health func() error, start func(*rpcenv.Env) (actors.Ref, error)) (err error) {
-	ctx, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stopListening()
+// run serves the endpoint that start spawns, until it stops or a signal comes. If
+// there is a drain message, the first SIGTERM only sends the endpoint that.
+func (d *daemon) run(start func(*rpcenv.Env) (actors.Ref, error), drain *standalone.Drain) (err error) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(signals)
 	if d.secret, err = rpcenv.LoadSecret(); err != nil {
 		return err
 	}
@@ -83,14 +82,16 @@ func (d *daemon) run(health func() error, start func(*rpcenv.Env) (actors.Ref, e
 	if err != nil {
 		return fmt.Errorf("%w (see --host and --port)", err)
 	}
+	var endpoint actors.Ref
 	defer func() {
-		stopListening()
+		signal.Stop(signals)
 		closing, cancel := context.WithTimeout(context.Background(), closeWithin)
 		defer cancel()
-		_ = env.Close(closing) // the process ends either way
+		// The endpoint goes first, or it would take its own links' end for its peers'.
+		_, _ = env.System().Stop(closing, endpoint), env.Close(closing) // the process ends either way
 	}()
 
-	config := ui.ServerConfig{Host: d.host, Port: int(d.uiPort), Health: health}
+	config := ui.ServerConfig{Host: d.host, Port: int(d.uiPort), Health: func() error { return *d.sick.Load() }}
 	if !d.flags.Changed("ui-port") {
 		config.Tries = uiTries
 	}
@@ -100,14 +101,26 @@ func (d *daemon) run(health func() error, start func(*rpcenv.Env) (actors.Ref, e
 	}
 	defer server.Close()
 	// Both ports are had by now, so nobody hears of a daemon that is about to fail.
-	endpoint, err := start(env)
-	if err != nil {
+	if endpoint, err = start(env); err != nil {
 		return err
 	}
 	d.log.Info().Msgf("health at %s/healthz", server.URL())
 
-	if err := env.System().Join(ctx, endpoint); ctx.Err() == nil {
-		return err
+	stopped := make(chan error, 1)
+	go func() { stopped <- env.System().Join(context.Background(), endpoint) }()
+	for {
+		select {
+		case err := <-stopped:
+			if failure := d.failure.Load(); failure != nil {
+				return *failure
+			}
+			return err
+		case s := <-signals:
+			if s != syscall.SIGTERM || drain == nil {
+				return nil
+			}
+			env.System().Send(endpoint, *drain)
+			drain = nil
+		}
 	}
-	return nil
 }

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -34,25 +37,28 @@ func masterArgument(cmd *cobra.Command, others int) func(args []string) (masters
 	}
 }
 
-// askMaster returns the answer of the first master that gives one.
-func askMaster[R any](ctx context.Context, masters []string, question any) (answer R, _ error) {
+// askLeader returns the answer of the first master that is not a standby, and its address.
+func askLeader[R any](ctx context.Context, masters []string, question any) (answer R, leader string, _ error) {
 	env, err := rpcenv.New(rpcenv.Config{})
 	if err != nil {
-		return answer, err
+		return answer, "", err
 	}
 	defer env.Close(ctx)
 	var failures []string
 	for _, address := range masters {
+		var reply any
 		client, err := env.Dial(address, standalone.MasterName)
 		if err == nil {
-			answer, err = rpcenv.Ask[R](ctx, client, question, answerWithin)
+			reply, err = rpcenv.Ask[any](ctx, client, question, answerWithin)
 		}
-		if err == nil {
-			return answer, nil
+		if answer, leads := reply.(R); leads {
+			return answer, address, nil
+		} else if err == nil {
+			err = fmt.Errorf("master at %s: it is a standby", address)
 		}
 		failures = append(failures, err.Error())
 	}
-	return answer, errors.New("cannot ask the " + strings.Join(failures, "; nor the "))
+	return answer, "", errors.New("cannot ask the " + strings.Join(failures, "; nor the "))
 }
 
 func newStatus() *cobra.Command {
@@ -64,8 +70,8 @@ func newStatus() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		state, err := askMaster[standalone.MasterState](cmd.Context(), masters, standalone.RequestMasterState{})
-		switch {
+		state, leader, err := askLeader[standalone.MasterState](cmd.Context(), masters, standalone.RequestMasterState{})
+		switch state.Master = leader; {
 		case err != nil:
 		case *asJSON:
 			err = json.NewEncoder(cmd.OutOrStdout()).Encode(state)
@@ -79,9 +85,21 @@ func newStatus() *cobra.Command {
 
 func printState(out io.Writer, state standalone.MasterState) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "WORKER\tPLATFORM\tCORES IN USE\tMEMORY IN USE")
+	if fmt.Fprintf(table, "Master: vonk://%s", state.Master); state.Recovering {
+		fmt.Fprint(table, " (recovering)")
+	}
+	fmt.Fprintln(table, "\n\nWORKER\tSTATE\tPLATFORM\tRACK\tCORES IN USE\tMEMORY IN USE\tRESOURCES IN USE")
 	for _, w := range state.Workers {
-		fmt.Fprintf(table, "%s\t%s\t%d of %d\t%s of %s\n", w.ID, w.Platform, w.CoresUsed, w.Cores, humanize.IBytes(uint64(w.MemoryUsed)), humanize.IBytes(uint64(w.Memory)))
+		condition := "alive"
+		if w.Draining {
+			condition = "draining"
+		}
+		var resources []string
+		for _, name := range slices.Sorted(maps.Keys(w.Resources)) {
+			resources = append(resources, fmt.Sprintf("%s %v of %v", name, w.ResourcesUsed[name], w.Resources[name]))
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d of %d\t%s of %s\t%s\n", w.ID, condition, w.Platform, printable(cmp.Or(w.Rack, "-")), w.CoresUsed, w.Cores,
+			humanize.IBytes(uint64(w.MemoryUsed)), humanize.IBytes(uint64(w.Memory)), printable(cmp.Or(strings.Join(resources, ", "), "-")))
 	}
 	fmt.Fprintln(table, "\nAPPLICATION\tNAME\tSTATE\tEXECUTORS\tCORES\tREASON")
 	for _, a := range state.Applications {
@@ -106,7 +124,7 @@ func newKill() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		response, err := askMaster[standalone.KillApplicationResponse](cmd.Context(), masters, standalone.KillApplication{App: args[0]})
+		response, _, err := askLeader[standalone.KillApplicationResponse](cmd.Context(), masters, standalone.KillApplication{App: args[0]})
 		if err == nil && response.Error != "" {
 			err = errors.New(response.Error)
 		}

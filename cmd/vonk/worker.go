@@ -7,9 +7,11 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
-	"sync/atomic"
+	"strings"
+	"time"
 
 	"github.com/pbnjay/memory"
 	"github.com/spf13/cobra"
@@ -19,10 +21,17 @@ import (
 	"github.com/vonk/vonk/executor"
 	budget "github.com/vonk/vonk/executor/memory"
 	"github.com/vonk/vonk/executor/scratch"
+	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
 )
 
 const gib = 1 << 30
+
+// What a worker's /healthz says, other than ok.
+var (
+	errNoMaster = errors.New("not registered with a master")
+	errDraining = errors.New("draining")
+)
 
 // sizeFlag is a number of bytes, where a bare number is in MiB.
 type sizeFlag struct {
@@ -39,11 +48,37 @@ func (f *sizeFlag) Set(text string) (err error) {
 	return err
 }
 
+// resourceFlag gathers NAME=ADDRESS,ADDRESS.
+type resourceFlag task.Resources
+
+var resourceName = regexp.MustCompile(`^[\w-]+$`)
+
+func (resourceFlag) String() string { return "" }
+func (resourceFlag) Type() string   { return "NAME=ADDRESS,..." }
+
+func (f resourceFlag) Set(text string) error {
+	name, addresses, found := strings.Cut(text, "=")
+	if !found || !resourceName.MatchString(name) {
+		return errors.New("use NAME=ADDRESS,ADDRESS, with only letters, digits, - and _ in the name")
+	}
+	for address := range strings.SplitSeq(addresses, ",") {
+		if address = strings.TrimSpace(address); address == "" {
+			return errors.New("an address is empty")
+		} else if slices.Contains(f[name], address) {
+			return fmt.Errorf("%s has the address %s twice", name, address)
+		}
+		f[name] = append(f[name], address)
+	}
+	return nil
+}
+
 type workerCommand struct {
 	*daemon
 	cores             int
 	memory, cacheSize sizeFlag
-	workDir           string
+	workDir, rack     string
+	resources         resourceFlag
+	drainTimeout      time.Duration
 }
 
 func newWorker() *cobra.Command {
@@ -53,17 +88,23 @@ func newWorker() *cobra.Command {
 		Long: `Offer this machine to a master.
 
 A worker runs whatever binary a holder of the cluster secret sends it. Each
-executor's output goes to logs/APPLICATION/executor-N.log in the work folder.`,
+executor's output goes to logs/APPLICATION/executor-N.log in the work folder.
+
+On SIGTERM it drains: running tasks finish, their work moves elsewhere, and it
+exits when its last executor has. SIGINT, or a second signal, ends it at once.`,
 		Example: "  vonk worker vonk://10.0.0.1:7077 --host 10.0.0.2",
 		Args:    arguments(1, 1),
 	}
 	flags := cmd.Flags()
-	w := &workerCommand{daemon: newDaemon(flags, 0, 8081), cacheSize: sizeFlag{gib, "1GiB"}}
+	w := &workerCommand{daemon: newDaemon(flags, 0, 8081), cacheSize: sizeFlag{gib, "1GiB"}, resources: resourceFlag{}}
 	w.memory.bytes = max(int64(memory.TotalMemory())-gib, gib)
 	flags.IntVar(&w.cores, "cores", runtime.GOMAXPROCS(0), "offer `N` cores")
 	flags.Var(&w.memory, "memory", "the memory to offer, such as 16g (default all but 1GiB)")
 	flags.Var(&w.cacheSize, "cache-size", "the most to keep of fetched binaries and side files")
 	flags.StringVar(&w.workDir, "work-dir", "", "the `DIR` for logs, binaries and scratch (default vonk/work in the user's cache folder)")
+	flags.StringVar(&w.rack, "rack", "", "the `NAME` of this machine's rack")
+	flags.Var(w.resources, "resource", "offer things that tasks may not share, such as gpu=0,1; may be repeated")
+	flags.DurationVar(&w.drainTimeout, "drain-timeout", standalone.DefaultDrainTimeout, "how long executors may go on after SIGTERM")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		masters, err := standalone.ParseURL(args[0])
 		if err = cmp.Or(err, w.checkFlags()); err != nil {
@@ -71,6 +112,9 @@ executor's output goes to logs/APPLICATION/executor-N.log in the work folder.`,
 		}
 		if w.cores < 1 || w.memory.bytes < 1 {
 			return errors.New("--cores and --memory must be more than zero")
+		}
+		if w.drainTimeout < 0 {
+			return errors.New("--drain-timeout must not be negative")
 		}
 		return failed(w.serve(masters))
 	}
@@ -81,31 +125,39 @@ func (w *workerCommand) serve(masters []string) error {
 	if err := w.prepareWorkDir(); err != nil {
 		return fmt.Errorf("work folder: %w", err)
 	}
-	var connected atomic.Bool
-	stopped := make(chan error, 1)
-	err := w.run(healthyIf(&connected, "not registered with a master"), func(env *rpcenv.Env) (actors.Ref, error) {
+	w.setHealth(errNoMaster)
+	return w.run(func(env *rpcenv.Env) (actors.Ref, error) {
 		if isLoopback(env.Address()) && !slices.ContainsFunc(masters, isLoopback) {
 			w.log.Warn().Msgf("this worker is at %s, so other machines cannot fetch from its executors: set --host to an address that they can reach", env.Address())
 		}
-		env.System().Subscribe(func(e actors.Event) {
-			switch e := e.Value.(type) {
-			case standalone.WorkerConnected:
-				connected.Store(e.Connected)
-			case standalone.WorkerFailed:
-				stopped <- e.Err
-			}
-		})
+		env.System().Subscribe(w.onEvent)
 		return env.Spawn(executor.WorkerEndpointName, standalone.NewWorker(standalone.WorkerConfig{
-			Description: standalone.WorkerDescription{Address: env.Address(), Cores: w.cores, Memory: w.memory.bytes, Platform: standalone.Platform},
-			Masters:     masters,
-			Launcher:    standalone.NewProcessLauncher(env, standalone.LauncherConfig{WorkDir: w.workDir, CacheSize: w.cacheSize.bytes, Host: w.host, Secret: w.secret}),
+			Description: standalone.WorkerDescription{
+				Address: env.Address(), Cores: w.cores, Memory: w.memory.bytes, Platform: standalone.Platform,
+				Rack: w.rack, Resources: task.Resources(w.resources),
+			},
+			Masters:  masters,
+			Launcher: standalone.NewProcessLauncher(env, standalone.LauncherConfig{WorkDir: w.workDir, CacheSize: w.cacheSize.bytes, Host: w.host, Secret: w.secret}),
 		}))
-	})
-	select {
-	case err = <-stopped:
-	default:
+	}, &standalone.Drain{Timeout: w.drainTimeout})
+}
+
+func (w *workerCommand) onEvent(e actors.Event) {
+	if errors.Is(*w.sick.Load(), errDraining) {
+		return
 	}
-	return err
+	switch e := e.Value.(type) {
+	case standalone.WorkerConnected:
+		if e.Connected {
+			w.setHealth(nil)
+		} else {
+			w.setHealth(errNoMaster)
+		}
+	case standalone.WorkerDraining:
+		w.setHealth(errDraining)
+	case standalone.WorkerFailed:
+		w.fail(e.Err)
+	}
 }
 
 func isLoopback(address string) bool {

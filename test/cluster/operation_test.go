@@ -44,11 +44,11 @@ func TestAWorkerIsHealthyOnlyWithAMaster(t *testing.T) {
 	eventually(t, "an unhealthy worker", func() bool { return c.workers[0].health() == http.StatusServiceUnavailable })
 }
 
-func TestAWorkerThatIsAskedToEndTakesItsExecutorsAlong(t *testing.T) {
+func TestAnInterruptedWorkerTakesItsExecutorsAlong(t *testing.T) {
 	c := newSandbox(t).cluster(1)
 	job := c.gatedCount()
 	executors := job.waitingAt("map", 1)
-	c.workers[0].signal(syscall.SIGTERM)
+	c.workers[0].signal(syscall.SIGINT)
 	c.workers[0].succeeds()
 	if left := c.leftovers(); slices.ContainsFunc(executors, isAlive) || len(left) > 0 {
 		t.Errorf("the worker left an executor, or the files %q", left)

@@ -85,7 +85,7 @@ func (s sandbox) start(words ...string) *process {
 		close(p.ended)
 	}()
 	s.t.Cleanup(func() {
-		_, _ = p.cmd.Process.Signal(syscall.SIGTERM), p.cmd.Process.Signal(syscall.SIGCONT)
+		_, _ = p.cmd.Process.Signal(syscall.SIGINT), p.cmd.Process.Signal(syscall.SIGCONT)
 		defer func() { _ = p.cmd.Process.Kill() }()
 		if p.wait(); s.t.Failed() && p.stderr() != "" {
 			s.t.Logf("%q logged:\n%s", words, p.stderr())
