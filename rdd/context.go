@@ -14,6 +14,7 @@ import (
 
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/ui"
+	"github.com/vonk/vonk/rdd/internal/probe"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
@@ -43,7 +44,9 @@ type application struct {
 	files map[string]string
 	log   zerolog.Logger
 
-	driver       *backend.Driver
+	driver *backend.Driver
+	// probe is nil unless an option gave one.
+	probe        *probe.Probe
 	progress     *ui.Progress
 	closers      []io.Closer
 	loose        looseDatasets
@@ -74,8 +77,14 @@ func newContext(ctx context.Context, opts []Option) (*Context, error) {
 		return nil, err
 	}
 	app := &application{settings: s, log: ui.NewLogger(s.LogLevel)}
+	for _, opt := range opts {
+		app.probe = cmp.Or(opt.probe, app.probe)
+	}
 	if err := app.start(ctx); err != nil {
 		return nil, cmp.Or(err, app.close())
+	}
+	if app.probe != nil {
+		app.probe.Driver = app.driver
 	}
 	app.life, app.end = context.WithCancelCause(context.Background())
 	app.stop = sync.OnceValue(app.shutDown)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/rdd/internal/probe"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
@@ -15,10 +16,13 @@ import (
 var ErrSetting = settings.ErrInvalid
 
 // Option configures a Context. Of two for one setting, the later counts.
-type Option struct{ key, value string }
+type Option struct {
+	key, value string
+	probe      *probe.Probe
+}
 
 // Set gives a setting a value. A leading "spark." in the key is dropped.
-func Set(key, value string) Option { return Option{settings.Key(key), value} }
+func Set(key, value string) Option { return Option{key: settings.Key(key), value: value} }
 
 // Master says where jobs run:
 //
@@ -45,7 +49,9 @@ func resolve(opts []Option) (*settings.Settings, error) {
 		}
 	}
 	for _, opt := range opts {
-		given[opt.key] = opt.value
+		if opt.probe == nil {
+			given[opt.key] = opt.value
+		}
 	}
 	return settings.Parse(given)
 }

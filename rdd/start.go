@@ -115,6 +115,9 @@ func (app *application) newBackend(d standalone.ApplicationDescription) (_ backe
 			}
 			config.Sim.Trace, app.closers = trace.Record, append(app.closers, trace)
 		}
+		if app.probe != nil {
+			traceTo(&config.Sim, app.probe.Trace)
+		}
 		return simcluster.New(config), nil
 	default:
 	}
@@ -133,6 +136,9 @@ func (app *application) newBackend(d standalone.ApplicationDescription) (_ backe
 func (app *application) addListeners(config *backend.Config) error {
 	s := app.settings
 	config.Listeners = append(config.Listeners, app.accumulators.listen)
+	if app.probe != nil && app.probe.Listen != nil {
+		config.Listeners = append(config.Listeners, app.probe.Listen)
+	}
 	if s.EventLog != "" {
 		log, err := ui.NewEventLog(s.EventLog, s.AppName, s.Master.URL)
 		if err != nil {

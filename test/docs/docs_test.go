@@ -98,6 +98,8 @@ func operations(t *testing.T) []*doc.Func {
 			all = append(all, typ.Methods...)
 		}
 	}
+	// Its argument is of an internal type, so users cannot call it.
+	all = slices.DeleteFunc(all, func(f *doc.Func) bool { return f.Name == "Probe" })
 	if !slices.ContainsFunc(all, func(f *doc.Func) bool { return f.Name == "Collect" }) {
 		t.Fatalf("Collect is not among the %d operations that were found", len(all))
 	}

@@ -1,0 +1,26 @@
+// Package probe is how packages explore and rddtest see inside a Context.
+package probe
+
+import (
+	"io"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/sim"
+	"github.com/vonk/vonk/backend"
+)
+
+// Probe is given to one Context, through rdd.Probe. Any field may be left out.
+type Probe struct {
+	// Listen sees every event from the first, and Trace every message of a simulation.
+	Listen func(actors.Event)
+	Trace  func(sim.Delivery)
+
+	// Report gets the recovery report, in place of standard error.
+	Report io.Writer
+	// Baselines has, at i, how long the jobs take with only the plan's first i rules.
+	Baselines []time.Duration
+
+	// Driver is set by NewContext.
+	Driver *backend.Driver
+}
