@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend"
@@ -21,6 +22,14 @@ import (
 
 func kill(sc *rdd.Context, executor task.ExecutorID) {
 	rdd.DriverOf(sc).Backend.(*simcluster.Cluster).KillExecutor(executor)
+}
+
+func killAfter(sc *rdd.Context, d time.Duration, executor task.ExecutorID) {
+	rdd.DriverOf(sc).Backend.(*simcluster.Cluster).World.AfterFunc(d, func() { kill(sc, executor) })
+}
+
+func pass(t *testing.T, sc *rdd.Context, d time.Duration) {
+	got(0, rdd.DriverOf(sc).Backend.(*simcluster.Cluster).World.Run(d)).ok(t)
 }
 
 // killAtRandom kills up to three executors, each as it is given a task. That is
@@ -176,11 +185,7 @@ func TestARetriedTaskWritesItsOutputOnceAndAFailedJobNothing(t *testing.T) {
 		got(os.ReadDir(dir)).is(t, nil)
 
 		got(0, flakyNumbers(sc, 3).SaveAsTextFile(t.Context(), filepath.Join(dir, "out"))).ok(t)
-		files := map[string]string{}
-		for _, entry := range got(os.ReadDir(filepath.Join(dir, "out"))).ok(t) {
-			files[entry.Name()] = string(got(os.ReadFile(filepath.Join(dir, "out", entry.Name()))).ok(t))
-		}
-		got(files, nil).is(t, map[string]string{"_SUCCESS": "", "part-00000": "0\n1\n", "part-00001": "2\n3\n"})
+		got(filesIn(t, filepath.Join(dir, "out")), nil).is(t, fourNumbersSaved)
 	}, "task.maxFailures", "4")
 }
 

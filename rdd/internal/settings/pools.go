@@ -64,12 +64,13 @@ func (s *Settings) definePool(name, definition string) error {
 type allocations struct {
 	XMLName xml.Name `xml:"allocations"`
 	Pools   []struct {
-		Name   string `xml:"name,attr"`
-		Fields []struct {
+		XMLName xml.Name
+		Name    string `xml:"name,attr"`
+		Fields  []struct {
 			XMLName xml.Name
 			Value   string `xml:",chardata"`
 		} `xml:",any"`
-	} `xml:"pool"`
+	} `xml:",any"`
 }
 
 // ReadPools adds the pools of PoolFile to a configuration. It is apart from Parse
@@ -123,6 +124,8 @@ func readAllocations(path string) (parsed allocations, _ error) {
 	for i := range parsed.Pools {
 		name := strings.TrimSpace(parsed.Pools[i].Name)
 		switch {
+		case parsed.Pools[i].XMLName.Local != "pool":
+			return parsed, fmt.Errorf("%s: <%s> is not <pool>", path, parsed.Pools[i].XMLName.Local)
 		case name == "":
 			return parsed, fmt.Errorf("%s: pool %d has no name attribute", path, i+1)
 		case seen[name]:

@@ -39,18 +39,23 @@ func TestDefaultsFollowTheMaster(t *testing.T) {
 
 func TestABadSettingIsNamed(t *testing.T) {
 	for line, want := range map[string]string{
-		"task.maxfailure=1":                "the nearest is task.maxFailures",
-		"executorEnv.=1":                   "unknown setting",
-		"task.maxFailures=0":               "setting task.maxFailures:",
-		"executor.memory=lots":             "is not a size",
-		"network.timeout=1ms":              "at least 500ms",
-		"ui.showConsoleProgress=yes":       "true, false",
-		"master=local[0]":                  "bad master URL",
-		"master=yarn":                      "bad master URL",
-		"master=sim[2]":                    "bad master URL",
-		"sim.trace=t":                      "sim.trace needs a master",
-		"cores.max=1;executor.cores=2":     "no executor could start",
-		"master=sim[2,1];executor.cores=2": "more than the workers",
+		"task.maxfailure=1":           "the nearest is task.maxFailures",
+		"executorEnv.=1":              "unknown setting",
+		"task.maxFailures=0":          "setting task.maxFailures:",
+		"executor.memory=lots":        "is not a size",
+		"network.timeout=1ms":         "at least 500ms",
+		"ui.showConsoleProgress=yes":  "true, false",
+		"master=local[0]":             "bad master URL",
+		"master=yarn":                 "bad master URL",
+		"master=sim[2]":               "bad master URL",
+		"master=local[2];task.cpus=3": "no task could run",
+		"task.resource.gpu.amount=2;executor.resource.gpu.amount=1": "no task could run",
+		"task.resource.gpu.amount=0.5":                              "not a whole number",
+		"scheduler.pool.a=wieght=2":                                 "weight, minShare, schedulingMode",
+		"speculation.quantile=NaN":                                  "not a number from 0 to 1",
+		"sim.trace=t":                                               "sim.trace needs a master",
+		"cores.max=1;executor.cores=2":                              "no executor could start",
+		"master=sim[2,1];executor.cores=2":                          "more than the workers",
 	} {
 		if _, err := parse(line); !errors.Is(err, settings.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
