@@ -44,10 +44,12 @@ func (d *DAGScheduler) removeBlocks(ctx actors.Context, kind blocks.Kind, owner 
 	ctx.Send(d.config.Driver, executor.RemoveBlocks{Groups: []blocks.Group{{Kind: kind, Owner: owner}}})
 }
 
-func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effects task.Effects) {
+// onCacheChanges returns the holder of each last copy that is gone. One that is
+// cached where it was thought to be already must have been gone too.
+func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effects task.Effects) (gone []task.ExecutorID) {
 	for _, miss := range effects.Misses {
-		if kept := d.persisted[miss.RDD]; kept != nil {
-			kept.forget(miss.Partition, miss.Executor)
+		if kept := d.persisted[miss.RDD]; kept != nil && kept.forget(miss.Partition, miss.Executor) {
+			gone = append(gone, miss.Executor)
 		}
 	}
 	for _, change := range effects.Cache {
@@ -55,11 +57,15 @@ func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effe
 		case kept == nil && change.Cached: // by a task that started before Unpersist
 			d.removeBlocks(ctx, blocks.Cache, int64(change.RDD))
 		case kept != nil && kept.version == change.Version:
-			if kept.forget(change.Partition, on.Executor); change.Cached {
+			if kept.forget(change.Partition, on.Executor) {
+				gone = append(gone, on.Executor)
+			}
+			if change.Cached {
 				kept.at[change.Partition] = append(kept.at[change.Partition], on)
 			}
 		}
 	}
+	return gone
 }
 
 // forget reports whether that was the last copy.

@@ -14,9 +14,12 @@ func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
 	}
 	if m.Failure != nil {
 		end.Failure, end.Error = m.Failure.Kind, m.Failure.Error()
+		if fetch := m.Failure.Fetch; fetch != nil && fetch.Holder != nil {
+			end.Holder = new(fetch.Holder.Executor)
+		}
 	}
+	end.Uncached = d.onCacheChanges(ctx, m.Location, m.Effects)
 	ctx.Publish(end)
-	d.onCacheChanges(ctx, m.Location, m.Effects)
 
 	switch {
 	case s == nil || outdated:

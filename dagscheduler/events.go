@@ -28,6 +28,11 @@ type (
 		Failure task.FailureKind `json:"failure,omitempty"`
 		Error   string           `json:"error,omitempty"`
 		Metrics task.Metrics     `json:"metrics"`
+		// Holder is the executor whose map output could not be fetched.
+		Holder *task.ExecutorID `json:"holder,omitempty"`
+		// Uncached has the holder of each cached partition that turned out to be gone,
+		// whether evicted or lost.
+		Uncached []task.ExecutorID `json:"uncached,omitempty"`
 		// Updates is for the driver's accumulators.
 		Updates []task.Update `json:"-"`
 	}
