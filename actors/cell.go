@@ -117,7 +117,7 @@ func (c *cell) open(l *letter) {
 func (c *cell) handle(e Envelope) {
 	defer c.rescue()
 	c.current = e
-	c.system.config.World.Handling(c.system.config.Name, e.From.Name, c.ref.Name, e.Message)
+	c.system.config.World.Handling(c.system.config.Name, e.From.Address, e.From.Name, c.ref.Name, e.Message)
 	c.actor.Receive(Context{c}, e.Message)
 	c.current = Envelope{}
 }

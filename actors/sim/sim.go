@@ -39,7 +39,9 @@ type Delivery struct {
 	Elapsed time.Duration
 	// Node is the receiver's system. From is empty if no actor sent the message.
 	Node, From, To string
-	Message        any
+	// FromAddress is that of the sender's node, if the message came from another.
+	FromAddress string
+	Message     any
 }
 
 // Sim is a simulated world, for actors.Config.
@@ -156,9 +158,9 @@ func (s *Sim) NewRand() *rand.Rand {
 }
 
 // Handling is how systems feed the trace.
-func (s *Sim) Handling(node, from, to string, msg any) {
+func (s *Sim) Handling(node, fromAddress, from, to string, msg any) {
 	if s.trace != nil {
-		s.trace(Delivery{Elapsed: s.Elapsed(), Node: node, From: from, To: to, Message: msg})
+		s.trace(Delivery{Elapsed: s.Elapsed(), Node: node, From: from, To: to, FromAddress: fromAddress, Message: msg})
 	}
 }
 

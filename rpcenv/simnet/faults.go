@@ -139,7 +139,7 @@ func (s site) Apply(f inject.Fault) (heal func(), _ error) {
 }
 
 func (s site) Announce(event any) {
-	s.network.sim.Handling("network", "", "faults", event)
+	s.network.sim.Handling("network", "", "", "faults", event)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.events = append(s.events, actors.Event{Time: s.network.sim.Now(), Value: event})

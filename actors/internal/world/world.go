@@ -23,7 +23,7 @@ type World interface {
 	// Wait blocks an ordinary goroutine until it can receive from ready.
 	Wait(ctx context.Context, ready <-chan struct{}) error
 	// Handling reports a message just before an actor on the node handles it.
-	Handling(node, from, to string, msg any)
+	Handling(node, fromAddress, from, to string, msg any)
 	// Panicked reports an actor's panic.
 	Panicked(err error)
 }
@@ -74,7 +74,7 @@ func (Real) Wait(ctx context.Context, ready <-chan struct{}) error {
 }
 
 // Handling does nothing: only simulations are traced.
-func (Real) Handling(_, _, _ string, _ any) {}
+func (Real) Handling(_, _, _, _ string, _ any) {}
 
 // Panicked does nothing: a real panic ends its own system and no other.
 func (Real) Panicked(error) {}
