@@ -32,7 +32,8 @@ type failures struct {
 	// first of which was launched at failingSince.
 	failedStarts int
 	failingSince time.Time
-	// failedAt holds the workers whose last executor failed to start, and when.
+	// failedAt holds the workers whose last executor failed to start or kept crashing,
+	// and when.
 	failedAt map[*workerInfo]time.Time
 
 	// rounds counts early ends in a row, the last at lastRound. Executors that were
@@ -99,6 +100,7 @@ func (m *Master) onCrash(ctx actors.Context, e *executorInfo, exit executor.Exit
 	if app.rounds, app.lastRound = app.rounds+1, now; app.rounds > promptRounds {
 		const enoughDoublings = 10
 		app.pausedUntil = now.Add(min(firstPause<<min(app.rounds-promptRounds-1, enoughDoublings), longestPause))
+		app.failedAt[e.worker] = now // the fault may be that machine's
 	}
 	if exit.Code <= 0 || !exit.AppsFault() {
 		return

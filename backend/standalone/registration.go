@@ -97,7 +97,7 @@ func (r *registration) turnAway(ctx actors.Context, cause error) {
 // each end the other.
 func (r *registration) follow(ctx actors.Context, term Term) (leftMaster bool) {
 	rpcenv.Disconnect(ctx, ctx.Sender())
-	if !r.term.before(term) {
+	if newcomer := r.term.Cluster == "" && !r.registered(); !newcomer && !r.term.before(term) {
 		return false
 	}
 	if r.term = term; !r.registered() {

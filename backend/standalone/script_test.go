@@ -1,0 +1,219 @@
+package standalone
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/datadriven"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// TestScripts runs testdata/scripts, each under several seeds. With -rewrite it
+// records what happens instead, which is then to be read against the comments.
+//
+// A block starts with one of these words, and goes on with the actions of script.act:
+//
+//	new                start again with an empty world, and print nothing
+//	do                 print nothing
+//	watch [MESSAGE...] print the messages and events, or only those of these types
+//	status [MASTER]    print what the master then knows, and what the workers run
+func TestScripts(t *testing.T) {
+	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
+		for seed := range uint64(5) {
+			var s *script
+			datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+				if d.Cmd == "new" {
+					s = &script{rig: newRig(t, seed), resume: map[string]func(){}}
+					s.observe = s.note
+				}
+				return s.block(d)
+			})
+		}
+	})
+}
+
+type script struct {
+	*rig
+	transcript
+	resume map[string]func()
+}
+
+func (s *script) note(from, to string, msg any) { s.add(s.world.Elapsed(), from, to, msg) }
+
+func (s *script) block(d *datadriven.TestData) string {
+	s.begin(s.world.Elapsed())
+	for line := range strings.Lines(d.Input) {
+		words := strings.Fields(line)
+		s.act(words[0], parseWords(s.rig, words[1:]))
+		s.run(moment)
+	}
+	var names []string
+	for _, arg := range d.CmdArgs {
+		names = append(names, arg.Key)
+	}
+	switch d.Cmd {
+	case "new", "do":
+		return ""
+	case "watch":
+		return s.print(names)
+	case "status":
+		return s.rename(s.status(append(names, "m")[0]))
+	}
+	return "unknown block " + d.Cmd
+}
+
+// act does one line. Every application is named for its driver's node.
+func (s *script) act(action string, a words) {
+	name := a.plain[0]
+	switch action {
+	case "wait": // DURATION
+		s.run(a.duration(name) - moment)
+	case "url": // MASTER...
+		s.url = nil
+		for _, master := range a.plain[:len(a.plain)-1] {
+			s.url = append(s.url, master+":1")
+		}
+	case "master": // NAME [store] [standby] [pack] [default-cores=N]
+		config := MasterConfig{Standby: a.has("standby"), Pack: a.has("pack"), DefaultCores: a.number("default-cores")}
+		if a.has("store") {
+			config.Store = &s.store
+		}
+		s.startMaster(name, config)
+	case "elect": // MASTER
+		s.send(name, MasterName, ElectedLeader{Store: &s.store})
+	case "revoke": // MASTER
+		s.send(name, MasterName, RevokedLeadership{Err: ErrDeposed})
+	case "store": // [delay=DURATION] [broken]
+		if s.store.delay, s.store.broken = a.duration(a.values["delay"]), nil; a.has("broken") {
+			s.store.broken = errors.New("disk full")
+		}
+	case "worker": // NAME cores=N [id=ID] [rack=NAME] [gpu=ADDRESS,...] [as for machine]
+		offer := WorkerDescription{ID: a.values["id"], Cores: a.number("cores"), Rack: a.values["rack"]}
+		if a.has("gpu") {
+			offer.Resources = task.Resources{"gpu": strings.Split(a.values["gpu"], ",")}
+		}
+		s.addWorker(name, offer)
+		fallthrough
+	case "machine": // WORKER [hang] [crash=CODE] [linger=DURATION]
+		m := s.machines[name]
+		if m.hang, m.linger, m.crash = a.has("hang"), a.duration(a.values["linger"]), nil; a.has("crash") {
+			m.crash = &executor.Exit{Code: a.number("crash"), Reason: "exit " + a.values["crash"]}
+		}
+	case "exit": // WORKER code=CODE, for its oldest process
+		m := s.machines[name]
+		m.exit(keyOf(m.alive[0]), executor.Exit{Code: a.number("code"), Reason: "exit " + a.values["code"]})
+	case "drain": // WORKER
+		s.send(name, executor.WorkerEndpointName, Drain{Timeout: DefaultDrainTimeout})
+	case "submit": // NAME [cap=N] [size=N] [task=N] [gib=N] [gpu=N] [platform=OS/CPU]
+		app := ApplicationDescription{
+			MaxCores: a.number("cap"), ExecutorCores: a.number("size"), TaskCores: a.number("task"),
+			ExecutorMemory: int64(a.number("gib")) * gib, Platform: a.values["platform"],
+		}
+		if a.has("gpu") {
+			app.ExecutorResources = map[string]int{"gpu": a.number("gpu")}
+		}
+		s.submit(name, app)
+	case "replace": // APPLICATION executor=N
+		s.send(name, client.Name, backend.ReplaceExecutor{Executor: task.ExecutorID(a.number("executor"))})
+	case "stop": // APPLICATION
+		s.check(s.nodes[name].System().Stop(s.t.Context(), client))
+	case "vonk-kill": // APPLICATION
+		s.tell(s.url[0], MasterName, KillApplication{App: s.drivers[name].client.app})
+	case "stranger": // WORKER, which gets a launch and a kill from a node that is not its master
+		s.tell(name+":1", executor.WorkerEndpointName, LaunchExecutor{Cores: 1}, KillExecutor{keyOf(s.machines[name].alive[0])})
+	case "kill": // NODE
+		s.kill(name)
+	case "pause": // NODE
+		s.resume[name] = s.nodes[name].System().Pause()
+	case "resume": // NODE
+		s.resume[name]()
+	case "cut": // NODE [NODE]
+		s.cuts = append(s.cuts, [2]string(a.plain))
+	case "heal":
+		s.heal()
+	default:
+		s.t.Fatalf("unknown action %q", action)
+	}
+}
+
+// tell sends from a node of its own.
+func (s *script) tell(address, endpoint string, messages ...any) {
+	s.addNode("cli")
+	s.spawn("cli", "cli", actors.Func(func(ctx actors.Context, msg any) {
+		if msg == (actors.Started{}) {
+			peer := rpcenv.Connect(ctx, address, endpoint)
+			for _, m := range messages {
+				ctx.Send(peer, m)
+			}
+		}
+	}))
+}
+
+func (s *script) status(master string) string {
+	var out strings.Builder
+	state := s.masters[master].state()
+	if state.Recovering {
+		out.WriteString("recovering\n")
+	}
+	for _, w := range state.Workers {
+		fmt.Fprintf(&out, "%s: %d of %d cores%s, runs", w.ID, w.CoresUsed, w.Cores, describe(struct {
+			Used     task.Resources
+			Draining bool
+		}{w.ResourcesUsed, w.Draining}))
+		var running []string
+		for _, p := range s.machines[strings.TrimSuffix(w.Address, ":1")].alive {
+			running = append(running, fmt.Sprint(describe(keyOf(p)), describe(executor.Identity{Rack: p.Rack, Resources: p.Resources})))
+		}
+		fmt.Fprintln(&out, cmp.Or(strings.Join(running, ","), " nothing"))
+	}
+	for _, a := range state.Applications {
+		fmt.Fprintf(&out, "%s: %s%s\n", a.ID, a.State, describe(ApplicationState{Reason: a.Reason, Executors: a.Executors, Cores: a.Cores}))
+	}
+	return out.String()
+}
+
+// words are the arguments of an action. The plain ones end with an empty one.
+type words struct {
+	rig    *rig
+	plain  []string
+	values map[string]string
+}
+
+func parseWords(r *rig, fields []string) words {
+	a := words{rig: r, values: map[string]string{}}
+	for _, field := range fields {
+		key, value, isPair := strings.Cut(field, "=")
+		if a.values[key] = value; !isPair {
+			a.plain = append(a.plain, key)
+		}
+	}
+	a.plain = append(a.plain, "")
+	return a
+}
+
+func (a words) has(key string) bool {
+	_, given := a.values[key]
+	return given
+}
+
+func (a words) number(key string) int {
+	n, err := strconv.Atoi(cmp.Or(a.values[key], "0"))
+	a.rig.check(err)
+	return n
+}
+
+func (a words) duration(text string) time.Duration {
+	d, err := time.ParseDuration(cmp.Or(text, "0"))
+	a.rig.check(err)
+	return d
+}
