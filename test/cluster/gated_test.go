@@ -18,8 +18,13 @@ type gatedCount struct {
 }
 
 func (c *cluster) gatedCount(flags ...string) gatedCount {
+	return c.gatedCountWith(nil, flags...)
+}
+
+func (c *cluster) gatedCountWith(probeFlags []string, flags ...string) gatedCount {
 	gates := must(os.MkdirTemp(c.dir, "gates"))
-	args := append(flags, "--event-log", filepath.Join(gates, "events"), "--executor-memory=32m", probe, "-ballast", "-gates", gates, "count", corpus)
+	args := slices.Concat(flags, []string{"--event-log", filepath.Join(gates, "events"), "--executor-memory=32m", probe}, probeFlags)
+	args = append(args, "-ballast", "-gates", gates, "count", corpus)
 	return gatedCount{c.submit(args...), gates}
 }
 
@@ -60,6 +65,8 @@ func (g gatedCount) finishes() {
 type event struct {
 	Event, Reason  string
 	Stage, Attempt int
+	Rack           string
+	Resources      map[string][]string
 }
 
 func (g gatedCount) events(name string) (events []event) {

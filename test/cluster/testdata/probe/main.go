@@ -18,6 +18,7 @@ import (
 var (
 	gates    = flag.String("gates", "", "the folder of the gates at which tasks wait")
 	ballast  = flag.Bool("ballast", false, "shuffle enough besides the words for map output to need files")
+	linger   = flag.Bool("linger", false, "keep the application alive after its job, at the gate end")
 	greeting = flag.String("greeting", "", "something for executors to repeat")
 )
 
@@ -103,6 +104,9 @@ func main() {
 	flag.Parse()
 	rdd.Main(func(ctx context.Context, sc *rdd.Context) error {
 		lines, err := run(ctx, sc, flag.Args())
+		if *linger {
+			pass("end")
+		}
 		slices.Sort(lines)
 		for _, line := range lines {
 			fmt.Println(line)
