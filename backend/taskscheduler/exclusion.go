@@ -156,6 +156,7 @@ func (s *TaskScheduler) checkStuck(m *TaskSetManager, now time.Time) {
 			continue
 		}
 		if open++; !s.excluded(m, e, now) && !m.failures.bars(index, e) {
+			m.stuckSince = time.Time{}
 			return
 		}
 		if len(e.attempts) == 0 && (idle == nil || id < idle.Location.Executor) {
@@ -163,7 +164,7 @@ func (s *TaskScheduler) checkStuck(m *TaskSetManager, now time.Time) {
 		}
 	}
 	switch {
-	case open == 0:
+	case open == 0 && m.stuckSince.IsZero():
 	case m.stuckSince.IsZero() && idle != nil:
 		m.stuckSince = now
 		s.out.Replace(idle.Location.Executor, fmt.Sprintf("it is excluded, like every other, for partition %d of stage %d", m.Partitions[index], m.ID.Stage))
