@@ -36,6 +36,10 @@ func newQueue(set *dagscheduler.TaskSet, t *topology, wait LocalityWait, now tim
 	for index := len(set.Partitions) - 1; index >= 0; index-- {
 		q.push(index)
 	}
+	// Otherwise the first offer would find its level empty, and restart the timer.
+	for q.delay.allowed < anywhere && q.wanted[q.delay.allowed] == 0 {
+		q.delay.allowed++
+	}
 	return q
 }
 
