@@ -16,7 +16,9 @@ func (d *DAGScheduler) onFetchFailed(ctx actors.Context, s *stage, m CompletionE
 	if fetch := m.Failure.Fetch; fetch != nil && fetch.Holder != nil {
 		d.writeOff(ctx, fetch.Holder.Executor, m.Epoch)
 		d.tracker.unregister(fetch.Shuffle, fetch.Map, fetch.Task)
-		_, excused = d.drained[fetch.Holder.Executor]
+		if _, excused = d.drained[fetch.Holder.Executor]; excused {
+			d.releaseDrained(ctx)
+		}
 	} else if fetch != nil { // the parent was left out, in the hope of a cached partition
 		excused, s.distrustsCache = !s.distrustsCache, true
 	}
