@@ -153,7 +153,9 @@ func (d *DriverEndpoint) onStatusUpdate(ctx actors.Context, m executor.StatusUpd
 	}
 	switch {
 	case m.Failure == nil && !d.tasks.Admit(m.Task, outcome(m)):
-		ctx.Send(e.ref, executor.RemoveBlocks{Groups: executor.ResultBlocks(m.Task)})
+		if !m.Result.Inline() {
+			ctx.Send(e.ref, executor.RemoveBlocks{Groups: executor.ResultBlocks(m.Task)})
+		}
 	case m.Result.Inline():
 		d.finish(ctx, m)
 	default:
