@@ -1,115 +1,130 @@
 package backend_test
 
 import (
+	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/taskscheduler"
 	dag "github.com/vonk/vonk/dagscheduler"
-	"github.com/vonk/vonk/executor"
-	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/task"
 )
 
-// chaos runs both schedulers against executors that fail at random, for a while.
-type chaos struct {
-	world
-	random    *rand.Rand
-	faults    int
-	executors task.ExecutorID
-	running   int
-	dead      map[task.ExecutorID]bool
-	plans     map[task.StageAttempt]task.Plan
-	// wrote holds the shuffle and partition of each task that succeeded.
-	wrote map[task.ID][2]int
+var chaosSeeds = flag.Uint64("seeds", 200, "how many seeds the chaos test runs")
+
+func TestOverlappingJobsEndWithEachResultOnceWhateverFails(t *testing.T) {
+	for seed := range *chaosSeeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			c := newChaos(t, seed)
+			for range 3 {
+				c.startExecutor()
+			}
+			for i := range 5 {
+				c.startJob(i, c.datasets[1+c.random.IntN(len(c.datasets)-1)])
+			}
+			c.run(time.Hour)
+			if len(c.unfinished) > 0 {
+				t.Errorf("jobs %v hang", slices.Sorted(maps.Keys(c.unfinished)))
+			}
+			if left := c.leftovers(); len(left) > 0 {
+				t.Errorf("the tables keep %v", left)
+			}
+		})
+	}
 }
 
-func (c *chaos) strikes() bool {
-	if c.faults == 0 || c.random.IntN(8) > 0 {
+// chaos runs both schedulers, with random settings, against executors that fail at
+// random for a while.
+type chaos struct {
+	*world
+	random *rand.Rand
+	config taskscheduler.Config
+	faults int
+	// datasets and executors are indexed by id.
+	datasets  []*dag.RDD
+	executors []*chaosExecutor
+	// unsteady holds the shuffles whose maps may come out differently each time.
+	unsteady map[task.ShuffleID]bool
+	// made holds what each task that succeeded has computed.
+	made       map[task.ID]product
+	unfinished map[int]bool
+}
+
+const chaosPartitions = 4
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func (c *chaos) oneIn(n int) bool { return c.random.IntN(n) == 0 }
+
+func (c *chaos) strikes(oneIn int) bool {
+	if c.faults == 0 || !c.oneIn(oneIn) {
 		return false
 	}
 	c.faults--
 	return true
 }
 
-func (c *chaos) startExecutor() {
-	id, mine := c.executors, 0
-	c.executors++
-	c.addExecutor(fmt.Sprint("e", id), id, 2, func(ctx actors.Context, msg any) {
-		switch m := msg.(type) {
-		case executor.LaunchTask:
-			if m.Task.Plan != nil {
-				plan, err := codec.Unmarshal[task.Plan](m.Task.Plan)
-				if err != nil {
-					c.Error(err)
-				}
-				c.plans[m.Task.Set] = plan
-			}
-			mine++
-			c.running++
-			// Few distinct times make messages cross, and long ones make stragglers.
-			ctx.After([]time.Duration{0, 200, 200, 1000}[c.random.IntN(4)]*time.Millisecond, m.Task)
-		case task.Description:
-			if mine > 2 && !c.dead[id] {
-				c.Errorf("executor %d runs %d tasks on 2 cores", id, mine)
-			}
-			mine--
-			c.running--
-			if !c.dead[id] && c.strikes() {
-				c.dead[id] = true
-				ctx.Send(backend.Endpoint, backend.RemoveExecutor{Executor: id})
-				c.startExecutor()
-			}
-			ctx.Send(backend.Endpoint, executor.StatusUpdate{Task: m.ID, Set: m.Set, Partition: m.Partition, Failure: c.compute(m)})
-		}
-	})
+func newChaos(t *testing.T, seed uint64) *chaos {
+	c := &chaos{
+		world: newWorld(t, seed, nil), random: rand.New(rand.NewPCG(seed, 0)), faults: 20,
+		unsteady: map[task.ShuffleID]bool{}, made: map[task.ID]product{}, unfinished: map[int]bool{},
+	}
+	wait := pick(c.random, 0, 200*time.Millisecond, 3*time.Second)
+	c.config = taskscheduler.Config{
+		MaxFailures: 100, MaxTaskSize: 1 << 20, TaskCores: pick(c.random, 1, 2), TaskResources: pick(c.random, nil, map[string]int{"gpu": 2}),
+		Fair: c.oneIn(2), Pools: map[string]taskscheduler.Pool{"a": {MinShare: 2}, "b": {Weight: 3, Fair: true}},
+		LocalityWait: taskscheduler.LocalityWait{Process: wait, Node: wait, Rack: wait},
+		Speculation:  pick(c.random, nil, &taskscheduler.Speculation{Interval: 100 * time.Millisecond, Quantile: 0.25, Multiplier: 1}),
+		Exclusion:    pick(c.random, nil, &taskscheduler.Exclusion{Timeout: time.Minute, UnschedulableTimeout: 10 * time.Second}),
+	}
+	c.startSchedulers(backend.EndpointConfig{Config: c.config}, dag.Config{MaxConsecutiveAttempts: 100, ReducerLocality: c.oneIn(2)})
+	c.drawLineage()
+	return c
 }
 
-func (c *chaos) compute(t task.Description) *task.Failure {
-	plan := c.plans[t.Set]
-	for _, input := range plan.Inputs {
-		for partition, output := range input.Maps {
-			if output.Holder == task.Missing || c.wrote[output.Task] != [2]int{int(input.Shuffle), partition} {
-				c.Errorf("set %v is sent to %+v for map %d of shuffle %d", t.Set, output, partition, input.Shuffle)
-				return &task.Failure{Kind: task.Hopeless}
-			}
-			if holder := input.Holders[output.Holder]; c.dead[holder.Executor] || c.random.IntN(4) == 0 && c.strikes() {
-				return &task.Failure{Kind: task.FetchFailed, Fetch: &task.FetchFailure{Shuffle: input.Shuffle, Map: partition, Task: output.Task, Holder: &holder}}
-			}
-		}
-	}
-	if c.strikes() {
-		return &task.Failure{Kind: task.Errored}
-	}
-	c.wrote[t.ID] = [2]int{int(plan.Shuffle), t.Partition}
-	return nil
-}
-
-// lineage makes datasets of four partitions that read shuffles of earlier ones.
-func (c *chaos) lineage() (datasets []*dag.RDD) {
+// drawLineage makes datasets that read earlier ones, narrowly or through a shuffle.
+func (c *chaos) drawLineage() {
 	var shuffles []*dag.ShuffleDependency
 	for i := range 6 {
-		r := &dag.RDD{ID: task.RDDID(i), Partitions: 4}
+		r := &dag.RDD{ID: task.RDDID(i), Partitions: chaosPartitions}
 		for range min(i, 2) {
-			r.Shuffles = append(r.Shuffles, shuffles[c.random.IntN(i)])
+			if c.oneIn(4) {
+				r.Narrow = append(r.Narrow, dag.NarrowDependency{Parent: pick(c.random, c.datasets...)})
+			} else {
+				r.Shuffles = append(r.Shuffles, pick(c.random, shuffles...))
+			}
 		}
-		datasets, shuffles = append(datasets, r), append(shuffles, &dag.ShuffleDependency{ID: task.ShuffleID(i + 1), Parent: r, Reducers: 4})
+		if c.oneIn(3) {
+			for range r.Partitions {
+				r.Hosts = append(r.Hosts, pick(c.random, nil, []string{"h0"}, []string{"h1", "h4"}, []string{"elsewhere"}))
+			}
+		}
+		if c.oneIn(3) {
+			c.post(actors.Ref{}, scheduler, dag.StorageChanged{RDD: r.ID, Storage: task.Storage{Memory: true}})
+		}
+		shuffle := &dag.ShuffleDependency{ID: task.ShuffleID(i + 1), Parent: r, Reducers: chaosPartitions}
+		c.datasets, shuffles, c.unsteady[shuffle.ID] = append(c.datasets, r), append(shuffles, shuffle), c.oneIn(3)
 	}
-	return datasets
 }
 
-// startJob returns a function that says whether the job has ended.
-func (c *chaos) startJob(r *dag.RDD, cancel bool) (ended func() bool) {
-	scheduler, all, over := actors.Ref{Name: dag.Name}, []int{0, 1, 2, 3}, false
-	var results []int
-	c.spawn(fmt.Sprint("waiter", r.ID), actors.Func(func(ctx actors.Context, msg any) {
+func (c *chaos) startJob(number int, r *dag.RDD) {
+	cancel := c.oneIn(5)
+	var results []dag.PartitionDone
+	c.unfinished[number] = true
+	c.spawn(fmt.Sprint("job", number), actors.Func(func(ctx actors.Context, msg any) {
 		switch m := msg.(type) {
 		case actors.Started:
-			ctx.After(time.Duration(c.random.IntN(10))*200*time.Millisecond, dag.JobSubmitted{RDD: r, Partitions: all})
+			ctx.After(time.Duration(c.random.IntN(40))*200*time.Millisecond, dag.JobSubmitted{
+				Properties: dag.Properties{Pool: pick(c.random, "", "a", "b")}, RDD: r, Partitions: numbers(r.Partitions), Action: []byte("action"),
+			})
 		case dag.JobSubmitted:
 			if ctx.Send(scheduler, m); cancel {
 				ctx.After(time.Second, dag.JobCancelled{})
@@ -117,41 +132,42 @@ func (c *chaos) startJob(r *dag.RDD, cancel bool) (ended func() bool) {
 		case dag.JobCancelled:
 			ctx.Send(scheduler, m)
 		case dag.PartitionDone:
-			results = append(results, m.Index)
+			results = append(results, m)
+		case dag.ResultsDiscarded:
+			results = nil
 		case dag.JobDone:
-			over = true
-			if slices.Sort(results); !cancel && (m.Err != nil || !slices.Equal(results, all)) {
-				c.Errorf("the job on dataset %d gave %v, %v", r.ID, results, m.Err)
+			delete(c.unfinished, number)
+			switch {
+			case m.Err == nil:
+				c.checkResults(number, results)
+			case cancel && strings.Contains(m.Err.Error(), "was cancelled"):
+			case c.config.Exclusion != nil && strings.Contains(m.Err.Error(), "excluded every executor"):
+			default:
+				c.Errorf("job %d fails: %v", number, m.Err)
 			}
 		}
 	}))
-	return func() bool { return over }
 }
 
-func TestOverlappingJobsEndWithEachResultOnceWhateverFails(t *testing.T) {
-	for seed := range uint64(200) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			c := &chaos{
-				world: newWorld(t, seed, 100), random: rand.New(rand.NewPCG(seed, 0)), faults: 15,
-				dead: map[task.ExecutorID]bool{}, plans: map[task.StageAttempt]task.Plan{}, wrote: map[task.ID][2]int{},
+// checkResults is given results that each name the task that made them.
+func (c *chaos) checkResults(job int, results []dag.PartitionDone) {
+	var indexes []int
+	versions := map[mapID]uint64{}
+	for _, result := range results {
+		indexes = append(indexes, result.Index)
+		id, err := strconv.Atoi(string(result.Value))
+		made, succeeded := c.made[task.ID(id)]
+		if err != nil || !succeeded || made.partition != result.Index {
+			c.Errorf("result %d of job %d is that of task %q", result.Index, job, result.Value)
+		}
+		for from := range made.sources {
+			if other, seen := versions[from.mapID]; seen && other != from.fingerprint {
+				c.Errorf("job %d mixes two versions of %+v", job, from.mapID)
 			}
-			c.spawn(dag.Name, dag.New(dag.Config{Driver: backend.Endpoint, MaxConsecutiveAttempts: 100}))
-			for range 3 {
-				c.startExecutor()
-			}
-			var jobs []func() bool
-			for i, r := range c.lineage()[2:] {
-				jobs = append(jobs, c.startJob(r, i == 2))
-			}
-			c.run(time.Hour)
-			for i, ended := range jobs {
-				if !ended() {
-					t.Errorf("job %d hangs", i)
-				}
-			}
-			if c.running > 0 {
-				t.Errorf("%d tasks still run", c.running)
-			}
-		})
+			versions[from.mapID] = from.fingerprint
+		}
+	}
+	if slices.Sort(indexes); !slices.Equal(indexes, numbers(chaosPartitions)) {
+		c.Errorf("job %d succeeds with the results %v", job, indexes)
 	}
 }
