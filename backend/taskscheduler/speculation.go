@@ -1,6 +1,7 @@
 package taskscheduler
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -29,7 +30,7 @@ type speculation struct {
 	// took holds the run time of each success in this set. The first sorted are in order.
 	took   []time.Duration
 	sorted int
-	// slow lists the attempts that should get a copy.
+	// slow lists the attempts that should get a copy, the oldest last.
 	slow []*attempt
 }
 
@@ -83,11 +84,12 @@ func (s *TaskScheduler) Speculate() (found bool) {
 		if !ok {
 			continue
 		}
-		for _, a := range byID(m.running) {
-			if a.alone() && now.Sub(a.launched) > threshold {
+		for _, a := range m.running { // in any order: they are sorted below
+			if now.Sub(a.launched) > threshold && a.alone() {
 				m.speculation.slow, found = append(m.speculation.slow, a), true
 			}
 		}
+		slices.SortFunc(m.speculation.slow, func(a, b *attempt) int { return cmp.Compare(b.info.Task, a.info.Task) })
 	}
 	return found
 }
@@ -118,14 +120,28 @@ func (s *TaskScheduler) launchCopies(m *TaskSetManager, now time.Time, pass iter
 	for before := -1; before != len(p.slow) && len(p.slow) > 0 && !m.zombie; {
 		before = len(p.slow)
 		for e := range pass {
-			i := slices.IndexFunc(p.slow, func(a *attempt) bool {
-				sameWorker := func(earlier *attempt) bool { return earlier.executor.Worker == e.Worker }
-				return a.alone() && !slices.ContainsFunc(p.tried[a.index], sameWorker)
-			})
-			if i >= 0 && !s.excluded(m, e, now) {
-				s.launch(m, p.slow[i].index, e, Launched{Locality: anywhere.String(), Speculative: true})
-				p.slow = slices.Delete(p.slow, i, i+1)
+			if s.excluded(m, e, now) {
+				continue
+			}
+			if index, ok := p.takeSlow(e); ok {
+				s.launch(m, index, e, Launched{Locality: anywhere.String(), Speculative: true})
+			}
+			if len(p.slow) == 0 {
+				return
 			}
 		}
 	}
+}
+
+// takeSlow returns a task that the executor's worker has not tried. It drops the
+// attempts that have ended on the way, so that no later offer looks at them again.
+func (p *speculation) takeSlow(e *executor) (index int, ok bool) {
+	sameWorker := func(earlier *attempt) bool { return earlier.executor.Worker == e.Worker }
+	for i := len(p.slow) - 1; i >= 0 && !ok; i-- {
+		a := p.slow[i]
+		if index, ok = a.index, a.alone() && !slices.ContainsFunc(p.tried[a.index], sameWorker); ok || !a.alone() {
+			p.slow = slices.Delete(p.slow, i, i+1)
+		}
+	}
+	return index, ok
 }
