@@ -85,7 +85,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 		Speculation:  pick(c.random, nil, &taskscheduler.Speculation{Interval: 100 * time.Millisecond, Quantile: 0.25, Multiplier: 1}),
 		Exclusion:    pick(c.random, nil, &taskscheduler.Exclusion{Timeout: time.Minute, UnschedulableTimeout: 10 * time.Second}),
 	}
-	c.startSchedulers(backend.EndpointConfig{Config: c.config}, dag.Config{MaxConsecutiveAttempts: 100, ReducerLocality: c.oneIn(2)})
+	c.startSchedulers(backend.EndpointConfig{Config: c.config}, dag.New(dag.Config{Driver: backend.Endpoint, MaxConsecutiveAttempts: 100, ReducerLocality: c.oneIn(2)}))
 	c.drawLineage()
 	return c
 }

@@ -27,7 +27,7 @@ func newSteadyCluster(tb testing.TB, seed uint64, executors int, speculation *ta
 	c.startSchedulers(backend.EndpointConfig{Config: taskscheduler.Config{
 		MaxFailures: 1, MaxTaskSize: 128 << 20, Speculation: speculation,
 		LocalityWait: taskscheduler.LocalityWait{Process: wait, Node: wait, Rack: wait},
-	}}, dag.Config{})
+	}}, dag.New(dag.Config{Driver: backend.Endpoint}))
 	for id := range task.ExecutorID(executors) {
 		host := fmt.Sprint("h", id)
 		offer := executor.RegisterExecutor{Location: task.Location{Executor: id, Address: host + ":1"}, Host: host, Rack: fmt.Sprint("r", id/40), Cores: 1}

@@ -34,6 +34,8 @@ type schedulerScript struct {
 	plans     map[task.StageAttempt]task.Plan
 	// tasks is indexed by id.
 	tasks []*scriptedTask
+	// stalled holds what the DAGScheduler has yet to hear. It is nil if that keeps up.
+	stalled []any
 }
 
 type standIn struct {
@@ -55,6 +57,7 @@ func newSchedulerScript(t *testing.T, seed uint64) *schedulerScript {
 		"add": s.add, "ready": s.ready, "lose": s.lose, "disconnect": s.disconnect, "drain": s.drain, "manager": s.actAsManager,
 		"dataset": func(a arguments) { s.define(a) }, "job": s.submit, "cancel": s.cancel, "unpersist": s.unpersist, "release": s.release,
 		"ok": s.succeed, "fail": s.fail, "fetch-fail": s.failToFetch, "finish": s.finish, "tables": s.printTables,
+		"stall": func(arguments) { s.stalled = []any{} }, "resume": s.resume,
 	}}
 	s.driver.System().Subscribe(func(e actors.Event) { s.onEvent(e.Value) })
 	s.driver.System().Tap(s.onMessage)
@@ -84,13 +87,30 @@ func (s *schedulerScript) start(a arguments) {
 	if a.flag("exclusion") {
 		tasks.Exclusion = &taskscheduler.Exclusion{Timeout: time.Hour, UnschedulableTimeout: 2 * time.Minute}
 	}
-	s.startSchedulers(tasks, dag.Config{
+	s.startSchedulers(tasks, s.stallable(dag.New(dag.Config{
 		MaxConsecutiveAttempts: a.number("stage.maxConsecutiveAttempts", 4), MaxAttempts: a.number("stage.maxAttempts", 0),
-		ReducerLocality: a.flag("reduceLocality"),
-	})
+		ReducerLocality: a.flag("reduceLocality"), Driver: backend.Endpoint,
+	})))
 	s.manager = s.spawn("manager", ignore)
 	s.post(s.manager, backend.Endpoint, backend.ManagerAttached{})
 	s.add(a)
+}
+
+func (s *schedulerScript) stallable(stages actors.Actor) actors.Func {
+	return func(ctx actors.Context, msg any) {
+		if s.stalled != nil && ctx.Sender() == backend.Endpoint {
+			s.stalled = append(s.stalled, msg)
+		} else {
+			stages.Receive(ctx, msg)
+		}
+	}
+}
+
+func (s *schedulerScript) resume(arguments) {
+	for _, msg := range s.stalled {
+		s.post(backend.Endpoint, scheduler, msg)
+	}
+	s.stalled = nil
 }
 
 // add registers executors from the last to the first, which gets the first offer.

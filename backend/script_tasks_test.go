@@ -81,11 +81,10 @@ func (s *schedulerScript) fail(a arguments) {
 	s.each(a, func(t *scriptedTask) { s.report(t, executor.StatusUpdate{Failure: failure}) })
 }
 
-// failToFetch blames whichever executor the task's own plan names. It reports a
-// miss for a cached partition on the way, as the task would not have fetched otherwise.
+// failToFetch blames whichever executor the task's own plan names.
 func (s *schedulerScript) failToFetch(a arguments) {
 	name, number, _ := strings.Cut(a.text("of", ""), "/")
-	shuffle, partition := find(a, s.shuffles, name).ID, a.toNumber(number)
+	shuffle, partition, misses := find(a, s.shuffles, name).ID, a.toNumber(number), a.flag("misses")
 	s.each(a, func(t *scriptedTask) {
 		plan := s.plans[t.Set]
 		i := slices.IndexFunc(plan.Inputs, func(input task.ShuffleInput) bool { return input.Shuffle == shuffle })
@@ -93,7 +92,7 @@ func (s *schedulerScript) failToFetch(a arguments) {
 		status := executor.StatusUpdate{Failure: fetchFailure(plan.Inputs[i], partition)}
 		status.Failure.Message = fmt.Sprintf("cannot fetch %s/%d", name, partition)
 		for _, dataset := range plan.Datasets {
-			if at, cached := dataset.Holder(t.Partition); cached {
+			if at, cached := dataset.Holder(t.Partition); cached && misses {
 				status.Effects.Misses = append(status.Effects.Misses, task.CacheMiss{RDD: dataset.ID, Partition: t.Partition, Executor: at.Executor})
 			}
 		}

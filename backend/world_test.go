@@ -62,10 +62,9 @@ func (w *world) post(from, to actors.Ref, msg any) {
 	w.driver.System().Post(actors.Envelope{From: from, To: to, Message: msg})
 }
 
-func (w *world) startSchedulers(tasks backend.EndpointConfig, stages dag.Config) {
-	stages.Driver = backend.Endpoint
+func (w *world) startSchedulers(tasks backend.EndpointConfig, stages actors.Actor) {
 	w.spawn(backend.Endpoint.Name, backend.NewDriverEndpoint(tasks, blocks.NewManager(w.driver, blocks.Config{})))
-	w.spawn(scheduler.Name, dag.New(stages))
+	w.spawn(scheduler.Name, stages)
 }
 
 // addExecutor registers a stand-in, which passes every message on to handle.
