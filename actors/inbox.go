@@ -11,8 +11,7 @@ import (
 type Inbox struct {
 	cell *cell
 	// ready holds a token whenever there may be something new to see.
-	ready  chan struct{}
-	unwake func() bool
+	ready chan struct{}
 
 	mu    sync.Mutex
 	queue []any
@@ -23,11 +22,10 @@ type Inbox struct {
 func (s *System) NewInbox() (*Inbox, error) {
 	in := &Inbox{ready: make(chan struct{}, 1)}
 	var err error
-	in.cell, err = s.spawn(func(serial uint64) string { return "inbox-" + strconv.FormatUint(serial, 10) }, Func(in.receive))
+	in.cell, err = s.spawn(func(serial uint64) string { return "inbox-" + strconv.FormatUint(serial, 10) }, inboxActor{in})
 	if err != nil {
 		return nil, err
 	}
-	in.unwake = context.AfterFunc(in.cell.life, in.wake)
 	return in, nil
 }
 
@@ -62,12 +60,12 @@ func (in *Inbox) Next(ctx context.Context) (any, error) {
 }
 
 // Close discards the inbox and whatever is still sent to it.
-func (in *Inbox) Close() {
-	in.unwake()
-	in.cell.poison()
-}
+func (in *Inbox) Close() { in.cell.poison() }
 
-func (in *Inbox) receive(_ Context, msg any) {
+// inboxActor keeps Receive out of Inbox's methods.
+type inboxActor struct{ *Inbox }
+
+func (in inboxActor) Receive(_ Context, msg any) {
 	switch msg.(type) {
 	case Started, Stopped:
 		return

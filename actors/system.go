@@ -204,6 +204,10 @@ func (s *System) forget(c *cell) (watchers []*cell) {
 	}
 	c.cancel()
 	close(c.gone)
+	// Were another goroutine to do this, a simulation would run on until it had.
+	if in, ok := c.actor.(inboxActor); ok {
+		in.wake()
+	}
 	return slices.SortedFunc(maps.Keys(c.watchers), bySerial)
 }
 

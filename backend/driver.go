@@ -30,6 +30,8 @@ type Config struct {
 	Backend SchedulerBackend
 	// Listeners see every event, from the first. They must not block.
 	Listeners []func(actors.Event)
+	// Prepare, if set, is called before any executor is asked for.
+	Prepare func(context.Context, *Driver) error
 }
 
 // Driver is the running scheduling side of an application.
@@ -60,6 +62,9 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 	config.Stages.Driver = Endpoint
 	if _, err = env.Spawn(Endpoint.Name, NewDriverEndpoint(config.Tasks, d.Blocks)); err == nil {
 		_, err = env.Spawn(scheduler.Name, dagscheduler.New(config.Stages))
+	}
+	if err == nil && config.Prepare != nil {
+		err = config.Prepare(ctx, d)
 	}
 	if err == nil {
 		err = d.Backend.Start(ctx, d)

@@ -42,6 +42,7 @@ func (l Local) Start(_ context.Context, d *Driver) error {
 		Identity: executor.Identity{Host: "localhost", Cores: l.Cores, Memory: l.Memory, Resources: resources},
 		Limits:   l.Limits, Blocks: d.Blocks, Program: l.Program,
 	}
+	config.Faults = executor.ServeFaults(d.Env, config)
 	_, err := d.Env.Spawn("executor", executor.NewBackend(config, func(executor.Exit) {}))
 	return err
 }

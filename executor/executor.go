@@ -37,6 +37,8 @@ type Config struct {
 	Limits
 	Blocks  *blocks.Manager
 	Program Program
+	// Faults is nil unless the executor takes orders from a fault plan.
+	Faults *Faults
 }
 
 // StoreConfig returns the block store for an executor with that much memory.
@@ -54,7 +56,11 @@ type Executor struct {
 
 func newExecutor(config Config) *Executor {
 	budget := memory.NewBudget(config.Memory, config.Cores/max(config.TaskCores, 1))
-	return &Executor{config: config, budget: budget, cache: cache.NewStore(budget, config.Blocks.Store)}
+	e := &Executor{config: config, budget: budget, cache: cache.NewStore(budget, config.Blocks.Store)}
+	if config.Faults != nil {
+		config.Faults.cache.Store(e.cache)
+	}
+	return e
 }
 
 func (e *Executor) remove(groups []blocks.Group) {

@@ -42,6 +42,7 @@ func (r *TaskRunner) Run(ctx context.Context) StatusUpdate {
 		defer close(done)
 		returned := false
 		defer func() { t.settle(returned, recover()) }()
+		t.Check(e.config.Faults.doom(d.ID))
 		t.plan = r.plan.get(t)
 		value := e.config.Program.Run(t)
 		t.ReadOnly.finish(t)

@@ -12,7 +12,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/faultlab"
 	"github.com/vonk/vonk/backend/ui"
 	"github.com/vonk/vonk/rdd/internal/probe"
 	"github.com/vonk/vonk/rdd/internal/settings"
@@ -45,6 +47,9 @@ type application struct {
 	log   zerolog.Logger
 
 	driver *backend.Driver
+	// plan is the one that the application started with.
+	plan   fault.Plan
+	faults *faultlab.Lab
 	// probe is nil unless an option gave one.
 	probe        *probe.Probe
 	progress     *ui.Progress
@@ -77,6 +82,9 @@ func newContext(ctx context.Context, opts []Option) (*Context, error) {
 		return nil, err
 	}
 	app := &application{settings: s, log: ui.NewLogger(s.LogLevel)}
+	if app.plan, err = faultPlan(s, opts); err != nil {
+		return nil, err
+	}
 	for _, opt := range opts {
 		app.probe = cmp.Or(opt.probe, app.probe)
 	}
@@ -116,6 +124,7 @@ func (app *application) shutDown() error {
 	if app.settings.Master.Kind == settings.Sim { // where real time means nothing
 		ctx = context.WithoutCancel(ctx)
 	}
+	app.faults.Close()
 	err := app.driver.Stop(ctx, ErrStopped)
 	app.actions.Wait()
 	return errors.Join(err, app.checkpoints.removeAll(), app.close())

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/backend/standalone"
 	"github.com/vonk/vonk/rdd/internal/probe"
 	"github.com/vonk/vonk/rdd/internal/settings"
@@ -19,6 +20,8 @@ var ErrSetting = settings.ErrInvalid
 type Option struct {
 	key, value string
 	probe      *probe.Probe
+	// plan stands in for the file that faults.file would name.
+	plan *fault.Plan
 }
 
 // Set gives a setting a value. A leading "spark." in the key is dropped.

@@ -50,6 +50,9 @@ func (app *application) start(ctx context.Context) (err error) {
 	if config.Backend, err = app.newBackend(description); err != nil {
 		return err
 	}
+	if err := app.addFaults(&config); err != nil {
+		return err
+	}
 	if err := app.addListeners(&config); err != nil {
 		return err
 	}

@@ -61,6 +61,7 @@ type Env struct {
 	config Config
 	system *actors.System
 	port   wire.Port
+	faults faults
 
 	mu sync.Mutex
 	// serial numbers links and helper actors.
@@ -85,7 +86,7 @@ func New(config Config) (*Env, error) {
 	e.port, err = config.Network.Attach(wire.Node{
 		Name: config.Name, Bind: config.Bind, Advertise: config.Advertise, Secret: config.Secret,
 		Timeout: config.Timeout, Log: config.Log,
-		Accept: func() wire.Receiver { return &acceptor{env: e} }, Serve: e.openLocal,
+		Accept: func() wire.Receiver { return &acceptor{env: e} }, Serve: e.serveRemote,
 		System: e.system, Kill: e.Kill,
 	})
 	if err != nil {
@@ -114,12 +115,7 @@ func (e *Env) Close(ctx context.Context) error {
 	if e.system.Paused() {
 		return e.system.Shutdown(ctx)
 	}
-	e.mu.Lock()
-	var open []actors.Ref
-	for _, number := range slices.Sorted(maps.Keys(e.links)) {
-		open = append(open, e.links[number])
-	}
-	e.mu.Unlock()
+	open := e.openLinks()
 	for _, l := range open {
 		e.system.Send(l, link.Finish(nil))
 	}
@@ -129,6 +125,15 @@ func (e *Env) Close(ctx context.Context) error {
 		}
 	}
 	return e.system.Shutdown(ctx)
+}
+
+func (e *Env) openLinks() (open []actors.Ref) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, number := range slices.Sorted(maps.Keys(e.links)) {
+		open = append(open, e.links[number])
+	}
+	return open
 }
 
 // Kill ends the node as a crash would, with no word to its endpoints or peers.

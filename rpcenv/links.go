@@ -60,6 +60,7 @@ func (e *Env) linkConfig(local, peer actors.Ref) link.Config {
 			return err
 		},
 		Disconnected: func(err error) { e.system.Send(local, Disconnected{Peer: peer, Err: err}) },
+		Judge:        func() link.Judge { return e.judgeOf(peer) },
 	}
 }
 

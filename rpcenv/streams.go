@@ -38,7 +38,11 @@ func (e *Env) Open(ctx context.Context, address, service string, request []byte)
 	if e.isLocal(address) {
 		return e.openLocal(service, request)
 	}
-	return e.port.Open(ctx, address, service, request)
+	return e.gated(ctx, service, func() (Stream, error) { return e.port.Open(ctx, address, service, request) })
+}
+
+func (e *Env) serveRemote(service string, request []byte) (Stream, error) {
+	return e.gated(context.Background(), service, func() (Stream, error) { return e.openLocal(service, request) })
 }
 
 func (e *Env) openLocal(name string, request []byte) (Stream, error) {

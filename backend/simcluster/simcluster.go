@@ -43,11 +43,13 @@ type Cluster struct {
 	config    Config
 	node      rpcenv.Config
 	processes map[task.ExecutorID]*process
+	// workerOf goes by the names of nodes, and remembers the dead.
+	workerOf map[string]string
 }
 
 // New returns a cluster in a new simulation.
 func New(config Config) *Cluster {
-	c := &Cluster{config: config, World: sim.New(config.Sim), processes: map[task.ExecutorID]*process{}}
+	c := &Cluster{config: config, World: sim.New(config.Sim), processes: map[task.ExecutorID]*process{}, workerOf: map[string]string{}}
 	c.Network = simnet.New(c.World)
 	c.Cluster = standalone.Cluster{
 		Workers: config.Executors, Cores: config.Cores, Memory: config.Application.ExecutorMemory, Application: config.Application,
@@ -62,21 +64,34 @@ func New(config Config) *Cluster {
 
 // KillExecutor ends an executor as SIGKILL would, as a step of the simulation.
 func (c *Cluster) KillExecutor(id task.ExecutorID) {
-	c.World.AfterFunc(0, func() {
-		if p := c.processes[id]; p != nil {
-			p.end(executor.Exit{Code: -1, Reason: errKilled.Error()})
-		}
-	})
+	c.World.AfterFunc(0, func() { c.KillNow(id) })
 }
+
+// KillNow is KillExecutor for what is a step of the simulation already.
+func (c *Cluster) KillNow(id task.ExecutorID) {
+	if p := c.processes[id]; p != nil {
+		p.end(executor.Exit{Code: -1, Reason: errKilled.Error()})
+	}
+}
+
+// Executor returns an executor's node, or nil if it is not running.
+func (c *Cluster) Executor(id task.ExecutorID) *rpcenv.Env {
+	if p := c.processes[id]; p != nil {
+		return p.env
+	}
+	return nil
+}
+
+// WorkerOf returns the worker that started a node, or "" if none did.
+func (c *Cluster) WorkerOf(node string) string { return c.workerOf[node] }
 
 // Stop implements backend.SchedulerBackend.
 func (c *Cluster) Stop(ctx context.Context) error {
 	err := c.Cluster.Stop(ctx)
 	// Executors whose workers are gone end by themselves, given time.
-	if c.World.Run(time.Minute) != nil {
-		for _, p := range c.processes {
-			p.end(executor.Exit{})
-		}
+	_ = c.World.Run(time.Minute) // jobs have reported a panic
+	for _, p := range c.processes {
+		p.end(executor.Exit{})
 	}
 	return err
 }
@@ -113,11 +128,13 @@ func (p *process) start(identity executor.Identity) (err error) {
 	c := p.cluster
 	node := c.node
 	node.Name = fmt.Sprint("executor/", identity.ID)
+	c.workerOf[node.Name] = identity.Host
 	if p.env, err = rpcenv.New(node); err != nil {
 		return err
 	}
 	p.worker.System().Send(p.parent, standalone.ProcessStarted{ExecutorKey: p.key})
 	config := executor.Config{Identity: identity, Limits: c.config.Limits, Blocks: blocks.NewManager(p.env, blocks.Config{}), Program: c.config.Program}
+	config.Faults = executor.ServeFaults(p.env, config)
 	_, err = p.env.Spawn("executor", executor.NewBackend(config, func(exit executor.Exit) {
 		c.World.AfterFunc(time.Millisecond, func() { p.end(exit) }) // after its links have said goodbye
 	}))

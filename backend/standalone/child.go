@@ -41,14 +41,15 @@ type childProcess struct {
 
 // run returns when the process and all that it started are gone. They have a
 // process group of their own, so that Ctrl-C reaches only their owner.
-func (c childProcess) run(ctx context.Context, started func()) (executor.Exit, error) {
+func (c childProcess) run(ctx context.Context, handle *childHandle, started func()) (executor.Exit, error) {
 	watcher := &lastWords{output: c.output}
 	cmd, err := c.start(watcher)
 	if err != nil {
 		return executor.Exit{}, err
 	}
+	handle.pid = cmd.Process.Pid
 	started()
-	group, ended := -cmd.Process.Pid, make(chan struct{})
+	group, ended := -handle.pid, handle.ended
 	stop := context.AfterFunc(ctx, func() {
 		_, _ = syscall.Kill(group, syscall.SIGTERM), syscall.Kill(group, syscall.SIGCONT)
 		select {
@@ -71,7 +72,7 @@ func (c childProcess) start(output io.Writer) (*exec.Cmd, error) {
 	for wait := time.Millisecond; ; wait *= 2 {
 		cmd := exec.Command(c.words[0], c.words[1:]...)
 		cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = c.env, c.dir, output, output
-		cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, outputWithin
+		cmd.SysProcAttr, cmd.WaitDelay = childAttributes(), outputWithin
 		switch err := cmd.Start(); {
 		case errors.Is(err, syscall.ETXTBSY) && wait < time.Second:
 			time.Sleep(wait)

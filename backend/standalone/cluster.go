@@ -56,7 +56,7 @@ func NewLocalCluster(workers, cores int, memory int64, app ApplicationDescriptio
 		Workers: workers, Cores: cores, Memory: memory, Application: app,
 		Join: func(node *rpcenv.Config) { node.Secret = secret },
 		NewLauncher: func(env *rpcenv.Env) Launcher {
-			return NewProcessLauncher(env, LauncherConfig{Secret: secret})
+			return NewProcessLauncher(env, LauncherConfig{Secret: secret, AllowFaults: true})
 		},
 	}
 }

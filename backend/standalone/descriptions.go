@@ -35,6 +35,8 @@ type WorkerDescription struct {
 	Rack     string `json:",omitempty"`
 	// Resources lists no address of a name twice.
 	Resources task.Resources `json:",omitempty"`
+	// AllowFaults repeats that of its LauncherConfig, for drivers to see.
+	AllowFaults bool `json:",omitempty"`
 }
 
 // ExecutorDescription is what an executor holds of its worker, and how far it is.

@@ -30,6 +30,8 @@ type LauncherConfig struct {
 	// Host is where executors listen. They advertise the worker's own host.
 	Host   string
 	Secret string
+	// AllowFaults lets drivers signal their own executors, and give them orders.
+	AllowFaults bool
 }
 
 // ProcessLauncher starts executors as child processes.
@@ -41,13 +43,19 @@ type ProcessLauncher struct {
 	mu sync.Mutex
 	// logging counts the open logs of each application.
 	logging map[string]int
+	// children holds the processes that are running.
+	children map[ExecutorKey]*childHandle
 }
 
 // NewProcessLauncher returns the launcher for the worker on env.
 func NewProcessLauncher(env *rpcenv.Env, config LauncherConfig) *ProcessLauncher {
-	return &ProcessLauncher{env: env, config: config, logging: map[string]int{}, cache: &fileCache{
+	l := &ProcessLauncher{env: env, config: config, logging: map[string]int{}, children: map[ExecutorKey]*childHandle{}, cache: &fileCache{
 		env: env, dir: filepath.Join(config.WorkDir, "cache"), limit: config.CacheSize, busy: map[string]chan struct{}{},
 	}}
+	if config.AllowFaults {
+		env.Serve(SignalService, rpcenv.Answer(l.signal))
+	}
+	return l
 }
 
 // Launch implements Launcher.
@@ -60,12 +68,14 @@ func (l *ProcessLauncher) Launch(ctx actors.Context, identity executor.Identity,
 		} else if err != nil {
 			exit = executor.Exit{Code: executor.ExitCannotStart, Reason: err.Error()}
 		}
-		return ProcessExited{key, exit}
+		// As an outcome it would be late by every pause that the worker has had.
+		l.env.System().Send(worker, ProcessExited{key, exit})
+		return nil
 	})
 }
 
 func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, app ApplicationDescription, started func()) (executor.Exit, error) {
-	spec := ExecutorSpec{Identity: identity, Host: l.config.Host, Settings: app.Settings, Files: map[string]string{}}
+	spec := ExecutorSpec{Identity: identity, Host: l.config.Host, Settings: app.Settings, Files: map[string]string{}, AllowFaults: l.config.AllowFaults}
 	spec.Advertise, _, _ = net.SplitHostPort(identity.Worker)
 	child := childProcess{output: os.Stderr}
 	scratchParent := app.LocalDir
@@ -100,7 +110,13 @@ func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, a
 	}
 	child.env = slices.Concat(os.Environ(), app.Env, []string{specVariable + "=" + string(encoded), rpcenv.SecretVariable + "=" + l.config.Secret})
 	child.words = app.words()
-	return child.run(ctx, started)
+	handle := &childHandle{ended: make(chan struct{})}
+	key := ExecutorKey{identity.App, identity.ID}
+	defer l.forget(key)
+	return child.run(ctx, handle, func() {
+		l.remember(key, handle)
+		started()
+	})
 }
 
 func (a ApplicationDescription) words() (words []string) {

@@ -18,6 +18,8 @@ type MasterConfig struct {
 	Store Store
 	// Standby has the master wait for ElectedLeader, which brings the Store.
 	Standby bool
+	// AllowFaults tells drivers that they may run fault plans here.
+	AllowFaults bool
 }
 
 // Master is the actor that divides workers among applications.

@@ -35,6 +35,8 @@ type ExecutorSpec struct {
 	// Files maps the name of each side file to its path.
 	Files    map[string]string
 	Settings map[string]string
+	// AllowFaults has the executor take orders from its driver's fault plan.
+	AllowFaults bool
 }
 
 // IsExecutor reports whether a worker started this process.
@@ -90,6 +92,13 @@ func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit
 
 	exits := make(chan executor.Exit, 2)
 	config := executor.Config{Identity: spec.Identity, Limits: setup.Limits, Blocks: store, Program: setup.Program}
+	if spec.AllowFaults {
+		config.Faults = executor.ServeFaults(env, config)
+	} else {
+		env.Serve(executor.FaultService, func([]byte) (rpcenv.Stream, error) {
+			return nil, errors.New("its worker was not started with --allow-faults")
+		})
+	}
 	ref, err := env.Spawn("executor", executor.NewBackend(config, func(exit executor.Exit) { exits <- exit }))
 	if err != nil {
 		return executor.Exit{}, err

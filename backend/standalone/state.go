@@ -24,8 +24,9 @@ type MasterState struct {
 	// Master is the address that answered. Whoever asked fills it in.
 	Master string `json:"master"`
 	// Recovering says that workers and executors may be missing from the lists.
-	Recovering bool          `json:"recovering"`
-	Workers    []WorkerState `json:"workers"`
+	Recovering  bool          `json:"recovering"`
+	AllowFaults bool          `json:"allowFaults,omitempty"`
+	Workers     []WorkerState `json:"workers"`
 	// Applications lists the latest that have ended, and then the living.
 	Applications []ApplicationState `json:"applications"`
 }
@@ -43,6 +44,7 @@ type WorkerState struct {
 	Resources     task.Resources `json:"resources,omitempty"`
 	ResourcesUsed task.Resources `json:"resourcesUsed,omitempty"`
 	Draining      bool           `json:"draining"`
+	AllowFaults   bool           `json:"allowFaults,omitempty"`
 }
 
 // ApplicationState describes an application.
@@ -69,12 +71,12 @@ func (w *workerInfo) state() WorkerState {
 	return WorkerState{
 		ID: w.ID, Address: w.Address, Platform: w.Platform, Rack: w.Rack, Draining: w.draining,
 		Cores: w.Cores, CoresUsed: w.Cores - w.freeCores, Memory: w.Memory, MemoryUsed: w.Memory - w.freeMemory,
-		Resources: w.Resources, ResourcesUsed: used,
+		Resources: w.Resources, ResourcesUsed: used, AllowFaults: w.AllowFaults,
 	}
 }
 
 func (m *Master) state() MasterState {
-	state := MasterState{Recovering: m.recovery != nil, Workers: []WorkerState{}, Applications: []ApplicationState{}}
+	state := MasterState{Recovering: m.recovery != nil, AllowFaults: m.config.AllowFaults, Workers: []WorkerState{}, Applications: []ApplicationState{}}
 	for _, w := range slices.SortedFunc(maps.Values(m.workerByAddress), byID) {
 		state.Workers = append(state.Workers, w.state())
 	}

@@ -34,6 +34,7 @@ type daemon struct {
 	port, uiPort    uint16
 	timeout         time.Duration
 	logLevel        string
+	allowFaults     bool
 
 	log    zerolog.Logger
 	secret string
@@ -49,6 +50,7 @@ func newDaemon(flags *pflag.FlagSet, port, uiPort uint16) *daemon {
 	flags.Uint16Var(&d.uiPort, "ui-port", uiPort, "the `PORT` of /healthz; by default the first free one from there")
 	flags.DurationVar(&d.timeout, "timeout", rpcenv.DefaultTimeout, "how long a peer may be silent")
 	flags.StringVar(&d.logLevel, "log-level", "info", "log from `LEVEL` up: debug, info, warn or error")
+	flags.BoolVar(&d.allowFaults, "allow-faults", false, "let applications run fault plans on their own executors")
 	return d
 }
 

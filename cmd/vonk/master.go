@@ -83,7 +83,7 @@ func (m *masterCommand) checkStoreFlags() error {
 }
 
 func (m *masterCommand) serve(ctx context.Context) error {
-	config := standalone.MasterConfig{Pack: !m.spread, DefaultCores: int(m.defaultCores)}
+	config := standalone.MasterConfig{Pack: !m.spread, DefaultCores: int(m.defaultCores), AllowFaults: m.allowFaults}
 	var election *election
 	if m.stateDir != "" {
 		store, err := standalone.OpenDirStore(m.stateDir)

@@ -134,10 +134,12 @@ func (w *workerCommand) serve(masters []string) error {
 		return env.Spawn(executor.WorkerEndpointName, standalone.NewWorker(standalone.WorkerConfig{
 			Description: standalone.WorkerDescription{
 				Address: env.Address(), Cores: w.cores, Memory: w.memory.bytes, Platform: standalone.Platform,
-				Rack: w.rack, Resources: task.Resources(w.resources),
+				Rack: w.rack, Resources: task.Resources(w.resources), AllowFaults: w.allowFaults,
 			},
-			Masters:  masters,
-			Launcher: standalone.NewProcessLauncher(env, standalone.LauncherConfig{WorkDir: w.workDir, CacheSize: w.cacheSize.bytes, Host: w.host, Secret: w.secret}),
+			Masters: masters,
+			Launcher: standalone.NewProcessLauncher(env, standalone.LauncherConfig{
+				WorkDir: w.workDir, CacheSize: w.cacheSize.bytes, Host: w.host, Secret: w.secret, AllowFaults: w.allowFaults,
+			}),
 		}))
 	}, &standalone.Drain{Timeout: w.drainTimeout})
 }

@@ -32,8 +32,8 @@ type Manager struct {
 func NewManager(env *rpcenv.Env, config Config) *Manager {
 	m := &Manager{Store: NewStore(config), env: env, shares: shares{askers: map[ID][]string{}, arriving: map[ID]chan struct{}{}}}
 	env.Serve(serviceName, m.serve)
-	env.Serve(sourceService, m.serveSource)
-	env.Serve(sizesService, m.serveSizes)
+	env.Serve(sourceService, rpcenv.Answer(m.serveSource))
+	env.Serve(sizesService, rpcenv.Answer(m.serveSizes))
 	return m
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -55,7 +54,7 @@ func (m *Manager) bringIn(ctx context.Context, origin string, id ID) error {
 	if m.Has(id) { // since the caller looked
 		return nil
 	}
-	source, err := call[string](ctx, m, origin, sourceService, sourceRequest{id, m.Address()})
+	source, err := rpcenv.Call[string](ctx, m.env, origin, sourceService, sourceRequest{id, m.Address()})
 	if err != nil {
 		return err
 	}
@@ -82,11 +81,7 @@ func (m *Manager) copyFrom(ctx context.Context, address string, id ID) error {
 	}
 }
 
-func (m *Manager) serveSource(encoded []byte) (rpcenv.Stream, error) {
-	r, err := codec.Unmarshal[sourceRequest](encoded)
-	if err != nil {
-		return nil, err
-	}
+func (m *Manager) serveSource(r sourceRequest) (string, error) {
 	s := &m.shares
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -97,7 +92,7 @@ func (m *Manager) serveSource(encoded []byte) (rpcenv.Stream, error) {
 			source = earlier[len(earlier)/fanOut-1]
 		}
 	}
-	return reply(source)
+	return source, nil
 }
 
 // RemoveGroup also forgets who has asked for the blocks.

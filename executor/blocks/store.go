@@ -76,6 +76,8 @@ type Config struct {
 type Store struct {
 	config   Config
 	provider atomic.Pointer[func(ID) Frames]
+	// full counts the Fills in force.
+	full atomic.Int32
 
 	mu     sync.RWMutex
 	groups map[Group]map[int64]*block
@@ -94,6 +96,8 @@ type block struct {
 	segments int
 	// extents is where the extents start.
 	extents int64
+	// damaged keeps a second Corrupt from flipping the same bits back.
+	damaged bool
 }
 
 // NewStore returns an empty store.

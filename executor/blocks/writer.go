@@ -68,6 +68,9 @@ func (w *Writer) Append(segment int, frame []byte) error {
 }
 
 func (w *Writer) write(data []byte) error {
+	if err := w.store.injectedFull(w.id); err != nil {
+		return explainFull(err)
+	}
 	w.size += int64(len(data))
 	if w.store.config.Dir == "" || len(w.pending)+len(data) <= smallBlock && (w.file == nil || len(data) < FrameSize/2) {
 		w.pending = append(w.pending, data...)

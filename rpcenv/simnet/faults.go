@@ -48,14 +48,15 @@ func (n *Network) Inject(plan fault.Plan, events ...any) (*Injection, error) {
 		return nil, err
 	}
 	n.mu.Lock()
-	defer n.mu.Unlock()
 	if n.injection != nil {
+		n.mu.Unlock()
 		return nil, errors.New("the network has a fault plan already: stop that first")
 	}
 	n.injection = in
 	for _, p := range n.nodes {
 		in.listenTo(p.node)
 	}
+	n.mu.Unlock()
 	n.Intercept(in.injector.Fate)
 	in.injector.Begin()
 	return in, nil

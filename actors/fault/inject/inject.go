@@ -50,8 +50,8 @@ type Fault struct {
 	fault.Rule
 	// Node is empty for the whole network.
 	Node string
-	// Trigger is the event or message, if there was one.
-	Trigger any
+	// Trigger is zero if time was the trigger.
+	Trigger Occurrence
 }
 
 // Config describes an Injector.
@@ -90,6 +90,12 @@ func New(config Config) *Injector {
 	return &Injector{site: config.Site, world: config.World, seed: config.Seed}
 }
 
+// Check returns the error that Add or Land would refuse the plan with.
+func (in *Injector) Check(plan fault.Plan) error {
+	_, err := in.compile(plan)
+	return err
+}
+
 // Add arms all rules of a plan, or none.
 func (in *Injector) Add(plan fault.Plan) error {
 	rules, err := in.compile(plan)
@@ -113,29 +119,34 @@ func (in *Injector) enrol(r *rule) {
 	in.armed.Store(!in.closed)
 }
 
-// Begin starts the clock of timed rules, unless it runs already.
+// Begin starts the clock of timed rules, unless it runs already. It returns when
+// those that are due at once have landed.
 func (in *Injector) Begin() {
 	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.epoch.IsZero() {
+	first := in.epoch.IsZero()
+	if first {
 		in.epoch = in.world.Now()
 		for _, r := range in.rules {
-			in.schedule(r)
+			if r.At > 0 {
+				in.schedule(r)
+			}
 		}
+	}
+	in.mu.Unlock()
+	if first {
+		in.fireAt(0)
 	}
 }
 
-// schedule has one timer fire all rules that are due, in order: the real world's
-// timers would race.
 func (in *Injector) schedule(r *rule) {
-	if r.topic != nil || r.fired {
-		return
+	if r.topic == nil {
+		in.after(in.epoch.Add(r.At).Sub(in.world.Now()), func() { in.fireAt(r.At) })
 	}
-	in.after(in.epoch.Add(r.At).Sub(in.world.Now()), func() {
-		in.landAll(in.gather(func(other *rule) bool {
-			return other.topic == nil && !other.fired && other.At == r.At
-		}, Occurrence{}))
-	})
+}
+
+// fireAt takes all rules with one time in order, where real timers would race.
+func (in *Injector) fireAt(at time.Duration) {
+	in.landAll(in.gather(func(r *rule) bool { return r.topic == nil && !r.fired && r.At == at }, Occurrence{}))
 }
 
 // after is called with the lock held.

@@ -105,7 +105,7 @@ func (in *Injector) land(f *firing) {
 	}
 	var heal func()
 	if err == nil {
-		heal, err = in.site.Apply(Fault{Rule: f.rule.Rule, Node: node, Trigger: f.on.Value})
+		heal, err = in.site.Apply(Fault{Rule: f.rule.Rule, Node: node, Trigger: f.on})
 	}
 	if err == nil {
 		in.start(&active{rule: f.rule, node: node, heal: heal})

@@ -68,6 +68,8 @@ func (r *rule) compile(site Site) (field string, err error) {
 	switch {
 	case r.Target == "receiver" && !r.topic.Message:
 		return "target", fmt.Errorf("%s is not a message between nodes, so it has no receiver", r.topic.Name)
+	case r.Do.PerMessage() && r.topic != nil && !r.topic.Message && r.Target == "" && r.For == 0:
+		return "do", fmt.Errorf("%s never crosses the network; to start a %s of other messages with it, add a target or for", r.topic.Name, r.Do)
 	case r.onMessages() && r.For == 0 && r.Nth != 0 && r.Probability != 0:
 		return "probability", errors.New("nth picks one message, so probability makes no sense: leave one of them out, or add for")
 	}

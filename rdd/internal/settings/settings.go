@@ -22,6 +22,9 @@ type invalid struct{ error }
 
 func (invalid) Is(target error) bool { return target == ErrInvalid }
 
+// Invalid puts ErrInvalid in an error that was found after Parse.
+func Invalid(err error) error { return invalid{err} }
+
 // Settings is a checked configuration, with every default filled in.
 type Settings struct {
 	// Given holds what was set, by key, for an executor to parse again.
@@ -54,6 +57,8 @@ type Settings struct {
 
 	Seed  uint64
 	Trace string
+
+	FaultsFile string
 }
 
 // Key returns a key as the table has it.

@@ -47,6 +47,8 @@ type Config struct {
 	Disconnected func(error)
 	// Ended is called last, however the link ends.
 	Ended func()
+	// Judge returns what decides the fate of frames at this end, which is usually nil.
+	Judge func() Judge
 }
 
 // Link is one end of a link.
@@ -67,6 +69,8 @@ type Link struct {
 	partial []byte
 	// owesAck says that something arrived since this end last sent a frame.
 	owesAck bool
+	// arrivals is used only under a Judge.
+	arrivals arrivals
 
 	beatEvery time.Duration
 	heard     time.Time
@@ -93,7 +97,13 @@ func (l *Link) Receive(ctx actors.Context, msg any) {
 	case send:
 		l.onSend(ctx, m)
 	case received:
-		l.onFrame(ctx, m)
+		l.onReceived(ctx, m)
+	case lateIn:
+		l.onFrame(ctx, received(m))
+	case lateOut:
+		m.conn.Send(m.frame)
+	case reset:
+		l.onReset(ctx)
 	case dropped:
 		l.onDropped(ctx, m)
 	case finish:
@@ -128,13 +138,13 @@ func (l *Link) start(ctx actors.Context) {
 
 func (l *Link) dial(ctx actors.Context) {
 	l.conn = l.config.Dial()
-	l.greet(wire.Open)
+	l.greet(ctx, wire.Open)
 	l.resendAt = ctx.Now().Add(l.patience)
 	l.keepChasing(ctx)
 }
 
-func (l *Link) greet(kind wire.Kind) {
-	l.conn.Send(wire.Frame{Kind: kind, Ack: l.in.last, Hello: new(l.config.Hello)})
+func (l *Link) greet(ctx actors.Context, kind wire.Kind) {
+	l.put(ctx, wire.Frame{Kind: kind, Ack: l.in.last, Hello: new(l.config.Hello)})
 }
 
 func (l *Link) onSend(ctx actors.Context, m send) {
@@ -154,17 +164,17 @@ func (l *Link) enqueue(ctx actors.Context, f wire.Frame) {
 	if len(l.out.unacked) == 0 {
 		l.progressed(ctx)
 	}
-	l.transmit(l.out.add(f))
+	l.transmit(ctx, l.out.add(f))
 	l.keepChasing(ctx)
 }
 
-func (l *Link) transmit(frames ...wire.Frame) {
+func (l *Link) transmit(ctx actors.Context, frames ...wire.Frame) {
 	if !l.open {
 		return
 	}
 	for _, f := range frames {
 		f.Ack, f.Resend = l.in.last, l.out.sending(f.Seq)
-		l.conn.Send(f)
+		l.put(ctx, f)
 		l.owesAck = false
 	}
 }
@@ -207,7 +217,7 @@ func (l *Link) onOpen(ctx actors.Context, m received) {
 		l.hangUp()
 		l.conn = m.conn
 	}
-	l.greet(wire.Accept)
+	l.greet(ctx, wire.Accept)
 	l.opened(ctx, m.frame.Hello)
 }
 
@@ -225,7 +235,7 @@ func (l *Link) opened(ctx actors.Context, peer *wire.Hello) {
 		l.pulse.Cancel()
 		l.pulse = ctx.After(wanted, pulse{})
 	}
-	l.transmit(l.out.unacked...)
+	l.transmit(ctx, l.out.unacked...)
 }
 
 func (l *Link) deliver(ctx actors.Context, f wire.Frame) {
@@ -254,7 +264,7 @@ func (l *Link) deliver(ctx actors.Context, f wire.Frame) {
 }
 
 func (l *Link) onClose(ctx actors.Context, reason string) {
-	l.transmit(wire.Frame{Kind: wire.Beat})
+	l.transmit(ctx, wire.Frame{Kind: wire.Beat})
 	if reason == "" {
 		l.end(ctx, ErrClosed)
 	} else {
@@ -287,11 +297,11 @@ func (l *Link) onPulse(ctx actors.Context) {
 	left := l.config.Hello.Timeout - ctx.Now().Sub(since)
 	if left <= 0 {
 		err := silentFor(l.config.Hello.Timeout)
-		l.transmit(wire.Frame{Kind: wire.Reject, Reason: "the peer gave up: " + err.Error()})
+		l.transmit(ctx, wire.Frame{Kind: wire.Reject, Reason: "the peer gave up: " + err.Error()})
 		l.end(ctx, err)
 		return
 	}
-	l.transmit(wire.Frame{Kind: wire.Beat})
+	l.transmit(ctx, wire.Frame{Kind: wire.Beat})
 	l.pulse = ctx.After(min(l.beatEvery, left), pulse{})
 	// TCP doubles its pauses during a cut, and would sleep through the time-out
 	// on a network that has long since healed.
@@ -324,13 +334,13 @@ func (l *Link) onChase(ctx actors.Context) {
 			l.patience = min(2*l.patience, maxPatience)
 			l.resendAt = ctx.Now().Add(l.patience)
 			if opening {
-				l.greet(wire.Open)
+				l.greet(ctx, wire.Open)
 			}
-			l.transmit(l.out.oldest()...)
+			l.transmit(ctx, l.out.oldest()...)
 		}
 	}
 	if l.owesAck {
-		l.transmit(wire.Frame{Kind: wire.Beat})
+		l.transmit(ctx, wire.Frame{Kind: wire.Beat})
 	}
 }
 

@@ -28,6 +28,12 @@ type (
 		err  error
 	}
 
+	// reset is from the Env, to drop the connection as a fault.
+	reset struct{}
+	// lateIn and lateOut are the link's timers for frames that a Judge has delayed.
+	lateIn  received
+	lateOut received
+
 	// pulse is the link's timer for heartbeats and silence.
 	pulse struct{}
 	// chase is its timer for acknowledging and resending, set only when needed.
@@ -44,6 +50,9 @@ func Send(tag uint64, name string, body []byte, value any) any { return send{tag
 // Finish returns the message that ends a link once the peer has everything. If
 // err is not nil, both endpoints get it as the reason.
 func Finish(err error) any { return finish{err} }
+
+// Reset returns the message that makes a link drop its connection, and heal.
+func Reset() any { return reset{} }
 
 // Receiver passes a connection's news to a link.
 type Receiver struct {

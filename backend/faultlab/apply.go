@@ -1,0 +1,193 @@
+package faultlab
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/actors/fault/inject"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+var errKilled = errors.New("the driver was killed by a fault plan")
+
+func (s site) Resolve(target string, pick func(int) int) (string, error) {
+	number, isExecutor := strings.CutPrefix(target, executorRole+"/")
+	if !isExecutor {
+		return target, nil
+	}
+	if id, err := strconv.Atoi(number); err == nil {
+		if s.startsWith(id) && s.executors.starting(target) {
+			return "", fmt.Errorf("%s %w", target, inject.ErrNotYet)
+		}
+		return target, nil
+	}
+	live := slices.DeleteFunc(s.executors.list(""), func(e *member) bool { return !s.venue.running(e) })
+	switch {
+	case len(live) > 0:
+		return live[pick(len(live))].name, nil
+	case s.executors.starting(""):
+		return "", fmt.Errorf("the first executor %w", inject.ErrNotYet)
+	}
+	return "", errors.New("no executor was running")
+}
+
+// startsWith reports whether an id may belong to one of the first executors,
+// rather than to a replacement.
+func (l *Lab) startsWith(id int) bool {
+	if l.cluster == nil {
+		return l.executors.starting("")
+	}
+	c, each := l.cluster, 1
+	if app := c.Application; app.ExecutorCores > 0 {
+		each = min(c.Cores/app.ExecutorCores, int(c.Memory/app.ExecutorMemory))
+	}
+	return id < c.Workers*each
+}
+
+func (s site) Apply(f inject.Fault) (heal func(), err error) {
+	if f.Node == "" {
+		if f.Target != "" {
+			return nil, fmt.Errorf("the %s was not one of the application's nodes", f.Target)
+		}
+		return nil, nil
+	}
+	role := roleOf(f.Node)
+	if err := s.admitTarget(&f.Rule, role); err != nil {
+		return nil, err
+	}
+	switch role {
+	case executorRole:
+		return s.harmExecutor(f)
+	case workerRole:
+		return s.harmWorker(f)
+	}
+	return s.harmNode(f)
+}
+
+// env returns a node of the driver's process, or nil if it has yet to be made.
+func (l *Lab) env(node string) *rpcenv.Env {
+	if node == driverRole {
+		return l.driver.Env
+	}
+	return l.cluster.Node(node)
+}
+
+// harmNode lets a machine be cut off while its process is down.
+func (l *Lab) harmNode(f inject.Fault) (heal func(), _ error) {
+	env := l.env(f.Node)
+	if env == nil {
+		return nil, notRunning(f.Node)
+	}
+	if f.Do == fault.Partition {
+		return l.venue.cutStreams(f.Node), nil
+	} else if f.Do.PerMessage() {
+		return nil, nil
+	}
+	// Each node's main endpoint is named after its role. A drained worker has none.
+	endpoint, running := env.System().Lookup(roleOf(f.Node))
+	if !running {
+		return nil, notRunning(f.Node)
+	}
+	switch f.Do {
+	case fault.Kill:
+		if env.Kill(errKilled); f.For > 0 {
+			heal = func() { l.restart(f.Node) }
+		}
+	case fault.Pause:
+		heal = both(env.System().Pause(), l.venue.cutStreams(f.Node))
+	case fault.Drain:
+		env.System().Send(endpoint, standalone.Drain{Timeout: standalone.DefaultDrainTimeout})
+	case fault.Disconnect:
+		return nil, l.venue.disconnect(f.Node)
+	default:
+	}
+	return heal, nil
+}
+
+func (l *Lab) restart(node string) {
+	if err := l.cluster.Restart(node); err != nil {
+		l.config.Log.Error().Msgf("cannot start %s again: %v", node, err)
+	}
+	l.venue.intercept()
+}
+
+func both(first, second func()) func() {
+	if first == nil {
+		return second
+	} else if second == nil {
+		return first
+	}
+	return func() {
+		first()
+		second()
+	}
+}
+
+// harmWorker takes the worker for its machine, unless the fault is a signal.
+func (l *Lab) harmWorker(f inject.Fault) (heal func(), err error) {
+	if inExecutor(f.Do) {
+		return l.orderAll(f)
+	}
+	if heal, err = l.harmNode(f); err != nil {
+		return nil, err
+	}
+	if f.Do == fault.Disconnect {
+		for _, e := range l.executors.list(f.Node) {
+			_ = l.venue.disconnect(e.name) // one that has just died has no connections
+		}
+	} else if f.Do == fault.Partition && l.sim == nil {
+		more, _ := l.orderAll(f) // which cannot miss, as the fault lasts
+		heal = both(heal, more)
+	}
+	if f.For == 0 && f.Do != fault.Disconnect && !f.Do.PerMessage() {
+		l.loseWorker(f.Node)
+	}
+	return heal, nil
+}
+
+func (l *Lab) harmExecutor(f inject.Fault) (heal func(), _ error) {
+	e, err := l.executors.find(f.Node)
+	if err != nil {
+		return nil, err
+	} else if !l.venue.running(e) {
+		return nil, notRunning(f.Node)
+	}
+	switch {
+	case f.Do == fault.Kill:
+		return nil, l.venue.kill(e)
+	case f.Do == fault.Pause:
+		return l.venue.pause(e)
+	case f.Do == fault.Disconnect:
+		return nil, l.venue.disconnect(f.Node)
+	case f.Do.PerMessage(), f.Do == fault.Partition && l.sim != nil:
+		return nil, nil
+	}
+	order := l.newOrder(f)
+	if err := l.venue.order(e, aimed(order, e, f.Trigger)); err != nil || !f.Do.Lasts() {
+		return nil, err
+	}
+	return func() { l.revoke(e, order) }, nil
+}
+
+// aimed has a fail-task take the task that triggered it, if that is on its way to
+// this executor.
+func aimed(order executor.FaultOrder, e *member, trigger inject.Occurrence) executor.FaultOrder {
+	switch t := trigger.Value.(type) {
+	case backend.TaskStart:
+		if t.Executor == e.id {
+			order.Task = &t.Task
+		}
+	case executor.LaunchTask:
+		if trigger.Receiver == e.name {
+			order.Task = &t.Task.ID
+		}
+	}
+	return order
+}

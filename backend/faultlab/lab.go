@@ -1,0 +1,199 @@
+// Package faultlab runs a fault plan on an application, whatever its master. It
+// is part of the engine: programs use rdd.Faults and Context.Inject.
+//
+// A Lab lives in the driver. It sees the driver's events and messages in the
+// publisher's or receiver's own turn, and lands a fault before it returns, so
+// nothing that follows from a trigger can get ahead of its fault. The master and
+// workers of sim and local-cluster are nodes in the same process, and are faulted
+// alike. Only the network and the executors' processes differ.
+package faultlab
+
+import (
+	"context"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/actors/fault/inject"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/simcluster"
+	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor"
+)
+
+// Config describes a Lab.
+type Config struct {
+	Backend backend.SchedulerBackend
+	// Master is the URL, for messages.
+	Master string
+	Plan   fault.Plan
+	Seed   uint64
+	Log    zerolog.Logger
+}
+
+// Refusal is the error of a plan that is wrong, or that the master will not carry out.
+type Refusal struct{ error }
+
+func (r Refusal) Error() string { return "fault plan: " + r.error.Error() }
+
+// Lab is the fault plan of one application. It is safe for concurrent use.
+type Lab struct {
+	config   Config
+	injector *inject.Injector
+	driver   *backend.Driver
+	venue    venue
+	// cluster is nil unless the master and workers are the application's own.
+	cluster *standalone.Cluster
+	// sim is nil on real processes.
+	sim *simcluster.Cluster
+	// masters is set on a standalone cluster.
+	masters []string
+	// local says that the one executor is on the driver's node.
+	local bool
+
+	executors roster
+	// arming is held while the first rule is let in.
+	arming sync.Mutex
+	armed  bool
+}
+
+// venue is what differs between the simulator and real processes.
+type venue interface {
+	// intercept puts the network under the plan. It is called again when a node is new.
+	intercept()
+	// cutStreams stalls the streams of a node in the driver's process.
+	cutStreams(node string) (heal func())
+	disconnect(node string) error
+	machine(node string) string
+
+	running(*member) bool
+	kill(*member) error
+	pause(*member) (resume func(), err error)
+	order(*member, executor.FaultOrder) error
+}
+
+// New checks the plan. Nothing happens before Attach.
+func New(config Config) (*Lab, error) {
+	l := &Lab{config: config}
+	l.venue = processes{l}
+	var world actors.World
+	switch b := config.Backend.(type) {
+	case *simcluster.Cluster:
+		l.sim, l.cluster, l.venue, world = b, &b.Cluster, simulation{l}, b.World
+	case *standalone.Cluster:
+		l.cluster = b
+	case *standalone.Backend:
+		l.masters = b.Masters
+	case backend.Local:
+		l.local = true
+	}
+	l.injector = inject.New(inject.Config{Site: site{l}, World: world, Seed: config.Seed})
+	if err := l.injector.Add(config.Plan); err != nil {
+		return nil, Refusal{err}
+	}
+	return l, nil
+}
+
+// Attach is for backend.Config.Prepare.
+func (l *Lab) Attach(ctx context.Context, d *backend.Driver) error {
+	l.driver = d
+	if len(l.config.Plan) > 0 {
+		if err := l.arm(ctx); err != nil {
+			return err
+		}
+	}
+	d.Env.System().Subscribe(l.onEvent)
+	d.Env.System().Tap(l.onMessage)
+	return nil
+}
+
+func (l *Lab) arm(ctx context.Context) error {
+	l.arming.Lock()
+	defer l.arming.Unlock()
+	if l.armed {
+		return nil
+	}
+	if l.masters != nil {
+		if err := l.askPermission(ctx); err != nil {
+			return err
+		}
+	}
+	l.armed = true
+	l.venue.intercept()
+	return nil
+}
+
+// Inject lands a rule that has no trigger, and arms any other.
+func (l *Lab) Inject(ctx context.Context, rule fault.Rule) error {
+	if err := l.injector.Check(fault.Plan{rule}); err != nil {
+		return Refusal{err}
+	}
+	if err := l.arm(ctx); err != nil {
+		return err
+	}
+	if rule.On == "" && rule.At == 0 {
+		return l.injector.Land(ctx, rule)
+	}
+	return l.injector.Add(fault.Plan{rule})
+}
+
+// Close lifts the faults in force, so that the application can end in good order,
+// and reports the rules that never fired.
+func (l *Lab) Close() { l.injector.Close() }
+
+func (l *Lab) onEvent(e actors.Event) {
+	switch v := e.Value.(type) {
+	case backend.ExecutorAdded:
+		l.onExecutorAdded(v.Executor)
+	case backend.ExecutorRemoved:
+		l.onExecutorRemoved(v.Executor)
+	case dagscheduler.JobStart:
+		l.injector.Begin()
+	}
+	l.observe(e.Value)
+}
+
+// onMessage leaves what has crossed the network to the venue.
+func (l *Lab) onMessage(e actors.Envelope) {
+	switch m := e.Message.(type) {
+	case executor.RegisterExecutor:
+		l.executors.learn(m)
+	case standalone.RegisteredApplication: // the cluster's nodes exist by now
+		if l.injector.Armed() {
+			l.venue.intercept()
+		}
+	}
+	if e.From.Local() {
+		l.observe(e.Message)
+	}
+}
+
+func (l *Lab) observe(value any) {
+	if !l.injector.Armed() {
+		return
+	}
+	if o, known := topics().occurrence(value, l.local); known {
+		l.injector.Observe(o)
+	}
+}
+
+// site keeps the methods of inject.Site out of Lab's own.
+type site struct{ *Lab }
+
+func (site) Topics() *inject.Vocabulary   { return topics().vocabulary }
+func (s site) Machine(node string) string { return s.venue.machine(node) }
+
+func (s site) Announce(event any) {
+	if missed, ok := event.(fault.FaultMissed); ok {
+		s.config.Log.Warn().Msg(missed.Error())
+	} else {
+		s.config.Log.Info().Msgf("%T%+[1]v", event)
+	}
+	if s.sim != nil {
+		s.sim.World.Handling(driverRole, "", "", "faults", event)
+	}
+	s.driver.Env.System().Publish(event)
+}

@@ -1,0 +1,166 @@
+package faultlab
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/actors/fault/inject"
+	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// landWithin bounds how long one of the driver's actors is held up for a fault.
+const landWithin = 5 * time.Second
+
+// processes is the venue of every master but sim. Each link that it can fault has
+// an end in the driver's process, where the frames of both directions are judged.
+// The link between an executor and its worker is left alone.
+type processes struct{ *Lab }
+
+// process is what that venue keeps about an executor.
+type process struct {
+	// mu is held throughout a signal or an order.
+	mu sync.Mutex
+	// identity is nil until the executor has answered an order.
+	identity *executor.Identity
+	killed   bool
+	// pauses counts those in force, and backlog holds the orders given meanwhile.
+	pauses  int
+	backlog []executor.FaultOrder
+}
+
+func (p processes) intercept() {
+	names := map[string]string{p.driver.Env.Address(): driverRole}
+	for _, address := range p.masters {
+		names[address] = masterRole
+	}
+	var workers []*rpcenv.Env
+	if p.cluster != nil && p.cluster.Node(masterRole) != nil {
+		names[p.cluster.Node(masterRole).Address()] = masterRole
+		for i := range p.cluster.Workers {
+			name := fmt.Sprint(workerRole, "/", i)
+			names[p.cluster.Node(name).Address()], workers = name, append(workers, p.cluster.Node(name))
+		}
+	}
+	named := func(t inject.Transmission) inject.Transmission {
+		if m, ok := t.Value.(executor.RegisterExecutor); ok {
+			p.executors.learn(m)
+		}
+		t.From, t.To = p.executors.nameAt(t.From, names), p.executors.nameAt(t.To, names)
+		return t
+	}
+	p.driver.Env.Intercept(func(t inject.Transmission) inject.Fate { return p.injector.Fate(named(t)) })
+	for _, worker := range workers {
+		worker.Intercept(func(t inject.Transmission) inject.Fate {
+			if t = named(t); t.From != masterRole && t.To != masterRole {
+				return inject.Fate{}
+			}
+			return p.injector.Fate(t)
+		})
+	}
+}
+
+// cutStreams has nothing to do on a master or worker, whose streams are the lab's own.
+func (p processes) cutStreams(node string) (heal func()) {
+	if node != driverRole {
+		return nil
+	}
+	return p.driver.Env.Isolate(executor.FaultService, standalone.SignalService)
+}
+
+func (p processes) disconnect(node string) error {
+	if roleOf(node) != executorRole {
+		p.env(node).Reset()
+		return nil
+	}
+	e, err := p.executors.find(node)
+	if err != nil {
+		return err
+	}
+	return p.order(e, executor.FaultOrder{Do: fault.Disconnect})
+}
+
+func (p processes) machine(node string) string { return p.executors.workerOf(node) }
+
+func (processes) running(e *member) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return !e.killed
+}
+
+func (p processes) kill(e *member) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	err := p.signal(e, fault.Kill)
+	e.killed = e.killed || err == nil
+	return err
+}
+
+func (p processes) pause(e *member) (resume func(), _ error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := p.signal(e, fault.Pause); err != nil {
+		return nil, err
+	}
+	e.pauses++
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		// Its worker wakes and ends a process that cannot be reached from here.
+		if e.pauses--; e.pauses > 0 || p.signal(e, "") != nil {
+			return
+		}
+		for _, o := range e.backlog {
+			_ = p.send(e, o) // it may have been given up, and exit as it wakes
+		}
+		e.backlog = nil
+	}, nil
+}
+
+// signal asks the executor itself which worker and application it belongs to.
+func (p processes) signal(e *member, do fault.Kind) error {
+	if e.identity == nil {
+		if err := p.send(e, executor.FaultOrder{}); err != nil {
+			return err
+		}
+	}
+	signal := standalone.Signal{ExecutorKey: standalone.ExecutorKey{App: e.identity.App, Executor: e.id}, Do: do}
+	_, err := call[bool](p, e, e.identity.Worker, standalone.SignalService, signal)
+	return err
+}
+
+func (p processes) order(e *member, o executor.FaultOrder) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case e.killed:
+		return notRunning(e.name)
+	case e.pauses > 0:
+		e.backlog = append(e.backlog, o)
+		return nil
+	}
+	return p.send(e, o)
+}
+
+func (p processes) send(e *member, o executor.FaultOrder) error {
+	o.Driver, o.Executor = p.driver.Env.Address(), e.id
+	identity, err := call[executor.Identity](p, e, e.address, executor.FaultService, o)
+	if err == nil {
+		e.identity = &identity
+	}
+	return err
+}
+
+func call[R, Q any](p processes, about *member, address, service string, question Q) (R, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), landWithin)
+	defer cancel()
+	reply, err := rpcenv.Call[R](ctx, p.driver.Env, address, service, question)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", about.name, err)
+	}
+	return reply, err
+}

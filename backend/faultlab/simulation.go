@@ -1,0 +1,50 @@
+package faultlab
+
+import (
+	"context"
+
+	"github.com/vonk/vonk/actors/fault/inject"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// simulation is the venue of sim. Its network asks the injector about streams
+// too, so they need no cutting.
+type simulation struct{ *Lab }
+
+func (s simulation) intercept() {
+	s.sim.Network.Intercept(func(t inject.Transmission) inject.Fate {
+		if m, ok := t.Value.(executor.RegisterExecutor); ok {
+			s.executors.learn(m)
+		}
+		return s.injector.Fate(t)
+	})
+}
+
+func (simulation) cutStreams(string) (heal func()) { return nil }
+func (s simulation) machine(node string) string    { return s.sim.WorkerOf(node) }
+func (s simulation) running(e *member) bool        { return s.sim.Executor(e.id) != nil }
+
+func (s simulation) disconnect(node string) error {
+	s.sim.Network.Reset(node)
+	return nil
+}
+
+func (s simulation) kill(e *member) error {
+	s.sim.KillNow(e.id)
+	return nil
+}
+
+func (s simulation) pause(e *member) (resume func(), _ error) {
+	return s.sim.Executor(e.id).System().Pause(), nil
+}
+
+func (s simulation) order(e *member, o executor.FaultOrder) error {
+	env := s.sim.Executor(e.id)
+	if env == nil {
+		return notRunning(e.name)
+	}
+	o.Driver, o.Executor = s.driver.Env.Address(), e.id
+	_, err := rpcenv.Call[executor.Identity](context.Background(), env, "", executor.FaultService, o)
+	return err
+}

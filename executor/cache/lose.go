@@ -1,0 +1,14 @@
+package cache
+
+import "github.com/vonk/vonk/executor/blocks"
+
+// Lose discards every partition, in memory and on disk, as a fault. The driver is
+// not told: it finds out when a task looks for one.
+func (s *Store) Lose() {
+	s.mu.Lock()
+	for s.recent.Len() > 0 {
+		s.budget.Give(s.unlink(s.recent.Back()).size)
+	}
+	s.mu.Unlock()
+	s.disk.Lose(blocks.Cache)
+}
