@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/dagscheduler"
@@ -73,6 +74,26 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 		return nil, errors.Join(err, d.Stop(context.WithoutCancel(ctx), err))
 	}
 	return d, nil
+}
+
+// Leftovers returns the size of each table of the schedulers that should be empty
+// when no job is running, and is not.
+func (d *Driver) Leftovers(ctx context.Context) (map[string]int, error) {
+	inbox, err := d.Env.System().NewInbox()
+	if err != nil {
+		return nil, err
+	}
+	defer inbox.Close()
+	left := map[string]int{}
+	for _, owner := range []actors.Ref{scheduler, Endpoint} {
+		inbox.Send(owner, dagscheduler.CountLeftovers{})
+		reply, err := inbox.Next(ctx)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(left, reply.(dagscheduler.Leftovers))
+	}
+	return left, nil
 }
 
 // Stop fails running jobs with cause, stops the executors and frees everything.

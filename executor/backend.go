@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
 )
@@ -200,4 +201,16 @@ func (b *Backend) onDisconnected(ctx actors.Context, m rpcenv.Disconnected) {
 func (b *Backend) stop(ctx actors.Context, code int, reason string) {
 	b.exit = Exit{code, reason}
 	ctx.Stop()
+}
+
+// Leftovers returns the size of each table that should be empty when no job is
+// running. Only a simulation can call it, between two of its steps.
+func (b *Backend) Leftovers() map[string]int {
+	if b.executor == nil {
+		return nil
+	}
+	return map[string]int{
+		"plans": len(b.plans), "running tasks": len(b.running), "bytes of task memory": int(b.executor.budget.Used() - b.executor.cache.Size()),
+		"results": b.config.Blocks.Count(blocks.Result), "spills": b.config.Blocks.Count(blocks.Spill),
+	}
 }

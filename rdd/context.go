@@ -92,7 +92,7 @@ func newContext(ctx context.Context, opts []Option) (*Context, error) {
 		return nil, cmp.Or(err, app.close())
 	}
 	if app.probe != nil {
-		app.probe.Driver = app.driver
+		app.probe.Driver, app.probe.Settings = app.driver, s
 	}
 	app.life, app.end = context.WithCancelCause(context.Background())
 	app.stop = sync.OnceValue(app.shutDown)

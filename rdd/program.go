@@ -2,6 +2,7 @@ package rdd
 
 import (
 	"fmt"
+	"runtime/pprof"
 	"sync"
 
 	"github.com/vonk/vonk/executor"
@@ -59,13 +60,16 @@ type rebuilding struct {
 
 func (app *application) newProgram() *program {
 	return &program{
-		app:   &application{settings: app.settings, files: app.files, log: app.log},
+		app:   &application{settings: app.settings, files: app.files, log: app.log, probe: app.probe},
 		loose: &app.loose, calls: map[int]*once[[]*dataset]{}, broadcasts: map[int64]*once[sharedValue]{},
 	}
 }
 
 // Run implements executor.Program.
 func (p *program) Run(t *executor.Task) []byte {
+	if probe := p.app.probe; probe != nil && probe.Labels != nil {
+		pprof.SetGoroutineLabels(probe.Labels)
+	}
 	plan := t.Plan()
 	d := p.find(t, plan.Origin)
 	if p.app.settings.CheckReadOnly {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/actors/fault/inject"
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/standalone"
@@ -36,18 +37,30 @@ func typesOf(values ...any) (types []reflect.Type) {
 	return types
 }
 
-// inDriver lists the driver's events, and then the messages among its own actors.
-// Go cannot list a package's types, so a test checks that no event is left out.
-var inDriver = typesOf(
+// driverEvents is written out because Go cannot list a package's types. A test
+// checks that none is missing.
+var driverEvents = typesOf(
 	dagscheduler.JobStart{}, dagscheduler.StageSubmitted{}, dagscheduler.TaskEnd{}, dagscheduler.StageCompleted{},
 	dagscheduler.ShuffleChanged{}, dagscheduler.OutputsLost{}, dagscheduler.JobEnd{},
 	backend.ExecutorAdded{}, backend.ExecutorRemoved{}, backend.ExecutorDecommissioned{}, backend.ExecutorExcluded{}, backend.TaskStart{},
+)
 
+// Events returns the type of everything that a driver publishes, by name.
+func Events() map[string]reflect.Type {
+	byName := map[string]reflect.Type{}
+	for _, t := range slices.Concat(driverEvents, typesOf(fault.FaultInjected{}, fault.FaultHealed{}, fault.FaultMissed{})) {
+		byName[t.Name()] = t
+	}
+	return byName
+}
+
+// inDriver lists the driver's events, and then the messages among its own actors.
+var inDriver = slices.Concat(driverEvents, typesOf(
 	dagscheduler.JobSubmitted{}, dagscheduler.MapStageSubmitted{}, dagscheduler.JobCancelled{}, dagscheduler.SubmitTasks{},
 	dagscheduler.CancelTasks{}, dagscheduler.CompletionEvent{}, dagscheduler.Resubmitted{}, dagscheduler.TaskSetFailed{},
 	dagscheduler.ExecutorLost{}, dagscheduler.ResubmitFailedStages{}, dagscheduler.PartitionDone{}, dagscheduler.JobDone{},
 	backend.ReviveOffers{}, backend.RemoveExecutor{},
-)
+))
 
 // route is the roles at the ends of a message. One is empty if it varies.
 type route struct{ sender, receiver string }

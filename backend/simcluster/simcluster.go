@@ -85,6 +85,23 @@ func (c *Cluster) Executor(id task.ExecutorID) *rpcenv.Env {
 // WorkerOf returns the worker that started a node, or "" if none did.
 func (c *Cluster) WorkerOf(node string) string { return c.workerOf[node] }
 
+// Leftovers returns the size of each table of the executors that should be empty
+// when no job is running, and is not.
+func (c *Cluster) Leftovers() map[string]int {
+	left := map[string]int{}
+	for id, p := range c.processes {
+		if p.backend == nil {
+			continue
+		}
+		for table, n := range p.backend.Leftovers() {
+			if n != 0 {
+				left[fmt.Sprintf("%s on executor %d", table, id)] = n
+			}
+		}
+	}
+	return left
+}
+
 // Stop implements backend.SchedulerBackend.
 func (c *Cluster) Stop(ctx context.Context) error {
 	err := c.Cluster.Stop(ctx)
@@ -104,10 +121,11 @@ type launcher struct {
 // process stands for an executor's process. Only steps of the simulation touch it.
 type process struct {
 	launcher
-	key    standalone.ExecutorKey
-	parent actors.Ref
-	env    *rpcenv.Env
-	ended  bool
+	key     standalone.ExecutorKey
+	parent  actors.Ref
+	env     *rpcenv.Env
+	backend *executor.Backend
+	ended   bool
 }
 
 func (l launcher) Launch(ctx actors.Context, identity executor.Identity, _ standalone.ApplicationDescription) (kill func()) {
@@ -135,9 +153,10 @@ func (p *process) start(identity executor.Identity) (err error) {
 	p.worker.System().Send(p.parent, standalone.ProcessStarted{ExecutorKey: p.key})
 	config := executor.Config{Identity: identity, Limits: c.config.Limits, Blocks: blocks.NewManager(p.env, blocks.Config{}), Program: c.config.Program}
 	config.Faults = executor.ServeFaults(p.env, config)
-	_, err = p.env.Spawn("executor", executor.NewBackend(config, func(exit executor.Exit) {
+	p.backend = executor.NewBackend(config, func(exit executor.Exit) {
 		c.World.AfterFunc(time.Millisecond, func() { p.end(exit) }) // after its links have said goodbye
-	}))
+	})
+	_, err = p.env.Spawn("executor", p.backend)
 	return err
 }
 

@@ -3,6 +3,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,8 +25,31 @@ type Job struct {
 	Flags func(*pflag.FlagSet) Body
 }
 
-// Body runs a job. If out is empty it prints a short summary instead of saving.
-type Body func(ctx context.Context, sc *rdd.Context, inputs []string, out string, summary io.Writer) error
+// Body runs a job.
+type Body func(ctx context.Context, sc *rdd.Context, inputs []string, out Output) error
+
+// Output says where a job's result goes.
+type Output struct {
+	// Dir is the folder to save to. If it is empty, Summary gets a few lines instead.
+	Dir     string
+	Summary io.Writer
+	// Whole, if set, also gets a line for each record, for comparing two runs.
+	Whole io.Writer
+}
+
+// deliver saves a result, or else calls summarize.
+func deliver[T any](ctx context.Context, result rdd.RDD[T], out Output, summarize func() error) error {
+	if out.Whole != nil {
+		records, err := result.Collect(ctx)
+		if err = cmp.Or(err, printLines(out.Whole, records)); err != nil {
+			return err
+		}
+	}
+	if out.Dir != "" {
+		return result.SaveAsTextFile(ctx, out.Dir)
+	}
+	return summarize()
+}
 
 // All lists the bundled jobs.
 var All = []Job{wordCount, sortLines, join, pageRank, kMeans, pi}

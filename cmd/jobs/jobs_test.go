@@ -60,7 +60,7 @@ func (r runner) run(out, name string, args []string) (string, error) {
 		r.Fatal(err)
 	}
 	var summary strings.Builder
-	err = body(r.Context(), r.sc, inputs, out, &summary)
+	err = body(r.Context(), r.sc, inputs, jobs.Output{Dir: out, Summary: &summary})
 	return summary.String(), err
 }
 

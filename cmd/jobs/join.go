@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/vonk/vonk/rdd"
@@ -12,16 +11,15 @@ import (
 
 var join = Job{
 	Name: "join", Summary: "Join two tab-separated files on their first field", Inputs: []string{"LEFT", "RIGHT"}, Saves: true,
-	Flags: noFlags(func(ctx context.Context, sc *rdd.Context, inputs []string, out string, summary io.Writer) error {
+	Flags: noFlags(func(ctx context.Context, sc *rdd.Context, inputs []string, out Output) error {
 		joined := joinFiles(sc, [2]string(inputs))
-		if out != "" {
-			return joined.SaveAsTextFile(ctx, out)
-		}
-		rows, err := joined.Count(ctx)
-		if err == nil {
-			_, err = fmt.Fprintf(summary, "rows\t%d\n", rows)
-		}
-		return err
+		return deliver(ctx, joined, out, func() error {
+			rows, err := joined.Count(ctx)
+			if err == nil {
+				_, err = fmt.Fprintf(out.Summary, "rows\t%d\n", rows)
+			}
+			return err
+		})
 	}),
 }
 

@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"fmt"
-	"io"
 	"iter"
 	"math"
 	"strconv"
@@ -20,7 +19,7 @@ var kMeans = Job{
 	Flags: func(flags *pflag.FlagSet) Body {
 		k := count(flags, "k", 8, 1, "the number of clusters")
 		iterations := count(flags, "iterations", 10, 0, "the number of rounds")
-		return func(ctx context.Context, sc *rdd.Context, inputs []string, out string, summary io.Writer) error {
+		return func(ctx context.Context, sc *rdd.Context, inputs []string, out Output) error {
 			centres, err := cluster(ctx, sc, inputs[0], int(*k), int(*iterations))
 			if err != nil {
 				return err
@@ -29,10 +28,10 @@ var kMeans = Job{
 			for i, centre := range centres {
 				lines[i] = fmt.Sprint(i, "\t", strings.Trim(fmt.Sprint(centre), "[]"))
 			}
-			if out != "" {
-				return oneFile(sc, lines).SaveAsTextFile(ctx, out)
+			if out.Dir != "" {
+				return oneFile(sc, lines).SaveAsTextFile(ctx, out.Dir)
 			}
-			return printLines(summary, lines)
+			return printLines(out.Summary, lines)
 		}
 	},
 }

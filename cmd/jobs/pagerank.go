@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"iter"
 	"strconv"
 	"strings"
@@ -18,13 +17,12 @@ var pageRank = Job{
 	Name: "pagerank", Summary: "Rank the nodes of a graph, given as lines of two ids", Inputs: []string{"EDGES"}, Saves: true,
 	Flags: func(flags *pflag.FlagSet) Body {
 		iterations := count(flags, "iterations", 10, 0, "the number of rounds")
-		return func(ctx context.Context, sc *rdd.Context, inputs []string, out string, summary io.Writer) error {
+		return func(ctx context.Context, sc *rdd.Context, inputs []string, out Output) error {
 			ranks := rankPages(sc, graph{inputs[0], int(*iterations)})
-			if out != "" {
-				return ranks.SaveAsTextFile(ctx, out)
-			}
-			top, err := highestRanks(sc, ranks).Run(ctx)
-			return cmp.Or(err, printPairs(summary, top))
+			return deliver(ctx, ranks, out, func() error {
+				top, err := highestRanks(sc, ranks).Run(ctx)
+				return cmp.Or(err, printPairs(out.Summary, top))
+			})
 		}
 	},
 }

@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
 
 	"github.com/spf13/pflag"
@@ -16,10 +15,10 @@ var pi = Job{
 	Flags: func(flags *pflag.FlagSet) Body {
 		tasks := count(flags, "tasks", 16, 1, "the number of tasks")
 		samples := count(flags, "samples", 10_000_000, 1, "the number of darts in all")
-		return func(ctx context.Context, sc *rdd.Context, _ []string, _ string, summary io.Writer) error {
+		return func(ctx context.Context, sc *rdd.Context, _ []string, out Output) error {
 			hits, err := dartsInCircle(sc, darts{*samples, int(*tasks)}).Count(ctx)
 			if err == nil {
-				_, err = fmt.Fprintln(summary, 4*float64(hits)/float64(*samples))
+				_, err = fmt.Fprintln(out.Summary, 4*float64(hits)/float64(*samples))
 			}
 			return err
 		}

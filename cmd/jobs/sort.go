@@ -3,20 +3,18 @@ package jobs
 import (
 	"cmp"
 	"context"
-	"io"
 
 	"github.com/vonk/vonk/rdd"
 )
 
 var sortLines = Job{
 	Name: "sort", Summary: "Sort lines in byte order", Inputs: []string{"IN"}, Saves: true,
-	Flags: noFlags(func(ctx context.Context, sc *rdd.Context, inputs []string, out string, summary io.Writer) error {
+	Flags: noFlags(func(ctx context.Context, sc *rdd.Context, inputs []string, out Output) error {
 		sorted := sortedLines(sc, inputs[0])
-		if out != "" {
-			return sorted.SaveAsTextFile(ctx, out)
-		}
-		first, err := sorted.Take(ctx, summaryLines)
-		return cmp.Or(err, printLines(summary, first))
+		return deliver(ctx, sorted, out, func() error {
+			first, err := sorted.Take(ctx, summaryLines)
+			return cmp.Or(err, printLines(out.Summary, first))
+		})
 	}),
 }
 

@@ -24,7 +24,7 @@ func printPairs[K, V any](w io.Writer, pairs []rdd.Pair[K, V]) error {
 	return nil
 }
 
-func printLines(w io.Writer, lines []string) error {
+func printLines[T any](w io.Writer, lines []T) error {
 	for _, line := range lines {
 		if _, err := fmt.Fprintln(w, line); err != nil {
 			return err

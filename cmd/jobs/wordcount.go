@@ -3,7 +3,6 @@ package jobs
 import (
 	"cmp"
 	"context"
-	"io"
 	"strings"
 
 	"github.com/vonk/vonk/rdd"
@@ -11,13 +10,12 @@ import (
 
 var wordCount = Job{
 	Name: "wordcount", Summary: "Count the words of a text", Inputs: []string{"IN"}, Saves: true,
-	Flags: noFlags(func(ctx context.Context, sc *rdd.Context, inputs []string, out string, summary io.Writer) error {
+	Flags: noFlags(func(ctx context.Context, sc *rdd.Context, inputs []string, out Output) error {
 		counts := countWords(sc, inputs[0])
-		if out != "" {
-			return counts.SaveAsTextFile(ctx, out)
-		}
-		top, err := commonest(sc, counts).Run(ctx)
-		return cmp.Or(err, printPairs(summary, top))
+		return deliver(ctx, counts, out, func() error {
+			top, err := commonest(sc, counts).Run(ctx)
+			return cmp.Or(err, printPairs(out.Summary, top))
+		})
 	}),
 }
 

@@ -15,7 +15,15 @@ func newRun() *cobra.Command {
 	var members []*cobra.Command
 	var settings func(name string) (map[string]string, error)
 	for _, job := range jobs.All {
-		members = append(members, newJob(job, func() (map[string]string, error) { return settings(job.Name) }))
+		members = append(members, newJob(job, func(cmd *cobra.Command, body jobs.Body, inputs []string, out string) error {
+			given, err := settings(job.Name)
+			if err != nil {
+				return err
+			}
+			return failed(rdd.Run(func(ctx context.Context, sc *rdd.Context) error {
+				return body(ctx, sc, inputs, jobs.Output{Dir: out, Summary: cmd.OutOrStdout()})
+			}, options(given)...))
+		}))
 	}
 	cmd := group("run JOB ARG...", "Run a bundled job", "job", members...)
 	cmd.Long = `Run a bundled job.
@@ -28,7 +36,7 @@ short summary.`
 	return cmd
 }
 
-func newJob(job jobs.Job, settings func() (map[string]string, error)) *cobra.Command {
+func newJob(job jobs.Job, run func(cmd *cobra.Command, body jobs.Body, inputs []string, out string) error) *cobra.Command {
 	words, inputs := append([]string{job.Name}, job.Inputs...), len(job.Inputs)
 	if job.Saves {
 		words = append(words, "[OUT]")
@@ -36,21 +44,18 @@ func newJob(job jobs.Job, settings func() (map[string]string, error)) *cobra.Com
 	cmd := &cobra.Command{Use: strings.Join(words, " "), Short: job.Summary, Args: arguments(inputs, len(words)-1)}
 	body := job.Flags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		given, err := settings()
-		if err != nil {
-			return err
-		}
-		var opts []rdd.Option
-		for key, value := range given {
-			opts = append(opts, rdd.Set(key, value))
-		}
 		out := strings.Join(args[inputs:], "")
 		if len(args) > inputs && out == "" {
 			return errors.New("OUT is empty")
 		}
-		return failed(rdd.Run(func(ctx context.Context, sc *rdd.Context) error {
-			return body(ctx, sc, args[:inputs], out, cmd.OutOrStdout())
-		}, opts...))
+		return run(cmd, body, args[:inputs], out)
 	}
 	return cmd
+}
+
+func options(settings map[string]string) (opts []rdd.Option) {
+	for key, value := range settings {
+		opts = append(opts, rdd.Set(key, value))
+	}
+	return opts
 }

@@ -122,6 +122,18 @@ func (s *Store) Put(id ID, data []byte) error {
 // Has reports whether a block is in the store.
 func (s *Store) Has(id ID) bool { return s.lookup(id) != nil }
 
+// Count returns how many blocks of a kind are in the store.
+func (s *Store) Count(kind Kind) (n int) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for group, parts := range s.groups {
+		if group.Kind == kind {
+			n += len(parts)
+		}
+	}
+	return n
+}
+
 // Remove drops one block, if it is there.
 func (s *Store) Remove(id ID) {
 	s.mu.Lock()

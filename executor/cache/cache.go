@@ -87,6 +87,13 @@ func (s *Store) get(rdd task.RDDID, part int64) Records {
 	return element.Value.(*entry).records
 }
 
+// Size returns what the partitions in memory take of the budget.
+func (s *Store) Size() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.size
+}
+
 // Reserve makes room for more of a partition that is being computed. Pass what
 // was reserved to Put, or to Release.
 func (s *Store) Reserve(rdd task.RDDID, n int64) bool {

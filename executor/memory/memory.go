@@ -26,6 +26,13 @@ func NewBudget(size int64, slots int) *Budget {
 // Limit returns how much is handed out in all.
 func (b *Budget) Limit() int64 { return b.limit }
 
+// Used returns how much is handed out now.
+func (b *Budget) Used() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.used
+}
+
 // OnPressure names a function that tries to give memory back when a task needs
 // some, and reports whether it did. Call it before the budget is used.
 func (b *Budget) OnPressure(reclaim func() bool) { b.reclaim = reclaim }

@@ -2,12 +2,14 @@
 package probe
 
 import (
+	"context"
 	"io"
 	"time"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
 // Probe is given to one Context, through rdd.Probe. Any field may be left out.
@@ -21,6 +23,10 @@ type Probe struct {
 	// Baselines has, at i, how long the jobs take with only the plan's first i rules.
 	Baselines []time.Duration
 
-	// Driver is set by NewContext.
-	Driver *backend.Driver
+	// Labels has profiler labels for the goroutines of tasks in this process.
+	Labels context.Context
+
+	// These are set by NewContext.
+	Driver   *backend.Driver
+	Settings *settings.Settings
 }

@@ -1,0 +1,64 @@
+package explore
+
+import (
+	"math"
+	"testing"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/sim"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/task"
+)
+
+func differ[R any](want, got R) string { return canonical(want).difference(canonical(got)) }
+
+func TestResultsAreComparedAsMultisetsWithATolerance(t *testing.T) {
+	type report struct {
+		rows  []string
+		total *float64
+	}
+	for _, c := range [][2]string{
+		{differ([]int{1, 2, 2}, []int{2, 1, 2}), ""},
+		{differ([]int{}, nil), ""},
+		{differ([]int{1, 2, 2}, []int{1, 1, 2}), "got 1, want 2"},
+		{differ([]int{1, 2, 3}, []int{1, 3}), "got 2 records, want 3; one that is missing is 2"},
+		{differ([]int{1, 2}, []int{2, 1, 2}), "got 3 records, want 2; one too many is 2"},
+		{differ([][]int{{1, 2}}, [][]int{{2, 1}}), "got [2 1], want [1 2]"},
+		{differ([]byte("ab"), []byte("ba")), "got 98, want 97"},
+		{differ(int64(1<<60), 1<<60+1), "got 1152921504606846977, want 1152921504606846976"},
+		{differ([][2]float64{{1, 7}, {1 + 1e-12, 5}}, [][2]float64{{1 + 1e-12, 7}, {1, 5}}), ""},
+		{differ(1.0, 1.00000001), "got 1.00000001, want 1"},
+		{differ(math.NaN(), math.NaN()), ""},
+		{differ(math.Inf(1), 5), "got 5, want +Inf"},
+		{differ(map[string]float64{"a": 1, "b": 2}, map[string]float64{"b": 3, "a": 1}), `got {"b" 3}, want {"b" 2}`},
+		{differ(report{[]string{"a", "b"}, new(1.0)}, report{[]string{"b", "a"}, new(2.0)}), "got 2, want 1"},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+}
+
+func TestTheMonitorSeesACoreOrAResultGivenTwice(t *testing.T) {
+	var failed []string
+	m := newMonitor(func(check, _ string) { failed = append(failed, check) })
+	start := func(id task.ID) {
+		var e backend.TaskStart
+		e.Task = id
+		m.onEvent(actors.Event{Value: e})
+	}
+	m.onEvent(actors.Event{Value: backend.ExecutorAdded{Cores: 1}})
+	start(0)
+	for _, msg := range []any{executor.StatusUpdate{}, executor.StatusUpdate{}, dagscheduler.PartitionDone{}, dagscheduler.ResultsDiscarded{}, dagscheduler.PartitionDone{}} {
+		m.onDelivery(sim.Delivery{Message: msg})
+	}
+	if start(1); len(failed) > 0 {
+		t.Fatalf("a sound run failed %v", failed)
+	}
+	start(2)
+	if m.onDelivery(sim.Delivery{Message: dagscheduler.PartitionDone{}}); len(failed) != 2 || failed[0] != doubleBooked || failed[1] != deliveredTwo {
+		t.Fatalf("got %v", failed)
+	}
+}

@@ -1,0 +1,207 @@
+// Package explore runs a job in the simulator under many fault schedules, and
+// checks that it recovers from each. Tests reach it through rddtest.Explore, and
+// the bundled jobs through "vonk sim".
+//
+//	summary, err := explore.Seeds(ctx, explore.Config{Seeds: 1000},
+//		func(ctx context.Context, sc *rdd.Context) ([]Row, error) { return report(sc, query).Collect(ctx) })
+//	if summary.Violation != nil {
+//		fmt.Println(summary.Violation) // with the smallest plan that still shows it
+//	}
+//
+// The job first runs without faults. Each seed then draws a few faults that all
+// heal, some scheduler settings, and the order of messages. A run must:
+//
+//   - give the same result, where the outermost slices may be in any order and
+//     floats may differ by 1e-9;
+//   - or else fail because the faults really used up a retry limit;
+//   - end in bounded virtual time;
+//   - never put more on an executor or worker than it has cores for;
+//   - deliver no partition twice;
+//   - leave every table empty, and every worker with its executor again.
+package explore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/rdd"
+)
+
+// Job runs actions on a fresh context, one after another, and returns what they gave.
+type Job[R any] func(ctx context.Context, sc *rdd.Context) (R, error)
+
+// Config describes the simulated cluster, and what to try on it.
+type Config struct {
+	// Executors defaults to 4, and the Cores of each to 2.
+	Executors, Cores int
+	// Options are for every context. They beat the settings that a seed draws.
+	Options []rdd.Option
+
+	// Seeds is how many to try, from FirstSeed. It defaults to 100.
+	Seeds     int
+	FirstSeed uint64
+	// Plan, if set, is used in place of drawn faults and settings.
+	Plan fault.Plan
+	// Parallel is how many seeds run at once, if more than one.
+	Parallel int
+	// Progress, if set, is called after each seed with the number done.
+	Progress func(done int)
+}
+
+// Scenario is all that decides a run.
+type Scenario struct {
+	Seed     uint64
+	Plan     fault.Plan
+	Settings map[string]string
+}
+
+// Violation is a run that broke a promise.
+type Violation struct {
+	Scenario
+	// Check names the promise, and Detail says what happened.
+	Check, Detail string
+}
+
+func (v *Violation) Error() string {
+	text := fmt.Sprintf("seed %d: %s: %s", v.Seed, v.Check, v.Detail)
+	for _, key := range slices.Sorted(maps.Keys(v.Settings)) {
+		text += fmt.Sprintf("\nwith %s=%s", key, v.Settings[key])
+	}
+	if len(v.Plan) > 0 {
+		text += "\nunder this plan:\n" + strings.TrimSpace(v.Plan.String())
+	}
+	return text
+}
+
+// Summary is what an exploration saw.
+type Summary struct {
+	Seeds int
+	// Aborts counts the runs that failed as they should, and Recoveries those in
+	// which some task ran again.
+	Aborts, Recoveries int
+	// Faults counts the rules that landed, by kind.
+	Faults map[fault.Kind]int
+	// Violation is that of the first seed that had one, shrunk. No later seed is counted.
+	Violation *Violation
+}
+
+// Seeds explores. It fails only if ctx ends, or the job does without faults.
+func Seeds[R any](ctx context.Context, config Config, job Job[R]) (Summary, error) {
+	l, err := newLab(ctx, config, job)
+	if err != nil {
+		return Summary{}, err
+	}
+	summary := Summary{Faults: map[fault.Kind]int{}}
+	for t := range l.trials(ctx) {
+		if err := cmp.Or(context.Cause(ctx), t.refusal); err != nil {
+			return summary, err
+		}
+		if summary.add(t.verdict); config.Progress != nil {
+			config.Progress(summary.Seeds)
+		}
+		if t.violation != nil {
+			summary.Violation = shrink(t.violation, func(s Scenario) *Violation { return l.try(ctx, s, extras{}).violation })
+			break
+		}
+	}
+	return summary, nil
+}
+
+func (s *Summary) add(v verdict) {
+	s.Seeds++
+	if v.aborted {
+		s.Aborts++
+	}
+	if v.recovered {
+		s.Recoveries++
+	}
+	for _, kind := range v.landed {
+		s.Faults[kind]++
+	}
+}
+
+// trials yields in the order of the seeds, however many run at once.
+func (l *lab[R]) trials(ctx context.Context) func(yield func(trial[R]) bool) {
+	return func(yield func(trial[R]) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		var running sync.WaitGroup
+		defer running.Wait()
+		defer cancel()
+		var started []chan trial[R]
+		for next, seeds := 0, cmp.Or(l.config.Seeds, 100); next < seeds || len(started) > 0; started = started[1:] {
+			for ; next < seeds && len(started) < max(l.config.Parallel, 1); next++ {
+				done, seed := make(chan trial[R], 1), l.config.FirstSeed+uint64(next)
+				started = append(started, done)
+				running.Go(func() { done <- l.try(ctx, l.scenario(seed), extras{}) })
+			}
+			if !yield(<-started[0]) {
+				return
+			}
+		}
+	}
+}
+
+// maxBaselines is the longest plan whose rules each get their own delay, which
+// takes a run apiece.
+const maxBaselines = 10
+
+// Replay runs one scenario, with the same checks. The error is a *Violation if
+// one fails, and otherwise the job's own.
+//
+// If there is a plan, the job also runs without them, for comparison, and report
+// gets the recovery report. The options apply to the scenario's run alone.
+func Replay[R any](ctx context.Context, config Config, s Scenario, job Job[R], report io.Writer, opts ...rdd.Option) (none R, err error) {
+	l, more := &lab[R]{config: config, job: job}, extras{options: opts, report: report}
+	if s.Plan != nil {
+		if l, err = newLab(ctx, config, job); err != nil {
+			return none, err
+		}
+		more.baselines = l.baselines(ctx, s)
+	}
+	t := l.try(ctx, s, more)
+	if err := cmp.Or(context.Cause(ctx), t.refusal); err != nil {
+		return none, err
+	}
+	if t.violation != nil {
+		return none, t.violation
+	}
+	return t.result, t.err
+}
+
+func (l *lab[R]) baselines(ctx context.Context, s Scenario) (took []time.Duration) {
+	plan := s.Plan
+	for rules := range len(plan) {
+		s.Plan = plan[:rules]
+		t := l.try(ctx, s, extras{})
+		if errors.Join(t.err, t.refusal) != nil {
+			return took[:min(len(took), 1)]
+		}
+		if took = append(took, t.took); len(plan) > maxBaselines {
+			break
+		}
+	}
+	return took
+}
+
+// String returns a few lines of counts, without the violation itself.
+func (s Summary) String() string {
+	var faults []string
+	for _, kind := range slices.Sorted(maps.Keys(s.Faults)) {
+		faults = append(faults, fmt.Sprint(kind, " ", s.Faults[kind]))
+	}
+	violations := 0
+	if s.Violation != nil {
+		violations = 1
+	}
+	return fmt.Sprintf("seeds\t%d\nviolations\t%d\naborts\t%d\nrecoveries\t%d\nfaults\t%s\n",
+		s.Seeds, violations, s.Aborts, s.Recoveries, strings.Join(faults, ", "))
+}

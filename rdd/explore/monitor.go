@@ -1,0 +1,195 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/sim"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/simcluster"
+	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rdd/internal/settings"
+)
+
+// profile is the shape of a run, from which faults are aimed.
+type profile struct {
+	// These are from the start of the first job: to that of its first task, and to
+	// the end of the last job.
+	waited, took time.Duration
+	// counts has the number of each event.
+	counts     map[string]int
+	deliveries int
+}
+
+// monitor keeps books of its own on a run, from events and messages alone.
+type monitor struct {
+	fail     func(check, detail string)
+	settings *settings.Settings
+	profile
+	history history
+	began   time.Time
+
+	// burst counts the messages of the instant burstAt, up to maxBurst unless that is zero.
+	burst, maxBurst int
+	burstAt         time.Duration
+
+	// freeSlots has each live executor, and holding the one whose slot each task has.
+	freeSlots map[task.ExecutorID]int
+	holding   map[task.ID]task.ExecutorID
+	// processes has the cores of the executors that each worker is running.
+	processes map[string]map[standalone.ExecutorKey]int
+	launching map[standalone.ExecutorKey]int
+	// delivered holds the results that each waiter has.
+	delivered map[string]map[int]bool
+}
+
+func newMonitor(fail func(check, detail string)) *monitor {
+	return &monitor{
+		fail: fail, profile: profile{counts: map[string]int{}}, history: newHistory(),
+		freeSlots: map[task.ExecutorID]int{}, holding: map[task.ID]task.ExecutorID{},
+		processes: map[string]map[standalone.ExecutorKey]int{}, launching: map[standalone.ExecutorKey]int{},
+		delivered: map[string]map[int]bool{},
+	}
+}
+
+func (m *monitor) onEvent(event actors.Event) {
+	m.counts[reflect.TypeOf(event.Value).Name()]++
+	m.history.record(event)
+	switch e := event.Value.(type) {
+	case dagscheduler.JobStart:
+		if m.began.IsZero() {
+			m.began = event.Time
+		}
+	case dagscheduler.JobEnd:
+		m.took = event.Time.Sub(m.began)
+	case backend.ExecutorAdded:
+		m.freeSlots[e.Executor] = e.Cores / m.taskCores()
+	case backend.ExecutorRemoved:
+		delete(m.freeSlots, e.Executor)
+	case backend.TaskStart:
+		if m.holding[e.Task] = e.Executor; m.counts["TaskStart"] == 1 {
+			m.waited = event.Time.Sub(m.began)
+		}
+		if m.freeSlots[e.Executor]--; m.freeSlots[e.Executor] < 0 {
+			m.fail(doubleBooked, fmt.Sprintf("task %d was launched on executor %d, which has no core free", e.Task, e.Executor))
+		}
+	}
+}
+
+// taskCores can be asked before NewContext has returned the settings.
+func (m *monitor) taskCores() int {
+	if m.settings == nil {
+		return 1
+	}
+	return m.settings.Endpoint.TaskCores
+}
+
+func (m *monitor) onDelivery(d sim.Delivery) {
+	if m.deliveries++; d.Elapsed != m.burstAt {
+		m.burst, m.burstAt = 0, d.Elapsed
+	}
+	if m.burst++; m.burst == m.maxBurst {
+		m.fail(hang, fmt.Sprintf("%d messages were handled while no time passed, the last a %T", m.burst, d.Message))
+	}
+	switch msg := d.Message.(type) {
+	case executor.StatusUpdate:
+		m.release(msg.Task)
+	case dagscheduler.PartitionDone:
+		m.deliver(d.To, msg.Index)
+	case dagscheduler.ResultsDiscarded, dagscheduler.JobDone:
+		delete(m.delivered, d.To)
+	case actors.Started:
+		if d.To == executor.WorkerEndpointName {
+			m.processes[d.Node] = map[standalone.ExecutorKey]int{}
+		}
+	case standalone.LaunchExecutor:
+		m.launching[msg.ExecutorKey] = msg.Cores
+	case standalone.ProcessStarted:
+		m.startProcess(d.Node, msg.ExecutorKey)
+	case standalone.ProcessExited:
+		delete(m.processes[d.Node], msg.ExecutorKey)
+	}
+}
+
+func (m *monitor) release(id task.ID) {
+	on, held := m.holding[id]
+	if _, alive := m.freeSlots[on]; held && alive {
+		m.freeSlots[on]++
+	}
+	delete(m.holding, id)
+}
+
+func (m *monitor) deliver(waiter string, index int) {
+	if m.delivered[waiter] == nil {
+		m.delivered[waiter] = map[int]bool{}
+	}
+	if m.delivered[waiter][index] {
+		m.fail(deliveredTwo, fmt.Sprint("result ", index))
+	}
+	m.delivered[waiter][index] = true
+}
+
+func (m *monitor) startProcess(worker string, key standalone.ExecutorKey) {
+	m.processes[worker][key] = m.launching[key]
+	used := 0
+	for _, cores := range m.processes[worker] {
+		used += cores
+	}
+	if m.settings != nil && used > m.settings.Master.Cores {
+		m.fail(doubleBooked, fmt.Sprintf("%s runs executors with %d cores, and has %d", worker, used, m.settings.Master.Cores))
+	}
+}
+
+// settleWithin outlasts the longest fault, and the time-outs and rests that follow it.
+const settleWithin = 10 * time.Minute
+
+// settle lets time pass until nothing is left over. Only a cluster that heals can
+// be held to that.
+func (m *monitor) settle(ctx context.Context, driver *backend.Driver, cluster *simcluster.Cluster, heals bool) {
+	for wait, waited := 100*time.Millisecond, time.Duration(0); heals && ctx.Err() == nil; wait = min(2*wait, 4*time.Second) {
+		left, err := m.leftovers(ctx, driver, cluster)
+		switch {
+		case err == nil && len(left) == 0:
+			return
+		case err == nil && waited > settleWithin:
+			m.fail(leftBehind, fmt.Sprintf("%v after the job: %v", settleWithin, left))
+		case err == nil:
+			err, waited = cluster.World.Run(wait), waited+wait
+		}
+		if err != nil {
+			m.fail(crash, err.Error())
+		}
+	}
+}
+
+func (m *monitor) leftovers(ctx context.Context, driver *backend.Driver, cluster *simcluster.Cluster) (map[string]int, error) {
+	left := map[string]int{
+		"faults in force":       m.history.inForce(),
+		"jobs without an end":   m.counts["JobStart"] - m.counts["JobEnd"],
+		"stages without an end": m.counts["StageSubmitted"] - m.counts["StageCompleted"],
+		"tasks without an end":  m.counts["TaskStart"] - m.counts["TaskEnd"],
+		"missing executors":     max(m.expectedExecutors()-len(m.freeSlots), 0),
+	}
+	if maps.DeleteFunc(left, func(_ string, n int) bool { return n == 0 }); len(left) > 0 {
+		return left, nil
+	}
+	maps.Copy(left, cluster.Leftovers())
+	inDriver, err := driver.Leftovers(ctx)
+	maps.Copy(left, inDriver)
+	return left, err
+}
+
+func (m *monitor) expectedExecutors() int {
+	s := m.settings
+	if s.MaxCores > 0 || s.Endpoint.Exclusion != nil { // either may keep a worker unused
+		return 0
+	}
+	return s.Master.Workers - m.history.drained()
+}

@@ -1,0 +1,52 @@
+package rddtest
+
+import (
+	"context"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/explore"
+)
+
+// seedVariable limits Explore to one seed.
+const seedVariable = "VONK_SEED"
+
+// Explore runs a job on sim[4,2] under that many fault schedules, the same ones
+// each time, with the checks of package explore. It returns the result without
+// faults, for the test to check. A violation fails the test, with the smallest plan
+// that shows it, and its recovery report.
+//
+// The environment variable VONK_SEED limits it to that one seed.
+func Explore[R any](t testing.TB, seeds int, job func(ctx context.Context, sc *rdd.Context) (R, error), opts ...rdd.Option) R {
+	t.Helper()
+	config := explore.Config{Seeds: seeds, FirstSeed: 1, Options: opts}
+	if text := os.Getenv(seedVariable); text != "" {
+		seed, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			t.Fatalf("%s=%s is not a whole number", seedVariable, text)
+		}
+		config.Seeds, config.FirstSeed = 1, seed
+	}
+	if config.Seeds < 1 {
+		t.Fatalf("cannot explore %d seeds", seeds)
+	}
+	result, err := explore.Replay(t.Context(), config, explore.Scenario{Seed: 1}, job, nil)
+	if err != nil {
+		t.Fatalf("without faults: %v", err)
+	}
+	summary, err := explore.Seeds(t.Context(), config, job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Log("\n" + strings.TrimSpace(summary.String()))
+	if v := summary.Violation; v != nil {
+		_, _ = explore.Replay(t.Context(), config, v.Scenario, job, t.Output(), rdd.Set("log.level", "error")) // for its report
+		test, _, _ := strings.Cut(t.Name(), "/")
+		t.Fatalf("%v\nTo replay it: %s=%d go test -run '^%s$'", v, seedVariable, v.Seed, regexp.QuoteMeta(test))
+	}
+	return result
+}

@@ -1,0 +1,43 @@
+package rddtest
+
+import (
+	"fmt"
+	"os"
+	"runtime/pprof"
+	"strings"
+	"time"
+)
+
+const (
+	markKey = "rddtest"
+	// endWithin is how long goroutines that are on their way out get.
+	endWithin = 3 * time.Second
+)
+
+// leaks describes what a stopped context has left.
+func leaks(scratch, mark string) (found []string) {
+	entries, _ := os.ReadDir(scratch) // if it is gone, nothing is in it
+	for _, entry := range entries {
+		found = append(found, fmt.Sprintf("the context left %s in local.dir", entry.Name()))
+	}
+	stacks := goroutines(mark)
+	for wait, deadline := time.Millisecond, time.Now().Add(endWithin); len(stacks) > 0 && time.Now().Before(deadline); wait = min(2*wait, 100*time.Millisecond) {
+		time.Sleep(wait)
+		stacks = goroutines(mark)
+	}
+	for _, stack := range stacks {
+		found = append(found, "a goroutine of the context or of a task is still running:\n"+stack)
+	}
+	return found
+}
+
+func goroutines(mark string) (stacks []string) {
+	var profile strings.Builder
+	_ = pprof.Lookup("goroutine").WriteTo(&profile, 1) // a Builder never fails
+	for entry := range strings.SplitSeq(profile.String(), "\n\n") {
+		if _, stack, marked := strings.Cut(entry, fmt.Sprintf("%q:%q}\n", markKey, mark)); marked {
+			stacks = append(stacks, stack)
+		}
+	}
+	return stacks
+}
