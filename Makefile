@@ -2,7 +2,7 @@ LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vonk-tools
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build test test-netns lint
+.PHONY: build test test-netns test-kills lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -14,10 +14,14 @@ test:
 test-netns:
 	go test -count=1 -tags netns -run Netns ./test/cluster
 
+# Runs the bundled jobs 50 times on real processes, with random kills.
+test-kills:
+	go test -count=1 -timeout 30m -v -tags kills -run RandomKills ./test/cluster
+
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go build ./...
-	go vet -tags netns ./...
+	go vet -tags netns,kills ./...
 	$(LINT) run --allow-parallel-runners ./...
 
 $(LINT):

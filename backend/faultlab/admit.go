@@ -18,7 +18,7 @@ func inExecutor(do fault.Kind) bool {
 	return slices.Contains([]fault.Kind{fault.Slow, fault.FailTask, fault.LoseShuffle, fault.CorruptShuffle, fault.LoseCache, fault.DiskFull}, do)
 }
 
-var nodeName = regexp.MustCompile(`^(driver|master|executor/random|(worker|executor)/(0|[1-9]\d{0,8}))$`)
+var nodeName = regexp.MustCompile(`^(driver|master|(worker|executor)/(0|[1-9]\d{0,8}))$`)
 
 func (s site) Admit(r *fault.Rule, on *inject.Topic) (field string, _ error) {
 	var ends route
@@ -69,8 +69,6 @@ func (s site) targetRole(r *fault.Rule, on *inject.Topic, ends route) (string, e
 		r.Target = map[bool]string{true: "sender", false: "receiver"}[ends.sender == executorRole]
 	}
 	node := strings.TrimPrefix(r.Target, "node/")
-	_, number, _ := strings.Cut(node, "/")
-	n, _ := strconv.Atoi(number) // zero if there is none
 	switch role := roleOf(node); {
 	case r.Target == "":
 		return "", nil
@@ -80,13 +78,22 @@ func (s site) targetRole(r *fault.Rule, on *inject.Topic, ends route) (string, e
 		return ends.sender, nil
 	case r.Target == "receiver":
 		return ends.receiver, nil
-	case !nodeName.MatchString(node), s.local && (role != executorRole || n > 0), s.cluster != nil && role == workerRole && n >= s.cluster.Workers:
-		return "", fmt.Errorf("%s has no target %s; choose from %s", s.config.Master, r.Target, s.targetChoices())
+	case node != "executor/random" && s.Knows(node) != nil:
+		return "", s.Knows(node)
 	case on != nil && on.Message && r.Do.PerMessage() && ends.sender != "" && ends.receiver != "" && !ends.passes(role) && (role != workerRole || !ends.passes(executorRole)):
 		return "", fmt.Errorf("%s goes from %s to %s, and never passes %s", on.Name, ends.sender, ends.receiver, r.Target)
 	default:
 		return role, nil
 	}
+}
+
+func (s site) Knows(node string) error {
+	role, number, _ := strings.Cut(node, "/")
+	n, _ := strconv.Atoi(number) // zero if there is none
+	if !nodeName.MatchString(node) || s.local && (role != executorRole || n > 0) || s.cluster != nil && role == workerRole && n >= s.cluster.Workers {
+		return fmt.Errorf("%s has no node named %q; choose from %s", s.config.Master, node, s.targetChoices())
+	}
+	return nil
 }
 
 func (s site) targetChoices() string {

@@ -23,16 +23,16 @@ func (s site) Resolve(target string, pick func(int) int) (string, error) {
 		return target, nil
 	}
 	if id, err := strconv.Atoi(number); err == nil {
-		if s.startsWith(id) && s.executors.starting(target) {
+		if s.startsWith(id) && s.roster.starting(target) {
 			return "", fmt.Errorf("%s %w", target, inject.ErrNotYet)
 		}
 		return target, nil
 	}
-	live := slices.DeleteFunc(s.executors.list(""), func(e *member) bool { return !s.venue.running(e) })
+	live := slices.DeleteFunc(s.roster.list(""), func(e *member) bool { return !s.venue.running(e) })
 	switch {
 	case len(live) > 0:
 		return live[pick(len(live))].name, nil
-	case s.executors.starting(""):
+	case s.roster.starting(""):
 		return "", fmt.Errorf("the first executor %w", inject.ErrNotYet)
 	}
 	return "", errors.New("no executor was running")
@@ -42,7 +42,7 @@ func (s site) Resolve(target string, pick func(int) int) (string, error) {
 // rather than to a replacement.
 func (l *Lab) startsWith(id int) bool {
 	if l.cluster == nil {
-		return l.executors.starting("")
+		return l.roster.starting("")
 	}
 	c, each := l.cluster, 1
 	if app := c.Application; app.ExecutorCores > 0 {
@@ -138,8 +138,11 @@ func (l *Lab) harmWorker(f inject.Fault) (heal func(), err error) {
 	if heal, err = l.harmNode(f); err != nil {
 		return nil, err
 	}
-	if f.Do == fault.Disconnect {
-		for _, e := range l.executors.list(f.Node) {
+	if f.Do == fault.Kill || f.Do == fault.Pause {
+		// A cluster that is starting waits for each worker's first word.
+		l.env(f.Node).System().Publish(standalone.WorkerConnected{})
+	} else if f.Do == fault.Disconnect {
+		for _, e := range l.roster.list(f.Node) {
 			_ = l.venue.disconnect(e.name) // one that has just died has no connections
 		}
 	} else if f.Do == fault.Partition && l.sim == nil {
@@ -153,7 +156,7 @@ func (l *Lab) harmWorker(f inject.Fault) (heal func(), err error) {
 }
 
 func (l *Lab) harmExecutor(f inject.Fault) (heal func(), _ error) {
-	e, err := l.executors.find(f.Node)
+	e, err := l.roster.find(f.Node)
 	if err != nil {
 		return nil, err
 	} else if !l.venue.running(e) {

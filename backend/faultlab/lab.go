@@ -54,7 +54,7 @@ type Lab struct {
 	// local says that the one executor is on the driver's node.
 	local bool
 
-	executors roster
+	roster *roster
 	// arming is held while the first rule is let in.
 	arming sync.Mutex
 	armed  bool
@@ -77,7 +77,7 @@ type venue interface {
 
 // New checks the plan. Nothing happens before Attach.
 func New(config Config) (*Lab, error) {
-	l := &Lab{config: config}
+	l := &Lab{config: config, roster: newRoster()}
 	l.venue = processes{l}
 	var world actors.World
 	switch b := config.Backend.(type) {
@@ -158,13 +158,8 @@ func (l *Lab) onEvent(e actors.Event) {
 
 // onMessage leaves what has crossed the network to the venue.
 func (l *Lab) onMessage(e actors.Envelope) {
-	switch m := e.Message.(type) {
-	case executor.RegisterExecutor:
-		l.executors.learn(m)
-	case standalone.RegisteredApplication: // the cluster's nodes exist by now
-		if l.injector.Armed() {
-			l.venue.intercept()
-		}
+	if m, ok := e.Message.(executor.RegisterExecutor); ok {
+		l.roster.learn(m)
 	}
 	if e.From.Local() {
 		l.observe(e.Message)

@@ -22,10 +22,10 @@ type standingOrder struct {
 }
 
 func (l *Lab) newOrder(f inject.Fault) executor.FaultOrder {
-	l.executors.mu.Lock()
-	defer l.executors.mu.Unlock()
-	l.executors.lastSerial++
-	return executor.FaultOrder{Serial: l.executors.lastSerial, Do: f.Do, Factor: f.Factor}
+	l.roster.mu.Lock()
+	defer l.roster.mu.Unlock()
+	l.roster.lastSerial++
+	return executor.FaultOrder{Serial: l.roster.lastSerial, Do: f.Do, Factor: f.Factor}
 }
 
 func (l *Lab) revoke(e *member, order executor.FaultOrder) {
@@ -38,7 +38,7 @@ func (l *Lab) orderAll(f inject.Fault) (heal func(), _ error) {
 	if f.Do.Lasts() {
 		return l.stand(&standingOrder{FaultOrder: order, worker: f.Node}), nil
 	}
-	members := l.executors.list(f.Node)
+	members := l.roster.list(f.Node)
 	if f.Do == fault.FailTask && len(members) > 0 { // one task is to fail
 		i := max(slices.IndexFunc(members, func(e *member) bool { return aimed(order, e, f.Trigger).Task != nil }), 0)
 		members = members[i : i+1]
@@ -54,7 +54,7 @@ func (l *Lab) orderAll(f inject.Fault) (heal func(), _ error) {
 }
 
 func (l *Lab) stand(o *standingOrder) (heal func()) {
-	r := &l.executors
+	r := l.roster
 	r.mu.Lock()
 	present := r.listLocked(o.worker)
 	o.given, r.standing = slices.Clone(present), append(r.standing, o)
@@ -73,7 +73,7 @@ func (l *Lab) stand(o *standingOrder) (heal func()) {
 }
 
 func (l *Lab) onExecutorAdded(id task.ExecutorID) {
-	e, orders := l.executors.add(id)
+	e, orders := l.roster.add(id)
 	for _, o := range orders {
 		_ = l.venue.order(e, o.FaultOrder) // its replacement will get it
 	}
@@ -81,16 +81,13 @@ func (l *Lab) onExecutorAdded(id task.ExecutorID) {
 }
 
 func (l *Lab) onExecutorRemoved(id task.ExecutorID) {
-	l.executors.remove(id)
+	l.roster.remove(id)
 	l.failIfDeserted()
 }
 
 func (l *Lab) loseWorker(name string) {
-	r := &l.executors
+	r := l.roster
 	r.mu.Lock()
-	if r.lostWorkers == nil {
-		r.lostWorkers = map[string]bool{}
-	}
 	r.lostWorkers[name] = true
 	r.mu.Unlock()
 	l.failIfDeserted()
@@ -101,7 +98,7 @@ var errDeserted = errors.New("no executor is left, and the fault plan has taken 
 // failIfDeserted ends what would be a wait without end. A master is right to hope
 // for new workers, but only the plan could bring any to a cluster of one's own.
 func (l *Lab) failIfDeserted() {
-	r := &l.executors
+	r := l.roster
 	r.mu.Lock()
 	deserted := l.cluster != nil && len(r.lostWorkers) == l.cluster.Workers && len(r.live) == 0
 	r.mu.Unlock()

@@ -34,34 +34,38 @@ type process struct {
 }
 
 func (p processes) intercept() {
-	names := map[string]string{p.driver.Env.Address(): driverRole}
+	p.roster.name(p.driver.Env.Address(), driverRole)
+	p.driver.Env.Intercept(p.driversFate)
 	for _, address := range p.masters {
-		names[address] = masterRole
+		p.roster.name(address, masterRole)
 	}
-	var workers []*rpcenv.Env
-	if p.cluster != nil && p.cluster.Node(masterRole) != nil {
-		names[p.cluster.Node(masterRole).Address()] = masterRole
-		for i := range p.cluster.Workers {
-			name := fmt.Sprint(workerRole, "/", i)
-			names[p.cluster.Node(name).Address()], workers = name, append(workers, p.cluster.Node(name))
-		}
+	if p.cluster == nil || p.cluster.Node(masterRole) == nil {
+		return
 	}
-	named := func(t inject.Transmission) inject.Transmission {
-		if m, ok := t.Value.(executor.RegisterExecutor); ok {
-			p.executors.learn(m)
-		}
-		t.From, t.To = p.executors.nameAt(t.From, names), p.executors.nameAt(t.To, names)
-		return t
+	p.roster.name(p.cluster.Node(masterRole).Address(), masterRole)
+	for i := range p.cluster.Workers {
+		name := fmt.Sprint(workerRole, "/", i)
+		p.roster.name(p.cluster.Node(name).Address(), name)
+		p.cluster.Node(name).Intercept(p.workersFate)
 	}
-	p.driver.Env.Intercept(func(t inject.Transmission) inject.Fate { return p.injector.Fate(named(t)) })
-	for _, worker := range workers {
-		worker.Intercept(func(t inject.Transmission) inject.Fate {
-			if t = named(t); t.From != masterRole && t.To != masterRole {
-				return inject.Fate{}
-			}
-			return p.injector.Fate(t)
-		})
+}
+
+func (p processes) driversFate(t inject.Transmission) inject.Fate {
+	switch m := t.Value.(type) {
+	case executor.RegisterExecutor:
+		p.roster.learn(m)
+	case standalone.RegisterApplication: // the cluster's nodes exist by now
+		p.intercept()
 	}
+	t.From, t.To = p.roster.nameAt(t.From), p.roster.nameAt(t.To)
+	return p.injector.Fate(t)
+}
+
+func (p processes) workersFate(t inject.Transmission) inject.Fate {
+	if t.From, t.To = p.roster.nameAt(t.From), p.roster.nameAt(t.To); t.From != masterRole && t.To != masterRole {
+		return inject.Fate{}
+	}
+	return p.injector.Fate(t)
 }
 
 // cutStreams has nothing to do on a master or worker, whose streams are the lab's own.
@@ -77,14 +81,14 @@ func (p processes) disconnect(node string) error {
 		p.env(node).Reset()
 		return nil
 	}
-	e, err := p.executors.find(node)
+	e, err := p.roster.find(node)
 	if err != nil {
 		return err
 	}
 	return p.order(e, executor.FaultOrder{Do: fault.Disconnect})
 }
 
-func (p processes) machine(node string) string { return p.executors.workerOf(node) }
+func (p processes) machine(node string) string { return p.roster.workerOf(node) }
 
 func (processes) running(e *member) bool {
 	e.mu.Lock()

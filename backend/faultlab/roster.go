@@ -22,11 +22,13 @@ type member struct {
 	process
 }
 
-// roster is what the lab knows of the executors, and the faults that concern
-// those still to come.
+// roster is what the lab knows of the nodes, and the faults that concern the
+// executors still to come.
 type roster struct {
-	mu                sync.Mutex
-	byName, byAddress map[string]*member
+	mu     sync.Mutex
+	byName map[string]*member
+	// nodeAt goes by address, and has the other nodes too.
+	nodeAt map[string]string
 	// live holds those that the driver has added, and that are not gone.
 	live map[task.ExecutorID]*member
 	// anyGone says that the executors are no longer just starting up.
@@ -38,15 +40,15 @@ type roster struct {
 	lostWorkers map[string]bool
 }
 
+func newRoster() *roster {
+	return &roster{byName: map[string]*member{}, nodeAt: map[string]string{}, live: map[task.ExecutorID]*member{}, lostWorkers: map[string]bool{}}
+}
+
 func (r *roster) learn(m executor.RegisterExecutor) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.byName == nil {
-		r.byName, r.byAddress, r.live = map[string]*member{}, map[string]*member{}, map[task.ExecutorID]*member{}
-	}
 	if name := executorName(m.Executor); r.byName[name] == nil {
-		e := &member{id: m.Executor, name: name, worker: m.Host, address: m.Address}
-		r.byName[name], r.byAddress[e.address] = e, e
+		r.byName[name], r.nodeAt[m.Address] = &member{id: m.Executor, name: name, worker: m.Host, address: m.Address}, name
 	}
 }
 
@@ -116,14 +118,17 @@ func (r *roster) starting(name string) bool {
 	return name != "" || !r.anyGone
 }
 
-// nameAt returns the name of the node at an address, or "".
-func (r *roster) nameAt(address string, others map[string]string) string {
+func (r *roster) name(address, node string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if e := r.byAddress[address]; e != nil {
-		return e.name
-	}
-	return others[address]
+	r.nodeAt[address] = node
+}
+
+// nameAt returns the name of the node at an address, or "".
+func (r *roster) nameAt(address string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.nodeAt[address]
 }
 
 func (r *roster) workerOf(node string) string {

@@ -15,7 +15,7 @@ type simulation struct{ *Lab }
 func (s simulation) intercept() {
 	s.sim.Network.Intercept(func(t inject.Transmission) inject.Fate {
 		if m, ok := t.Value.(executor.RegisterExecutor); ok {
-			s.executors.learn(m)
+			s.roster.learn(m)
 		}
 		return s.injector.Fate(t)
 	})

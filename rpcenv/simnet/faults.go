@@ -106,16 +106,19 @@ func (s site) Admit(r *fault.Rule, _ *inject.Topic) (field string, _ error) {
 	if r.Do == fault.Kill && r.For != 0 {
 		return "for", errors.New("the network cannot start a node again, so kill takes no for: make the node anew yourself")
 	}
-	if name, named := strings.CutPrefix(r.Target, "node/"); named && s.network.node(name) != nil || slices.Contains([]string{"", "sender", "receiver"}, r.Target) {
+	if slices.Contains([]string{"", "sender", "receiver"}, r.Target) {
 		return "", nil
 	}
+	return "target", s.Knows(strings.TrimPrefix(r.Target, "node/"))
+}
+
+func (s site) Knows(node string) error {
 	s.network.mu.Lock()
 	defer s.network.mu.Unlock()
-	choices := "sender, receiver"
-	for _, name := range slices.Sorted(maps.Keys(s.network.nodes)) {
-		choices += ", node/" + name
+	if s.network.nodes[node] != nil {
+		return nil
 	}
-	return "target", fmt.Errorf("the network has no %s; choose from %s", r.Target, choices)
+	return fmt.Errorf("the network has no node named %q; choose from node/%s", node, strings.Join(slices.Sorted(maps.Keys(s.network.nodes)), ", node/"))
 }
 
 func (site) Resolve(node string, _ func(int) int) (string, error) { return node, nil }

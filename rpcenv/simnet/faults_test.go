@@ -236,8 +236,9 @@ func TestARuleThatCannotWorkHereIsRefused(t *testing.T) {
 	for rules, want := range map[string]string{
 		"{do: drop,\non: Pnig}":                          `line 2: unknown event or message "Pnig"; the events are Served; the messages are Ping, Pong`,
 		"{on: Ping, do: drop,\nstage: 1}":                `line 2: Ping has no field "stage"; choose from n, sender, receiver`,
-		"{do: kill, target: node/sever}":                 "line 1: the network has no node/sever; choose from sender, receiver, node/client, node/server",
-		"{do: kill, target: master}":                     "line 1: the network has no master",
+		"{do: kill, target: node/sever}":                 `line 1: the network has no node named "sever"; choose from node/client, node/server`,
+		"{on: Ping, do: drop, where: {sender: clint}}":   `line 1: the network has no node named "clint"`,
+		"{do: kill, target: master}":                     `line 1: the network has no node named "master"`,
 		"{do: disk-full, target: node/server}":           "line 1: disk-full needs a cluster",
 		"{do: kill, target: node/server, for: 1s}":       "line 1: the network cannot start a node again",
 		"{on: Served, do: kill, target: receiver}":       "line 1: Served is not a message",

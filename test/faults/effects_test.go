@@ -72,6 +72,10 @@ func TestEveryFaultHasItsEffectAndLeavesTheAnswerRight(t *testing.T) {
 			effect: func(h history) bool {
 				return len(h.after("FaultHealed").with("ExecutorAdded")) == len(h.with("ExecutorAdded"))-2
 			}},
+		{name: "kill a worker as it joins", rules: "{on: RegisterWorker, where: {sender: worker/1}, do: kill, target: sender}", masters: []string{sim},
+			effect: func(h history) bool { return len(h.with("ExecutorAdded")) == 1 }},
+		{name: "pause the master as the driver joins", rules: "{on: RegisterApplication, nth: 1, do: pause, target: receiver, for: 400ms}", masters: clusters,
+			effect: func(h history) bool { return h.after("FaultHealed").has("JobStart", `"job":0`) }},
 		{name: "drain", rules: "{on: TaskStart, nth: 1, do: drain, target: worker/1}, {" + afterMaps + "do: pause, target: executor/0, for: 500ms}", masters: clusters,
 			effect: all(logs("ExecutorDecommissioned", `"executor":1`), failures(0))},
 

@@ -75,10 +75,10 @@ func (t *Topic) filter(name, value string) (filter, error) {
 	f, known := t.fields()[key]
 	switch node := nodeOf(value); {
 	case known:
-	case key == "sender" && t.Message:
-		return func(o Occurrence) bool { return strings.EqualFold(o.Sender, node) }, nil
-	case key == "receiver" && t.Message:
-		return func(o Occurrence) bool { return strings.EqualFold(o.Receiver, node) }, nil
+	case t.isEnd(key) && key == "sender":
+		return func(o Occurrence) bool { return o.Sender == node }, nil
+	case t.isEnd(key):
+		return func(o Occurrence) bool { return o.Receiver == node }, nil
 	default:
 		return nil, fmt.Errorf("%s has no field %q; %s", t.Name, name, t.choices())
 	}
@@ -91,6 +91,12 @@ func (t *Topic) filter(name, value string) (filter, error) {
 		v = reflect.Indirect(v)
 		return err == nil && v.IsValid() && equal(v)
 	}, nil
+}
+
+// isEnd reports whether a filter is on the node at one end of a message.
+func (t *Topic) isEnd(key string) bool {
+	_, isField := t.fields()[key]
+	return t.Message && !isField && (key == "sender" || key == "receiver")
 }
 
 // choices names each field in the shortest way.

@@ -22,6 +22,8 @@ import (
 type Site interface {
 	// Topics lists what can trigger a rule.
 	Topics() *Vocabulary
+	// Knows says why no node here could have a name, and lists those that could.
+	Knows(node string) error
 	// Admit says why a rule cannot be carried out here, and which of its fields is
 	// to blame. It may fill in a default target. Without a trigger, on is nil.
 	Admit(rule *fault.Rule, on *Topic) (field string, err error)

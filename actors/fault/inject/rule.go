@@ -56,6 +56,9 @@ func (r *rule) compile(site Site) (field string, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Where)) {
 		f, err := r.topic.filter(name, r.Where[name])
+		if key := strings.ToLower(name); err == nil && r.topic.isEnd(key) {
+			err = site.Knows(nodeOf(r.Where[name]))
+		}
 		if err != nil {
 			return "where." + name, err
 		}

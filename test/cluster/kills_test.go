@@ -1,0 +1,82 @@
+//go:build kills
+
+package cluster_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vonk/vonk/actors/fault"
+)
+
+// randomKills has up to three, which is too few to use up any retry limit. The
+// first always comes early enough to land.
+func randomKills(random *rand.Rand) (plan fault.Plan) {
+	for i := range 1 + random.IntN(3) {
+		rule := fault.Rule{
+			On: []string{"TaskStart", "TaskEnd", "LaunchTask", "StatusUpdate"}[random.IntN(4)], Nth: 1 + random.IntN(10*(i+1)),
+			Do: fault.Kill, Target: "executor/random",
+		}
+		switch random.IntN(6) {
+		case 0:
+			rule.Target, rule.For = fmt.Sprint("worker/", random.IntN(3)), time.Second
+		case 1:
+			rule.Target, rule.For = "master", time.Second
+		}
+		plan = append(plan, rule)
+	}
+	return plan
+}
+
+func TestRandomKillsNeverChangeTheOutput(t *testing.T) {
+	s, random := newSandbox(t), rand.New(rand.NewPCG(1, 1))
+	input := func(name string, lines int, line func() string) string {
+		var text strings.Builder
+		for range lines {
+			fmt.Fprintln(&text, line())
+		}
+		check(t, os.WriteFile(filepath.Join(s.dir, name), []byte(text.String()), 0o600))
+		return filepath.Join(s.dir, name)
+	}
+	keyed := func() string { return fmt.Sprintf("k%d\tv%d", random.IntN(200_000), random.Int()) }
+	left, right := input("left", 200_000, keyed), input("right", 100_000, keyed)
+	edges := input("edges", 50_000, func() string { return fmt.Sprint(random.IntN(10_000), " ", random.IntN(10_000)) })
+	points := input("points", 50_000, func() string { return fmt.Sprint(random.Float64(), " ", random.Float64()) })
+	jobs := [][]string{{"wordcount", left}, {"sort", left}, {"join", left, right}, {"pagerank", "--iterations=3", edges}, {"kmeans", "--iterations=3", points}}
+
+	run := func(job []string, plan fault.Plan, seed int) (output, events string) {
+		dir := must(os.MkdirTemp(s.dir, "run"))
+		defer os.RemoveAll(dir)
+		out, log := filepath.Join(dir, "out"), filepath.Join(dir, "events")
+		s.start(slices.Concat([]string{vonk, "run"}, job, []string{out, "--master=local-cluster[3,1,512]", s.plan(plan.String()), "--event-log", log,
+			"--conf=default.parallelism=6", fmt.Sprint("--conf=sim.seed=", seed)})...).succeeds()
+		for _, path := range must(filepath.Glob(filepath.Join(out, "*"))) {
+			output += filepath.Base(path) + "\n" + string(must(os.ReadFile(path)))
+		}
+		return output, string(must(os.ReadFile(log)))
+	}
+
+	var wants []string
+	for _, job := range jobs {
+		want, _ := run(job, nil, 0)
+		if wants = append(wants, want); !strings.Contains(want, "_SUCCESS") || strings.Count(want, "\t") < 8 {
+			t.Fatalf("%s wrote only %q", job[0], want)
+		}
+	}
+	kills, lost := 0, 0
+	for i := range 50 {
+		job, plan := jobs[i%len(jobs)], randomKills(random)
+		output, events := run(job, plan, i)
+		landed := strings.Count(events, `"event":"FaultInjected"`)
+		if kills, lost = kills+landed, lost+strings.Count(events, `"event":"ExecutorRemoved"`); output != wants[i%len(jobs)] || landed == 0 {
+			t.Errorf("run %d of %s: %d kills landed; same output: %v\n%s", i, job[0], landed, output == wants[i%len(jobs)], plan)
+		}
+	}
+	t.Logf("%d kills landed in 50 runs, and the drivers saw %d executors lost", kills, lost)
+}
