@@ -11,7 +11,7 @@ import (
 func ExamplePool() {
 	sc := exampleMust(rdd.NewContext(rdd.Master("local[2]"), rdd.Set("scheduler.mode", "FAIR"),
 		rdd.Pool("interactive", rdd.PoolConfig{MinShare: 1, Weight: 3})))
-	defer sc.Stop()
+	defer func() { exampleCheck(sc.Stop()) }()
 
 	ctx := rdd.InPool(context.Background(), "interactive")
 	fmt.Println(rdd.Range(sc, 0, 100, 4).Count(ctx))
@@ -20,7 +20,7 @@ func ExamplePool() {
 
 func ExampleInPool() {
 	sc := exampleMust(rdd.NewContext(rdd.Master("local[2]"), rdd.Set("scheduler.mode", "FAIR")))
-	defer sc.Stop()
+	defer func() { exampleCheck(sc.Stop()) }()
 
 	// Pools need no definition: these two share the cores equally.
 	counts := make(chan int64)

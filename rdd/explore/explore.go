@@ -14,6 +14,7 @@
 //   - give the same result, where the outermost slices may be in any order and
 //     floats may differ by 1e-9;
 //   - or else fail because the faults really used up a retry limit;
+//   - fail to fetch no more often than there were faults;
 //   - end in bounded virtual time;
 //   - never put more on an executor or worker than it has cores for;
 //   - deliver no partition twice;

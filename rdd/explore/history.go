@@ -21,6 +21,9 @@ type history struct {
 	// The attempts that failed: of each task, and of each stage since it last succeeded.
 	tasks  map[taskKey][]span
 	stages map[task.StageID][]span
+	// fetches has the first task of each of a stage's attempts that could not fetch a map output.
+	fetches     map[task.StageID][]span
+	fetchFailed map[task.StageAttempt]bool
 	// These hold when the running ones began.
 	taskBegan  map[task.ID]time.Time
 	stageBegan map[task.StageID]time.Time
@@ -44,6 +47,7 @@ type taskKey struct {
 func newHistory() history {
 	return history{
 		tasks: map[taskKey][]span{}, stages: map[task.StageID][]span{},
+		fetches: map[task.StageID][]span{}, fetchFailed: map[task.StageAttempt]bool{},
 		taskBegan: map[task.ID]time.Time{}, stageBegan: map[task.StageID]time.Time{},
 	}
 }
@@ -59,8 +63,11 @@ func (h *history) record(event actors.Event) {
 	case backend.TaskStart:
 		h.taskBegan[e.Task] = event.Time
 	case dagscheduler.TaskEnd:
-		if key := (taskKey{task.StageAttempt{Stage: e.Stage, Attempt: e.StageAttempt}, e.Partition}); e.Failure == task.Errored || e.Failure == task.ExecutorLost {
-			h.tasks[key] = append(h.tasks[key], span{h.taskBegan[e.Task], event.Time})
+		set, ran := task.StageAttempt{Stage: e.Stage, Attempt: e.StageAttempt}, span{h.taskBegan[e.Task], event.Time}
+		if e.Failure == task.Errored || e.Failure == task.ExecutorLost {
+			h.tasks[taskKey{set, e.Partition}] = append(h.tasks[taskKey{set, e.Partition}], ran)
+		} else if e.Holder != nil && !h.fetchFailed[set] {
+			h.fetches[e.Stage], h.fetchFailed[set] = append(h.fetches[e.Stage], ran), true
 		}
 		delete(h.taskBegan, e.Task)
 	case dagscheduler.StageSubmitted:
@@ -72,6 +79,12 @@ func (h *history) record(event actors.Event) {
 	case dagscheduler.JobEnd:
 		h.lastError = e.Error
 	}
+}
+
+// fetchesFailedNeedlessly reports whether a stage has lost its input more often than
+// there were faults: recovery then trusted something that it knew to be lost.
+func (h *history) fetchesFailedNeedlessly(stage task.StageID) bool {
+	return !h.explains(h.fetches[stage])
 }
 
 // justifiesFailure reports whether some limit was reached, by attempts that each

@@ -69,6 +69,10 @@ func (m *monitor) onEvent(event actors.Event) {
 		}
 	case dagscheduler.JobEnd:
 		m.took = event.Time.Sub(m.began)
+	case dagscheduler.TaskEnd:
+		if e.Holder != nil && m.history.fetchesFailedNeedlessly(e.Stage) {
+			m.fail(needlessRetry, fmt.Sprintf("attempt %d of stage %d failed, with no fault left to blame: %s", e.StageAttempt, e.Stage, e.Error))
+		}
 	case backend.ExecutorAdded:
 		m.freeSlots[e.Executor] = e.Cores / m.taskCores()
 	case backend.ExecutorRemoved:

@@ -20,13 +20,14 @@ import (
 
 // The promises that a run can break.
 const (
-	wrongResult  = "wrong result"
-	needlessFail = "needless failure"
-	hang         = "hang"
-	crash        = "crash"
-	doubleBooked = "double-booked core"
-	deliveredTwo = "partition delivered twice"
-	leftBehind   = "not cleaned up"
+	wrongResult   = "wrong result"
+	needlessFail  = "needless failure"
+	needlessRetry = "needless retry"
+	hang          = "hang"
+	crash         = "crash"
+	doubleBooked  = "double-booked core"
+	deliveredTwo  = "partition delivered twice"
+	leftBehind    = "not cleaned up"
 )
 
 // lab runs one job again and again.
