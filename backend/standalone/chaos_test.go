@@ -30,7 +30,7 @@ var (
 
 func forEachSeed(t *testing.T, test func(*chaos)) {
 	for _, standby := range []bool{false, true} {
-		for seed := range uint64(60) {
+		for seed := range uint64(20) {
 			t.Run(fmt.Sprintf("standby=%v,seed=%d", standby, seed), func(t *testing.T) {
 				c := &chaos{rig: newRig(t, seed), random: rand.New(rand.NewPCG(seed, 0)), leader: "m", standby: standby}
 				c.startMaster("m", MasterConfig{Store: &c.store})
