@@ -1,0 +1,130 @@
+package timeline
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	maxBreaks  = 10
+	breakWidth = 48
+	// tickRoom is the least distance between two labels of the axis.
+	tickRoom = 72
+)
+
+// axis maps time to x. It has one scale, except that each long stretch in which
+// nothing starts or ends shrinks to a break of fixed width.
+type axis struct {
+	whole  Span
+	breaks []Span
+	// scale is in pixels a nanosecond.
+	scale float64
+}
+
+func (s Span) length() time.Duration { return s.To - s.From }
+
+func newAxis(c Chart) axis {
+	instants := []time.Duration{c.Whole.From, c.Whole.To}
+	var lengths []time.Duration
+	for _, l := range c.Lanes {
+		for _, t := range l.Tasks {
+			if instants = append(instants, t.From, t.To); t.Failure == "" {
+				lengths = append(lengths, t.length())
+			}
+		}
+	}
+	for _, f := range c.Faults {
+		instants = append(instants, f.From, f.To)
+	}
+	instants = slices.DeleteFunc(instants, func(t time.Duration) bool { return t < c.Whole.From || t > c.Whole.To })
+	slices.Sort(instants)
+	slices.Sort(lengths)
+	typical := time.Millisecond
+	if len(lengths) > 0 {
+		typical = lengths[len(lengths)/2]
+	}
+
+	// A gap that is merely a task's length is no idleness, however few tasks there are.
+	var gaps []Span
+	for i := 1; i < len(instants); i++ {
+		if gap := (Span{instants[i-1], instants[i]}); gap.length() > 3*typical {
+			gaps = append(gaps, gap)
+		}
+	}
+	slices.SortStableFunc(gaps, func(a, b Span) int { return cmp.Compare(b.length(), a.length()) })
+
+	a := axis{whole: c.Whole}
+	rest, kept := c.Whole.length(), c.Whole.length()
+	for i, gap := range gaps[:min(len(gaps), maxBreaks)] {
+		if rest -= gap.length(); rest > 0 && gap.length() > rest/5 {
+			a.breaks, kept = gaps[:i+1], rest
+		}
+	}
+	slices.SortFunc(a.breaks, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+	a.scale = (plotWidth - breakWidth*float64(len(a.breaks))) / float64(max(kept, 1))
+	return a
+}
+
+func (a axis) x(t time.Duration) float64 {
+	t = min(max(t, a.whole.From), a.whole.To)
+	x, from := float64(plotLeft), a.whole.From
+	for _, b := range a.breaks {
+		if t <= b.From {
+			break
+		}
+		if x += float64(b.From-from) * a.scale; t < b.To {
+			return x + breakWidth*float64(t-b.From)/float64(b.length())
+		}
+		x, from = x+breakWidth, b.To
+	}
+	return x + float64(t-from)*a.scale
+}
+
+// ticks returns round times outside the breaks.
+func (a axis) ticks() (ticks []label) {
+	step := time.Microsecond
+	for i := 0; float64(step)*a.scale < tickRoom; i++ {
+		step = step * []time.Duration{4, 5, 4}[i%3] / 2 // 1, 2, 5, 10
+	}
+	unit, name := time.Second, " s"
+	if a.whole.To < time.Second {
+		unit, name = time.Millisecond, " ms"
+	}
+	digits := max(int(math.Ceil(math.Log10(float64(unit)/float64(step))-1e-9)), 0)
+	add := func(t time.Duration, digits int) {
+		if x := a.x(t); len(ticks) == 0 || x-ticks[len(ticks)-1].X >= tickRoom-10 {
+			ticks = append(ticks, label{X: x, Text: decimal(t, unit, digits) + name})
+		}
+	}
+
+	from := a.whole.From
+	for _, b := range append(slices.Clone(a.breaks), Span{From: a.whole.To}) {
+		first := (from + step - 1).Truncate(step)
+		if first > b.From { // the stretch is too short for a round time
+			add(from, digits+1)
+		}
+		for t := first; t <= b.From; t += step {
+			add(t, digits)
+		}
+		from = b.To
+	}
+	return ticks
+}
+
+// rough fits in a break.
+func rough(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return decimal(d, time.Millisecond, 0) + " ms"
+	case d < 100*time.Second:
+		return decimal(d, time.Second, 1) + " s"
+	}
+	return decimal(d, time.Second, 0) + " s"
+}
+
+func decimal(d, unit time.Duration, digits int) string {
+	return strconv.FormatFloat(float64(d)/float64(unit), 'f', digits, 64)
+}

@@ -1,0 +1,262 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/vonk/vonk/executor/task"
+)
+
+// The plot's place in the figure, in pixels.
+const (
+	plotLeft  = 110
+	plotWidth = 960
+)
+
+// The bounds on what is drawn.
+const (
+	maxLanes     = 24
+	maxSlots     = 16
+	maxBars      = 4000
+	maxStages    = 400
+	maxStageRows = 4
+	maxLegend    = 12
+	maxFlagRows  = 3
+)
+
+type (
+	// figure is a chart in pixels, for the template.
+	figure struct {
+		// Top and Bottom bound the stages and lanes.
+		Top, Bottom float64
+		Ticks       []label
+		Breaks      []box
+		Stages      []box
+		Lanes       []lane
+		Bars        []taskBar
+		Faults      []faultMark
+		// Load is the outline of the lanes that were left out.
+		Load   string
+		Legend []box
+		Notes  []string
+	}
+	label struct {
+		X    float64
+		Text string
+	}
+	box struct {
+		X, Y, W, H         float64
+		Class, Text, Title string
+	}
+	lane struct {
+		// box is the time in which the executor was there.
+		box
+		Host    string
+		Removed bool
+	}
+	taskBar struct {
+		box
+		Again, Speculative, Wasted bool
+		Unheard                    *box
+		// Ending is the symbol at EndX and EndY, if any.
+		Ending     string
+		EndX, EndY float64
+	}
+	faultMark struct {
+		X      float64
+		Anchor string
+		Title  string
+		// Flag is nil if there is no room for one.
+		Flag *box
+		// Bands cover the lanes that were hit.
+		Bands []box
+	}
+)
+
+func (a axis) box(s Span, y, height float64) box {
+	x := a.x(s.From)
+	return box{X: x, Y: y, W: max(a.x(s.To)-x, 1), H: height}
+}
+
+func lay(c Chart) *figure {
+	f, a := &figure{}, newAxis(c)
+	f.raiseFlags(c.Faults, a)
+	f.layStages(c.Stages, a)
+	shown, others := choose(c)
+	f.layLanes(shown, a)
+	if len(others) > 0 {
+		f.layOthers(others, len(shown), a)
+	}
+	for i, fault := range c.Faults {
+		mark := &f.Faults[i]
+		for j, l := range shown {
+			if fault.hits(l) && l.From <= fault.To && fault.From <= l.To {
+				mark.Bands = append(mark.Bands, a.box(fault.Span, f.Lanes[j].Y, f.Lanes[j].H))
+			}
+		}
+		if mark.Bands == nil && fault.length() > 0 {
+			mark.Bands = []box{a.box(fault.Span, f.Top-5, 3)}
+		}
+	}
+	for _, gap := range a.breaks {
+		b := a.box(gap, f.Top, f.Bottom-f.Top)
+		b.Text = rough(gap.length())
+		b.Title = fmt.Sprintf("No task starts or ends from %s to %s. This stretch is not to scale.", Brief(gap.From), Brief(gap.To))
+		f.Breaks = append(f.Breaks, b)
+	}
+	f.Ticks = a.ticks()
+	return f
+}
+
+// TextWidth estimates the pixels of a label in 11-pixel type, since no font is at hand.
+func TextWidth(text string) float64 { return 6.6 * float64(len([]rune(text))) }
+
+func (f *figure) raiseFlags(faults []Fault, a axis) {
+	const height = 20
+	var rows [maxFlagRows][]box
+	for _, fault := range faults {
+		mark := faultMark{X: a.x(fault.From), Anchor: fault.Anchor, Title: fault.Title}
+		flag := box{W: TextWidth(fault.Label) + 12, H: height - 3, Text: fault.Label}
+		flag.X = min(mark.X, plotLeft+plotWidth-flag.W)
+		for row := range rows {
+			if fault.Label != "" && !slices.ContainsFunc(rows[row], func(b box) bool { return b.X < flag.X+flag.W+3 && flag.X < b.X+b.W+3 }) {
+				flag.Y = float64(row * height)
+				mark.Flag, rows[row], f.Top = &flag, append(rows[row], flag), max(f.Top, flag.Y+height)
+				break
+			}
+		}
+		f.Faults = append(f.Faults, mark)
+	}
+	f.Top += 8
+}
+
+func (f *figure) layStages(stages []Stage, a axis) {
+	const height = 18
+	var named []task.StageID
+	for _, s := range stages {
+		if len(named) <= maxLegend && !slices.Contains(named, s.ID.Stage) {
+			named, f.Legend = append(named, s.ID.Stage), append(f.Legend, box{Class: colour(s.ID.Stage), Text: fmt.Sprint("Stage ", s.ID.Stage), Title: s.Name})
+		}
+	}
+	if len(named) > maxLegend {
+		f.Legend = nil
+		f.Notes = append(f.Notes, fmt.Sprintf("Stages take %d colours in turn. Point at one for its name.", colours))
+	}
+	if len(stages) > maxStages {
+		f.Notes = append(f.Notes, fmt.Sprintf("The top row has the first %d of %s stage attempts.", maxStages, count(len(stages))))
+		stages = stages[:maxStages]
+	}
+	rows := stack(stages, maxStageRows, func(s Stage) Span { return s.Span })
+	for row, stages := range rows {
+		for _, s := range stages {
+			b := a.box(s.Span, f.Top+float64(row*height), height-2)
+			b.Class, b.W = colour(s.ID.Stage), max(b.W-1, 1)
+			b.Title = fmt.Sprintf("Stage %s: %s\nsubmitted at %s, ended %s later", s.ID, s.Name, Brief(s.From), Brief(s.length()))
+			short := s.ID.String()
+			if s.Error != "" {
+				b.Title, short = b.Title+"\nfailed: "+s.Error, short+" failed"
+			}
+			for _, text := range []string{s.ID.String(), short, short + " · " + s.Name} {
+				if TextWidth(text)+6 <= b.W {
+					b.Text = text
+				}
+			}
+			f.Stages = append(f.Stages, b)
+		}
+	}
+	f.Bottom = f.Top + float64(max(len(rows), 1)*height) + 6
+}
+
+// choose prefers the lanes that a labelled fault hit, then those that ended, and then the most eventful.
+func choose(c Chart) (shown, others []Lane) {
+	order, interest := make([]int, len(c.Lanes)), make([]int, len(c.Lanes))
+	for i, l := range c.Lanes {
+		if order[i] = i; slices.ContainsFunc(c.Faults, func(f Fault) bool { return f.Label != "" && f.hits(l) }) {
+			interest[i] = 1 << 30
+		} else if l.Removed != "" {
+			interest[i] = 1 << 29
+		}
+		for _, t := range l.Tasks {
+			if t.eventful() {
+				interest[i]++
+			}
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(interest[b], interest[a]) })
+	slices.Sort(order[:min(len(order), maxLanes)])
+	for place, i := range order {
+		if place < maxLanes {
+			shown = append(shown, c.Lanes[i])
+		} else {
+			others = append(others, c.Lanes[i])
+		}
+	}
+	return shown, others
+}
+
+func (f *figure) layLanes(lanes []Lane, a axis) {
+	var rows [][]Task
+	var tops []float64
+	slots, folded := 0, false
+	for _, l := range lanes {
+		slots, folded = slots+min(l.Slots, maxSlots), folded || l.Slots > maxSlots
+	}
+	height := float64(min(max(560/max(slots, 1), 5), 17))
+	for _, l := range lanes {
+		own := min(max(l.Slots, 1), maxSlots)
+		b := a.box(l.Span, f.Bottom, float64(own)*height+3)
+		b.Text, b.Title = l.Name, fmt.Sprintf("%s on %s: %d slots, %s tasks", l.Name, l.Host, l.Slots, count(len(l.Tasks)))
+		if l.Removed != "" {
+			b.Title += fmt.Sprintf("\nremoved at %s: %s", Brief(l.To), l.Removed)
+		}
+		f.Lanes = append(f.Lanes, lane{b, Clip(l.Host, 16), l.Removed != ""})
+		for i, row := range stack(l.Tasks, own, func(t Task) Span { return t.Span }) {
+			rows, tops = append(rows, row), append(tops, b.Y+2+float64(i)*height)
+		}
+		f.Bottom += b.H + 4
+	}
+	if folded {
+		f.Notes = append(f.Notes, fmt.Sprintf("A lane has at most %d rows, so some tasks overlap.", maxSlots))
+	}
+
+	runs, tasks := make([][][]Task, len(rows)), 0
+	for grain, bars := 0.0, maxBars+1; bars > maxBars; grain = max(2*grain, 2) {
+		bars, tasks = 0, 0
+		for i, row := range rows {
+			runs[i] = merge(row, a, grain)
+			bars, tasks = bars+len(runs[i]), tasks+len(row)
+		}
+	}
+	for i, row := range runs {
+		for _, run := range row {
+			f.Bars = append(f.Bars, bar(run, a, tops[i], height-1))
+		}
+	}
+	if len(f.Bars) < tasks {
+		f.Notes = append(f.Notes, fmt.Sprintf("Neighbouring tasks are merged: %s bars stand for %s.", count(len(f.Bars)), count(tasks)))
+	}
+}
+
+func (f *figure) layOthers(others []Lane, shown int, a axis) {
+	b := a.box(a.whole, f.Bottom, 44)
+	var peak float64
+	f.Load, peak = load(others, a, b.Y+2, b.H-2)
+	b.Text, b.Title = count(len(others))+" others", fmt.Sprintf("How many tasks ran on the other executors: %.0f at the most", peak)
+	f.Lanes = append(f.Lanes, lane{box: b, Host: fmt.Sprintf("up to %.0f tasks", peak)})
+	f.Bottom += b.H + 4
+	f.Notes = append(f.Notes, fmt.Sprintf("Only the %d executors that faults touched most have a lane. The last lane counts the running tasks of the other %s.", shown, count(len(others))))
+}
+
+func count(n int) string { return humanize.Comma(int64(n)) }
+
+// Clip shortens a text to at most so many characters.
+func Clip(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return strings.TrimSpace(string(runes[:most-1])) + "…"
+	}
+	return text
+}
