@@ -118,6 +118,7 @@ func (c *cell) handle(e Envelope) {
 	defer c.rescue()
 	c.current = e
 	c.system.config.World.Handling(c.system.config.Name, e.From.Address, e.From.Name, c.ref.Name, e.Message)
+	c.system.overhear(e)
 	c.actor.Receive(Context{c}, e.Message)
 	c.current = Envelope{}
 }

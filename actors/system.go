@@ -46,6 +46,7 @@ type System struct {
 
 	tempo tempo
 	tap   atomic.Pointer[func(Envelope)]
+	ear   atomic.Pointer[func(Envelope)]
 
 	mu      sync.RWMutex
 	cells   map[string]*cell
@@ -104,7 +105,7 @@ func (s *System) Send(to Ref, msg any) { s.Post(Envelope{To: to, Message: msg}) 
 // Post sends an envelope. One for an actor that is not running is dropped.
 func (s *System) Post(e Envelope) {
 	if !e.To.Local() {
-		if s.config.Transport != nil {
+		if s.overhear(e); s.config.Transport != nil {
 			proto().Root.Send(elsewhere, &letter{Envelope: e, via: s.config.Transport})
 		}
 		return
@@ -119,6 +120,16 @@ func (s *System) Post(e Envelope) {
 // Tap has f see each message that reaches an actor, just before the actor does
 // and in its turn. It replaces an earlier tap.
 func (s *System) Tap(f func(Envelope)) { s.tap.Store(&f) }
+
+// Overhear has f see each message as an actor handles it, or as it is sent to
+// another node. It replaces an earlier f, and must not block.
+func (s *System) Overhear(f func(Envelope)) { s.ear.Store(&f) }
+
+func (s *System) overhear(e Envelope) {
+	if f := s.ear.Load(); f != nil {
+		(*f)(e)
+	}
+}
 
 // Now reads the system's clock.
 func (s *System) Now() time.Time { return s.config.World.Now() }

@@ -140,6 +140,9 @@ func (l *Lab) Inject(ctx context.Context, rule fault.Rule) error {
 	return l.injector.Add(fault.Plan{rule})
 }
 
+// Plan returns the rules so far, the injected ones too.
+func (l *Lab) Plan() fault.Plan { return l.injector.Plan() }
+
 // Close lifts the faults in force, so that the application can end in good order,
 // and reports the rules that never fired.
 func (l *Lab) Close() { l.injector.Close() }

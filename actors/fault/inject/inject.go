@@ -121,6 +121,16 @@ func (in *Injector) enrol(r *rule) {
 	in.armed.Store(!in.closed)
 }
 
+// Plan returns the rules so far, in the order that events number them.
+func (in *Injector) Plan() (plan fault.Plan) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, r := range in.rules {
+		plan = append(plan, r.given)
+	}
+	return plan
+}
+
 // Begin starts the clock of timed rules, unless it runs already. It returns when
 // those that are due at once have landed.
 func (in *Injector) Begin() {

@@ -22,6 +22,8 @@ const (
 // rule is a fault.Rule that a site has admitted.
 type rule struct {
 	fault.Rule
+	// given has no defaults filled in.
+	given fault.Rule
 	// topic is nil if time is the trigger.
 	topic   *Topic
 	filters []filter
@@ -39,7 +41,7 @@ func (in *Injector) compile(plan fault.Plan) (rules []*rule, _ error) {
 		return nil, err
 	}
 	for i, given := range plan {
-		r := &rule{Rule: given}
+		r := &rule{Rule: given, given: given}
 		if field, err := r.compile(in.site); err != nil {
 			return nil, fmt.Errorf("%s: %w", cmp.Or(r.Position(field), fmt.Sprint("rule ", i)), err)
 		}
