@@ -16,6 +16,7 @@ import (
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/faultlab"
 	"github.com/vonk/vonk/backend/ui"
+	"github.com/vonk/vonk/backend/ui/report"
 	"github.com/vonk/vonk/rdd/internal/probe"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
@@ -50,6 +51,8 @@ type application struct {
 	// plan is the one that the application started with.
 	plan   fault.Plan
 	faults *faultlab.Lab
+	// recorder is nil if nobody could read a report.
+	recorder *report.Recorder
 	// probe is nil unless an option gave one.
 	probe        *probe.Probe
 	progress     *ui.Progress
@@ -125,9 +128,12 @@ func (app *application) shutDown() error {
 		ctx = context.WithoutCancel(ctx)
 	}
 	app.faults.Close()
+	if app.recorder != nil {
+		app.recorder.Stopping()
+	}
 	err := app.driver.Stop(ctx, ErrStopped)
 	app.actions.Wait()
-	return errors.Join(err, app.checkpoints.removeAll(), app.close())
+	return errors.Join(err, app.checkpoints.removeAll(), app.close(), app.report())
 }
 
 func (app *application) close() (err error) {

@@ -31,6 +31,9 @@ func (sc *Context) Inject(ctx context.Context, rule fault.Rule) error {
 	if sc.app.life.Err() != nil {
 		return ErrStopped
 	}
+	if sc.app.recorder != nil {
+		sc.app.recorder.Expect()
+	}
 	return refusalAsSetting(sc.app.faults.Inject(ctx, rule))
 }
 

@@ -47,12 +47,16 @@ func (app *application) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := app.newRecorder(); err != nil {
+		return err
+	}
 	if config.Backend, err = app.newBackend(description); err != nil {
 		return err
 	}
 	if err := app.addFaults(&config); err != nil {
 		return err
 	}
+	app.addRecorder(&config)
 	if err := app.addListeners(&config); err != nil {
 		return err
 	}
@@ -117,6 +121,9 @@ func (app *application) newBackend(d standalone.ApplicationDescription) (_ backe
 				return nil, err
 			}
 			config.Sim.Trace, app.closers = trace.Record, append(app.closers, trace)
+		}
+		if app.recorder != nil {
+			traceTo(&config.Sim, app.recorder.Trace)
 		}
 		if app.probe != nil {
 			traceTo(&config.Sim, app.probe.Trace)

@@ -19,19 +19,26 @@ type jsonLines struct {
 	err  error
 }
 
-// createJSONLines replaces only a file that is empty, or that it made itself: a
-// slip on the command line must not destroy someone's data.
-func createJSONLines(path string) (*jsonLines, error) {
-	const opening = `{"event":`
+// CheckReplaceable accepts only a file that is missing or empty, or that has the
+// opening of what will replace it: a slip on the command line must not destroy
+// someone's data.
+func CheckReplaceable(path, opening string) error {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 		old, err := os.Open(path)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		defer old.Close()
 		if start, _ := io.ReadAll(io.LimitReader(old, int64(len(opening)))); string(start) != opening {
-			return nil, fmt.Errorf("%s exists and holds something else, so it is not overwritten", path)
+			return fmt.Errorf("%s exists and holds something else, so it is not overwritten", path)
 		}
+	}
+	return nil
+}
+
+func createJSONLines(path string) (*jsonLines, error) {
+	if err := CheckReplaceable(path, `{"event":`); err != nil {
+		return nil, err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err

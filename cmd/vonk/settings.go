@@ -16,6 +16,7 @@ var shorthands = []struct{ flag, key, usage string }{
 	{"total-executor-cores", "cores.max", "take at most `N` cores from the cluster"},
 	{"files", "files", "side `FILES` for the executors, with commas between them"},
 	{"faults", "faults.file", "inject the faults that the plan in `FILE` lists"},
+	{"report", "faults.report", "write the recovery report to `FILES` that end in .txt, .json or .html, with commas between them"},
 	{"event-log", "eventLog.file", "write the application's events to `FILE`, as JSON Lines"},
 	{"log-level", "log.level", "log from `LEVEL` up: debug, info, warn or error (default warn)"},
 }

@@ -59,6 +59,7 @@ type Settings struct {
 	Trace string
 
 	FaultsFile string
+	Reports    []string
 }
 
 // Key returns a key as the table has it.

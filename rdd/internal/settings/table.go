@@ -127,6 +127,8 @@ var Table = []Entry{
 		boolean(func(s *Settings) *bool { return &s.CheckReadOnly })},
 	{"faults.file", "", "A YAML file with a [fault plan](fault-plans.md) to inject.",
 		text(func(s *Settings) *string { return &s.FaultsFile })},
+	{"faults.report", "", "Files to write the [recovery report](report.md) to, with commas between them. Each ends in `.txt`, `.json` or `.html`.",
+		list(',', func(s *Settings) *[]string { return &s.Reports })},
 	{"sim.seed", "1", "The seed of a simulation, and on any master of a fault plan's draws.",
 		parsed("number", parseSeed, func(s *Settings) *uint64 { return &s.Seed })},
 	{"sim.trace", "", "A file to write a simulation's messages to.",

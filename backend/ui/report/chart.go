@@ -1,0 +1,67 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/backend/ui/timeline"
+)
+
+// chart has its times count from the first JobStart.
+func (r *Report) chart() (c timeline.Chart) {
+	origin, end := r.run.jobs.From, r.run.jobs.To
+	shift := func(s timeline.Span) timeline.Span {
+		return timeline.Span{From: s.From - origin, To: max(min(s.To, end), s.From) - origin}
+	}
+	c.Whole = shift(r.run.jobs)
+	for _, s := range r.run.stages {
+		stage := s.Stage
+		stage.Span = shift(stage.Span)
+		c.Stages = append(c.Stages, stage)
+	}
+	slices.SortFunc(c.Stages, func(a, b timeline.Stage) int {
+		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.ID.Stage, b.ID.Stage), cmp.Compare(a.ID.Attempt, b.ID.Attempt))
+	})
+	if r.run.forgotten > 0 && len(c.Stages) > 0 {
+		c.Whole.From = c.Stages[0].From
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.run.executors)) {
+		x := r.run.executors[id]
+		if x.From > end { // it came while the application was stopping
+			continue
+		}
+		lane := x.Lane
+		lane.Span, lane.Tasks = shift(lane.Span), make([]timeline.Task, len(x.attempts))
+		for i, a := range x.attempts {
+			lane.Tasks[i] = timeline.Task{
+				Span: shift(a.Span), ID: a.id, Set: a.stage.ID, Partition: int(a.partition), Failure: failureKinds[a.failure],
+				Unheard: a.To - a.heardUntil(), Again: a.again, Speculative: a.speculative, Wasted: a.wasted,
+			}
+		}
+		c.Lanes = append(c.Lanes, lane)
+	}
+	for _, a := range r.summary.Faults {
+		c.Faults = append(c.Faults, a.drawn(c.Whole.To)...)
+	}
+	return c
+}
+
+// drawn gives only a rule's first landing a label.
+func (a *account) drawn(end time.Duration) (faults []timeline.Fault) {
+	for i, l := range a.Landings {
+		f := timeline.Fault{Span: timeline.Span{From: l.At, To: l.At}, Target: l.Target, Anchor: a.Anchor(), Title: a.describe(l)}
+		if l.Message != "" && l.Target == driver {
+			f.Target = l.Receiver
+		} else if l.Message == "" && a.Fault.Lasts() && (a.Fault != fault.Kill || l.Duration > 0) {
+			f.To = max(min(l.At+cmp.Or(l.Duration, end-l.At), end), l.At)
+		}
+		if i == 0 {
+			f.Label = a.Label()
+		}
+		faults = append(faults, f)
+	}
+	return faults
+}

@@ -1,0 +1,131 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// version is that of the JSON.
+const version = 1
+
+// maxListed bounds each list that could grow with the run.
+const maxListed = 100
+
+// Report is a finished report.
+type Report struct {
+	summary summary
+	run     *run
+}
+
+// summary is the JSON. Its times count from the first JobStart, as a plan's do.
+type summary struct {
+	Report  string  `json:"report"`
+	Version int     `json:"version"`
+	App     string  `json:"app"`
+	Master  string  `json:"master"`
+	Seed    *uint64 `json:"seed,omitempty"`
+
+	Jobs     int           `json:"jobs"`
+	Failures []jobFailure  `json:"failures,omitempty"`
+	Elapsed  time.Duration `json:"elapsedNanos"`
+	// FaultFree and Delay are nil without a baseline, and Delay also if a job failed.
+	FaultFree *time.Duration `json:"faultFreeNanos,omitempty"`
+	Delay     *time.Duration `json:"delayNanos,omitempty"`
+	Tasks     int            `json:"tasks"`
+	TaskTime  time.Duration  `json:"taskTimeNanos"`
+	Forgotten int            `json:"forgottenTasks,omitempty"`
+
+	Total        cost       `json:"total"`
+	Faults       []*account `json:"faults"`
+	Unattributed cost       `json:"unattributed"`
+}
+
+type jobFailure struct {
+	Job   task.JobID `json:"job"`
+	Name  string     `json:"name"`
+	Error string     `json:"error"`
+	Rule  *int       `json:"rule,omitempty"`
+}
+
+func (r *run) report(plan fault.Plan, baselines []time.Duration) *Report {
+	r.account(causeOf(len(plan) - 1))
+	r.endTheRest()
+	s := summary{
+		Report: "recovery", Version: version, App: tidy(r.config.App), Master: r.config.Master, Seed: r.config.Seed,
+		Jobs: r.jobCount, Failures: r.failures, Elapsed: r.jobs.To - r.jobs.From, Tasks: r.tasks, TaskTime: r.taskTime, Forgotten: r.forgotten,
+		Total: r.total(), Faults: r.accounts[1:], Unattributed: r.accounts[unknown].cost,
+	}
+	for i, a := range s.Faults {
+		if a.settle(r.jobs.From); i < len(plan) {
+			a.Text, a.Fault = tidy(plan[i].String()), plan[i].Do
+		}
+	}
+	s.compare(baselines)
+	return &Report{s, r}
+}
+
+// endTheRest accounts for the jobs of a driver that died before it could end them,
+// and for the tasks that were still running after the last job.
+func (r *run) endTheRest() {
+	why, at := unknown, r.now
+	if i := slices.IndexFunc(r.marks[driver], func(m *mark) bool { return m.kind == fault.Kill }); i >= 0 {
+		why, at = r.marks[driver][i].cause, r.marks[driver][i].From
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.runningJobs)) {
+		r.jobs.To = max(r.jobs.To, at)
+		r.failJob(id, "the driver ended first", why)
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.running)) {
+		a := r.running[id]
+		r.now, a.stage.endedBy = max(r.jobs.To, a.From), cmp.Or(a.stage.endedBy, why)
+		r.onTaskEnd(dagscheduler.TaskEnd{TaskInfo: dagscheduler.TaskInfo{Task: id}, Failure: task.Killed})
+	}
+}
+
+// total counts a stage attempt once, even if it made good the losses of several faults.
+func (r *run) total() (sum cost) {
+	stages := map[*stageAttempt]bool{}
+	for _, a := range r.accounts {
+		sum.Lost.Executors = append(sum.Lost.Executors, a.Lost.Executors...)
+		sum.Lost.MapOutputs += a.Lost.MapOutputs
+		sum.Lost.CachedPartitions += a.Lost.CachedPartitions
+		sum.Lost.Tasks += a.Lost.Tasks
+		sum.Lost.Exclusions += a.Lost.Exclusions
+		sum.Again.Tasks += a.Again.Tasks
+		sum.Again.Copies += a.Again.Copies
+		sum.Again.Rollbacks += a.Again.Rollbacks
+		sum.Wasted += a.Wasted
+		sum.JobsFailed += a.JobsFailed
+		for s := range a.Again.byStage {
+			if s.resubmitted {
+				stages[s] = true
+			}
+		}
+	}
+	slices.Sort(sum.Lost.Executors)
+	sum.Again.Stages = len(stages)
+	return sum
+}
+
+// compare gives no delay for a run that failed, since it did not do the same work.
+func (s *summary) compare(baselines []time.Duration) {
+	if len(baselines) == 0 {
+		return
+	}
+	if s.FaultFree = new(baselines[0]); s.Total.JobsFailed > 0 {
+		return
+	}
+	if s.Delay = new(s.Elapsed - baselines[0]); len(baselines) < len(s.Faults) {
+		return
+	}
+	times := append(slices.Clone(baselines[:len(s.Faults)]), s.Elapsed)
+	for i, a := range s.Faults {
+		a.Delay = new(times[i+1] - times[i])
+	}
+}

@@ -1,0 +1,197 @@
+package report
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/ui/timeline"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// never is the end of what has not ended.
+const never = time.Duration(1<<63 - 1)
+
+// run is what is known of an application so far. Its times count from epoch.
+type run struct {
+	config Config
+	epoch  time.Time
+	now    time.Duration
+
+	// jobs spans the first JobStart to the last JobEnd.
+	jobs        timeline.Span
+	jobCount    int
+	runningJobs map[task.JobID]string
+	failures    []jobFailure
+
+	executors map[task.ExecutorID]*executorLife
+	history
+
+	// accounts is indexed by cause, so the first takes what no fault explains.
+	accounts []*account
+	// marks has the faults that have landed on each node, and at "" those on the network.
+	marks map[string][]*mark
+	// lastLoss is the cause of the latest loss of cached partitions or of an executor.
+	lastLoss cause
+
+	switchboard
+}
+
+// executorLife is an executor, from ExecutorAdded on.
+type executorLife struct {
+	timeline.Lane
+	attempts []*attempt
+	// losses lists each time that its outputs were written off.
+	losses []loss
+	// lastHeard is the end of the last task that it reported. Silent is set once a
+	// fault has taken it, to the last time that it is known to have been at work.
+	lastHeard, silent time.Duration
+	// lastFailure is the cause of the latest failure of a task on it.
+	lastFailure cause
+	barred      bool
+}
+
+type loss struct {
+	at    time.Duration
+	cause cause
+}
+
+func newRun(config Config) *run {
+	return &run{
+		config: config, runningJobs: map[task.JobID]string{}, executors: map[task.ExecutorID]*executorLife{},
+		history: newHistory(), accounts: []*account{{}}, marks: map[string][]*mark{}, switchboard: newSwitchboard(),
+	}
+}
+
+func (r *run) since(t time.Time) time.Duration {
+	if r.epoch.IsZero() {
+		r.epoch = t
+	}
+	return t.Sub(r.epoch)
+}
+
+func (r *run) receive(event actors.Event) {
+	// Real actors read the clock before they take their turn here.
+	r.now = max(r.now, r.since(event.Time))
+	switch e := event.Value.(type) {
+	case overheard:
+		r.onMessage(r.now, e.node, e.envelope)
+	case fault.FaultInjected:
+		r.onFaultInjected(e)
+	case fault.FaultHealed:
+		r.note(causeOf(e.Rule), healing, e.Target, string(e.Fault)+" ends")
+	case fault.FaultMissed:
+		r.account(causeOf(e.Rule)).miss(e)
+	case dagscheduler.JobStart:
+		r.onJobStart(e)
+	case dagscheduler.JobEnd:
+		r.onJobEnd(e)
+	case dagscheduler.StageSubmitted:
+		r.onStageSubmitted(e)
+	case dagscheduler.StageCompleted:
+		r.onStageCompleted(e)
+	case dagscheduler.ShuffleChanged:
+		r.onShuffleChanged(e)
+	case backend.TaskStart:
+		r.onTaskStart(e)
+	case dagscheduler.TaskEnd:
+		r.onTaskEnd(e)
+	case dagscheduler.OutputsLost:
+		r.onOutputsLost(e)
+	case backend.ExecutorAdded:
+		r.onExecutorAdded(e)
+	case backend.ExecutorRemoved:
+		r.onExecutorRemoved(e)
+	case backend.ExecutorDecommissioned:
+		r.onExecutorDecommissioned(e)
+	case backend.ExecutorExcluded:
+		r.onExecutorExcluded(e)
+	}
+}
+
+func (r *run) onJobStart(e dagscheduler.JobStart) {
+	if r.jobCount++; r.jobCount == 1 {
+		r.jobs = timeline.Span{From: r.now, To: r.now}
+	}
+	r.runningJobs[e.Job] = e.Name
+}
+
+func (r *run) onJobEnd(e dagscheduler.JobEnd) {
+	if r.jobs.To = r.now; e.Error != "" {
+		r.failJob(e.Job, e.Error, r.whyAborted(e.Error))
+	}
+	delete(r.runningJobs, e.Job)
+}
+
+func (r *run) failJob(id task.JobID, text string, why cause) {
+	if len(r.failures) < maxListed {
+		r.failures = append(r.failures, jobFailure{Job: id, Name: tidy(r.runningJobs[id]), Error: tidy(text), Rule: why.rule()})
+	}
+	r.account(why).JobsFailed++
+	r.note(why, jobFailing, scheduler, fmt.Sprintf("job %d fails", id))
+}
+
+func (r *run) onExecutorAdded(e backend.ExecutorAdded) {
+	lane := timeline.Lane{Span: timeline.Span{From: r.now, To: never}, Name: executorName(e.Executor), Host: tidy(e.Host), Slots: e.Slots}
+	r.executors[e.Executor], r.hosts[lane.Name] = &executorLife{Lane: lane, silent: never}, lane.Host
+}
+
+func (r *run) onExecutorDecommissioned(e backend.ExecutorDecommissioned) {
+	if x := r.executors[e.Executor]; x != nil {
+		why := r.notice(r.blame(draining, r.now, x), x.Name+" is decommissioned")
+		x.losses = append(x.losses, loss{r.now, why})
+	}
+}
+
+func (r *run) onExecutorRemoved(e backend.ExecutorRemoved) {
+	x := r.executors[e.Executor]
+	if x == nil {
+		return
+	}
+	x.To, x.Removed = r.now, tidy(e.Reason)
+	m := r.blame(vanishing, max(x.From, r.lately()), x)
+	why := r.notice(m, x.Name+" is removed: "+x.Removed)
+	if m == nil {
+		why = x.excluded()
+	} else if m.kind == fault.Partition || m.node == x.Name && (m.kind == fault.Kill || m.kind == fault.Pause) {
+		x.silent = m.From
+	} else { // it may have worked on for a while, as after the loss of its worker
+		x.silent = max(m.From, x.lastHeard)
+	}
+	x.losses, r.lastLoss = append(x.losses, loss{r.now, why}), why
+	r.account(why).Lost.Executors = append(r.account(why).Lost.Executors, e.Executor)
+}
+
+func (r *run) onExecutorExcluded(e backend.ExecutorExcluded) {
+	if x := r.executors[e.Executor]; x != nil {
+		x.barred = true
+		r.account(x.lastFailure).Lost.Exclusions++
+		r.note(x.lastFailure, excluding, driver, x.Name+" is excluded")
+	}
+}
+
+// excluded returns the cause of the failures for which the driver barred it, if any.
+func (x *executorLife) excluded() cause {
+	if x.barred {
+		return x.lastFailure
+	}
+	return unknown
+}
+
+func (r *run) onOutputsLost(e dagscheduler.OutputsLost) {
+	why := unknown
+	if x := r.executors[e.Executor]; x != nil && len(x.losses) > 0 {
+		why = x.losses[len(x.losses)-1].cause
+	}
+	lost := &r.account(why).Lost
+	lost.MapOutputs += e.MapOutputs
+	if lost.CachedPartitions += e.CachedPartitions; e.CachedPartitions > 0 {
+		r.lastLoss = why
+	}
+	r.note(why, losing, scheduler, "writes off "+losses{MapOutputs: e.MapOutputs, CachedPartitions: e.CachedPartitions}.String())
+}
+
+func executorName(id task.ExecutorID) string { return fmt.Sprint("executor/", id) }

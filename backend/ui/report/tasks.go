@@ -1,0 +1,211 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/ui/timeline"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// attempt is a task. There may be millions, so it is kept to 64 bytes.
+type attempt struct {
+	timeline.Span
+	id    task.ID
+	stage *stageAttempt
+	on    *executorLife
+	// worked is the task time, once it has ended.
+	worked    time.Duration
+	partition int32
+	// launchedBy is the cause of a rerun or a copy, and endedBy that of a failure.
+	launchedBy, endedBy cause
+	// failure is an index of failureKinds.
+	failure                    uint8
+	again, speculative, wasted bool
+}
+
+var failureKinds = []task.FailureKind{"", task.Errored, task.Hopeless, task.FetchFailed, task.Killed, task.ExecutorLost, task.ExecutorTaken}
+
+// partition is one piece of work, which a run without faults does once.
+type partition struct {
+	// latest is the attempt that was launched last, and kept the success that counts.
+	latest, kept *attempt
+}
+
+func (a *attempt) work() *partition { return &a.stage.output.partitions[a.partition] }
+
+func (r *run) onTaskStart(e backend.TaskStart) {
+	r.forgetIfLong()
+	s, x := r.stages[task.StageAttempt{Stage: e.Stage, Attempt: e.StageAttempt}], r.executors[e.Executor]
+	if s == nil || x == nil {
+		return
+	}
+	a := &attempt{Span: timeline.Span{From: r.now, To: never}, id: e.Task, stage: s, on: x, partition: int32(e.Partition), speculative: e.Speculative}
+	r.running[a.id], x.attempts = a, append(x.attempts, a)
+	r.tasks++
+	w := s.output.partition(e.Partition)
+	earlier := w.latest
+	switch w.latest = a; {
+	case earlier == nil:
+	case a.speculative:
+		r.onCopy(a, earlier)
+	case w.kept == nil && earlier.To == never && earlier.stage == s:
+		// The DriverEndpoint has launched the retry before the DAGScheduler has told of the end.
+		r.retries[earlier] = a
+	default:
+		r.onRerun(a, earlier)
+	}
+}
+
+func (r *run) onCopy(a, slow *attempt) {
+	if slow.speculative {
+		a.launchedBy = slow.launchedBy
+	} else {
+		a.launchedBy = r.notice(r.blame(straggling, slow.From, slow.on), fmt.Sprintf("task %d on %s is slow, and gets a copy", slow.id, slow.on.Name))
+	}
+	r.account(a.launchedBy).Again.Copies++
+	r.follow(a.launchedBy, a)
+}
+
+func (r *run) onRerun(a, earlier *attempt) {
+	switch w := a.work(); {
+	case w.kept != nil:
+		a.launchedBy = r.whyGone(w.kept)
+		r.waste(w.kept, a.launchedBy)
+		w.kept = nil
+	case earlier.To == never: // it runs on, in an attempt that was given up
+		a.launchedBy = earlier.stage.endedBy
+	default:
+		a.launchedBy = earlier.endedBy
+	}
+	a.again = true
+	r.account(a.launchedBy).rerun(a.stage)
+	r.follow(a.launchedBy, a)
+}
+
+// whyGone returns what took a task's result: the first write-off of its executor
+// after it ended, or else one that made the driver distrust it, or else a rollback.
+func (r *run) whyGone(done *attempt) cause {
+	if done.stage.output.isShuffle {
+		for _, since := range []time.Duration{done.To, done.stage.From} {
+			if i := slices.IndexFunc(done.on.losses, func(l loss) bool { return l.at >= since }); i >= 0 {
+				return done.on.losses[i].cause
+			}
+		}
+	}
+	if r.rollback != nil && r.rollback.at >= done.stage.From {
+		return r.rollback.cause
+	}
+	return unknown
+}
+
+func (r *run) waste(a *attempt, why cause) {
+	a.wasted = true
+	r.account(why).Wasted += a.worked
+}
+
+func (r *run) onTaskEnd(e dagscheduler.TaskEnd) {
+	a := r.running[e.Task]
+	if a == nil {
+		return
+	}
+	delete(r.running, a.id)
+	a.To, a.worked, a.failure = r.now, e.Metrics.RunTime, uint8(max(slices.Index(failureKinds, e.Failure), 0))
+	if a.worked == 0 { // its executor has not reported
+		a.worked = a.heardUntil() - a.From
+	} else {
+		a.on.lastHeard = r.now
+	}
+	r.taskTime += a.worked
+	r.onUncached(a, e.Uncached)
+
+	if w := a.work(); e.Failure != "" {
+		r.onFailure(a, e)
+	} else {
+		if w.kept != nil {
+			r.waste(w.kept, later(a, w.kept).launchedBy)
+		}
+		w.kept = a
+	}
+	r.follow(cmp.Or(a.endedBy, a.launchedBy), a)
+	if retry := r.retries[a]; retry != nil {
+		delete(r.retries, a)
+		r.onRerun(retry, a)
+	}
+}
+
+func later(a, b *attempt) *attempt {
+	if a.id > b.id {
+		return a
+	}
+	return b
+}
+
+// heardUntil is the end of an attempt, or the fault that silenced its executor first.
+func (a *attempt) heardUntil() time.Duration {
+	if kind := failureKinds[a.failure]; kind == task.ExecutorLost || kind == task.ExecutorTaken {
+		return min(max(a.on.silent, a.From), a.To)
+	}
+	return a.To
+}
+
+// onUncached leaves out what no fault explains, since that is ordinary eviction.
+func (r *run) onUncached(a *attempt, holders []task.ExecutorID) {
+	for _, id := range holders {
+		if x := r.executors[id]; x != nil {
+			if why := r.notice(r.blame(uncached, a.From, x), "a partition cached on "+x.Name+" is gone"); why != unknown {
+				r.account(why).Lost.CachedPartitions++
+				r.follow(why, a)
+			}
+		}
+	}
+}
+
+func (r *run) onFailure(a *attempt, e dagscheduler.TaskEnd) {
+	switch w := a.work(); {
+	case e.Failure == task.ExecutorLost || e.Failure == task.ExecutorTaken:
+		if n := len(a.on.losses); n > 0 {
+			a.endedBy = a.on.losses[n-1].cause
+		}
+	case e.Failure == task.Killed && w.kept != nil: // another attempt has won
+		a.endedBy = later(a, w.kept).launchedBy
+	case e.Failure == task.Killed:
+		a.endedBy = a.stage.endedBy
+	case e.Failure == task.FetchFailed:
+		a.endedBy = r.whyUnfetched(a, e.Holder)
+	default:
+		m := r.blame(symptomOf(e.Error), a.From, a.on)
+		if a.endedBy = r.notice(m, fmt.Sprintf("task %d fails on %s: %s", a.id, a.on.Name, tidy(e.Error))); m != nil {
+			m.owed--
+		}
+	}
+	if e.Failure != task.Killed {
+		a.on.lastFailure, a.stage.lastFailure = a.endedBy, failure{e.Error, a.endedBy}
+	}
+	r.account(a.endedBy).Lost.Tasks++
+	r.waste(a, a.endedBy)
+}
+
+func (r *run) whyUnfetched(a *attempt, holder *task.ExecutorID) cause {
+	if holder == nil || r.executors[*holder] == nil { // the stage was counting on a cached partition
+		return r.lastLoss
+	}
+	x := r.executors[*holder]
+	if n := len(x.losses); n > 0 && (x.losses[n-1].at >= a.stage.From || x.To != never) { // old news
+		return x.losses[n-1].cause
+	}
+	m := r.blame(unreachable, max(a.From, r.lately()), x, a.on)
+	if m == nil {
+		m = r.blame(damaged, a.From, x)
+	}
+	if m == nil {
+		m = r.blame(interrupted, a.From, x, a.on)
+	}
+	why := r.notice(m, fmt.Sprintf("task %d cannot fetch from %s", a.id, x.Name))
+	x.losses = append(x.losses, loss{r.now, why})
+	return why
+}
