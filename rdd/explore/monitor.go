@@ -33,12 +33,15 @@ type monitor struct {
 	fail     func(check, detail string)
 	settings *settings.Settings
 	profile
-	history history
-	began   time.Time
+	history   history
+	writeOffs writeOffs
+	began     time.Time
 
-	// burst counts the messages of the instant burstAt, up to maxBurst unless that is zero.
-	burst, maxBurst int
-	burstAt         time.Duration
+	// These limits are zero if there are none.
+	maxTasks, maxBurst int
+	// burst counts the messages of the instant burstAt.
+	burst   int
+	burstAt time.Duration
 
 	// freeSlots has each live executor, and holding the one whose slot each task has.
 	freeSlots map[task.ExecutorID]int
@@ -52,7 +55,7 @@ type monitor struct {
 
 func newMonitor(fail func(check, detail string)) *monitor {
 	return &monitor{
-		fail: fail, profile: profile{counts: map[string]int{}}, history: newHistory(),
+		fail: fail, profile: profile{counts: map[string]int{}}, history: newHistory(), writeOffs: newWriteOffs(),
 		freeSlots: map[task.ExecutorID]int{}, holding: map[task.ID]task.ExecutorID{},
 		processes: map[string]map[standalone.ExecutorKey]int{}, launching: map[standalone.ExecutorKey]int{},
 		delivered: map[string]map[int]bool{},
@@ -69,6 +72,10 @@ func (m *monitor) onEvent(event actors.Event) {
 		}
 	case dagscheduler.JobEnd:
 		m.took = event.Time.Sub(m.began)
+	case dagscheduler.StageSubmitted:
+		m.writeOffs.submitted(task.StageAttempt{Stage: e.Stage, Attempt: e.Attempt})
+	case dagscheduler.StageCompleted:
+		m.writeOffs.completed(task.StageAttempt{Stage: e.Stage, Attempt: e.Attempt})
 	case dagscheduler.TaskEnd:
 		if e.Holder != nil && m.history.fetchesFailedNeedlessly(e.Stage) {
 			m.fail(needlessRetry, fmt.Sprintf("attempt %d of stage %d failed, with no fault left to blame: %s", e.StageAttempt, e.Stage, e.Error))
@@ -80,6 +87,9 @@ func (m *monitor) onEvent(event actors.Event) {
 	case backend.TaskStart:
 		if m.holding[e.Task] = e.Executor; m.counts["TaskStart"] == 1 {
 			m.waited = event.Time.Sub(m.began)
+		}
+		if m.counts["TaskStart"] == m.maxTasks {
+			m.fail(hang, fmt.Sprintf("the job has launched %d tasks, and goes on", m.maxTasks))
 		}
 		if m.freeSlots[e.Executor]--; m.freeSlots[e.Executor] < 0 {
 			m.fail(doubleBooked, fmt.Sprintf("task %d was launched on executor %d, which has no core free", e.Task, e.Executor))
@@ -105,6 +115,10 @@ func (m *monitor) onDelivery(d sim.Delivery) {
 	switch msg := d.Message.(type) {
 	case executor.StatusUpdate:
 		m.release(msg.Task)
+	case dagscheduler.CompletionEvent:
+		if m.writeOffs.ignored(msg) {
+			m.fail(needlessRetry, fmt.Sprintf("task %d was sent to read what had been written off: %v", msg.Task, msg.Failure))
+		}
 	case dagscheduler.PartitionDone:
 		m.deliver(d.To, msg.Index)
 	case dagscheduler.ResultsDiscarded, dagscheduler.JobDone:

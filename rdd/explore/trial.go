@@ -143,8 +143,8 @@ func (l *lab[R]) try(ctx context.Context, s Scenario, more extras) (t trial[R]) 
 	return t
 }
 
-// watchForHang bounds virtual time, and also the number of messages, since a loop
-// of those takes none.
+// watchForHang bounds virtual time. It also bounds tasks, which ends a loop of
+// retries sooner, and the messages of one instant, whose loop would take no time.
 func (l *lab[R]) watchForHang(cluster *simcluster.Cluster, m *monitor, plan fault.Plan) (disarm func()) {
 	if l.reference == nil {
 		return func() {}
@@ -154,7 +154,7 @@ func (l *lab[R]) watchForHang(cluster *simcluster.Cluster, m *monitor, plan faul
 	for _, rule := range plan {
 		limit += rule.At + rule.For + time.Duration(rule.Factor*float64(l.reference.took))
 	}
-	m.maxBurst = 1_000_000 + 100*l.reference.deliveries
+	m.maxTasks, m.maxBurst = 2000+100*l.reference.counts["TaskStart"], 200_000+100*l.reference.deliveries
 	return cluster.World.AfterFunc(limit, func() {
 		m.fail(hang, fmt.Sprintf("the job still runs after %v, and takes %v without faults", limit, l.reference.took))
 	})
