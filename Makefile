@@ -2,7 +2,7 @@ LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vonk-tools
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build test test-netns test-kills lint
+.PHONY: build test test-netns test-kills explore lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -17,6 +17,11 @@ test-netns:
 # Runs the bundled jobs 50 times on real processes, with random kills.
 test-kills:
 	go test -count=1 -timeout 30m -v -tags kills -run RandomKills ./test/cluster
+
+# Tries about 110,000 fault schedules, on the bundled jobs and on random pipelines.
+explore:
+	go test -count=1 -timeout 2h -v ./test/explore -run BundledJobs -seeds 10000
+	go test -count=1 -timeout 2h -v ./rdd -run DrawnFaults -explore 3600
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
