@@ -45,10 +45,27 @@ func draw(seed uint64, executors int, p profile) Scenario {
 	}
 	for len(s.Plan) == 0 || len(s.Plan) < maxRules && d.IntN(4) > 0 {
 		rule := d.fault()
-		d.trigger(&rule, len(s.Plan) > 0)
+		if last := len(s.Plan) - 1; last >= 0 && d.IntN(3) == 0 {
+			d.follow(&rule, s.Plan[last])
+		} else {
+			d.trigger(&rule, last >= 0)
+		}
 		s.Plan = append(s.Plan, rule)
 	}
+	// Tasks of equal length end together. It takes a straggler for one to outlive its attempt.
+	if d.IntN(3) == 0 {
+		s.Plan = append(s.Plan, fault.Rule{Do: fault.Slow, Target: fmt.Sprint("worker/", d.IntN(executors)), Factor: pick(d, 5.0, 40), For: 20 * time.Second})
+	}
 	return s
+}
+
+// follow has a rule land with another, or just after.
+func (d drawer) follow(r *fault.Rule, earlier fault.Rule) {
+	if r.On = earlier.On; r.On == "" {
+		r.At = earlier.At + d.within(20*time.Millisecond)
+	} else {
+		r.Nth = earlier.Nth + d.IntN(4)
+	}
 }
 
 // trigger aims a later rule also at the recovery from an earlier one.

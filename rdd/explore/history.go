@@ -134,21 +134,32 @@ func (f injected) until() time.Time {
 	return f.at.Add(f.Duration)
 }
 
-// masterPatience is how long a driver without executors tries to reach its master.
-const masterPatience = 25 * time.Second
+const (
+	// masterPatience is how long a driver without executors tries to reach its master.
+	masterPatience = 25 * time.Second
+	// failedStarts is how many executors in a row a master lets die as they start.
+	failedStarts = 10
+)
 
-// endedApplication reports whether the driver was killed, or used up its tries at
-// the master while the faults kept them apart.
+// endedApplication reports whether the faults took the driver, or used up its
+// patience or the master's.
 func (h *history) endedApplication() bool {
 	var apart time.Duration
+	kills := 0
 	for _, f := range h.faults {
-		if f.Target == "driver" && f.Fault == fault.Kill {
+		switch {
+		case f.Fault == fault.Kill && f.Target == "driver":
 			return true
-		} else if f.Target == "driver" || f.Target == "master" || f.Target == "" {
-			apart = min(apart+min(f.until().Sub(f.at), masterPatience), masterPatience)
+		case f.Target == "driver" || f.Target == "master" || f.Target == "":
+			apart += min(f.until().Sub(f.at), masterPatience)
+		case f.Fault == fault.Kill:
+			kills++
 		}
 	}
-	return apart >= masterPatience && strings.Contains(h.lastError, "cannot reach a master")
+	says := func(text string) bool { return strings.Contains(h.lastError, text) }
+	return says("cannot reach a master") && apart >= masterPatience ||
+		says("the master removed application") && kills >= failedStarts ||
+		says("the fault plan has taken every worker")
 }
 
 func (h *history) inForce() (n int) {
