@@ -73,7 +73,7 @@ func reportOn(t *testing.T, master, plan string, program func(*rdd.Context), opt
 		rdd.Master(master), rdd.Set("local.dir", dir), rdd.Set("log.level", "error"), rdd.Set("faults.file", file("plan.yaml")),
 		rdd.Set("scheduler.minRegisteredResourcesRatio", "1"), rdd.Set("faults.report", file("r.json")+","+file("r.txt")+","+file("r.HTML")),
 	}, opts...)...)).ok(t)
-	defer sc.Stop()
+	t.Cleanup(func() { _ = sc.Stop() }) // in case the program fails the test
 	program(sc)
 	if err := sc.Stop(); err != nil {
 		t.Fatal(err)
@@ -273,6 +273,9 @@ func TestAFailedRunGetsItsReport(t *testing.T) {
 	if says(t, r.text, "failed of rule 0", "No delay is given"); r.DelayNanos != nil {
 		t.Errorf("a delay of %v", *r.DelayNanos)
 	}
+
+	r = reportOn(t, "sim[1,1]", "[{on: TaskStart, do: partition, target: driver}]", failing)
+	r.Faults[0].is(t, reportedCost{Lost: reportedLosses{Executors: []int{0}, Tasks: 1}, JobsFailed: 1})
 
 	r = reportOn(t, "sim[1,1]", "[{on: TaskStart, do: kill, target: driver}]", failing)
 	r.Faults[0].is(t, reportedCost{Lost: reportedLosses{Tasks: 1}, JobsFailed: 1})

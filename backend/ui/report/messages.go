@@ -51,11 +51,14 @@ type message struct {
 }
 
 // worthShowing leaves out frames, timers, housekeeping, and most of what stays on one node.
-func worthShowing(e actors.Envelope) bool {
+// Until a fault is expected it also leaves out each task's messages, to cost tasks little.
+func worthShowing(e actors.Envelope, expecting bool) bool {
 	switch e.Message.(type) {
 	case executor.ForgetTaskSet, executor.RemoveBlocks, nil:
 		return false
-	case executor.LaunchTask, executor.StatusUpdate, rpcenv.Disconnected, standalone.ProcessExited, backend.RemoveExecutor,
+	case executor.LaunchTask, executor.StatusUpdate:
+		return expecting
+	case rpcenv.Disconnected, standalone.ProcessExited, backend.RemoveExecutor,
 		backend.ReplaceExecutor, backend.DecommissionExecutor, dagscheduler.ExecutorLost, dagscheduler.Resubmitted,
 		dagscheduler.SubmitTasks, dagscheduler.TaskSetFailed, dagscheduler.ExecutorUnneeded:
 		return true

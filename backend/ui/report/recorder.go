@@ -9,6 +9,7 @@ package report
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -33,6 +34,9 @@ const lag = time.Second
 
 // Recorder gathers what a report needs. It is safe for concurrent use, and never blocks.
 type Recorder struct {
+	// expecting is Config.Planned, for reading without the lock.
+	expecting atomic.Bool
+
 	mu  sync.Mutex
 	run *run
 	// held is what waits for lag to pass.
@@ -41,7 +45,11 @@ type Recorder struct {
 }
 
 // NewRecorder returns a recorder that has seen nothing.
-func NewRecorder(config Config) *Recorder { return &Recorder{run: newRun(config)} }
+func NewRecorder(config Config) *Recorder {
+	r := &Recorder{run: newRun(config)}
+	r.expecting.Store(config.Planned)
+	return r
+}
 
 // Listen is the subscriber to the driver's events.
 func (r *Recorder) Listen(e actors.Event) {
@@ -56,14 +64,14 @@ func (r *Recorder) Listen(e actors.Event) {
 // Trace is for sim.Config.
 func (r *Recorder) Trace(d sim.Delivery) {
 	e := actors.Envelope{From: actors.Ref{Name: d.From, Address: d.FromAddress}, To: actors.Ref{Name: d.To}, Message: d.Message}
-	if worthShowing(e) {
+	if worthShowing(e, r.expecting.Load()) {
 		r.hear(sim.Start.Add(d.Elapsed), d.Node, e)
 	}
 }
 
 // Overhear is for the driver's actors.System, on real processes.
 func (r *Recorder) Overhear(e actors.Envelope) {
-	if worthShowing(e) {
+	if worthShowing(e, r.expecting.Load()) {
 		r.hear(time.Now(), driver, e)
 	}
 }
@@ -90,6 +98,7 @@ func (r *Recorder) Expect() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.run.config.Planned = true
+	r.expecting.Store(true)
 }
 
 // Stopping says that the application is being taken down, so that the links

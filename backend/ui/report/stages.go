@@ -23,9 +23,9 @@ type history struct {
 	running map[task.ID]*attempt
 	// retries has the attempts whose cause is not known before another has ended.
 	retries map[*attempt]*attempt
-	// ended is the latest stage attempt that failed, and rollback the latest ShuffleChanged.
-	ended    *stageAttempt
-	rollback *loss
+	// lastFailure is the latest failure of any task, and rollback the latest ShuffleChanged.
+	lastFailure failure
+	rollback    *loss
 
 	tasks    int
 	taskTime time.Duration
@@ -95,7 +95,7 @@ func (r *run) onStageCompleted(e dagscheduler.StageCompleted) {
 		return
 	}
 	if s.lastFailure.explains(e.Error) {
-		s.endedBy, r.ended = s.lastFailure.cause, s
+		s.endedBy, r.lastFailure = s.lastFailure.cause, s.lastFailure
 	} else if r.rollback != nil && r.now-r.rollback.at < time.Millisecond { // in the same turn
 		s.endedBy = r.rollback.cause
 	} else {
@@ -111,8 +111,11 @@ func (f failure) explains(errorText string) bool {
 }
 
 func (r *run) whyAborted(errorText string) cause {
-	if r.ended != nil && r.ended.lastFailure.explains(errorText) {
-		return r.ended.endedBy
+	switch {
+	case r.lastFailure.explains(errorText):
+		return r.lastFailure.cause
+	case strings.Contains(errorText, "no executor is left"):
+		return r.lastLoss
 	}
 	return unknown
 }

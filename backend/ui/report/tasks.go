@@ -184,7 +184,8 @@ func (r *run) onFailure(a *attempt, e dagscheduler.TaskEnd) {
 		}
 	}
 	if e.Failure != task.Killed {
-		a.on.lastFailure, a.stage.lastFailure = a.endedBy, failure{e.Error, a.endedBy}
+		r.lastFailure = failure{e.Error, a.endedBy}
+		a.on.lastFailure, a.stage.lastFailure = a.endedBy, r.lastFailure
 	}
 	r.account(a.endedBy).Lost.Tasks++
 	r.waste(a, a.endedBy)
