@@ -19,7 +19,7 @@ func ExampleFaults() {
 		{On: "StatusUpdate", Do: fault.Drop, Probability: 0.5},
 	}
 	sc := exampleMust(rdd.NewContext(rdd.Master("sim[3,1]"), rdd.Faults(plan)))
-	defer sc.Stop()
+	defer func() { exampleCheck(sc.Stop()) }()
 
 	examplePrintSorted(exampleParity(sc, 100))
 	// Output:
@@ -30,7 +30,7 @@ func ExampleFaults() {
 func ExampleContext_Inject() {
 	ctx := context.Background()
 	sc := exampleMust(rdd.NewContext(rdd.Master("sim[3,1]")))
-	defer sc.Stop()
+	defer func() { exampleCheck(sc.Stop()) }()
 
 	sums := exampleParity(sc, 100)
 	fmt.Println(sums.Count(ctx))
