@@ -57,7 +57,9 @@ func (p processes) driversFate(t inject.Transmission) inject.Fate {
 	case standalone.RegisterApplication: // the cluster's nodes exist by now
 		p.intercept()
 	}
-	t.From, t.To = p.roster.nameAt(t.From), p.roster.nameAt(t.To)
+	if t.From, t.To = p.roster.nameAt(t.From), p.roster.nameAt(t.To); t.Value != nil {
+		p.injector.Settle()
+	}
 	return p.injector.Fate(t)
 }
 

@@ -55,7 +55,7 @@ func TestEveryFaultHasItsEffectAndLeavesTheAnswerRight(t *testing.T) {
 		settings    []string
 	}{
 		{name: "kill executor", rules: "{" + afterMaps + "do: kill, target: executor/0}", masters: clusters,
-			effect: all(lost("0", "signal: killed"), remapped)},
+			effect: func(h history) bool { return all(lost("0", "signal: killed"), remapped)(h.after("FaultInjected")) }},
 		{name: "kill at random", rules: "{on: TaskEnd, nth: 2, do: kill, target: executor/random}", masters: clusters,
 			effect: func(h history) bool {
 				return lost(strings.TrimPrefix(h.with("FaultInjected")[0].Target, "executor/"))(h)
@@ -76,7 +76,7 @@ func TestEveryFaultHasItsEffectAndLeavesTheAnswerRight(t *testing.T) {
 			effect: func(h history) bool { return len(h.with("ExecutorAdded")) == 1 }},
 		{name: "pause the master as the driver joins", rules: "{on: RegisterApplication, nth: 1, do: pause, target: receiver, for: 400ms}", masters: clusters,
 			effect: func(h history) bool { return h.after("FaultHealed").has("JobStart", `"job":0`) }},
-		{name: "drain", rules: "{on: TaskStart, nth: 1, do: drain, target: worker/1}, {" + afterMaps + "do: pause, target: executor/0, for: 500ms}", masters: clusters,
+		{name: "drain", rules: "{" + afterMaps + "do: drain, target: worker/1}, {" + afterMaps + "do: pause, target: executor/0, for: 500ms}", masters: clusters,
 			effect: all(logs("ExecutorDecommissioned", `"executor":1`), failures(0))},
 
 		{name: "pause briefly", rules: "{" + afterMaps + "do: pause, target: executor/0, for: 400ms}", masters: clusters, effect: heldUp},

@@ -71,10 +71,11 @@ type Injector struct {
 	seed  uint64
 	// armed is false before the first rule and after Close.
 	armed atomic.Bool
-	// busy counts the faults that are landing or healing.
-	busy sync.WaitGroup
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// busy counts the faults that are landing or healing, and idle says when one is done.
+	busy  int
+	idle  sync.Cond
 	rules []*rule
 	// epoch is what At counts from. It is zero until Begin.
 	epoch   time.Time
@@ -89,7 +90,9 @@ func New(config Config) *Injector {
 	if config.World == nil {
 		config.World = world.Real{}
 	}
-	return &Injector{site: config.Site, world: config.World, seed: config.Seed}
+	in := &Injector{site: config.Site, world: config.World, seed: config.Seed}
+	in.idle.L = &in.mu
+	return in
 }
 
 // Check returns the error that Add or Land would refuse the plan with.
@@ -214,7 +217,7 @@ func (in *Injector) close() {
 	if again {
 		return
 	}
-	in.busy.Wait()
+	in.Settle()
 
 	in.mu.Lock()
 	timers, lasting, waiting := in.timers, in.active, in.waiting
@@ -236,7 +239,7 @@ func (in *Injector) close() {
 		}
 	}
 	for _, f := range waiting {
-		in.settle(f, f.err)
+		in.conclude(f, f.err)
 	}
 	for _, missed := range idle {
 		in.site.Announce(missed)

@@ -82,23 +82,39 @@ func (in *Injector) Retry() {
 
 var errOver = errors.New("the run was ending")
 
-// enter reports whether the plan still runs, and then holds Close back until
-// busy.Done.
+// enter reports whether the plan still runs, and then holds Settle back until leave.
 func (in *Injector) enter() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if !in.closed {
-		in.busy.Add(1)
+		in.busy++
 	}
 	return !in.closed
 }
 
+func (in *Injector) leave() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.busy--
+	in.idle.Broadcast()
+}
+
+// Settle waits for the faults that other goroutines are landing or healing, so that
+// the caller cannot tell of an effect before its cause has been announced.
+func (in *Injector) Settle() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for in.busy > 0 {
+		in.idle.Wait()
+	}
+}
+
 func (in *Injector) land(f *firing) {
 	if !in.enter() {
-		in.settle(f, errOver)
+		in.conclude(f, errOver)
 		return
 	}
-	defer in.busy.Done()
+	defer in.leave()
 	node, err := in.resolve(f)
 	if errors.Is(err, ErrNotYet) && in.keepWaiting(f, err) {
 		return
@@ -110,7 +126,7 @@ func (in *Injector) land(f *firing) {
 	if err == nil {
 		in.start(&active{rule: f.rule, node: node, heal: heal})
 	}
-	in.settle(f, err)
+	in.conclude(f, err)
 }
 
 func (in *Injector) resolve(f *firing) (node string, _ error) {
@@ -169,17 +185,18 @@ func (in *Injector) end(a *active) {
 	if !in.enter() {
 		return
 	}
-	defer in.busy.Done()
+	defer in.leave()
+	// In the real world, what follows from the healing could otherwise be told first.
+	in.site.Announce(fault.FaultHealed{Rule: a.rule.index, Fault: a.rule.Do, Target: targetOf(a.node)})
 	in.mu.Lock()
 	in.active = slices.DeleteFunc(in.active, func(other *active) bool { return other == a })
 	in.mu.Unlock()
 	if a.heal != nil {
 		a.heal()
 	}
-	in.site.Announce(fault.FaultHealed{Rule: a.rule.index, Fault: a.rule.Do, Target: targetOf(a.node)})
 }
 
-func (in *Injector) settle(f *firing, err error) {
+func (in *Injector) conclude(f *firing, err error) {
 	if f.err = nil; err != nil {
 		in.mu.Lock()
 		missed, again := f.rule.missed(true, err.Error()), f.rule.reported
