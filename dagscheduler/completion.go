@@ -6,12 +6,7 @@ import (
 )
 
 func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
-	s := d.stages[m.Stage]
-	outdated := s != nil && m.StageAttempt < s.firstValid
-	end := TaskEnd{TaskInfo: m.TaskInfo, Metrics: m.Metrics}
-	if !outdated {
-		end.Updates = m.Effects.Updates
-	}
+	end := TaskEnd{TaskInfo: m.TaskInfo, Metrics: m.Metrics, Updates: m.Effects.Updates, Epoch: m.Epoch}
 	if m.Failure != nil {
 		end.Failure, end.Error = m.Failure.Kind, m.Failure.Error()
 		if fetch := m.Failure.Fetch; fetch != nil && fetch.Holder != nil {
@@ -21,8 +16,8 @@ func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
 	end.Uncached = d.onCacheChanges(ctx, m.Location, m.Effects)
 	ctx.Publish(end)
 
-	switch {
-	case s == nil || outdated:
+	switch s := d.stages[m.Stage]; {
+	case s == nil || m.StageAttempt < s.firstValid:
 	case m.Failure == nil && s.shuffle != nil:
 		d.onMapSuccess(ctx, s, m)
 	case m.Failure == nil:

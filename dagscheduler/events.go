@@ -33,8 +33,10 @@ type (
 		// Uncached has the holder of each cached partition that turned out to be gone,
 		// whether evicted or lost.
 		Uncached []task.ExecutorID `json:"uncached,omitempty"`
-		// Updates is for the driver's accumulators.
+		// Updates is for the driver's accumulators. Epoch orders them: a task that read
+		// a shuffle before it changed has a lower one than any that read it after.
 		Updates []task.Update `json:"-"`
+		Epoch   int64         `json:"-"`
 	}
 	// StageCompleted ends a stage attempt.
 	StageCompleted struct {

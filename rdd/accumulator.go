@@ -26,10 +26,15 @@ type accumulatorCell struct {
 	name string
 }
 
+func newAccumulatorCell(app *application, id int64, name string) *accumulatorCell {
+	app.accumulators.inUse.Store(true)
+	return &accumulatorCell{app, id, name}
+}
+
 // NewAccumulator returns an accumulator of a type that records can be. An error
 // goes to Fail.
 func NewAccumulator[T Mergeable[T]](sc *Context, name string) Accumulator[T] {
-	cell, site := &accumulatorCell{app: sc.app, name: name}, callsite.Caller()
+	cell, site := newAccumulatorCell(sc.app, 0, name), callsite.Caller()
 	var err error
 	cell.id, err = onDriver(sc, site, func() (int64, error) {
 		id, all := sc.app.nextID(), &sc.app.accumulators
@@ -100,7 +105,7 @@ func (a Accumulator[T]) within(s *scope) any {
 
 func (a Accumulator[T]) resolve(ref reference, b *rebuilding) any {
 	if ref.Valid {
-		a.cell = &accumulatorCell{b.program.app, ref.ID, ref.Name}
+		a.cell = newAccumulatorCell(b.program.app, ref.ID, ref.Name)
 	}
 	return a
 }

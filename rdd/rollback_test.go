@@ -170,3 +170,49 @@ func TestALostShuffleIsNotRecomputedWhileItsReaderIsCached(t *testing.T) {
 	pass(t, sc, time.Minute)
 	got(len(count()), nil).is(t, 3) // the two lost maps, and the reader
 }
+
+type tallied struct {
+	Numbers           rdd.RDD[int64]
+	Sum, Rare, Cached rdd.Counter
+}
+
+// Most partitions add nothing to Rare. Cached is counted beside the shuffle that
+// changes. Two tasks of the first attempt go on for long after they have counted.
+var talliedDeal = rdd.Define("tallied-deal", func(sc *rdd.Context, _ struct{}) tallied {
+	sum, rare, cached := rdd.NewCounter(sc, "sum"), rdd.NewCounter(sc, "rare"), rdd.NewCounter(sc, "cached")
+	beside := rdd.Range(sc, 0, 10, 1).TryFilter(func(tc tc, _ int64) (bool, error) {
+		cached.Add(tc, 1)
+		return false, nil
+	}).Cache()
+	numbers := beside.Union(dealt(sc, deal{Fickle: true}).TryFilter(func(tc tc, n int64) (bool, error) {
+		if sum.Add(tc, n); n%30 == 0 {
+			rare.Add(tc, 1)
+		}
+		return true, nil
+	}))
+	const mapTasks = 8
+	return tallied{rdd.MapPartitions(numbers, func(tc tc, numbers iter.Seq[int64], emit func(int64) bool) error {
+		if numbers(emit); tc.ID() < mapTasks+2 {
+			return actors.Sleep(tc, time.Minute)
+		}
+		return nil
+	}), sum, rare, cached}
+})
+
+func TestCountersAreExactAfterARollback(t *testing.T) {
+	rollbacks := 0
+	for n := 9; n <= 15; n++ {
+		t.Run(fmt.Sprint("kill after task ", n), func(t *testing.T) {
+			sc := start(t, "sim[2,3]", "sim.seed", fmt.Sprint(n), "scheduler.minRegisteredResourcesRatio", "1")
+			c, changes := talliedDeal(sc, struct{}{}), events[dagscheduler.ShuffleChanged](sc)
+			killAfterTasks(sc, n)
+			got(c.Numbers.Count(t.Context())).is(t, dealtRows)
+			pass(t, sc, time.Minute)
+			rollbacks += len(changes)
+			got([]int64{c.Sum.Value(), c.Rare.Value(), c.Cached.Value()}, nil).is(t, []int64{dealtRows * (dealtRows - 1) / 2, dealtRows / 30, 10})
+		})
+	}
+	if rollbacks == 0 {
+		t.Fatal("there was no rollback")
+	}
+}

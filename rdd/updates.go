@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/dagscheduler"
@@ -41,29 +42,44 @@ func (s *partialSum[T]) encode() ([]byte, error) {
 // flushUpdates hands them to the task, which reports them even if it goes on to
 // fail: by then the partition may be in the cache, never to be computed again.
 func (tc *TaskContext) flushUpdates() {
+	if !tc.dataset.app.accumulators.inUse.Load() {
+		return
+	}
 	tc.mu.Lock()
 	defer tc.mu.Unlock()
-	t := tc.task
+	t, update := tc.task, task.Update{RDD: tc.dataset.id, Partition: tc.partition, Complete: !tc.stopped}
 	for _, p := range tc.pending {
 		encoded, err := p.sum.encode()
 		t.Check(executor.Hopeless(err))
-		update := task.Update{Accumulator: p.id, RDD: tc.dataset.id, Partition: tc.partition, Complete: !tc.stopped, Value: encoded}
-		// A step such as Cartesian computes one partition again and again.
-		if last := len(t.Updates) - 1; last >= 0 && update.Complete && sameSource(t.Updates[last], update) {
-			t.Updates = t.Updates[:last]
-		}
-		t.Updates = append(t.Updates, update)
+		update.Sums = append(update.Sums, task.Sum{Accumulator: p.id, Value: encoded})
 	}
+	// A step such as Cartesian computes one partition again and again.
+	for i, earlier := range slices.Backward(t.Updates) {
+		if earlier.RDD == update.RDD {
+			if update.Complete && earlier.Partition == update.Partition {
+				t.Updates = slices.Delete(t.Updates, i, i+1)
+			}
+			break
+		}
+	}
+	t.Updates = append(t.Updates, update)
 }
 
-func sameSource(a, b task.Update) bool {
-	return a.Accumulator == b.Accumulator && a.RDD == b.RDD && a.Partition == b.Partition
-}
-
-// accumulators holds, on the driver, the latest update from each partition.
+// accumulators holds, on the driver, the latest sum from each partition.
 type accumulators struct {
+	// inUse says that this process has met an accumulator. Until then tasks report nothing.
+	inUse atomic.Bool
+
 	mu   sync.Mutex
-	byID map[int64]map[updateSource]task.Update
+	byID map[int64]map[updateSource]countedSum
+	// newest is nil until a rollback. It then holds the epoch of each partition's
+	// complete computation, which no straggler from before may replace.
+	newest map[updateSource]int64
+}
+
+type countedSum struct {
+	value    []byte
+	complete bool
 }
 
 type updateSource struct {
@@ -75,29 +91,53 @@ func (a *accumulators) open(id int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.byID == nil {
-		a.byID = map[int64]map[updateSource]task.Update{}
+		a.byID = map[int64]map[updateSource]countedSum{}
 	}
-	a.byID[id] = map[updateSource]task.Update{}
+	a.byID[id] = map[updateSource]countedSum{}
 }
 
 func (a *accumulators) close(id int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	delete(a.byID, id)
+	if delete(a.byID, id); len(a.byID) == 0 {
+		clear(a.newest)
+	}
 }
 
 // listen is called before the job's waiter hears of the task.
 func (a *accumulators) listen(e actors.Event) {
-	end, ok := e.Value.(dagscheduler.TaskEnd)
-	if !ok || len(end.Updates) == 0 {
-		return
-	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, update := range end.Updates {
-		updates, source := a.byID[update.Accumulator], updateSource{update.RDD, update.Partition}
-		if updates != nil && (update.Complete || end.Failure == "" && !updates[source].Complete) {
-			updates[source] = update
+	switch event := e.Value.(type) {
+	case dagscheduler.ShuffleChanged:
+		if a.newest == nil {
+			a.newest = map[updateSource]int64{}
+		}
+	case dagscheduler.TaskEnd:
+		for _, update := range event.Updates {
+			if update.Complete || event.Failure == "" {
+				a.count(update, event.Epoch)
+			}
+		}
+	}
+}
+
+func (a *accumulators) count(update task.Update, epoch int64) {
+	source := updateSource{update.RDD, update.Partition}
+	if len(a.byID) == 0 || epoch < a.newest[source] {
+		return
+	}
+	if a.newest != nil && update.Complete {
+		a.newest[source] = epoch
+	}
+	for id, sums := range a.byID { // in any order: each is changed by itself
+		if sums[source].complete && !update.Complete {
+			continue
+		}
+		if i := slices.IndexFunc(update.Sums, func(s task.Sum) bool { return s.Accumulator == id }); i >= 0 {
+			sums[source] = countedSum{update.Sums[i].Value, update.Complete}
+		} else {
+			delete(sums, source)
 		}
 	}
 }
@@ -105,10 +145,10 @@ func (a *accumulators) listen(e actors.Event) {
 func (a *accumulators) values(id int64) (values [][]byte) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, update := range slices.SortedFunc(maps.Values(a.byID[id]), func(x, y task.Update) int {
-		return cmp.Or(cmp.Compare(x.RDD, y.RDD), cmp.Compare(x.Partition, y.Partition))
+	for _, source := range slices.SortedFunc(maps.Keys(a.byID[id]), func(x, y updateSource) int {
+		return cmp.Or(cmp.Compare(x.rdd, y.rdd), cmp.Compare(x.partition, y.partition))
 	}) {
-		values = append(values, update.Value)
+		values = append(values, a.byID[id][source].value)
 	}
 	return values
 }

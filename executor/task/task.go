@@ -134,15 +134,21 @@ type CacheMiss struct {
 	Executor  ExecutorID
 }
 
-// Update is what computing one partition of one dataset added to an accumulator.
+// Update is what computing one partition of one dataset added to accumulators.
 // Being keyed like that, it counts once however often the partition is computed.
 type Update struct {
-	Accumulator int64
-	RDD         RDDID
-	Partition   int
+	RDD       RDDID
+	Partition int
 	// Complete is false if the partition was not read to its end.
 	Complete bool
-	Value    []byte
+	// Sums may be empty, which takes back what an earlier computation added.
+	Sums []Sum `msgpack:",omitempty"`
+}
+
+// Sum is an Update's part for one accumulator.
+type Sum struct {
+	Accumulator int64
+	Value       []byte
 }
 
 // Effects is what a task leaves behind even if it fails.
