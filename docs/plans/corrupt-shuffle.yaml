@@ -1,5 +1,5 @@
 # Nobody dies, so only a reducer's checksum can find this.
-- on: StageCompleted
-  nth: 1
+- on: TaskEnd
+  nth: 2
   do: corrupt-shuffle
-  target: executor/0
+  target: sender

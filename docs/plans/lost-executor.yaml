@@ -1,5 +1,5 @@
-# The map side is done, and an executor dies with its share of the output.
-- on: StageCompleted
-  nth: 1
+# An executor dies just after its map task has succeeded.
+- on: TaskEnd
+  nth: 2
   do: kill
-  target: executor/0
+  target: sender

@@ -1,10 +1,10 @@
-# An executor dies while there is no master to replace it.
+# An executor dies while there is no master to report or replace it.
 - on: TaskStart
   nth: 1
   do: kill
   target: master
   for: 8s
-- on: StageCompleted
-  nth: 1
+- on: TaskStart
+  nth: 2
   do: kill
-  target: executor/0
+  target: sender
