@@ -138,14 +138,15 @@ func (l *lab[R]) trials(ctx context.Context) func(yield func(trial[R]) bool) {
 		defer running.Wait()
 		defer cancel()
 		var started []chan trial[R]
-		for next, seeds := 0, cmp.Or(l.config.Seeds, 100); next < seeds || len(started) > 0; started = started[1:] {
-			for ; next < seeds && len(started) < max(l.config.Parallel, 1); next++ {
-				done, seed := make(chan trial[R], 1), l.config.FirstSeed+uint64(next)
-				started = append(started, done)
-				running.Go(func() { done <- l.try(ctx, l.scenario(seed), extras{}) })
-			}
-			if !yield(<-started[0]) {
-				return
+		seeds := cmp.Or(l.config.Seeds, 100)
+		for i := range seeds {
+			done := make(chan trial[R], 1)
+			started = append(started, done)
+			running.Go(func() { done <- l.try(ctx, l.scenario(l.config.FirstSeed+uint64(i)), extras{}) })
+			for ; len(started) >= max(l.config.Parallel, 1) || i == seeds-1 && len(started) > 0; started = started[1:] {
+				if !yield(<-started[0]) {
+					return
+				}
 			}
 		}
 	}
@@ -180,7 +181,7 @@ func Replay[R any](ctx context.Context, config Config, s Scenario, job Job[R], r
 
 func (l *lab[R]) baselines(ctx context.Context, s Scenario) (took []time.Duration) {
 	plan := s.Plan
-	for rules := range len(plan) {
+	for rules := range plan {
 		s.Plan = plan[:rules]
 		t := l.try(ctx, s, extras{})
 		if errors.Join(t.err, t.refusal) != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -68,12 +69,19 @@ func TestTheSummaryDoesNotDependOnHowManySeedsRunAtOnce(t *testing.T) {
 	}
 }
 
-func TestABugIsFoundShrunkToOneRuleAndReplayed(t *testing.T) {
+func TestABugIsFoundShrunkUntilEveryRuleIsNeededAndReplayed(t *testing.T) {
 	for _, bug := range []string{"wrong result", "needless failure", "hang"} {
 		t.Run(bug, func(t *testing.T) {
 			found := seeds(t, explore.Config{}, collect(bug)).Violation
-			if found == nil || found.Check != bug || len(found.Plan) != 1 {
+			if found == nil || found.Check != bug {
 				t.Fatalf("found %v", found)
+			}
+			for i, rule := range found.Plan {
+				fewer := found.Scenario
+				fewer.Plan = append(fault.Plan{}, slices.Delete(slices.Clone(found.Plan), i, i+1)...)
+				if _, err := explore.Replay(t.Context(), explore.Config{}, fewer, collect(bug), nil); err != nil {
+					t.Errorf("without %v there is still: %v", rule, err)
+				}
 			}
 			_, err := explore.Replay(t.Context(), explore.Config{}, found.Scenario, collect(bug), nil)
 			if fmt.Sprint(err) != found.Error() {

@@ -137,8 +137,9 @@ func (f injected) until() time.Time {
 const (
 	// masterPatience is how long a driver without executors tries to reach its master.
 	masterPatience = 25 * time.Second
-	// failedStarts is how many executors in a row a master lets die as they start.
+	// A master lets this many executors in a row fail to start, or for this long.
 	failedStarts = 10
+	failingTime  = 15 * time.Second
 )
 
 // endedApplication reports whether the faults took the driver, or used up its
@@ -158,7 +159,7 @@ func (h *history) endedApplication() bool {
 	}
 	says := func(text string) bool { return strings.Contains(h.lastError, text) }
 	return says("cannot reach a master") && apart >= masterPatience ||
-		says("the master removed application") && kills >= failedStarts ||
+		says("the master removed application") && (kills >= failedStarts || apart >= failingTime) ||
 		says("the fault plan has taken every worker")
 }
 
