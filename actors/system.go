@@ -86,7 +86,7 @@ func (s *System) spawn(name func(serial uint64) string, a Actor) (*cell, error) 
 		return nil, fmt.Errorf("an actor named %q is already running", c.ref.Name)
 	}
 	s.cells[c.ref.Name] = c
-	c.pid = proto().Root.Spawn(actor.PropsFromFunc(c.receive, actor.WithMailbox(s.config.World.NewMailbox)))
+	c.pid = proto().Root.Spawn(actor.PropsFromFunc(c.receive, actor.WithMailbox(s.config.World.NewMailbox), actor.WithDispatcher(world.Dispatcher{})))
 	return c, nil
 }
 

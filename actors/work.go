@@ -40,6 +40,17 @@ func (c Context) Go(work func(context.Context) any) (cancel func()) {
 	}
 }
 
+// Detach runs f on a goroutine of its own, and waits until that has ended, even if
+// by runtime.Goexit. It is for blocking work that calls code which it cannot trust.
+func Detach(f func()) {
+	done := make(chan struct{})
+	world.Start(func() {
+		defer close(done)
+		f()
+	})
+	<-done
+}
+
 // Spend declares that work started by Go has computed for d. It moves only a
 // simulation's clock.
 func Spend(ctx context.Context, d time.Duration) { paceOf(ctx).Spend(d) }

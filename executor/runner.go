@@ -36,10 +36,9 @@ func (r *TaskRunner) Run(ctx context.Context) StatusUpdate {
 	t := &Task{Context: ctx, Description: d, Blocks: e.config.Blocks, Cache: e.cache, Memory: e.budget.Open(), Identity: &e.config.Identity}
 	status := StatusUpdate{Task: d.ID, Set: d.Set, Partition: d.Partition}
 
-	// The goroutine is there to be ended: user code may call runtime.Goexit.
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	t.killed.Store(ctx.Err() != nil)
+	defer context.AfterFunc(ctx, func() { t.killed.Store(true) })()
+	actors.Detach(func() {
 		returned := false
 		defer func() { t.settle(returned, recover()) }()
 		t.Check(e.config.Faults.doom(d.ID))
@@ -48,8 +47,7 @@ func (r *TaskRunner) Run(ctx context.Context) StatusUpdate {
 		t.ReadOnly.finish(t)
 		status.Result = r.keep(t, value)
 		returned = true
-	}()
-	<-done
+	})
 
 	t.release()
 	status.Metrics, status.Effects = t.Metrics, task.Effects{Cache: e.cache.Changes(), Misses: t.Misses, Updates: t.Updates}

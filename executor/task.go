@@ -38,8 +38,10 @@ type Task struct {
 	// from. It bounds what an operator may be keeping alive by holding records.
 	Buffered int64
 
-	plan     *plan
-	failure  atomic.Pointer[task.Failure]
+	plan    *plan
+	failure atomic.Pointer[task.Failure]
+	// killed follows the end of the context a little late.
+	killed   atomic.Bool
 	spills   int64
 	cleanups []func()
 }
@@ -80,10 +82,18 @@ func (t *Task) Check(err error) {
 	t.Abort(&task.Failure{Kind: kind, Message: err.Error()})
 }
 
-// CheckKilled aborts the task if it was killed. Sources call it for each record.
+// CheckKilled aborts the task if it was killed.
 func (t *Task) CheckKilled() {
 	if t.Err() != nil {
 		t.Abort(&task.Failure{Kind: task.Killed, Message: "killed"})
+	}
+}
+
+// Poll is CheckKilled for loops over records: it costs one load, and may notice a
+// moment later.
+func (t *Task) Poll() {
+	if t.killed.Load() {
+		t.CheckKilled()
 	}
 }
 

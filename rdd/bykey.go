@@ -120,7 +120,7 @@ func group[K comparable, V, U any](op string, r RDD[Pair[K, V]], opts []ShuffleO
 	out.node.compute = withContext(&out.node.dataset, func(tc *TaskContext, emit func(U) bool) (err error) {
 		shuffle.Group(tc.task, in.keyed, in.read(tc.task, tc.partition), func(g *shuffle.Groups[K, V]) bool {
 			for i := range g.InOrder() {
-				tc.task.CheckKilled()
+				tc.task.Poll()
 				if err = each(tc, g, i, emit); err != nil || tc.stopped {
 					break
 				}

@@ -103,7 +103,7 @@ func (r *cachedRecords[T]) each(t *executor.Task, d *dataset, yield func(T) bool
 		return
 	}
 	for i := range r.records.Len() {
-		t.CheckKilled()
+		t.Poll()
 		if t.Metrics.InputRecords++; !yield(*r.records.At(i)) {
 			return
 		}
@@ -113,7 +113,7 @@ func (r *cachedRecords[T]) each(t *executor.Task, d *dataset, yield func(T) bool
 func (r *cachedRecords[T]) eachWatched(t *executor.Task, d *dataset, yield func(T) bool) {
 	what := "a cached record of " + d.name()
 	for i, more := 0, true; more && i < r.records.Len(); i++ {
-		t.CheckKilled()
+		t.Poll()
 		t.Metrics.InputRecords++
 		done := watch(t, r.records.At(i), what)
 		more = yield(*r.records.At(i))

@@ -128,7 +128,7 @@ func readLines(t *executor.Task, d *dataset, split textfile.Split, consumer line
 	defer lines.Close()
 	consume := consumer(lines)
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
-		t.CheckKilled()
+		t.Poll()
 		t.Buffered += lines.Buffered
 		t.Metrics.InputBytes += lines.Buffered
 		lines.Buffered = 0

@@ -37,34 +37,32 @@ type joiner[V, W, U any] struct {
 }
 
 func join[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts []ShuffleOption, j joiner[V, W, U]) RDD[Pair[K, U]] {
-	type lefts = iter.Seq[shuffle.Entry[K, shuffle.Numbered[V]]]
+	type lefts = shuffle.Input[shuffle.Entry[K, shuffle.Numbered[V]]]
 	return match(op, a, b, opts, func(t *executor.Task, partition int, left hashed[K, V], right hashed[K, W]) iter.Seq[Pair[K, U]] {
 		// Results that repeat a value get a copy each, which later steps may change.
 		copyLeft, copyRight := copier[V](t), copier[W](t)
 		visit := func(rights *shuffle.Groups[K, W], lefts lefts, emit func(int64, Pair[K, U]) bool) bool {
-			var current shuffle.Entry[K, shuffle.Numbered[V]]
+			var current *shuffle.Entry[K, shuffle.Numbered[V]]
 			matched, repeated, more := make([]bool, rights.Len()), false, true
 			pair := func(w W) bool {
 				v := current.Value.Value
-				if t.CheckKilled(); repeated {
+				if t.Poll(); repeated {
 					v = copyLeft(v)
 				}
 				more = emit(current.Value.N, Pair[K, U]{current.Key, j.both(v, copyRight(w))})
 				return more && !j.once
 			}
-			for current = range lefts {
-				if i := rights.Find(current.Key); i < 0 && j.leftOnly != nil {
+			shuffle.Probe(t, rights, lefts, func(e *shuffle.Entry[K, shuffle.Numbered[V]], i int) bool {
+				if current = e; i < 0 && j.leftOnly != nil {
 					more = emit(current.Value.N, Pair[K, U]{current.Key, j.leftOnly(current.Value.Value)})
 				} else if i >= 0 && j.both != nil && (!j.once || !matched[i]) {
 					matched[i], repeated = true, rights.Count(i) > 1
 					rights.Each(i, pair)
 				}
-				if !more {
-					return false
-				}
-			}
-			if j.rightOnly == nil {
-				return true
+				return more
+			})
+			if !more || j.rightOnly == nil {
+				return more
 			}
 			for i := range rights.InOrder() {
 				if !matched[i] && !rights.Each(i, func(w W) bool { return emit(shuffle.AfterAll, Pair[K, U]{rights.Key(i), j.rightOnly(w)}) }) {
@@ -73,7 +71,7 @@ func join[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K,
 			}
 			return true
 		}
-		return shuffle.MatchInOrder(t, right.keyed, right.read(t, partition), left.read(t, partition).Records, visit)
+		return shuffle.MatchInOrder(t, right.keyed, right.read(t, partition), left.read(t, partition), visit)
 	})
 }
 
@@ -141,7 +139,7 @@ func coGroup[K comparable, V, W any](t *executor.Task, keyed shuffle.Keyed[K, V]
 	return shuffle.Group(t, keyed, input, func(lefts *shuffle.Groups[K, V]) bool {
 		for i, rank := range lefts.InOrder() {
 			right := rights.Find(lefts.Key(i))
-			if t.CheckKilled(); right >= 0 {
+			if t.Poll(); right >= 0 {
 				matched[right] = true
 			}
 			if !unmatchedBefore(rank, false) || !yield(KV(lefts.Key(i), KV(lefts.Slice(i), rights.Slice(right)))) {

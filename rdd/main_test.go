@@ -34,7 +34,7 @@ const (
 	cluster = "local-cluster[2,1,256]"
 )
 
-func start(t *testing.T, master string, settings ...string) *rdd.Context {
+func start(t testing.TB, master string, settings ...string) *rdd.Context {
 	t.Helper()
 	opts := []rdd.Option{rdd.Master(master), rdd.Set("local.dir", t.TempDir()), rdd.Set("log.level", "error")}
 	for pair := range slices.Chunk(settings, 2) {
@@ -66,7 +66,7 @@ type outcome[T any] struct {
 
 func got[T any](value T, err error) outcome[T] { return outcome[T]{value, err} }
 
-func (o outcome[T]) ok(t *testing.T) T {
+func (o outcome[T]) ok(t testing.TB) T {
 	t.Helper()
 	if o.err != nil {
 		t.Fatal(o.err)

@@ -41,7 +41,7 @@ func Range(sc *Context, start, end int64, partitions int) RDD[int64] {
 		return func(yield func(int64) bool) {
 			count := n.partitions(t)
 			for i, to := cut(length, partition, count), cut(length, partition+1, count); i < to; i++ {
-				t.CheckKilled()
+				t.Poll()
 				if t.Metrics.InputRecords++; !yield(start + int64(i)) {
 					return
 				}

@@ -68,7 +68,14 @@ func InTask() bool {
 	for runtime.Callers(0, callers) == len(callers) {
 		callers = make([]uintptr, 4*len(callers))
 	}
-	// The last frame is runtime.goexit, and the one before it the goroutine's function.
-	first, _ := runtime.CallersFrames(callers[runtime.Callers(0, callers)-2:][:1]).Next()
-	return strings.Contains(first.Function, "/executor.(*TaskRunner).")
+	// The runner is among the goroutine's first frames, after those that start it.
+	depth := runtime.Callers(0, callers)
+	frames := runtime.CallersFrames(callers[max(depth-5, 0):depth])
+	for more := true; more; {
+		var frame runtime.Frame
+		if frame, more = frames.Next(); strings.Contains(frame.Function, "/executor.(*TaskRunner).") {
+			return true
+		}
+	}
+	return false
 }

@@ -52,7 +52,9 @@ func (c Codec[T]) Clone(a *Arena, v *T) {
 		a.Err = a.writer.Err
 		return
 	}
-	a.reader.Reset(a.copy(a.writer.Buf))
+	if a.reader.Reset(a.writer.Buf); c.plan.shares {
+		a.reader.Reset(a.copy(a.writer.Buf))
+	}
 	if c.Decode(&a.reader, v); a.reader.Err != nil {
 		a.Err = a.reader.Err
 	}

@@ -52,6 +52,10 @@ func WithHandles[T any](isHandle func(reflect.Type) bool) (Codec[T], error) {
 	}
 	for _, part := range c.plans {
 		p.custom = p.custom || slices.ContainsFunc(part.steps, func(s step) bool { return s.kind == stepMarshaler })
+		p.shares = p.shares || slices.ContainsFunc(part.steps, func(s step) bool { return s.kind == stepString || s.kind == stepTime })
+	}
+	if i := slices.IndexFunc(p.steps, func(s step) bool { return s.kind == stepString || s.kind == stepRawSlice }); i >= 0 {
+		p.body = &p.steps[i]
 	}
 	return Codec[T]{p}, nil
 }
@@ -63,6 +67,17 @@ func (c Codec[T]) Encode(w *Writer, v *T) { c.plan.encode(w, unsafe.Pointer(v)) 
 // Decode overwrites all of v with the next value of r. A failure is left in
 // r.Err. Strings in v share r's bytes.
 func (c Codec[T]) Decode(r *Reader, v *T) { c.plan.decode(r, unsafe.Pointer(v)) }
+
+// Body returns the addresses of the two ends of the first string or slice of numbers
+// in v, for prefetching. They are zero if it has none.
+func (c Codec[T]) Body(v *T) (first, last uintptr) {
+	if c.plan.body == nil {
+		return 0, 0
+	}
+	s := *(*string)(unsafe.Add(unsafe.Pointer(v), c.plan.body.offset)) // a slice starts like a string
+	first = uintptr(unsafe.Pointer(unsafe.StringData(s)))
+	return first, first + uintptr(len(s))
+}
 
 // Mutable reports whether two copies of a value can share memory that either
 // could change.

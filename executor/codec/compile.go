@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"time"
+	"unsafe"
 )
 
 // plan says how to encode one type. Nested structs are flattened into it.
@@ -12,8 +13,16 @@ type plan struct {
 	steps         []step
 	size          uintptr
 	flat, mutable bool
-	// custom says, on the plan of a whole Codec, that some part has a marshaler.
-	custom bool
+	// These are set on the plan of a whole Codec. Custom says that some part has a
+	// marshaler, and shares that a decoded value points into the encoded bytes.
+	custom, shares bool
+	// body is the first step with a string or numbers behind it, or nil.
+	body *step
+}
+
+// isString reports whether the type is a string, or holds just one.
+func (p *plan) isString() bool {
+	return len(p.steps) == 1 && p.steps[0].kind == stepString && p.size == unsafe.Sizeof("")
 }
 
 type stepKind uint8

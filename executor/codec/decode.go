@@ -25,10 +25,18 @@ type Reader struct {
 	// Allocated estimates the bytes that decoded values hold beside the data.
 	Allocated int
 
-	data  []byte
-	at    int
-	slab  []uint64
+	data []byte
+	at   int
+	slab []uint64
+	// typed has a slab for each other type of slice that has come up.
+	typed []typedSlab
 	depth int
+}
+
+type typedSlab struct {
+	step *step
+	free unsafe.Pointer
+	left int
 }
 
 // NewReader reads data, which must never change afterwards.
@@ -98,13 +106,25 @@ func (p *plan) decode(r *Reader, base unsafe.Pointer) {
 		at := unsafe.Add(base, s.offset)
 		switch s.kind {
 		case stepString:
-			*(*string)(at) = r.string()
+			if rest := r.data[r.at:]; len(rest) > 0x80 && rest[0]-1 < 0x7f { // short, and not empty
+				r.at += 1 + int(rest[0])
+				*(*string)(at) = unsafe.String(&rest[1], rest[0])
+			} else {
+				*(*string)(at) = r.string()
+			}
 		case stepInt64:
 			*(*int64)(at) = r.varint()
 		case stepUint64:
 			*(*uint64)(at) = r.uvarint()
 		case stepRaw:
-			copy(unsafe.Slice((*byte)(at), s.size), r.take(uint64(s.size)))
+			switch raw := r.take(uint64(s.size)); len(raw) { // the commonest sizes need no call
+			case 8:
+				*(*[8]byte)(at) = [8]byte(raw)
+			case 4:
+				*(*[4]byte)(at) = [4]byte(raw)
+			default:
+				copy(unsafe.Slice((*byte)(at), s.size), raw)
+			}
 		case stepRawSlice:
 			*(*sliceHeader)(at) = r.rawSlice(s.size)
 		case stepSlice:
@@ -163,22 +183,46 @@ func (r *Reader) rawSlice(elemSize uintptr) sliceHeader {
 }
 
 func (s *step) decodeSlice(r *Reader, at unsafe.Pointer) {
-	h := (*sliceHeader)(at)
-	*h = sliceHeader{}
 	n, present := r.length()
-	switch {
-	case !present:
+	if !present {
+		*(*sliceHeader)(at) = sliceHeader{}
 		return
-	case n == 0:
-		h.data = unsafe.Pointer(unsafe.SliceData([]uint64{}))
-	case s.typ.Elem().Kind() == reflect.String:
-		*(*[]string)(at) = make([]string, n)
-	default:
-		reflect.NewAt(s.typ, at).Elem().Grow(n)
-		h.len = n
 	}
-	r.Allocated += h.cap * int(s.elem.size)
-	s.elem.decodeEach(r, h.data, n)
+	data := r.elements(s, n)
+	if *(*sliceHeader)(at) = (sliceHeader{data, n, n}); s.elem.isString() {
+		for i, strings := 0, unsafe.Slice((*string)(data), n); i < n; i++ {
+			strings[i] = r.string()
+		}
+		return
+	}
+	s.elem.decodeEach(r, data, n)
+}
+
+// elements returns zeroed memory for a slice. Short ones share an allocation.
+func (r *Reader) elements(s *step, n int) unsafe.Pointer {
+	size := int(s.elem.size)
+	if r.Allocated += n * size; n == 0 || size == 0 {
+		return unsafe.Pointer(unsafe.SliceData([]uint64{}))
+	} else if n*size > slabWords {
+		return reflect.MakeSlice(s.typ, n, n).UnsafePointer()
+	}
+	i := 0
+	for i < len(r.typed) && r.typed[i].step != s {
+		i++
+	}
+	if i == len(r.typed) {
+		r.typed = append(r.typed, typedSlab{step: s})
+	}
+	slab := &r.typed[i]
+	if slab.left < n {
+		slab.left = max(n, min(8*slabWords, r.Allocated/2)/size)
+		slab.free = reflect.MakeSlice(s.typ, slab.left, slab.left).UnsafePointer()
+	}
+	data := slab.free
+	if slab.left -= n; slab.left > 0 { // a pointer may not go past its allocation
+		slab.free = unsafe.Add(data, n*size)
+	}
+	return data
 }
 
 func (s *step) decodeTarget(r *Reader) unsafe.Pointer {

@@ -39,10 +39,7 @@ func (w *Writer) uvarint(n uint64) {
 
 func (w *Writer) varint(n int64) { w.uvarint(uint64(n<<1) ^ uint64(n>>63)) }
 
-func (w *Writer) string(s string) {
-	w.uvarint(uint64(len(s)))
-	w.Buf = append(w.Buf, s...)
-}
+func (w *Writer) string(s string) { w.Buf = appendString(w.Buf, s) }
 
 // length writes a count that can also be nil, and reports whether it is not.
 func (w *Writer) length(n int, isNil bool) bool {
@@ -54,45 +51,86 @@ func (w *Writer) length(n int, isNil bool) bool {
 	return !isNil
 }
 
+// encode keeps the buffer in registers for as long as the steps are simple ones.
 func (p *plan) encode(w *Writer, base unsafe.Pointer) {
+	buf := w.Buf
 	for i := range p.steps {
 		s := &p.steps[i]
 		at := unsafe.Add(base, s.offset)
 		switch s.kind {
 		case stepString:
-			w.string(*(*string)(at))
+			buf = appendString(buf, *(*string)(at))
 		case stepInt64:
-			w.varint(*(*int64)(at))
+			buf = binary.AppendVarint(buf, *(*int64)(at))
 		case stepUint64:
-			w.uvarint(*(*uint64)(at))
+			buf = binary.AppendUvarint(buf, *(*uint64)(at))
 		case stepRaw:
-			w.Buf = append(w.Buf, unsafe.Slice((*byte)(at), s.size)...)
+			buf = appendRaw(buf, at, s.size)
 		case stepRawSlice:
-			if h := (*sliceHeader)(at); w.length(h.len, h.data == nil) {
-				w.Buf = append(w.Buf, unsafe.Slice((*byte)(h.data), h.len*int(s.size))...)
+			if h := (*sliceHeader)(at); h.data == nil {
+				buf = append(buf, 0)
+			} else {
+				buf = append(binary.AppendUvarint(buf, uint64(h.len)+1), unsafe.Slice((*byte)(h.data), h.len*int(s.size))...)
 			}
-		case stepSlice:
-			if h := (*sliceHeader)(at); w.length(h.len, h.data == nil) {
-				s.elem.encodeEach(w, h.data, h.len)
-			}
-		case stepArray:
-			s.elem.encodeEach(w, at, int(s.size))
-		case stepPointer:
-			if target := *(*unsafe.Pointer)(at); w.length(0, target == nil) {
-				s.elem.encodeEach(w, target, 1)
-			}
-		case stepMap:
-			s.encodeMap(w, reflect.NewAt(s.typ, at).Elem())
-		case stepTime:
-			w.time(*(*time.Time)(at))
-		case stepMarshaler:
-			s.marshal(w, at)
-		case stepHandle:
-			w.Handles = append(w.Handles, reflect.NewAt(s.typ, at).Elem().Interface())
-			w.uvarint(uint64(len(w.Handles) - 1))
-		case stepPad:
-			w.uvarint(0)
+		default:
+			w.Buf = buf
+			s.encode(w, at)
+			buf = w.Buf
 		}
+	}
+	w.Buf = buf
+}
+
+func appendString(buf []byte, s string) []byte {
+	return append(binary.AppendUvarint(buf, uint64(len(s))), s...)
+}
+
+// appendRaw makes no call to copy the commonest sizes.
+func appendRaw(buf []byte, at unsafe.Pointer, size uintptr) []byte {
+	switch size {
+	case 8:
+		return binary.NativeEndian.AppendUint64(buf, binary.NativeEndian.Uint64((*[8]byte)(at)[:]))
+	case 4:
+		return binary.NativeEndian.AppendUint32(buf, binary.NativeEndian.Uint32((*[4]byte)(at)[:]))
+	}
+	return append(buf, unsafe.Slice((*byte)(at), size)...)
+}
+
+func (s *step) encode(w *Writer, at unsafe.Pointer) {
+	switch s.kind {
+	case stepSlice:
+		s.encodeSlice(w, (*sliceHeader)(at))
+	case stepArray:
+		s.elem.encodeEach(w, at, int(s.size))
+	case stepPointer:
+		if target := *(*unsafe.Pointer)(at); w.length(0, target == nil) {
+			s.elem.encodeEach(w, target, 1)
+		}
+	case stepMap:
+		s.encodeMap(w, reflect.NewAt(s.typ, at).Elem())
+	case stepTime:
+		w.time(*(*time.Time)(at))
+	case stepMarshaler:
+		s.marshal(w, at)
+	case stepHandle:
+		w.Handles = append(w.Handles, reflect.NewAt(s.typ, at).Elem().Interface())
+		w.uvarint(uint64(len(w.Handles) - 1))
+	case stepPad:
+		w.uvarint(0)
+	}
+}
+
+func (s *step) encodeSlice(w *Writer, h *sliceHeader) {
+	switch {
+	case !w.length(h.len, h.data == nil):
+	case s.elem.isString():
+		buf := w.Buf
+		for _, text := range unsafe.Slice((*string)(h.data), h.len) {
+			buf = appendString(buf, text)
+		}
+		w.Buf = buf
+	default:
+		s.elem.encodeEach(w, h.data, h.len)
 	}
 }
 

@@ -1,9 +1,11 @@
 package codec
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"reflect"
 	"time"
 	"unsafe"
@@ -23,10 +25,9 @@ func HashFor[K comparable]() (func(*K) uint64, error) {
 	if err := checkKey(t, t.String()); err != nil {
 		return nil, err
 	}
-	switch kind := t.Kind(); {
-	case kind == reflect.String:
-		return func(k *K) uint64 { return xxh3.HashString(*(*string)(unsafe.Pointer(k))) }, nil
-	case t.Size() == 8 && kind >= reflect.Int && kind <= reflect.Uintptr:
+	if t.Kind() == reflect.String {
+		return func(k *K) uint64 { return hashString(*(*string)(unsafe.Pointer(k))) }, nil
+	} else if isWord(t) {
 		return func(k *K) uint64 { return mix(*(*uint64)(unsafe.Pointer(k))) }, nil
 	}
 	parts := keyParts(t, 0)
@@ -36,6 +37,37 @@ func HashFor[K comparable]() (func(*K) uint64, error) {
 		}
 		return h
 	}, nil
+}
+
+func isWord(t reflect.Type) bool {
+	return t.Size() == 8 && t.Kind() >= reflect.Int && t.Kind() <= reflect.Uintptr
+}
+
+// HashMany fills hashes for as many keys, which lie stride bytes apart.
+type HashMany[K any] func(first *K, stride uintptr, hashes []uint64)
+
+// HashManyFor returns the form of what HashFor gave that makes no call for each of
+// the commonest keys.
+func HashManyFor[K any](hash func(*K) uint64) HashMany[K] {
+	switch t := reflect.TypeFor[K](); {
+	case t.Kind() == reflect.String:
+		return func(first *K, stride uintptr, hashes []uint64) {
+			for i := range hashes {
+				hashes[i] = hashString(*(*string)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*stride)))
+			}
+		}
+	case isWord(t):
+		return func(first *K, stride uintptr, hashes []uint64) {
+			for i := range hashes {
+				hashes[i] = mix(*(*uint64)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*stride)))
+			}
+		}
+	}
+	return func(first *K, stride uintptr, hashes []uint64) {
+		for i := range hashes {
+			hashes[i] = hash((*K)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*stride)))
+		}
+	}
 }
 
 func checkKey(t reflect.Type, path string) error {
@@ -93,7 +125,7 @@ func keyParts(t reflect.Type, offset uintptr) (parts []keyPart) {
 func (p keyPart) hash(at unsafe.Pointer) uint64 {
 	switch p.kind {
 	case reflect.String:
-		return xxh3.HashString(*(*string)(at))
+		return hashString(*(*string)(at))
 	case reflect.Float32:
 		return floatBits(float64(*(*float32)(at)))
 	case reflect.Float64:
@@ -111,6 +143,21 @@ func floatBits(f float64) uint64 {
 		return 0
 	}
 	return math.Float64bits(f)
+}
+
+// hashString has one path for the usual lengths. In text they follow no pattern, so
+// each branch on them would be guessed wrong.
+func hashString(s string) uint64 {
+	n := len(s)
+	if n < 4 || n > 16 {
+		return xxh3.HashString(s)
+	}
+	// Four words cover the string, overlapping as much as they must.
+	start, inner := unsafe.Pointer(unsafe.StringData(s)), n>>3<<2
+	word := func(at int) uint64 { return uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(start, at))[:])) }
+	high, low := bits.Mul64((word(0)<<32|word(inner))^0xa0761d6478bd642f, (word(n-4)<<32|word(n-4-inner))^0xe7037ed1a0b428db)
+	high, low = bits.Mul64(low^0xa0761d6478bd642f^uint64(n), high^0xe7037ed1a0b428db)
+	return high ^ low
 }
 
 // mix spreads every bit of x over the result, as SplitMix64 does.

@@ -11,6 +11,10 @@ import (
 // runtimeOverhead is what Go and Vonk need with no data at all.
 const runtimeOverhead = 16 << 20
 
+// minForHugePages leaves a small budget alone, since memory is then taken and
+// given back 2 MiB at a time.
+const minForHugePages = 512 << 20
+
 // SteerCollector has the garbage collector keep the process near size bytes,
 // until restore is called. It leaves a process alone whose user has set
 // GOMEMLIMIT or GOGC.
@@ -20,6 +24,9 @@ const runtimeOverhead = 16 << 20
 func SteerCollector(size int64) (restore func()) {
 	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
 		return func() {}
+	}
+	if size >= minForHugePages {
+		preferHugePages(size)
 	}
 	s := &steering{floor: size + runtimeOverhead}
 	limit, percent := debug.SetMemoryLimit(s.floor), debug.SetGCPercent(400)

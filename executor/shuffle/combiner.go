@@ -76,7 +76,7 @@ func NewCombiner[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C]
 }
 
 func (c *Combiner[K, V, C]) reset() {
-	c.table, c.values = newTable[K, C](), valueMeter{buffered: c.buffered()}
+	c.table, c.values = newTable[K, C](c.aggregator.Combined.Key, c.aggregator.Combined.hashMany), valueMeter{buffered: c.buffered()}
 	c.reserved.Release()
 }
 
@@ -94,12 +94,10 @@ func (c *Combiner[K, V, C]) Add(key K, value V) {
 
 func (c *Combiner[K, V, C]) drain() {
 	a, t := &c.aggregator, &c.table
-	batch, hashes := c.batch[:c.waiting], c.hashes[:c.waiting]
+	batch := c.batch[:c.waiting]
 	c.values.records += int64(c.waiting)
 	c.waiting, c.drainedAt = 0, c.buffered()
-	for i := range batch {
-		hashes[i] = a.Combined.Hash(&batch[i].Key)
-	}
+	hashes := hashAll(t, batch, c.hashes[:])
 	findAll(t, hashes, batch, c.found[:len(batch)])
 	for i := range batch {
 		e, at := &batch[i], int(c.found[i])
@@ -110,7 +108,7 @@ func (c *Combiner[K, V, C]) drain() {
 			combined := &t.entries[at].Value
 			*combined = a.Add(*combined, e.Value)
 		} else {
-			at = t.add(hashes[i], &e.Key, a.Combined.Key)
+			at = t.add(hashes[i], &e.Key)
 			t.entries[at].Value = a.Create(e.Value)
 		}
 	}
@@ -129,7 +127,7 @@ func (c *Combiner[K, V, C]) makeRoom() {
 	}
 	// One key's value has to fit in the end, so spilling it alone would gain
 	// nothing.
-	if !c.reserved.Fit(size) && len(c.table.entries) > 1 {
+	if keys := len(c.table.entries); keys >= maxKeys || !c.reserved.Fit(size) && keys > 1 {
 		c.overflow(c.table.entries)
 		c.reset()
 	}
@@ -199,7 +197,7 @@ func aggregate[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], 
 			return
 		}
 		inRankOrder(entries, a.Combined.Hash)(func(i int, _ uint64) bool {
-			t.CheckKilled()
+			t.Poll()
 			more = yield(entries[i])
 			return more
 		})

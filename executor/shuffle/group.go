@@ -2,7 +2,7 @@ package shuffle
 
 import (
 	"iter"
-	"math"
+	"slices"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/memory"
@@ -12,21 +12,29 @@ import (
 // the order of their arrival.
 type Groups[K comparable, V any] struct {
 	keyed  Keyed[K, V]
-	table  table[K, chain]
-	values Vector[link[V]]
+	table  table[K, run]
+	values Vector[member[V]]
+	// order lists the values of the keys that have several, key after key.
+	order []int32
 	// onDisk replaces values if there is one key, with more than memory holds.
 	onDisk iter.Seq[Entry[K, V]]
 	// whole says that these are all the groups of the input.
 	whole bool
 	// probe is a key on the heap, where a hash function needs it.
 	probe K
+	// next is the key after the one that was last found.
+	next int
+	// unlinked holds the keys of the latest values, which are not in the table yet.
+	unlinked []Entry[K, struct{}]
+	hashes   []uint64
 }
 
-type chain struct{ first, last, count int32 }
+// run has the number of a key's only value, or else where in order its values start.
+type run struct{ first, count int32 }
 
-type link[V any] struct {
+type member[V any] struct {
 	value V
-	next  int32
+	key   int32
 }
 
 // Len returns the number of keys.
@@ -46,8 +54,18 @@ func (g *Groups[K, V]) InOrder() iter.Seq2[int, uint64] {
 
 // Find returns the number of a key, or -1.
 func (g *Groups[K, V]) Find(key K) int {
+	// Two inputs that came out of tables are in the same order, as in each round of a
+	// loop that joins its result with a cached dataset.
+	if g.next < g.Len() && g.Key(g.next) == key {
+		g.next++
+		return g.next - 1
+	}
 	g.probe = key
-	return g.table.find(g.keyed.Hash(&g.probe), &g.probe)
+	i := g.table.find(g.keyed.Hash(&g.probe), &g.probe)
+	if i >= 0 {
+		g.next = i + 1
+	}
+	return i
 }
 
 // Each yields the values of the i-th key, and reports whether it got to the end.
@@ -55,10 +73,12 @@ func (g *Groups[K, V]) Each(i int, yield func(V) bool) bool {
 	if g.onDisk != nil {
 		return g.eachOnDisk(yield)
 	}
-	c := g.table.entries[i].Value
-	for at, left := c.first, c.count; left > 0; left-- {
-		l := g.values.At(int(at))
-		if at = l.next; !yield(l.value) {
+	r := g.table.entries[i].Value
+	if r.count == 1 {
+		return yield(g.values.At(int(r.first)).value)
+	}
+	for _, at := range g.order[r.first:][:r.count] {
+		if !yield(g.values.At(int(at)).value) {
 			return false
 		}
 	}
@@ -79,7 +99,14 @@ func (g *Groups[K, V]) Slice(i int) []V {
 	if i < 0 {
 		return nil
 	}
-	values := make([]V, 0, g.table.entries[i].Value.count)
+	r := g.table.entries[i].Value
+	values := make([]V, 0, r.count)
+	if r.count > 1 && g.onDisk == nil { // in a loop without calls, the misses overlap
+		for _, at := range g.order[r.first:][:r.count] {
+			values = append(values, g.values.At(int(at)).value)
+		}
+		return values
+	}
 	g.Each(i, func(v V) bool {
 		values = append(values, v)
 		return true
@@ -87,19 +114,55 @@ func (g *Groups[K, V]) Slice(i int) []V {
 	return values
 }
 
-func (g *Groups[K, V]) add(e Entry[K, V]) *V {
-	g.probe = e.Key
-	hash, at := g.keyed.Hash(&g.probe), int32(g.values.Len())
-	i := g.table.find(hash, &g.probe)
-	if i < 0 {
-		i = g.table.add(hash, &g.probe, g.keyed.Key)
-		g.table.entries[i].Value.first = at
-	} else {
-		g.values.At(int(g.table.entries[i].Value.last)).next = at
+func (g *Groups[K, V]) add(t *executor.Task, e *Entry[K, V]) *V {
+	// The table is small at first, and so is a batch: long keys then cannot pile up unseen.
+	if len(g.unlinked) >= min(batchSize, g.values.Len()/16) {
+		g.link(t)
 	}
-	c := &g.table.entries[i].Value
-	c.last, c.count = at, c.count+1
-	return &g.values.Add(link[V]{value: e.Value}).value
+	g.unlinked = append(g.unlinked, Entry[K, struct{}]{Key: e.Key})
+	return &g.values.Add(member[V]{value: e.Value}).value
+}
+
+// link gives the latest values the numbers of their keys.
+func (g *Groups[K, V]) link(t *executor.Task) {
+	var found [batchSize]int32
+	batch := g.unlinked
+	g.hashes = hashAll(&g.table, batch, slices.Grow(g.hashes[:0], len(batch)))
+	findAll(&g.table, g.hashes, batch, found[:])
+	for b, hash := range g.hashes {
+		i, at := int(found[b]), g.values.Len()-len(batch)+b
+		if i < 0 {
+			i = g.table.find(hash, &batch[b].Key)
+		}
+		if i < 0 {
+			i = g.table.add(hash, &batch[b].Key)
+			g.table.entries[i].Value.first = int32(at)
+		}
+		g.table.entries[i].Value.count++
+		g.values.At(at).key = int32(i)
+	}
+	g.unlinked = batch[:0]
+	t.Check(executor.Hopeless(g.table.keys.Err))
+}
+
+// finish lists each key's values together, by a counting sort. A linked list would
+// cost a cache miss for each value, one after another.
+func (g *Groups[K, V]) finish(t *executor.Task) {
+	g.link(t)
+	entries, end := g.table.entries, int32(0)
+	for i := range entries {
+		if r := &entries[i].Value; r.count > 1 {
+			end += r.count
+			r.first = end
+		}
+	}
+	g.order = make([]int32, end)
+	for at := g.values.Len() - 1; at >= 0 && end > 0; at-- {
+		if r := &entries[g.values.At(at).key].Value; r.count > 1 {
+			r.first--
+			g.order[r.first] = int32(at)
+		}
+	}
 }
 
 // Group has visit see all values of each key together, in as many rounds as
@@ -156,21 +219,21 @@ func (m matcher[K, V, W]) round(held Input[Entry[K, V]], streamed Input[Entry[K,
 
 // load returns nil if the input went to parts instead.
 func (m matcher[K, V, W]) load(input Input[Entry[K, V]], oneKey bool, reserved *memory.Reservation, parts *hashSpill[K, V]) *Groups[K, V] {
-	g := &Groups[K, V]{keyed: m.held, table: newTable[K, chain]()}
+	g := &Groups[K, V]{keyed: m.held, table: newTable[K, run](m.held.Key, m.held.hashMany)}
 	values, e := newKeeper(m.task, m.held.Value, input.Fresh), new(Entry[K, V])
 	for *e = range input.Records {
 		if g == nil {
 			parts.add(e)
 			continue
 		}
-		values.keep(g.add(*e))
-		m.task.Check(executor.Hopeless(g.table.keys.Err))
+		values.keep(g.add(m.task, e))
 		// One record has to be held whatever it takes.
-		if n := g.values.Len(); n == 1 || n < math.MaxInt32 && reserved.Fit(g.table.size()+g.values.Size()+values.size()) {
+		if n := g.values.Len(); n == 1 || n < maxKeys && reserved.Fit(g.table.size()+g.values.Size()+4*int64(n)+values.size()) {
 			continue
 		}
+		g.finish(m.task)
 		if reserved.Release(); oneKey {
-			g.values, g.onDisk = Vector[link[V]]{}, input.Records
+			g.values, g.onDisk = Vector[member[V]]{}, input.Records
 			return g
 		}
 		for i := range g.Len() {
@@ -182,6 +245,9 @@ func (m matcher[K, V, W]) load(input Input[Entry[K, V]], oneKey bool, reserved *
 			})
 		}
 		g = nil
+	}
+	if g != nil {
+		g.finish(m.task)
 	}
 	return g
 }

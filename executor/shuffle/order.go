@@ -8,6 +8,7 @@ import (
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
 // rankOf gives the order in which keys come out of a table. Spills divide keys by
@@ -25,11 +26,19 @@ func inRankOrder[K, V any](entries []Entry[K, V], hash func(*K) uint64) iter.Seq
 		for i := range keys {
 			keys[i] = sortKey{rankOf(hash(&entries[i].Key)), i}
 		}
-		for tied := range runsOf(sortByPrefix(keys, leading), leading) {
+		keys = sortByPrefix(keys, leading)
+		for tied := range runsOf(keys, leading) {
 			if len(tied) > 1 {
 				slices.SortStableFunc(tied, func(a, b sortKey) int { return cmp.Compare(a.prefix, b.prefix) })
 			}
-			for _, key := range tied {
+		}
+		var wanted [batchSize]uintptr
+		for some := range slices.Chunk(keys, batchSize) {
+			for i, key := range some {
+				wanted[i] = addressOf(entries, key.index)
+			}
+			prefetch.All(wanted[:len(some)])
+			for _, key := range some {
 				if !yield(key.index, key.prefix) {
 					return
 				}
@@ -50,15 +59,15 @@ const AfterAll = math.MaxInt64
 // MatchInOrder is Match for results that follow the streamed input. Visit emits
 // each with the number of the record that it came from. If there is more than one
 // round, the results are sorted back into that order.
-func MatchInOrder[K comparable, V, W, U any](t *executor.Task, hk Keyed[K, V], held Input[Entry[K, V]], streamed iter.Seq[Entry[K, W]],
-	visit func(g *Groups[K, V], streamed iter.Seq[Entry[K, Numbered[W]]], emit func(int64, U) bool) bool,
+func MatchInOrder[K comparable, V, W, U any](t *executor.Task, hk Keyed[K, V], held Input[Entry[K, V]], streamed Input[Entry[K, W]],
+	visit func(g *Groups[K, V], streamed Input[Entry[K, Numbered[W]]], emit func(int64, U) bool) bool,
 ) iter.Seq[U] {
 	sk, keyErr := NewKeyed[K, Numbered[W]]()
 	results, err := codec.For[Numbered[U]]()
 	t.Check(executor.Hopeless(cmp.Or(keyErr, err)))
-	numbered := Input[Entry[K, Numbered[W]]]{Records: func(yield func(Entry[K, Numbered[W]]) bool) {
+	numbered := Input[Entry[K, Numbered[W]]]{Fresh: streamed.Fresh, Records: func(yield func(Entry[K, Numbered[W]]) bool) {
 		var n int64
-		streamed(func(e Entry[K, W]) bool {
+		streamed.Records(func(e Entry[K, W]) bool {
 			n++
 			return yield(Entry[K, Numbered[W]]{e.Key, Numbered[W]{n, e.Value}})
 		})
@@ -71,9 +80,9 @@ func MatchInOrder[K comparable, V, W, U any](t *executor.Task, hk Keyed[K, V], h
 		scattered := func(collect func(Numbered[U]) bool) {
 			Match(t, hk, held, sk, numbered, func(g *Groups[K, V], in Input[Entry[K, Numbered[W]]]) bool {
 				if g.whole {
-					return visit(g, in.Records, func(_ int64, result U) bool { return yield(result) })
+					return visit(g, in, func(_ int64, result U) bool { return yield(result) })
 				}
-				return visit(g, in.Records, func(n int64, result U) bool { return collect(Numbered[U]{n, result}) })
+				return visit(g, in, func(n int64, result U) bool { return collect(Numbered[U]{n, result}) })
 			})
 		}
 		Sort(t, results, byNumber, Input[Numbered[U]]{Records: scattered})(func(r Numbered[U]) bool { return yield(r.Value) })

@@ -34,7 +34,7 @@ func Decode[T any](t *executor.Task, c codec.Codec[T], frames iter.Seq[[]byte], 
 				}
 				t.Buffered += int64(decoder.Allocated - before)
 				*count++
-				if t.CheckKilled(); !yield(*record) {
+				if t.Poll(); !yield(*record) {
 					return
 				}
 			}

@@ -44,7 +44,8 @@ func NewFormat[K, V any]() (f Format[K, V], err error) {
 // Keyed is a Format whose keys can be hashed.
 type Keyed[K comparable, V any] struct {
 	Format[K, V]
-	Hash func(*K) uint64
+	Hash     func(*K) uint64
+	hashMany codec.HashMany[K]
 }
 
 // NewKeyed also fails if K cannot be a key.
@@ -52,6 +53,7 @@ func NewKeyed[K comparable, V any]() (k Keyed[K, V], err error) {
 	if k.Hash, err = codec.HashFor[K](); err != nil {
 		return k, err
 	}
+	k.hashMany = codec.HashManyFor(k.Hash)
 	k.Format, err = NewFormat[K, V]()
 	return k, err
 }

@@ -74,14 +74,24 @@ func (s *sorter[T]) sorted(yield func(T) bool) {
 			keys[i].prefix = s.order.Prefix(s.records.At(i))
 		}
 	}
-	for tied := range runsOf(sortByPrefix(keys, math.MaxUint64), math.MaxUint64) {
+	keys = sortByPrefix(keys, math.MaxUint64)
+	for tied := range runsOf(keys, math.MaxUint64) {
 		if len(tied) > 1 {
+			s.task.Poll()
 			slices.SortFunc(tied, func(a, b sortKey) int {
 				return cmp.Or(s.order.Compare(s.records.At(a.index), s.records.At(b.index)), a.index-b.index)
 			})
 		}
-		for _, key := range tied {
-			if s.task.CheckKilled(); !yield(*s.records.At(key.index)) {
+	}
+	// Sorted records lie all over memory, so they are fetched a batch at a time.
+	var batch [batchSize]*T
+	for some := range slices.Chunk(keys, batchSize) {
+		for i, key := range some {
+			batch[i] = s.records.At(key.index)
+		}
+		prefetchRecords(s.codec, batch[:len(some)])
+		for _, record := range batch[:len(some)] {
+			if s.task.Poll(); !yield(*record) {
 				return
 			}
 		}

@@ -1,116 +1,131 @@
 package shuffle
 
 import (
-	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
 // batchSize is how many lookups are prepared together. Their cache misses then
 // overlap, where one lookup at a time would wait for each.
 const batchSize = 128
 
+// maxKeys is what 32-bit slots can number.
+const maxKeys = 1<<30 - batchSize
+
 // table is a hash table that keeps its entries in the order of their arrival.
 // Unlike a Go map it has a known size and the same order in every process.
 type table[K comparable, V any] struct {
-	// A slot is zero, or the low half of a hash above an entry's index plus one.
-	// At most half are used, and collisions go to the next slot.
-	slots   []uint64
+	// A slot is zero, or has an entry's index plus one in the bits that number the
+	// slots, and more of its hash above them. At most half are used, and collisions go
+	// to the next slot.
+	slots   []uint32
 	entries []Entry[K, V]
 	// keys holds copies of the keys, close together and off the read buffers.
-	keys       codec.Arena
-	stringKeys bool
-	// warmed keeps the compiler from dropping the loads that only fill the cache.
-	warmed uint64
+	keys     codec.Arena
+	keyCodec codec.Codec[K]
+	hash     codec.HashMany[K]
 }
 
-func newTable[K comparable, V any]() table[K, V] {
-	return table[K, V]{slots: make([]uint64, 16), stringKeys: reflect.TypeFor[K]().Kind() == reflect.String}
+func newTable[K comparable, V any](keys codec.Codec[K], hash codec.HashMany[K]) table[K, V] {
+	return table[K, V]{slots: make([]uint32, 16), keyCodec: keys, hash: hash}
 }
 
 // findAll is find for a batch. Each loop fetches one level of every lookup: the
 // slots, then the entries, then what their keys point to. It leaves -1 where the
 // first likely entry is not the key's, and find has to decide.
 func findAll[K comparable, V, W any](t *table[K, V], hashes []uint64, batch []Entry[K, W], found []int32) {
-	slots, mask := t.slots, uint64(len(t.slots)-1)
-	var sum uint64
-	for _, hash := range hashes {
-		sum += slots[hash&mask]
-	}
+	slots, entries, mask := t.slots, t.entries, uint32(len(t.slots)-1)
+	var buffer [batchSize]uintptr
+	wanted, found, batch := buffer[:len(hashes)], found[:len(hashes)], batch[:len(hashes)]
+	t.prefetchSlots(hashes)
 	for i, hash := range hashes {
-		slot := slots[hash&mask]
-		for at := hash + 1; slot != 0 && uint32(slot>>32) != uint32(hash); at++ {
+		slot := slots[uint32(hash)&mask]
+		for at := uint32(hash) + 1; slot != 0 && slot^uint32(hash) > mask; at++ {
 			slot = slots[at&mask]
 		}
-		found[i] = int32(slot) - 1
+		found[i] = int32(slot&mask) - 1
+		wanted[i] = addressOf(entries, int(found[i]))
 	}
-	if unsafe.Sizeof(Entry[K, V]{}) > 0 {
-		for _, at := range found {
+	prefetch.All(wanted)
+	if keys := t.keyCodec; !keys.Flat() {
+		for i, at := range found {
 			if at >= 0 {
-				sum += uint64(*(*byte)(unsafe.Pointer(&t.entries[at])))
+				wanted[i], _ = keys.Body(&entries[at].Key)
 			}
 		}
-	}
-	for i := 0; t.stringKeys && i < len(found); i++ {
-		if at := found[i]; at >= 0 {
-			if key := *(*string)(unsafe.Pointer(&t.entries[at])); key != "" {
-				sum += uint64(key[0])
-			}
-		}
+		prefetch.All(wanted)
 	}
 	for i, at := range found {
-		if at >= 0 && t.entries[at].Key != batch[i].Key {
+		if at >= 0 && entries[at].Key != batch[i].Key {
 			found[i] = -1
 		}
 	}
-	t.warmed = sum
+}
+
+// addressOf is for prefetching, so i may be out of range.
+func addressOf[T any](list []T, i int) uintptr {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(list))) + uintptr(i)*unsafe.Sizeof(list[0])
 }
 
 // find returns the index of a key's entry, or -1.
 func (t *table[K, V]) find(hash uint64, key *K) int {
-	slots, mask := t.slots, uint64(len(t.slots)-1)
-	for at := hash; ; at++ {
+	slots, mask := t.slots, uint32(len(t.slots)-1)
+	for at := uint32(hash); ; at++ {
 		slot := slots[at&mask]
 		if slot == 0 {
 			return -1
 		}
-		if i := int(uint32(slot)) - 1; uint32(slot>>32) == uint32(hash) && t.entries[i].Key == *key {
+		if i := int(slot&mask) - 1; slot^uint32(hash) <= mask && t.entries[i].Key == *key {
 			return i
 		}
 	}
 }
 
 // add makes an entry for a key that has none, and returns its index.
-func (t *table[K, V]) add(hash uint64, key *K, keys codec.Codec[K]) int {
+func (t *table[K, V]) add(hash uint64, key *K) int {
 	if 2*len(t.entries) >= len(t.slots) {
 		t.grow()
 	}
 	i := len(t.entries)
 	t.entries = append(t.entries, Entry[K, V]{Key: *key})
-	keys.Clone(&t.keys, &t.entries[i].Key)
-	t.place(hash<<32 | uint64(i+1))
+	t.keyCodec.Clone(&t.keys, &t.entries[i].Key)
+	t.place(hash, i)
 	return i
 }
 
-func (t *table[K, V]) place(slot uint64) {
-	mask := uint64(len(t.slots) - 1)
-	at := slot >> 32
+func (t *table[K, V]) place(hash uint64, index int) {
+	at, mask := uint32(hash), uint32(len(t.slots)-1)
 	for t.slots[at&mask] != 0 {
 		at++
 	}
-	t.slots[at&mask] = slot
+	t.slots[at&mask] = uint32(hash)&^mask | uint32(index+1)
 }
 
+// grow places the oldest entries first. The commonest keys are among them, and so
+// are found at the first try.
 func (t *table[K, V]) grow() {
-	old := t.slots
-	t.slots = make([]uint64, 2*len(old))
-	t.entries = append(make([]Entry[K, V], 0, len(old)), t.entries...)
-	for _, slot := range old {
-		if slot != 0 {
-			t.place(slot)
+	t.entries = append(make([]Entry[K, V], 0, len(t.slots)), t.entries...)
+	t.slots = make([]uint32, 2*len(t.slots))
+	buffer, index := make([]uint64, min(batchSize, len(t.entries))), 0
+	for batch := range slices.Chunk(t.entries, batchSize) {
+		hashes := hashAll(t, batch, buffer)
+		t.prefetchSlots(hashes)
+		for _, hash := range hashes {
+			t.place(hash, index)
+			index++
 		}
 	}
+}
+
+func (t *table[K, V]) prefetchSlots(hashes []uint64) {
+	var wanted [batchSize]uintptr
+	for i, hash := range hashes {
+		wanted[i] = addressOf(t.slots, int(hash)&(len(t.slots)-1))
+	}
+	prefetch.All(wanted[:len(hashes)])
 }
 
 // size estimates the bytes held, apart from what the values point to, and those
@@ -120,5 +135,13 @@ func (t *table[K, V]) size() int64 {
 	if 2*(len(t.entries)+batchSize) >= slots {
 		slots *= 2
 	}
-	return int64(slots)*(8+int64(unsafe.Sizeof(Entry[K, V]{}))/2) + int64(t.keys.Size()+len(t.entries)*sortKeyCost)
+	return int64(slots)*(4+int64(unsafe.Sizeof(Entry[K, V]{}))/2) + int64(t.keys.Size()+len(t.entries)*sortKeyCost)
+}
+
+// hashAll returns the hashes of a batch, in buffer.
+func hashAll[K comparable, V, W any](t *table[K, V], batch []Entry[K, W], buffer []uint64) []uint64 {
+	if len(batch) > 0 {
+		t.hash(&batch[0].Key, unsafe.Sizeof(batch[0]), buffer[:len(batch)])
+	}
+	return buffer[:len(batch)]
 }

@@ -56,10 +56,10 @@ func (Real) NewMailbox() actor.Mailbox { return actor.Unbounded()() }
 
 // Go starts a goroutine.
 func (r Real) Go(_ context.Context, work func(Pace), done func()) (hurry func()) {
-	go func() {
+	Start(func() {
 		defer done()
 		work(r)
-	}()
+	})
 	return func() {}
 }
 
