@@ -2,7 +2,7 @@ LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vonk-tools
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build test test-netns test-kills explore lint
+.PHONY: build test test-netns test-kills explore bench microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -22,6 +22,13 @@ test-kills:
 explore:
 	go test -count=1 -timeout 2h -v ./test/explore -run BundledJobs -seeds 10000
 	go test -count=1 -timeout 2h -v ./rdd -run DrawnFaults -explore 3600
+
+# Times the bundled jobs beside Apache Spark. BENCH_FLAGS=--help says what else it can do.
+bench: build
+	test/yardstick/compare --vonk ./vonk $(BENCH_FLAGS)
+
+microbench:
+	go test -run '^$$' -bench . ./...
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
