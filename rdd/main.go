@@ -40,7 +40,8 @@ func setUpExecutor(spec standalone.ExecutorSpec) (standalone.ExecutorSetup, erro
 	}
 	memory.SteerCollector(spec.Identity.Memory)
 	app := &application{settings: s, files: spec.Files, log: ui.NewLogger(s.LogLevel).With().Int("executor", int(spec.Identity.ID)).Logger()}
-	return standalone.ExecutorSetup{Node: app.nodeConfig(), Port: s.ExecutorPort, Limits: app.limits(), Program: app.newProgram()}, nil
+	setup := standalone.ExecutorSetup{Node: app.nodeConfig(), Port: s.ExecutorPort, Limits: app.limits(), Program: app.newProgram(), Close: app.close}
+	return setup, app.startProfile(fmt.Sprint("executor-", spec.Identity.ID))
 }
 
 // Main is the whole of a typical program's main. It calls Run, and if that fails

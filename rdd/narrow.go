@@ -50,12 +50,12 @@ func yieldAll[T any](records []T, yield func(T) bool) bool {
 // strings.FieldsSeq, and so needs no slice.
 func FlatMapSeq[T, U any](r RDD[T], f func(T) iter.Seq[U]) RDD[U] {
 	return stream("FlatMapSeq", r, f != nil, func(t *executor.Task, yield func(U) bool) func(T) bool {
-		more, count := true, uint8(0)
+		// This is not written for each record: another task's may share its cache line.
+		more := true
 		pass := func(record U) bool {
-			if count++; count == 0 { // an iterator may never end
-				t.CheckKilled()
+			if t.Poll(); more && !yield(record) { // an iterator may never end
+				more = false
 			}
-			more = more && yield(record)
 			return more
 		}
 		return func(record T) bool {

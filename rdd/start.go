@@ -31,6 +31,9 @@ func (app *application) start(ctx context.Context) (err error) {
 	if standalone.IsExecutor() {
 		return errors.New("this process is an executor, and reached NewContext: " + missingInit)
 	}
+	if err := app.startProfile("driver"); err != nil {
+		return err
+	}
 	s := app.settings
 	config := backend.Config{Node: app.nodeConfig(), Tasks: s.Endpoint, Stages: s.Stages}
 	if err := s.ReadPools(&config.Tasks, app.log); err != nil {
@@ -85,6 +88,11 @@ func (app *application) describe() (d standalone.ApplicationDescription, err err
 		Settings: maps.Clone(s.Given),
 	}
 	d.Settings["default.parallelism"] = strconv.Itoa(s.Parallelism)
+	if s.ProfileDir != "" { // executors work in another folder
+		if d.Settings["profile.dir"], err = filepath.Abs(s.ProfileDir); err != nil {
+			return d, err
+		}
+	}
 	if s.LocalDir != "" {
 		if d.LocalDir, err = filepath.Abs(s.LocalDir); err != nil {
 			return d, err

@@ -46,12 +46,10 @@ func (tc *TaskContext) Resources(name string) []string { return slices.Clone(tc.
 func withContext[T any](d *dataset, body func(tc *TaskContext, emit func(T) bool) error) computeFunc[T] {
 	return func(t *executor.Task, partition int) iter.Seq[T] {
 		return func(yield func(T) bool) {
-			tc, count := &TaskContext{Context: t.Context, task: t, dataset: d, partition: partition}, uint8(0)
+			tc := &TaskContext{Context: t.Context, task: t, dataset: d, partition: partition}
 			emitting := false
 			err := body(tc, func(record T) bool {
-				if count++; count == 0 { // the body may have no input that would notice
-					t.CheckKilled()
-				}
+				t.Poll() // the body may have no input that would notice
 				if !tc.stopped && !emitting {
 					emitting = true
 					tc.stopped, emitting = !yield(record), false

@@ -49,6 +49,8 @@ type ExecutorSetup struct {
 	Port    int
 	Limits  executor.Limits
 	Program executor.Program
+	// Close is called last.
+	Close func() error
 }
 
 // RunExecutor is the whole life of an executor process. It never returns.
@@ -77,6 +79,7 @@ func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit
 	if err != nil {
 		return executor.Exit{}, err
 	}
+	defer func() { _ = setup.Close() }() // nobody is left to tell
 	setup.Node.Advertise, setup.Node.Secret = spec.Advertise, os.Getenv(rpcenv.SecretVariable)
 	// Programs that tasks start are not executors, and have no need of the secret.
 	if err := errors.Join(os.Unsetenv(specVariable), os.Unsetenv(rpcenv.SecretVariable)); err != nil {

@@ -51,9 +51,10 @@ type Settings struct {
 	MaxResult, MaxDirectResult, MaxMessage int64
 	MaxPartition, MaxLine                  int64
 
-	EventLog string
-	LogLevel zerolog.Level
-	Progress bool
+	EventLog   string
+	ProfileDir string
+	LogLevel   zerolog.Level
+	Progress   bool
 
 	Seed  uint64
 	Trace string

@@ -119,6 +119,8 @@ var Table = []Entry{
 		size(1, 1, func(s *Settings) *int64 { return &s.MaxLine })},
 	{"eventLog.file", "", "A file to write the application's events to.",
 		text(func(s *Settings) *string { return &s.EventLog })},
+	{"profile.dir", "", "A folder in which the driver and each executor write a CPU profile, on their own machines.",
+		text(func(s *Settings) *string { return &s.ProfileDir })},
 	{"log.level", "warn", "What is logged to standard error: trace, debug, info, warn, error or disabled.",
 		parsed("word", parseLevel, func(s *Settings) *zerolog.Level { return &s.LogLevel })},
 	{"ui.showConsoleProgress", "true", "Whether stages get progress bars when standard error is a terminal.",
