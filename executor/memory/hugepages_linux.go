@@ -20,7 +20,7 @@ func preferHugePages(size int64) {
 		return
 	}
 	// The kernel refuses a block that the machine could never back, and Go then exits.
-	size = min(size, int64(system.Totalram)*int64(system.Unit)/4, maxHugePages) //nolint:unconvert // the types vary by platform
-	_ = syscall.Madvise(make([]byte, size), syscall.MADV_HUGEPAGE)              // a kernel without them only says no
+	size = min(size, int64(system.Totalram)*int64(system.Unit)/4, maxHugePages)
+	_ = syscall.Madvise(make([]byte, size), syscall.MADV_HUGEPAGE) // a kernel without them only says no
 	debug.FreeOSMemory()
 }
