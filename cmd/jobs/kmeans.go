@@ -73,7 +73,10 @@ type pointFile struct {
 var readPoints = rdd.Define("jobs.readPoints", func(sc *rdd.Context, f pointFile) rdd.RDD[point] {
 	return rdd.ParseTextFile(sc, f.Path, func(line string) (point, error) {
 		p := make(point, 0, f.Dimensions)
-		for field := range strings.FieldsSeq(line) {
+		for field := range strings.SplitSeq(strings.ReplaceAll(line, "\t", " "), " ") {
+			if field == "" {
+				continue
+			}
 			x, err := strconv.ParseFloat(field, 64)
 			if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
 				return nil, fmt.Errorf("%.40q is not a number: use a decimal point, and spaces or tabs between numbers", field)
