@@ -122,23 +122,6 @@ func (r *cachedRecords[T]) eachWatched(t *executor.Task, d *dataset, yield func(
 }
 
 // Frames implements cache.Records.
-func (r *cachedRecords[T]) Frames() blocks.Frames { return &recordFrames[T]{cachedRecords: r} }
-
-type recordFrames[T any] struct {
-	*cachedRecords[T]
-	next    int
-	encoder codec.Writer
-}
-
-func (*recordFrames[T]) Close() {}
-
-func (f *recordFrames[T]) Next() ([]byte, error) {
-	w := &f.encoder
-	for w.Buf = nil; f.next < f.records.Len() && len(w.Buf) < blocks.FrameSize && w.Err == nil; f.next++ {
-		f.codec.Encode(w, f.records.At(f.next))
-	}
-	if len(w.Buf) == 0 && w.Err == nil {
-		return nil, io.EOF
-	}
-	return w.Buf, w.Err
+func (r *cachedRecords[T]) Frames() blocks.Frames {
+	return &recordFrames[T]{codec: r.codec, count: r.records.Len(), at: r.records.At}
 }

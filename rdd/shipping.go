@@ -1,7 +1,7 @@
 package rdd
 
 import (
-	"cmp"
+	"io"
 	"iter"
 	"slices"
 
@@ -27,25 +27,34 @@ func ship[V any](d *dataset, lists int, list func(i int) []V) error {
 	defer block.Abort()
 	for i := range lists {
 		values := list(i)
-		if err := appendRecords(block, i, c, len(values), func(j int) *V { return &values[j] }); err != nil {
+		frames := &recordFrames[V]{codec: c, count: len(values), at: func(j int) *V { return &values[j] }}
+		if err := block.AppendAll(i, frames); err != nil {
 			return err
 		}
 	}
 	return block.Commit()
 }
 
-// appendRecords encodes n records into a segment of a block.
-func appendRecords[T any](block *blocks.Writer, segment int, c codec.Codec[T], n int, at func(int) *T) error {
-	var w codec.Writer
-	for i := range n {
-		if c.Encode(&w, at(i)); len(w.Buf) >= blocks.FrameSize || i == n-1 {
-			if err := cmp.Or(w.Err, block.Append(segment, w.Buf)); err != nil {
-				return err
-			}
-			w.Buf = w.Buf[:0]
-		}
+// recordFrames is the blocks.Frames of some records, encoded as they are asked for.
+type recordFrames[T any] struct {
+	codec       codec.Codec[T]
+	at          func(int) *T
+	next, count int
+	encoder     codec.Writer
+}
+
+func (*recordFrames[T]) Close() {}
+
+func (f *recordFrames[T]) Next() ([]byte, error) {
+	w := &f.encoder
+	if f.next == f.count && w.Err == nil {
+		return nil, io.EOF
 	}
-	return nil
+	// The caller may keep a frame, so each gets a buffer of its own.
+	for w.Buf = make([]byte, 0, min(cap(w.Buf), 2*blocks.FrameSize)); f.next < f.count && len(w.Buf) < blocks.FrameSize && w.Err == nil; f.next++ {
+		f.codec.Encode(w, f.at(f.next))
+	}
+	return w.Buf, w.Err
 }
 
 // shipped reads one of those lists in a task, and adds its length to count.

@@ -1,9 +1,15 @@
 package blocks
 
+import "io"
+
 // Frames gives one frame after another, and then io.EOF.
 type Frames interface {
 	Next() ([]byte, error)
 	Close()
+}
+
+func isEnd(err error) bool {
+	return err == io.EOF //nolint:errorlint // the failure of a user's marshaler may wrap io.EOF
 }
 
 // Provide lets peers fetch blocks that are kept in some other form, and encoded

@@ -2,7 +2,6 @@ package blocks
 
 import (
 	"encoding/binary"
-	"errors"
 	"io"
 
 	"github.com/vonk/vonk/executor/codec"
@@ -62,7 +61,7 @@ func (a *answer) nextFrame() (frame []byte, err error) {
 			return nil, err
 		}
 	}
-	if frame, err = a.open.Next(); errors.Is(err, io.EOF) {
+	if frame, err = a.open.Next(); isEnd(err) {
 		a.open.Close()
 		a.open, a.Parts, a.Skip = nil, a.Parts[1:], 0
 		return nil, nil

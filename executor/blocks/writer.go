@@ -67,6 +67,21 @@ func (w *Writer) Append(segment int, frame []byte) error {
 	return w.write(frame)
 }
 
+// AppendAll copies every frame that is left to the end of a segment.
+func (w *Writer) AppendAll(segment int, frames Frames) error {
+	for {
+		frame, err := frames.Next()
+		if isEnd(err) {
+			return nil
+		} else if err == nil {
+			err = w.Append(segment, frame)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
 func (w *Writer) write(data []byte) error {
 	if err := w.store.injectedFull(w.id); err != nil {
 		return explainFull(err)

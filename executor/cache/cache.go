@@ -8,8 +8,6 @@ package cache
 
 import (
 	"container/list"
-	"errors"
-	"io"
 	"sync"
 
 	"github.com/vonk/vonk/executor/blocks"
@@ -174,25 +172,11 @@ func (s *Store) evict(mayGo func(*entry) bool) bool {
 
 	defer s.budget.Give(e.size)
 	if e.toDisk {
+		block := s.disk.Create(e.key.Block(), 1)
+		defer block.Abort()
 		// If this fails the partition is merely lost, and is computed again.
-		e.toDisk = s.write(e) == nil
+		e.toDisk = block.AppendAll(0, e.records.Frames()) == nil && block.Commit() == nil
 	}
 	s.Note(e.key, e.toDisk)
 	return true
-}
-
-func (s *Store) write(e *entry) error {
-	block, frames := s.disk.Create(e.key.Block(), 1), e.records.Frames()
-	defer block.Abort()
-	for {
-		frame, err := frames.Next()
-		if errors.Is(err, io.EOF) {
-			return block.Commit()
-		} else if err == nil {
-			err = block.Append(0, frame)
-		}
-		if err != nil {
-			return err
-		}
-	}
 }
