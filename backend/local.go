@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
@@ -32,14 +31,8 @@ func (l Local) Configure(node *rpcenv.Config, store *blocks.Config) {
 
 // Start implements SchedulerBackend.
 func (l Local) Start(_ context.Context, d *Driver) error {
-	resources := task.Resources{}
-	for name, amount := range l.Resources {
-		for address := range amount {
-			resources[name] = append(resources[name], strconv.Itoa(address))
-		}
-	}
 	config := executor.Config{
-		Identity: executor.Identity{Host: "localhost", Cores: l.Cores, Memory: l.Memory, Resources: resources},
+		Identity: executor.Identity{Host: "localhost", Cores: l.Cores, Memory: l.Memory, Resources: task.NumberedResources(l.Resources, 1, 0)},
 		Limits:   l.Limits, Blocks: d.Blocks, Program: l.Program,
 	}
 	config.Faults = executor.ServeFaults(d.Env, config)

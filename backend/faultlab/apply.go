@@ -44,11 +44,7 @@ func (l *Lab) startsWith(id int) bool {
 	if l.cluster == nil {
 		return l.roster.starting("")
 	}
-	c, each := l.cluster, 1
-	if app := c.Application; app.ExecutorCores > 0 {
-		each = min(c.Cores/app.ExecutorCores, int(c.Memory/app.ExecutorMemory))
-	}
-	return id < c.Workers*each
+	return id < l.cluster.Workers*l.cluster.ExecutorsPerWorker()
 }
 
 func (s site) Apply(f inject.Fault) (heal func(), err error) {

@@ -4,14 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
 )
-
-func executorName(id task.ExecutorID) string { return executorRole + "/" + strconv.Itoa(int(id)) }
 
 // member is an executor that has made itself known.
 type member struct {
@@ -47,7 +44,7 @@ func newRoster() *roster {
 func (r *roster) learn(m executor.RegisterExecutor) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if name := executorName(m.Executor); r.byName[name] == nil {
+	if name := m.Executor.Node(); r.byName[name] == nil {
 		r.byName[name], r.nodeAt[m.Address] = &member{id: m.Executor, name: name, worker: m.Host, address: m.Address}, name
 	}
 }
@@ -56,7 +53,7 @@ func (r *roster) learn(m executor.RegisterExecutor) {
 func (r *roster) add(id task.ExecutorID) (e *member, orders []*standingOrder) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if e = r.byName[executorName(id)]; e.gone {
+	if e = r.byName[id.Node()]; e.gone {
 		return e, nil
 	}
 	e.added, r.live[id] = true, e
@@ -71,7 +68,7 @@ func (r *roster) add(id task.ExecutorID) (e *member, orders []*standingOrder) {
 func (r *roster) remove(id task.ExecutorID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.byName[executorName(id)].gone, r.anyGone = true, true
+	r.byName[id.Node()].gone, r.anyGone = true, true
 	delete(r.live, id)
 }
 

@@ -126,12 +126,12 @@ func (c *catalogue) occurrence(value any, local bool) (o inject.Occurrence, know
 	o.Value = value
 	if subject, inside := c.subjects[t]; inside {
 		if subject != nil {
-			o.Sender = executorName(task.ExecutorID(reflect.ValueOf(value).FieldByIndex(subject).Int()))
+			o.Sender = task.ExecutorID(reflect.ValueOf(value).FieldByIndex(subject).Int()).Node()
 		}
 		return o, true
 	}
 	r, known := c.routes[t]
-	if o.Sender, o.Receiver = driverRole, executorName(0); r.sender == executorRole {
+	if o.Sender, o.Receiver = driverRole, task.ExecutorID(0).Node(); r.sender == executorRole {
 		o.Sender, o.Receiver = o.Receiver, o.Sender
 	}
 	return o, known && local

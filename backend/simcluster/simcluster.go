@@ -145,7 +145,7 @@ func (p *process) start(identity executor.Identity) (err error) {
 	}
 	c := p.cluster
 	node := c.node
-	node.Name = fmt.Sprint("executor/", identity.ID)
+	node.Name = identity.ID.Node()
 	c.workerOf[node.Name] = identity.Host
 	if p.env, err = rpcenv.New(node); err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -148,19 +147,17 @@ func (c *Cluster) spawnWorker(env *rpcenv.Env, i int) (actors.Ref, error) {
 	}))
 }
 
-// resources makes up enough addresses for all the executors that fit on a worker.
+// ExecutorsPerWorker returns how many of the application's executors fit on a worker.
+func (c *Cluster) ExecutorsPerWorker() int {
+	app := c.Application
+	if app.ExecutorCores == 0 {
+		return 1
+	}
+	return max(min(c.Cores/app.unit(), int(c.Memory/max(app.ExecutorMemory, 1))), 1)
+}
+
 func (c *Cluster) resources(worker int) task.Resources {
-	app, executors := c.Application, 1
-	if app.ExecutorCores > 0 {
-		executors = max(min(c.Cores/app.unit(), int(c.Memory/max(app.ExecutorMemory, 1))), 1)
-	}
-	resources := task.Resources{}
-	for name, amount := range app.ExecutorResources {
-		for i := range executors * amount {
-			resources[name] = append(resources[name], strconv.Itoa(worker*executors*amount+i))
-		}
-	}
-	return resources
+	return task.NumberedResources(c.Application.ExecutorResources, c.ExecutorsPerWorker(), worker)
 }
 
 // Node returns the latest Env of that name, or nil if there is no such node.

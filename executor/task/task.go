@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"strconv"
 	"time"
 )
 
@@ -25,6 +26,9 @@ type (
 	// ExecutorID names an executor. A replacement gets a new one.
 	ExecutorID int
 )
+
+// Node returns the executor's name in fault plans, reports and simulations.
+func (id ExecutorID) Node() string { return "executor/" + strconv.Itoa(int(id)) }
 
 // StageAttempt names one submission of a stage, and so one task set.
 type StageAttempt struct {
@@ -51,6 +55,18 @@ type Description struct {
 // Resources lists, by name, the addresses of things that tasks may not share,
 // such as {"gpu": {"0", "1"}}.
 type Resources map[string][]string
+
+// NumberedResources makes up addresses for a worker that states none: enough for some
+// executors that each need amounts, and apart from those of every other such worker.
+func NumberedResources(amounts map[string]int, executors, worker int) Resources {
+	resources := Resources{}
+	for name, amount := range amounts {
+		for i := range executors * amount {
+			resources[name] = append(resources[name], strconv.Itoa(worker*executors*amount+i))
+		}
+	}
+	return resources
+}
 
 // Location says which executor holds a block, and where it listens.
 type Location struct {

@@ -102,7 +102,7 @@ func (b *switchboard) party(node string, ref actors.Ref) string {
 	case ref.Name == master || onDriver(ref.Name):
 		return ref.Name
 	case ref.Address == "" && node == driver && ref.Name == "executor": // a local master
-		return executorName(0)
+		return task.ExecutorID(0).Node()
 	case ref.Address == "":
 		return node
 	}
@@ -113,7 +113,7 @@ func (b *switchboard) party(node string, ref actors.Ref) string {
 func (r *run) onMessage(at time.Duration, node string, e actors.Envelope) {
 	r.now = max(r.now, at)
 	if m, ok := e.Message.(executor.RegisterExecutor); ok {
-		r.parties[m.Address] = executorName(m.Executor)
+		r.parties[m.Address] = m.Executor.Node()
 	}
 	r.serial++
 	m := message{serial: r.serial, at: r.now, name: reflect.TypeOf(e.Message).Name(), from: r.party(node, e.From), to: r.party(node, e.To)}
@@ -164,27 +164,27 @@ func (r *run) read(m *message, value any) {
 		m.about, m.from = r.party("", v.Peer), m.to
 		r.onLinkEnded(m.to, m.about, "its link to "+m.about+" has ended")
 	case standalone.ProcessExited:
-		m.about, m.from = executorName(v.Executor), m.to
+		m.about, m.from = v.Executor.Node(), m.to
 		r.onLinkEnded(m.to, m.about, "the process of "+m.about+" has exited")
 	case standalone.LaunchExecutor:
-		m.about = executorName(v.Executor)
+		m.about = v.Executor.Node()
 		r.hosts[m.about] = m.to
 	case standalone.ExecutorAdded:
-		m.about = executorName(v.Executor)
+		m.about = v.Executor.Node()
 		r.hosts[m.about] = tidy(v.Worker)
 	case standalone.ExecutorStateChanged:
-		if m.about, m.remark = executorName(v.Executor), "running"; v.Exit != nil {
+		if m.about, m.remark = v.Executor.Node(), "running"; v.Exit != nil {
 			m.remark = "exited"
 		}
 	case standalone.KillExecutors:
 		if len(v.Executors) > 0 {
-			m.about = executorName(v.Executors[0])
+			m.about = v.Executors[0].Node()
 		}
 	case executor.RegisterExecutor, executor.ExecutorRunning: // the sender says it
 	default:
 		if fields := reflect.ValueOf(value); fields.Kind() == reflect.Struct {
 			if field := fields.FieldByName("Executor"); field.IsValid() && field.Type() == reflect.TypeFor[task.ExecutorID]() {
-				m.about = executorName(task.ExecutorID(field.Int()))
+				m.about = task.ExecutorID(field.Int()).Node()
 			}
 		}
 	}

@@ -135,7 +135,7 @@ func (r *run) failJob(id task.JobID, text string, why cause) {
 }
 
 func (r *run) onExecutorAdded(e backend.ExecutorAdded) {
-	lane := timeline.Lane{Span: timeline.Span{From: r.now, To: never}, Name: executorName(e.Executor), Host: tidy(e.Host), Slots: e.Slots}
+	lane := timeline.Lane{Span: timeline.Span{From: r.now, To: never}, Name: e.Executor.Node(), Host: tidy(e.Host), Slots: e.Slots}
 	r.executors[e.Executor], r.hosts[lane.Name] = &executorLife{Lane: lane, silent: never}, lane.Host
 }
 
@@ -193,5 +193,3 @@ func (r *run) onOutputsLost(e dagscheduler.OutputsLost) {
 	}
 	r.note(why, losing, scheduler, "writes off "+losses{MapOutputs: e.MapOutputs, CachedPartitions: e.CachedPartitions}.String())
 }
-
-func executorName(id task.ExecutorID) string { return fmt.Sprint("executor/", id) }

@@ -57,7 +57,7 @@ func (p phrases) String() string { return cmp.Or(strings.Join(p, ", "), nothing)
 func (l losses) String() string {
 	var p phrases
 	if len(l.Executors) == 1 {
-		p = append(p, executorName(l.Executors[0]))
+		p = append(p, l.Executors[0].Node())
 	} else {
 		p.add(len(l.Executors), "executor")
 	}
