@@ -146,7 +146,7 @@ func floatBits(f float64) uint64 {
 }
 
 // hashString has one path for the usual lengths. In text they follow no pattern, so
-// each branch on them would be guessed wrong.
+// each branch on them would be guessed wrong. The method and constants are wyhash's.
 func hashString(s string) uint64 {
 	n := len(s)
 	if n < 4 || n > 16 {

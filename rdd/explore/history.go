@@ -115,7 +115,7 @@ func (h *history) explains(failed []span) bool {
 			if f.Message == "" {
 				earlier++
 			}
-			during = during || f.Fault.Lasts() && f.Fault != fault.Kill && f.Fault != fault.Drain && !f.until().Before(attempt.from)
+			during = during || f.Fault.Lasts() && f.Fault != fault.Kill && !f.until().Before(attempt.from)
 		}
 		if during {
 			continue

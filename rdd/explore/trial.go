@@ -164,7 +164,7 @@ func (l *lab[R]) watchForHang(cluster *simcluster.Cluster, m *monitor, plan faul
 // workers that have drained.
 func heals(plan fault.Plan) bool {
 	return !slices.ContainsFunc(plan, func(r fault.Rule) bool {
-		endless := r.Do.Lasts() && r.Do != fault.Drain && (r.Do != fault.Kill || !isExecutor(r.Target))
+		endless := r.Do.Lasts() && (r.Do != fault.Kill || !isExecutor(r.Target))
 		return endless && r.For == 0 || r.On != "" && r.Nth == 0
 	})
 }
