@@ -51,10 +51,9 @@ type Settings struct {
 	MaxResult, MaxDirectResult, MaxMessage int64
 	MaxPartition, MaxLine                  int64
 
-	EventLog   string
+	monitoring
 	ProfileDir string
 	LogLevel   zerolog.Level
-	Progress   bool
 
 	Seed  uint64
 	Trace string

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -21,7 +22,9 @@ type Entry struct {
 const mib = 1 << 20
 
 // Table lists every setting.
-var Table = []Entry{
+var Table = slices.Concat(general, monitoringEntries, allocationEntries)
+
+var general = []Entry{
 	{"master", "local[*]", "Where jobs run.",
 		parsed("URL", parseMaster, func(s *Settings) *Master { return &s.Master })},
 	{"app.name", "", "The application's name. By default, the program's.",
@@ -117,14 +120,10 @@ var Table = []Entry{
 		size(1, 1, func(s *Settings) *int64 { return &s.MaxPartition })},
 	{"files.maxLineBytes", "64MiB", "The longest line that is read. A longer one fails the job.",
 		size(1, 1, func(s *Settings) *int64 { return &s.MaxLine })},
-	{"eventLog.file", "", "A file to write the application's events to.",
-		text(func(s *Settings) *string { return &s.EventLog })},
 	{"profile.dir", "", "A folder in which the driver and each executor write a CPU profile, on their own machines.",
 		text(func(s *Settings) *string { return &s.ProfileDir })},
 	{"log.level", "warn", "What is logged to standard error: trace, debug, info, warn, error or disabled.",
 		parsed("word", parseLevel, func(s *Settings) *zerolog.Level { return &s.LogLevel })},
-	{"ui.showConsoleProgress", "true", "Whether stages get progress bars when standard error is a terminal.",
-		boolean(func(s *Settings) *bool { return &s.Progress })},
 	{"debug.checkReadOnly", "", "Whether tasks check that no step changes a cached record or a broadcast, which is slow. By default only on `sim`.",
 		boolean(func(s *Settings) *bool { return &s.CheckReadOnly })},
 	{"faults.file", "", "A YAML file with a [fault plan](fault-plans.md) to inject.",
