@@ -67,6 +67,9 @@ type ApplicationDescription struct {
 	Driver string
 	// MaxCores caps the application. Zero takes all that there is.
 	MaxCores int
+	// ExecutorLimit is how many executors it wants at present, which may be none.
+	// It is nil without dynamic allocation.
+	ExecutorLimit *int
 	// ExecutorCores is the size of an executor. With zero, each worker runs one
 	// with all the cores that it gives the application.
 	ExecutorCores  int

@@ -72,7 +72,9 @@ type (
 		Term     Term
 		Belief   Belief
 	}
-	// KillExecutors asks for executors to be ended and replaced.
+	// RequestExecutors sets the application's ExecutorLimit. Lowering it ends no executor.
+	RequestExecutors struct{ Total int }
+	// KillExecutors asks for executors to be ended, and replaced if the limit allows.
 	KillExecutors struct{ Executors []task.ExecutorID }
 	// UnregisterApplication says that the application has ended in good order.
 	UnregisterApplication struct{}
@@ -212,6 +214,7 @@ func init() {
 	rpcenv.Register[LaunchExecutor]()
 	rpcenv.Register[KillExecutor]()
 	rpcenv.Register[RegisterApplication]()
+	rpcenv.Register[RequestExecutors]()
 	rpcenv.Register[KillExecutors]()
 	rpcenv.Register[UnregisterApplication]()
 	rpcenv.Register[RegisteredApplication]()
