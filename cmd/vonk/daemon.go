@@ -17,6 +17,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend/standalone"
 	"github.com/vonk/vonk/backend/ui"
+	"github.com/vonk/vonk/backend/ui/web"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -93,11 +94,11 @@ func (d *daemon) run(start func(*rpcenv.Env) (actors.Ref, error), drain *standal
 		_, _ = env.System().Stop(closing, endpoint), env.Close(closing) // the process ends either way
 	}()
 
-	config := ui.ServerConfig{Host: d.host, Port: int(d.uiPort), Health: func() error { return *d.sick.Load() }}
+	config := web.Config{Host: d.host, Port: int(d.uiPort), HealthAlone: true, Health: func() error { return *d.sick.Load() }}
 	if !d.flags.Changed("ui-port") {
 		config.Tries = uiTries
 	}
-	server, err := ui.Serve(config)
+	server, err := web.Serve(config)
 	if err != nil {
 		return fmt.Errorf("%w (see --ui-port)", err)
 	}
