@@ -22,10 +22,12 @@ const (
 	Time
 	// Bytes is held as text.
 	Bytes
+	// JSON is a value of any other shape, such as a list, held as JSON text.
+	JSON
 )
 
 func (k Kind) String() string {
-	if names := [...]string{"null", "string", "bool", "int", "float", "decimal", "date", "time", "bytes"}; int(k) < len(names) {
+	if names := [...]string{"null", "string", "bool", "int", "float", "decimal", "date", "time", "bytes", "json"}; int(k) < len(names) {
 		return names[k]
 	}
 	return fmt.Sprintf("kind %d", uint8(k))
@@ -35,6 +37,49 @@ func (k Kind) String() string {
 type Column struct {
 	Name string
 	Kind Kind
+	// A Decimal has up to Precision digits, of which Scale follow the point. An Int has
+	// a Precision only if it is known to have values that a Float cannot hold.
+	Precision, Scale int
+}
+
+// Union returns the columns of several files, in order of first appearance. Where the
+// kinds of one name differ it gets a kind that holds both, which is JSON if no other does.
+func Union(files ...[]Column) []Column {
+	var all []Column
+	places := map[string]int{}
+	for _, columns := range files {
+		for _, c := range columns {
+			if i, known := places[c.Name]; known {
+				all[i] = all[i].Widen(c)
+			} else {
+				places[c.Name], all = len(all), append(all, c)
+			}
+		}
+	}
+	return all
+}
+
+// Widen returns c with a kind that also holds the values of other.
+func (c Column) Widen(other Column) Column {
+	const int64Digits = 19
+	a, b := c, other
+	if a.Kind > b.Kind {
+		a, b = b, a
+	}
+	switch {
+	case a.Kind == Null, a.Kind == Date && b.Kind == Time, a.Kind == String && b.Kind == Bytes:
+	case a.Kind == Int && b.Kind == Float && a.Precision == 0:
+	case a.Kind == Int && b.Kind == Decimal:
+		b.Precision = max(b.Precision, int64Digits+b.Scale)
+	case a.Kind == b.Kind:
+		whole := max(a.Precision-a.Scale, b.Precision-b.Scale)
+		b.Scale = max(a.Scale, b.Scale)
+		b.Precision = whole + b.Scale
+	default:
+		b = Column{Kind: JSON}
+	}
+	b.Name = c.Name
+	return b
 }
 
 // Row is a record whose columns are not known until the program runs. It has a value
