@@ -34,7 +34,10 @@ func (d *DriverEndpoint) onRegisterExecutor(ctx actors.Context, m executor.Regis
 	}
 	e := &executorData{RegisterExecutor: m, ref: ctx.Sender()}
 	d.executors[m.Executor], d.byRef[e.ref] = e, e
-	ctx.Publish(ExecutorAdded{Executor: m.Executor, Host: m.Host, Rack: m.Rack, Cores: m.Cores, Slots: d.config.Slots(m.Cores, m.Resources), Resources: m.Resources})
+	ctx.Publish(ExecutorAdded{
+		Executor: m.Executor, Host: m.Host, Rack: m.Rack, Cores: m.Cores, Slots: d.config.Slots(m.Cores, m.Resources), Resources: m.Resources,
+		Address: m.Address, Keeper: m.Keeper,
+	})
 	ctx.Reply(executor.RegisteredExecutor{})
 }
 

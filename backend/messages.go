@@ -65,6 +65,9 @@ type (
 		// Slots is how many tasks it can run at once.
 		Slots     int            `json:"slots"`
 		Resources task.Resources `json:"resources,omitempty"`
+		// Address and Keeper lead to its goroutines and its log, while the driver runs.
+		Address string          `json:"-"`
+		Keeper  executor.Keeper `json:"-"`
 	}
 	// ExecutorRemoved says that an executor was lost, or has drained.
 	ExecutorRemoved struct {

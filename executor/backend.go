@@ -113,7 +113,7 @@ func (b *Backend) register(ctx actors.Context) {
 	b.driver = rpcenv.Connect(ctx, c.Driver, DriverEndpointName)
 	ctx.Send(b.driver, RegisterExecutor{
 		Location: task.Location{Executor: c.ID, Address: c.Blocks.Address()},
-		Host:     c.Host, Rack: c.Rack, Cores: c.Cores, Resources: c.Resources,
+		Host:     c.Host, Rack: c.Rack, Cores: c.Cores, Resources: c.Resources, Keeper: Keeper{c.Worker, c.App},
 	})
 }
 

@@ -20,7 +20,12 @@ type RegisterExecutor struct {
 	Rack      string `json:",omitempty"`
 	Cores     int
 	Resources task.Resources `json:",omitempty"`
+	Keeper    Keeper         `json:"-"`
 }
+
+// Keeper says where an executor's log is: on the worker at an address, under the
+// id that the application has there. It is zero if there is no worker.
+type Keeper struct{ Worker, App string }
 
 // RegisteredExecutor is the DriverEndpoint's yes.
 type RegisteredExecutor struct{}

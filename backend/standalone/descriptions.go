@@ -37,6 +37,8 @@ type WorkerDescription struct {
 	Resources task.Resources `json:",omitempty"`
 	// AllowFaults repeats that of its LauncherConfig, for drivers to see.
 	AllowFaults bool `json:",omitempty"`
+	// UI is the URL of its pages, if it has any.
+	UI string `json:"-"`
 }
 
 // ExecutorDescription is what an executor holds of its worker, and how far it is.
@@ -65,6 +67,8 @@ type ApplicationDescription struct {
 	Name string
 	// Driver is where executors register, and workers fetch files.
 	Driver string
+	// UI is the URL of the driver's pages, if it has any.
+	UI string `json:"-"`
 	// MaxCores caps the application. Zero takes all that there is.
 	MaxCores int
 	// ExecutorLimit is how many executors it wants at present, which may be none.

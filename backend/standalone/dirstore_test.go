@@ -34,8 +34,8 @@ func TestStateOfVersionOneIsRead(t *testing.T) {
 	registered := time.Date(2026, time.January, 1, 12, 0, 0, 0, time.UTC)
 	m := r.masters["m"]
 	if diff := cmp.Diff([]ApplicationState{
-		{ID: "app-20260101120000-0000-9f2a", Name: "stray", State: Killed, Reason: "it was killed with vonk kill", Registered: registered},
-		{ID: fixtureApp, Name: "report", State: Waiting, Reason: "the master is recovering", Registered: registered},
+		{ID: "app-20260101120000-0000-9f2a", Name: "stray", State: Killed, Reason: "it was killed with vonk kill", Registered: registered, Ended: registered.Add(5 * time.Minute), Driver: "b:1"},
+		{ID: fixtureApp, Name: "report", State: Waiting, Reason: "the master is recovering", Registered: registered, Driver: "a:1"},
 	}, m.state().Applications); diff != "" {
 		t.Fatal(diff)
 	}

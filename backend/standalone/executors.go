@@ -51,6 +51,7 @@ func (m *Master) removeExecutor(e *executorInfo, reason string, appsFault bool) 
 		w.taken[name] = without(w.taken[name], addresses)
 	}
 	m.freed = append(m.freed, w)
+	m.remember(e, reason)
 	m.tell(app, ExecutorUpdated{Executor: e.Executor, Reason: reason, AppsFault: appsFault, NeverRan: !e.Running && !e.draining})
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -17,9 +15,6 @@ import (
 	"github.com/vonk/vonk/executor/scratch"
 	"github.com/vonk/vonk/rpcenv"
 )
-
-// retainedLogs is how many ended applications a worker keeps the logs of.
-const retainedLogs = 100
 
 // LauncherConfig describes a ProcessLauncher.
 type LauncherConfig struct {
@@ -43,6 +38,8 @@ type ProcessLauncher struct {
 	mu sync.Mutex
 	// logging counts the open logs of each application.
 	logging map[string]int
+	// tails stands in for the logs when there is no work folder, oldest first.
+	tails []executorTail
 	// children holds the processes that are running.
 	children map[ExecutorKey]*childHandle
 }
@@ -52,6 +49,7 @@ func NewProcessLauncher(env *rpcenv.Env, config LauncherConfig) *ProcessLauncher
 	l := &ProcessLauncher{env: env, config: config, logging: map[string]int{}, children: map[ExecutorKey]*childHandle{}, cache: &fileCache{
 		env: env, dir: filepath.Join(config.WorkDir, "cache"), limit: config.CacheSize, busy: map[string]chan struct{}{},
 	}}
+	env.Serve(logService, rpcenv.Answer(l.readLog))
 	if config.AllowFaults {
 		env.Serve(SignalService, rpcenv.Answer(l.signal))
 	}
@@ -77,10 +75,13 @@ func (l *ProcessLauncher) Launch(ctx actors.Context, identity executor.Identity,
 func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, app ApplicationDescription, started func()) (executor.Exit, error) {
 	spec := ExecutorSpec{Identity: identity, Host: l.config.Host, Settings: app.Settings, Files: map[string]string{}, AllowFaults: l.config.AllowFaults}
 	spec.Advertise, _, _ = net.SplitHostPort(identity.Worker)
-	child := childProcess{output: os.Stderr}
+	var child childProcess
+	key := ExecutorKey{identity.App, identity.ID}
 	scratchParent := app.LocalDir
 
-	if l.config.WorkDir != "" {
+	if l.config.WorkDir == "" {
+		child.output = l.openTail(key)
+	} else {
 		home, err := scratch.Make(scratch.NewPath(l.config.WorkDir))
 		if err != nil {
 			return executor.Exit{}, err
@@ -89,7 +90,7 @@ func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, a
 		if app, err = l.stage(ctx, app, home.Path()); err != nil {
 			return executor.Exit{}, err
 		}
-		log, closeLog, err := l.openLog(identity)
+		log, closeLog, err := l.openLog(key)
 		if err != nil {
 			return executor.Exit{}, err
 		}
@@ -111,7 +112,6 @@ func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, a
 	child.env = slices.Concat(os.Environ(), app.Env, []string{specVariable + "=" + string(encoded), rpcenv.SecretVariable + "=" + l.config.Secret})
 	child.words = app.words()
 	handle := &childHandle{ended: make(chan struct{})}
-	key := ExecutorKey{identity.App, identity.ID}
 	defer l.forget(key)
 	return child.run(ctx, handle, func() {
 		l.remember(key, handle)
@@ -148,34 +148,4 @@ func (l *ProcessLauncher) stage(ctx context.Context, app ApplicationDescription,
 		provide(&app.Files[i], "files")
 	}
 	return app, err
-}
-
-// openLog also removes the logs of the oldest applications.
-func (l *ProcessLauncher) openLog(identity executor.Identity) (_ io.Writer, closeLog func(), _ error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	logs := filepath.Join(l.config.WorkDir, "logs")
-	apps := newestFirst(logs)
-	for _, old := range apps[min(len(apps), retainedLogs):] {
-		if l.logging[old.Name()] == 0 {
-			_ = os.RemoveAll(filepath.Join(logs, old.Name()))
-		}
-	}
-	dir := filepath.Join(logs, filepath.Base(identity.App))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, nil, err
-	}
-	file, err := os.Create(filepath.Join(dir, fmt.Sprintf("executor-%d.log", identity.ID)))
-	if err != nil {
-		return nil, nil, err
-	}
-	l.logging[identity.App]++
-	return file, func() {
-		_ = file.Close()
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if l.logging[identity.App]--; l.logging[identity.App] == 0 {
-			delete(l.logging, identity.App)
-		}
-	}, nil
 }

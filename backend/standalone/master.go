@@ -20,6 +20,8 @@ type MasterConfig struct {
 	Standby bool
 	// AllowFaults tells drivers that they may run fault plans here.
 	AllowFaults bool
+	// UI is the URL of its pages, for those of its workers to link to.
+	UI string
 }
 
 // Master is the actor that divides workers among applications.
@@ -47,6 +49,8 @@ type Master struct {
 	finished       []appRecord
 	registeredApps int
 	review         *actors.Timer
+	// ended holds the latest executors to end, oldest first.
+	ended []ExecutorState
 }
 
 // NewMaster returns the actor, to be spawned as MasterName.
@@ -89,6 +93,8 @@ func (m *Master) Receive(ctx actors.Context, msg any) {
 		m.completeRecovery(ctx)
 	case RequestMasterState:
 		ctx.Reply(m.state())
+	case RequestExecutorStates:
+		ctx.Reply(m.executorStates(msg.App))
 	case KillApplication:
 		m.onKillApplication(ctx, msg)
 	case written:

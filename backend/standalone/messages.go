@@ -46,7 +46,11 @@ type (
 // From the Master to a Worker.
 type (
 	// RegisteredWorker accepts a worker.
-	RegisteredWorker struct{ Term Term }
+	RegisteredWorker struct {
+		Term Term
+		// UI is the URL of the master's pages, if it has any.
+		UI string `json:"-"`
+	}
 	// RegisterWorkerFailed refuses one, for good.
 	RegisterWorkerFailed struct{ Reason string }
 	// LaunchExecutor has the worker start an executor.

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/vonk/vonk/backend/ui/web"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/rpcenv"
@@ -93,6 +94,7 @@ func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit
 	defer os.RemoveAll(spec.Home) // in case the worker is dead
 	defer store.Close()
 
+	web.Offer(env)
 	exits := make(chan executor.Exit, 2)
 	config := executor.Config{Identity: spec.Identity, Limits: setup.Limits, Blocks: store, Program: setup.Program}
 	if spec.AllowFaults {

@@ -45,6 +45,7 @@ type WorkerState struct {
 	ResourcesUsed task.Resources `json:"resourcesUsed,omitempty"`
 	Draining      bool           `json:"draining"`
 	AllowFaults   bool           `json:"allowFaults,omitempty"`
+	UI            string         `json:"ui,omitempty"`
 }
 
 // ApplicationState describes an application.
@@ -57,10 +58,14 @@ type ApplicationState struct {
 	Registered time.Time `json:"registered"`
 	Executors  int       `json:"executors"`
 	Cores      int       `json:"cores"`
+	Ended      time.Time `json:"ended,omitzero"`
+	// Driver is its address, and UI the URL of its pages while it lives.
+	Driver string `json:"driver"`
+	UI     string `json:"ui,omitempty"`
 }
 
 func (r appRecord) state() ApplicationState {
-	return ApplicationState{ID: r.ID, Name: r.Name, State: r.State, Reason: r.Reason, Registered: r.Registered}
+	return ApplicationState{ID: r.ID, Name: r.Name, State: r.State, Reason: r.Reason, Registered: r.Registered, Ended: r.Ended, Driver: r.Driver}
 }
 
 func (w *workerInfo) state() WorkerState {
@@ -71,7 +76,7 @@ func (w *workerInfo) state() WorkerState {
 	return WorkerState{
 		ID: w.ID, Address: w.Address, Platform: w.Platform, Rack: w.Rack, Draining: w.draining,
 		Cores: w.Cores, CoresUsed: w.Cores - w.freeCores, Memory: w.Memory, MemoryUsed: w.Memory - w.freeMemory,
-		Resources: w.Resources, ResourcesUsed: used, AllowFaults: w.AllowFaults,
+		Resources: w.Resources, ResourcesUsed: used, AllowFaults: w.AllowFaults, UI: w.UI,
 	}
 }
 
@@ -85,6 +90,7 @@ func (m *Master) state() MasterState {
 	}
 	for _, app := range m.apps {
 		a := app.record.state()
+		a.UI = app.UI
 		if a.State, a.Executors, a.Cores = Running, len(app.executors), app.cores; a.Executors == 0 {
 			a.State = Waiting
 			a.Reason, _ = m.whyNoExecutor(app)

@@ -44,6 +44,7 @@ type Worker struct {
 	executors map[ExecutorKey]*process
 	// hadMaster says that some registration has succeeded.
 	hadMaster bool
+	masterUI  string
 	draining  bool
 	// drivers holds, by address, the links that a drain has opened.
 	drivers map[string]actors.Ref
@@ -51,8 +52,8 @@ type Worker struct {
 
 type process struct {
 	ExecutorDescription
-	driver string
-	kill   func()
+	driver, appName, appUI string
+	kill                   func()
 	// deadline is pending from the start of the process until it has registered.
 	deadline *actors.Timer
 	// verdict is why the worker killed it, which says more than its exit.
@@ -110,6 +111,8 @@ func (w *Worker) Receive(ctx actors.Context, msg any) {
 		w.onDrain(ctx, m)
 	case drainOverdue:
 		w.onDrainOverdue(m)
+	case RequestWorkerStatus:
+		ctx.Reply(w.status())
 	case rpcenv.Disconnected:
 		w.onLinkEnded(ctx, m)
 	}
@@ -148,7 +151,7 @@ func (w *Worker) onRegistered(ctx actors.Context, m RegisteredWorker) {
 	if !w.accept(ctx, m.Term) {
 		return
 	}
-	w.hadMaster = true
+	w.hadMaster, w.masterUI = true, m.UI
 	ctx.Log().Info().Msgf("%s registered with the master at %s", w.config.Description.ID, w.master.Address)
 	ctx.Publish(WorkerConnected{Connected: true})
 }
@@ -191,7 +194,7 @@ func (w *Worker) onLaunchExecutor(ctx actors.Context, m LaunchExecutor) {
 	}
 	w.executors[m.ExecutorKey] = &process{
 		ExecutorDescription: ExecutorDescription{ExecutorKey: m.ExecutorKey, Cores: m.Cores, Memory: app.ExecutorMemory, Resources: m.Resources},
-		driver:              app.Driver, kill: w.config.Launcher.Launch(ctx, identity, app),
+		driver:              app.Driver, appName: app.Name, appUI: app.UI, kill: w.config.Launcher.Launch(ctx, identity, app),
 	}
 }
 

@@ -87,7 +87,7 @@ func (m *Master) onRegisterWorker(ctx actors.Context, msg RegisterWorker) {
 	}
 	w.link, m.workerByLink[ctx.Sender()] = ctx.Sender(), w
 	m.proveLeadership()
-	m.reply(ctx, RegisteredWorker{Term: m.term})
+	m.reply(ctx, RegisteredWorker{Term: m.term, UI: m.config.UI})
 	m.reconcile(ctx, w, msg.Executors, expected)
 	m.setDraining(w, msg.Draining)
 	m.freed = append(m.freed, w)

@@ -13,8 +13,6 @@ import (
 	"strconv"
 	"syscall"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
 )
 
 // answerWithin leaves room for the longest profile.
@@ -36,8 +34,8 @@ type Config struct {
 	Routes http.Handler
 	// Health, if set, says what is wrong with the process, or returns nil.
 	Health func() error
-	// Metrics, if set, is called at the first scrape, which spares every start its cost.
-	Metrics func() []prometheus.Collector
+	// Metrics, if set, adds the process's own figures to each scrape.
+	Metrics func(Samples) error
 }
 
 // Server is a listening port.
@@ -67,7 +65,7 @@ func Serve(config Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot %w", err)
 	}
-	g.next = Handler(config)
+	g.next = routes(config)
 	if !g.loopback {
 		host = cmp.Or(config.Advertise, host)
 	}

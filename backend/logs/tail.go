@@ -1,0 +1,35 @@
+package logs
+
+import (
+	"bytes"
+	"sync"
+)
+
+// tailSize is the least that a Tail keeps. It holds up to twice as much.
+const tailSize = 512 << 10
+
+// Tail keeps the end of a log in memory, for output that goes to no file. The
+// zero value is ready, and safe for concurrent use.
+type Tail struct {
+	mu   sync.Mutex
+	text []byte
+	// first is how many bytes it has let go.
+	first int64
+}
+
+func (t *Tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.text = append(t.text, p...); len(t.text) > 2*tailSize {
+		drop := len(t.text) - tailSize
+		t.text, t.first = bytes.Clone(t.text[drop:]), t.first+int64(drop)
+	}
+	return len(p), nil
+}
+
+// Page returns a piece of what is kept.
+func (t *Tail) Page(at Place) (Page, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return readPage(bytes.NewReader(t.text), t.first, t.first+int64(len(t.text)), at)
+}
