@@ -59,6 +59,10 @@ func Spend(ctx context.Context, d time.Duration) { paceOf(ctx).Spend(d) }
 // with the cause, when ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error { return paceOf(ctx).Sleep(ctx, d) }
 
+// Elapsed reads the clock of work started by Go. Only the difference between two
+// readings has a meaning. In a simulation, only Spend and Sleep move it.
+func Elapsed(ctx context.Context) time.Duration { return paceOf(ctx).Elapsed() }
+
 func paceOf(ctx context.Context) world.Pace {
 	if pace, ok := ctx.Value(paceKey{}).(world.Pace); ok {
 		return pace

@@ -24,6 +24,7 @@ func (d *DAGScheduler) onStorageChanged(ctx actors.Context, m StorageChanged) {
 		if kept != nil {
 			delete(d.persisted, m.RDD)
 			d.removeBlocks(ctx, blocks.Cache, int64(m.RDD))
+			ctx.Publish(CacheDropped{RDD: m.RDD})
 		}
 	case kept == nil:
 		d.persisted[m.RDD] = &persisted{storage: m.Storage, at: map[int][]task.Location{}}
@@ -44,10 +45,11 @@ func (d *DAGScheduler) removeBlocks(ctx actors.Context, kind blocks.Kind, owner 
 	ctx.Send(d.config.Driver, executor.RemoveBlocks{Groups: []blocks.Group{{Kind: kind, Owner: owner}}})
 }
 
-// onCacheChanges returns the holder of each last copy that is gone. One that is
-// cached where it was thought to be already must have been gone too.
-func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effects task.Effects) (gone []task.ExecutorID) {
+// onCacheChanges returns those that count, and the holder of each last copy that is
+// gone. One that is cached where it was thought to be already must have been gone too.
+func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effects task.Effects) (news []CachedCopy, gone []task.ExecutorID) {
 	for _, miss := range effects.Misses {
+		news = append(news, CachedCopy{RDD: miss.RDD, Partition: miss.Partition, Executor: miss.Executor, Gone: true})
 		if kept := d.persisted[miss.RDD]; kept != nil && kept.forget(miss.Partition, miss.Executor) {
 			gone = append(gone, miss.Executor)
 		}
@@ -57,6 +59,7 @@ func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effe
 		case kept == nil && change.Cached: // by a task that started before Unpersist
 			d.removeBlocks(ctx, blocks.Cache, int64(change.RDD))
 		case kept != nil && kept.version == change.Version:
+			news = append(news, CachedCopy{change.RDD, change.Partition, on.Executor, !change.Cached, change.Memory, change.Disk})
 			if kept.forget(change.Partition, on.Executor) {
 				gone = append(gone, on.Executor)
 			}
@@ -65,7 +68,7 @@ func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effe
 			}
 		}
 	}
-	return gone
+	return news, gone
 }
 
 // forget reports whether that was the last copy.

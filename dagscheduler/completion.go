@@ -13,7 +13,7 @@ func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
 			end.Holder = new(fetch.Holder.Executor)
 		}
 	}
-	end.Uncached = d.onCacheChanges(ctx, m.Location, m.Effects)
+	end.Cache, end.Uncached = d.onCacheChanges(ctx, m.Location, m.Effects)
 	ctx.Publish(end)
 
 	switch s := d.stages[m.Stage]; {

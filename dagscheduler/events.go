@@ -10,6 +10,14 @@ type (
 		Job task.JobID `json:"job"`
 		Properties
 		Stages []task.StageID `json:"stages"`
+		// Graph describes those stages, in the same order.
+		Graph []StageInfo `json:"graph,omitempty"`
+	}
+	// JobExtended says that a skipped stage has lost output, so that the job now needs
+	// what is behind it too. Graph has that stage, and those that are new to the job.
+	JobExtended struct {
+		Job   task.JobID  `json:"job"`
+		Graph []StageInfo `json:"graph"`
 	}
 	// StageSubmitted starts a stage attempt.
 	StageSubmitted struct {
@@ -33,6 +41,8 @@ type (
 		// Uncached has the holder of each cached partition that turned out to be gone,
 		// whether evicted or lost.
 		Uncached []task.ExecutorID `json:"uncached,omitempty"`
+		// Cache is what has changed in the caches, by this task or another.
+		Cache []CachedCopy `json:"cache,omitempty"`
 		// Updates is for the driver's accumulators. Epoch orders them: a task that read
 		// a shuffle before it changed has a lower one than any that read it after.
 		Updates []task.Update `json:"-"`
@@ -57,12 +67,28 @@ type (
 		MapOutputs       int             `json:"mapOutputs"`
 		CachedPartitions int             `json:"cachedPartitions"`
 	}
+	// CacheDropped says that all cached partitions of a dataset are gone.
+	CacheDropped struct {
+		RDD task.RDDID `json:"rdd"`
+		// Outdated says that it is still persisted, and will be cached anew.
+		Outdated bool `json:"outdated,omitempty"`
+	}
 	// JobEnd ends a job.
 	JobEnd struct {
 		Job   task.JobID `json:"job"`
 		Error string     `json:"error,omitempty"`
 	}
 )
+
+// CachedCopy is the news about one partition on one executor.
+type CachedCopy struct {
+	RDD       task.RDDID      `json:"rdd"`
+	Partition int             `json:"partition"`
+	Executor  task.ExecutorID `json:"executor"`
+	Gone      bool            `json:"gone,omitempty"`
+	Memory    int64           `json:"memoryBytes,omitempty"`
+	Disk      int64           `json:"diskBytes,omitempty"`
+}
 
 func errorText(err error) string {
 	if err == nil {

@@ -52,7 +52,7 @@ func (d *DAGScheduler) startJob(ctx actors.Context, p Properties, final *stage) 
 	if final != nil {
 		j.adopt(final)
 	}
-	ctx.Publish(JobStart{Job: j.id, Properties: p, Stages: slices.Sorted(maps.Keys(j.stages))})
+	ctx.Publish(JobStart{Job: j.id, Properties: p, Stages: slices.Sorted(maps.Keys(j.stages)), Graph: d.graph(inOrder(j.stages))})
 	if final == nil || d.complete(final) {
 		d.endJob(ctx, j, nil)
 		return
@@ -60,14 +60,16 @@ func (d *DAGScheduler) startJob(ctx actors.Context, p Properties, final *stage) 
 	d.submitStage(ctx, final)
 }
 
-// adopt makes the job need some stages and all their known ancestors.
-func (j *job) adopt(stages ...*stage) {
+// adopt makes the job need some stages and all their known ancestors. It returns
+// those that are new to it.
+func (j *job) adopt(stages ...*stage) (added []*stage) {
 	for queue := slices.Clone(stages); len(queue) > 0; queue = queue[1:] {
 		if s := queue[0]; j.stages[s.id] == nil {
 			j.stages[s.id], s.jobs[j.id] = s, j
-			queue = append(queue, s.parents...)
+			queue, added = append(queue, s.parents...), append(added, s)
 		}
 	}
+	return added
 }
 
 func (d *DAGScheduler) onJobCancelled(ctx actors.Context, m JobCancelled) {

@@ -98,6 +98,7 @@ func (d *DAGScheduler) dropOutdatedCache(ctx actors.Context, root *RDD) {
 		if version != kept.version && len(kept.at) > 0 {
 			clear(kept.at)
 			d.removeBlocks(ctx, blocks.Cache, int64(r.ID))
+			ctx.Publish(CacheDropped{RDD: r.ID, Outdated: true})
 		}
 		kept.version = version
 		return true

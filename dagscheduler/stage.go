@@ -127,13 +127,15 @@ func (d *DAGScheduler) stagesFor(shuffles []*ShuffleDependency) []*stage {
 	}
 }
 
-func (d *DAGScheduler) expand(s *stage) {
+func (d *DAGScheduler) expand(ctx actors.Context, s *stage) {
 	if s.expanded {
 		return
 	}
 	s.parents, s.expanded = d.stagesFor(shufflesRead(s.rdd)), true
 	for _, j := range inOrder(s.jobs) {
-		j.adopt(s.parents...)
+		if added := j.adopt(s.parents...); len(s.parents) > 0 {
+			ctx.Publish(JobExtended{Job: j.id, Graph: d.graph(append(added, s))})
+		}
 	}
 }
 

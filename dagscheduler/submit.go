@@ -36,7 +36,7 @@ func (d *DAGScheduler) submitStage(ctx actors.Context, first *stage) {
 
 // missingParents does not look behind a dataset that is cached whole.
 func (d *DAGScheduler) missingParents(ctx actors.Context, s *stage) []*stage {
-	d.expand(s)
+	d.expand(ctx, s)
 	d.dropOutdatedCache(ctx, s.rdd)
 	missing := map[task.StageID]*stage{}
 	walkNarrow(s.rdd, func(r *RDD) bool {

@@ -138,7 +138,7 @@ func (t *Task) LocalFrames(id blocks.ID, segment int) iter.Seq[[]byte] {
 func (t *Task) frames(address, doing string, id blocks.ID, segment int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		f := t.Blocks.Fetch(t, address, id.Group, []int64{id.Part}, segment)
-		defer f.Close()
+		defer t.EndFetch(f)
 		for {
 			frame, err := f.Next()
 			if errors.Is(err, io.EOF) {
@@ -151,6 +151,12 @@ func (t *Task) frames(address, doing string, id blocks.ID, segment int) iter.Seq
 			}
 		}
 	}
+}
+
+// EndFetch closes a fetch, and counts the time that it has cost the task.
+func (t *Task) EndFetch(f *blocks.Fetch) {
+	t.Metrics.FetchWait += f.Waited()
+	f.Close()
 }
 
 // NewSpill names a block that is removed when the task ends, at the latest.

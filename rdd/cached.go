@@ -48,7 +48,7 @@ func (n *node[T]) cached(t *executor.Task, partition int, storage task.Storage) 
 func readRemote[T any](t *executor.Task, c codec.Codec[T], key cache.Key, holder task.Location, yield func(T) bool) bool {
 	block := key.Block()
 	fetch := t.Blocks.Fetch(t, holder.Address, block.Group, []int64{block.Part}, 0)
-	defer fetch.Close()
+	defer t.EndFetch(fetch)
 	next := func() ([]byte, error) {
 		frame, err := fetch.Next()
 		if err != nil && !errors.Is(err, io.EOF) {

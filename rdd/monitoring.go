@@ -16,7 +16,7 @@ func (app *application) addListeners(config *backend.Config) error {
 		config.Listeners = append(config.Listeners, app.probe.Listen)
 	}
 	if s.EventLog != "" {
-		log, err := ui.NewEventLog(s.EventLog, s.AppName, s.Master.URL)
+		log, err := ui.NewEventLog(s.EventLog, s.AppName, s.Master.URL, app.log)
 		if err != nil {
 			return err
 		}

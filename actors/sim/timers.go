@@ -57,6 +57,8 @@ type stopwatch time.Duration
 
 func (w *stopwatch) Spend(d time.Duration) { *w += stopwatch(d) }
 
+func (w *stopwatch) Elapsed() time.Duration { return time.Duration(*w) }
+
 func (w *stopwatch) Sleep(ctx context.Context, d time.Duration) error {
 	w.Spend(d)
 	return context.Cause(ctx)

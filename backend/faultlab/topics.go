@@ -41,7 +41,7 @@ func typesOf(values ...any) (types []reflect.Type) {
 // checks that none is missing.
 var driverEvents = typesOf(
 	dagscheduler.JobStart{}, dagscheduler.StageSubmitted{}, dagscheduler.TaskEnd{}, dagscheduler.StageCompleted{},
-	dagscheduler.ShuffleChanged{}, dagscheduler.OutputsLost{}, dagscheduler.JobEnd{},
+	dagscheduler.ShuffleChanged{}, dagscheduler.OutputsLost{}, dagscheduler.JobEnd{}, dagscheduler.JobExtended{}, dagscheduler.CacheDropped{},
 	backend.ExecutorAdded{}, backend.ExecutorRemoved{}, backend.ExecutorDecommissioned{}, backend.ExecutorExcluded{}, backend.TaskStart{},
 )
 

@@ -2,44 +2,44 @@ package ui
 
 import (
 	"fmt"
-	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/vonk/vonk/actors"
 )
 
-// EventLogVersion is the version of the event log's format.
+// EventLogVersion is the version of the event log's format. New events and fields
+// do not change it.
 const EventLogVersion = 1
-
-// LogStart is the first line of an event log.
-type LogStart struct {
-	Version int    `json:"version"`
-	App     string `json:"app"`
-	Master  string `json:"master"`
-}
 
 // EventLog writes events to a file as they happen.
 type EventLog struct {
-	*feed
+	*Feed
 	lines *jsonLines
+	log   zerolog.Logger
 }
 
-// NewEventLog creates the file.
-func NewEventLog(path, app, master string) (*EventLog, error) {
+// NewEventLog creates the file. It logs a warning if it has to leave events out.
+func NewEventLog(path, app, master string, log zerolog.Logger) (*EventLog, error) {
 	lines, err := createJSONLines(path)
 	if err != nil {
 		return nil, fmt.Errorf("event log: %w", err)
 	}
-	start := LogStart{Version: EventLogVersion, App: app, Master: master}
-	lines.write(nameOf(start), start)
+	lines.write(nameOf(LogStart{}), nil, LogStart{Version: EventLogVersion, App: app, Master: master})
 	lines.flush()
-	return &EventLog{lines: lines, feed: newFeed(func(events []actors.Event) {
-		for _, e := range events {
-			lines.write(nameOf(e.Value), struct {
-				Time time.Time `json:"time"`
-			}{e.Time.UTC()}, e.Value)
+	l := &EventLog{lines: lines, log: log}
+	l.Feed = NewFeed(l.write)
+	return l, nil
+}
+
+func (l *EventLog) write(events []actors.Event) {
+	for i, e := range events {
+		if gap, ok := e.Value.(EventsDropped); ok {
+			l.log.Warn().Msgf("the event log lacks %d events, because its file is written too slowly", gap.Count)
 		}
-		lines.flush()
-	})}, nil
+		l.lines.write(nameOf(e.Value), &events[i].Time, e.Value)
+	}
+	l.lines.flush()
 }
 
 // Close writes what is left, and reports the first failure to write.

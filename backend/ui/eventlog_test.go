@@ -6,13 +6,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/dagscheduler"
 )
 
 func TestTheEventLogHoldsOneLineForEachEventBeforeItsClose(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "events")
-	log, err := NewEventLog(path, "app", "local")
+	log, err := NewEventLog(path, "app", "local", zerolog.Nop())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,13 +10,17 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"time"
 )
 
 // jsonLines is a file of events, one JSON object a line, each led by its name.
 type jsonLines struct {
 	file *os.File
 	out  *bufio.Writer
-	err  error
+	// encoder writes to object.
+	encoder *json.Encoder
+	object  bytes.Buffer
+	err     error
 }
 
 // CheckReplaceable accepts only a file that is missing or empty, or that has the
@@ -47,20 +51,23 @@ func createJSONLines(path string) (*jsonLines, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &jsonLines{file: file, out: bufio.NewWriterSize(file, 64<<10)}, nil
+	j := &jsonLines{file: file, out: bufio.NewWriterSize(file, 64<<10)}
+	j.encoder = json.NewEncoder(&j.object)
+	return j, nil
 }
 
 func nameOf(value any) string { return reflect.TypeOf(value).Name() }
 
-// write makes one line of the fields of some structs.
-func (j *jsonLines) write(event string, parts ...any) {
-	line := fmt.Appendf(nil, `{"event":%q`, event)
-	for _, part := range parts {
-		object, err := json.Marshal(part)
-		j.err = cmp.Or(j.err, err)
-		if fields := bytes.TrimSuffix(bytes.TrimPrefix(object, []byte("{")), []byte("}")); len(fields) > 0 {
-			line = append(append(line, ','), fields...)
-		}
+// write makes one line of the fields of a struct, after the time if there is one.
+func (j *jsonLines) write(event string, at *time.Time, fields any) {
+	line := append(append(append(j.out.AvailableBuffer(), `{"event":"`...), event...), '"')
+	if at != nil {
+		line = append(at.UTC().AppendFormat(append(line, `,"time":"`...), time.RFC3339Nano), '"')
+	}
+	j.object.Reset()
+	j.err = cmp.Or(j.err, j.encoder.Encode(fields))
+	if inner := bytes.TrimSuffix(bytes.TrimPrefix(j.object.Bytes(), []byte("{")), []byte("}\n")); len(inner) > 0 {
+		line = append(append(line, ','), inner...)
 	}
 	_, _ = j.out.Write(append(line, "}\n"...)) // Flush reports it
 }

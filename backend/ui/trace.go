@@ -28,7 +28,7 @@ func (t *Trace) Record(d sim.Delivery) {
 		return
 	}
 	if name := nameOf(d.Message); token.IsExported(name) {
-		t.lines.write(name, struct {
+		t.lines.write(name, nil, struct {
 			At      string `json:"at"`
 			Node    string `json:"node"`
 			From    string `json:"from,omitempty"`

@@ -69,6 +69,7 @@ type Fetch struct {
 	rest   []byte
 	// failure is why the stream that Fetch started could not be opened.
 	failure error
+	waited  time.Duration
 }
 
 // Fetch starts reading. The holder runs ahead by a bounded amount, so several
@@ -78,10 +79,16 @@ func (m *Manager) Fetch(ctx context.Context, address string, group Group, parts 
 	if address == m.Address() {
 		f.local = &answer{store: m.Store, request: f.left}
 	} else {
+		defer f.waitFrom(actors.Elapsed(ctx))
 		f.failure = f.open()
 	}
 	return f
 }
+
+// Waited returns how long the fetch has kept its caller waiting for another node.
+func (f *Fetch) Waited() time.Duration { return f.waited }
+
+func (f *Fetch) waitFrom(start time.Duration) { f.waited += actors.Elapsed(f.ctx) - start }
 
 // Next returns the next frame of the current block. At the end of that it
 // returns io.EOF once, and moves on to the next block.
@@ -106,6 +113,7 @@ func (f *Fetch) nextFrame() ([]byte, error) {
 	if f.local != nil {
 		return f.local.nextFrame()
 	}
+	defer f.waitFrom(actors.Elapsed(f.ctx))
 	for try := 0; ; try++ {
 		frame, err := f.receive()
 		switch {

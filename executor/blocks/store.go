@@ -122,6 +122,14 @@ func (s *Store) Put(id ID, data []byte) error {
 // Has reports whether a block is in the store.
 func (s *Store) Has(id ID) bool { return s.lookup(id) != nil }
 
+// Size returns the bytes of a block, or zero if it is not here.
+func (s *Store) Size(id ID) int64 {
+	if b := s.lookup(id); b != nil {
+		return b.size
+	}
+	return 0
+}
+
 // Count returns how many blocks of a kind are in the store.
 func (s *Store) Count(kind Kind) (n int) {
 	s.mu.RLock()

@@ -118,14 +118,18 @@ func (s *Store) Put(key Key, records Records, size int64, toDisk bool) {
 	}
 	s.inMemory[key.RDD][key.part()] = s.recent.PushFront(&entry{key, records, size, toDisk})
 	s.size += size
-	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: true})
+	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: true, Memory: size})
 }
 
 // Note records, for the driver, that a partition is or is no longer here.
 func (s *Store) Note(key Key, cached bool) {
+	change := task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: cached, Disk: s.disk.Size(key.Block())}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: cached})
+	if element := s.inMemory[key.RDD][key.part()]; element != nil {
+		change.Memory = element.Value.(*entry).size
+	}
+	s.changes = append(s.changes, change)
 }
 
 // Changes returns what has come and gone since the last call.

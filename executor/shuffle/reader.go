@@ -81,7 +81,7 @@ func (w *window) read(partition int, yield func([]byte) bool) bool {
 	for i := w.from; i < w.to; i++ {
 		if holder := w.input.Maps[i].Holder; fetches[holder] == nil {
 			f := w.task.Blocks.Fetch(w.task, w.input.Holders[holder].Address, Blocks(w.input.Shuffle), parts[holder], partition)
-			defer f.Close()
+			defer w.task.EndFetch(f)
 			if fetches[holder] = f; f.Err() != nil {
 				fetchFailed(w.task, w.input, i, f.Err())
 			}

@@ -50,7 +50,10 @@ func (d Dataset) Holder(partition int) (_ Location, ok bool) {
 
 // Storage says where a dataset's partitions are kept once computed. With both,
 // they go to disk when memory runs out.
-type Storage struct{ Memory, Disk bool }
+type Storage struct {
+	Memory bool `json:"memory"`
+	Disk   bool `json:"disk"`
+}
 
 // ShuffleInput says where the outputs of one shuffle were when the set was
 // made. It takes a few bytes a map, however many reducers there are.

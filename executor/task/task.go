@@ -86,17 +86,19 @@ type Metrics struct {
 
 	// RunTime is on the clock of the executor's world.
 	RunTime time.Duration `json:"runTimeNanos"`
+	// FetchWait is the part of that which went on waiting for other nodes' blocks.
+	FetchWait time.Duration `json:"fetchWaitNanos,omitempty"`
 
-	InputBytes          int64 `json:"inputBytes"`
-	InputRecords        int64 `json:"inputRecords"`
-	ShuffleReadBytes    int64 `json:"shuffleReadBytes"`
-	ShuffleReadRecords  int64 `json:"shuffleReadRecords"`
-	ShuffleWriteBytes   int64 `json:"shuffleWriteBytes"`
-	ShuffleWriteRecords int64 `json:"shuffleWriteRecords"`
-	SpillBytes          int64 `json:"spillBytes"`
-	PeakMemory          int64 `json:"peakMemory"`
-	OutputBytes         int64 `json:"outputBytes"`
-	OutputRecords       int64 `json:"outputRecords"`
+	InputBytes          int64 `json:"inputBytes,omitempty"`
+	InputRecords        int64 `json:"inputRecords,omitempty"`
+	ShuffleReadBytes    int64 `json:"shuffleReadBytes,omitempty"`
+	ShuffleReadRecords  int64 `json:"shuffleReadRecords,omitempty"`
+	ShuffleWriteBytes   int64 `json:"shuffleWriteBytes,omitempty"`
+	ShuffleWriteRecords int64 `json:"shuffleWriteRecords,omitempty"`
+	SpillBytes          int64 `json:"spillBytes,omitempty"`
+	PeakMemory          int64 `json:"peakMemory,omitempty"`
+	OutputBytes         int64 `json:"outputBytes,omitempty"`
+	OutputRecords       int64 `json:"outputRecords,omitempty"`
 }
 
 // Result is what a successful task leaves behind.
@@ -140,6 +142,8 @@ type CacheChange struct {
 	Version   int
 	Partition int
 	Cached    bool
+	// Memory and Disk are the bytes that it now takes.
+	Memory, Disk int64
 }
 
 // CacheMiss says that another executor could not give a partition that it was

@@ -34,6 +34,8 @@ type Pace interface {
 	Spend(d time.Duration)
 	// Sleep waits, and returns early with ctx's error.
 	Sleep(ctx context.Context, d time.Duration) error
+	// Elapsed is the time since some moment before the work began.
+	Elapsed() time.Duration
 }
 
 // Real is the world of goroutines and the wall clock.
@@ -81,6 +83,11 @@ func (Real) Panicked(error) {}
 
 // Spend does nothing: real work has already taken its time.
 func (Real) Spend(time.Duration) {}
+
+var processStart = time.Now()
+
+// Elapsed reads the monotonic clock.
+func (Real) Elapsed() time.Duration { return time.Since(processStart) }
 
 // Sleep blocks.
 func (Real) Sleep(ctx context.Context, d time.Duration) error {

@@ -71,7 +71,7 @@ func bar(run []Task, a axis, y, height float64) taskBar {
 func describe(t Task) string {
 	lines := []string{
 		fmt.Sprintf("Task %d: partition %d of stage %s", t.ID, t.Partition, t.Set),
-		fmt.Sprintf("launched at %s, ended %s later", Brief(t.From), Brief(t.length())),
+		"launched at " + t.period(t.Running),
 	}
 	add := func(applies bool, line string) {
 		if applies {

@@ -155,7 +155,7 @@ func (f *figure) layStages(stages []Stage, a axis) {
 		for _, s := range stages {
 			b := a.box(s.Span, f.Top+float64(row*height), height-2)
 			b.Class, b.W = colour(s.ID.Stage), max(b.W-1, 1)
-			b.Title = fmt.Sprintf("Stage %s: %s\nsubmitted at %s, ended %s later", s.ID, s.Name, Brief(s.From), Brief(s.length()))
+			b.Title = fmt.Sprintf("Stage %s: %s\nsubmitted at %s", s.ID, s.Name, s.period(s.Running))
 			short := s.ID.String()
 			if s.Error != "" {
 				b.Title, short = b.Title+"\nfailed: "+s.Error, short+" failed"

@@ -29,7 +29,8 @@ type Stage struct {
 	ID   task.StageAttempt
 	Name string
 	// Error is empty unless the attempt failed.
-	Error string
+	Error   string
+	Running bool
 }
 
 // Lane is an executor, for as long as the driver had it.
@@ -57,6 +58,8 @@ type Task struct {
 	// Again says that the partition had been launched before, and Wasted that this
 	// attempt's work was thrown away.
 	Again, Speculative, Wasted bool
+	// Running says that the span ends at the present.
+	Running bool
 }
 
 func (t Task) eventful() bool { return t.Failure != "" || t.Again || t.Speculative || t.Wasted }
@@ -81,6 +84,18 @@ func Brief(d time.Duration) string {
 		return decimal(d, time.Microsecond, 0) + " µs"
 	case size < time.Second:
 		return decimal(d, time.Millisecond, 1) + " ms"
+	case size < 10*time.Minute:
+		return decimal(d, time.Second, 2) + " s"
+	case size < 2*time.Hour:
+		return decimal(d, time.Minute, 1) + " min"
 	}
-	return decimal(d, time.Second, 2) + " s"
+	return decimal(d, time.Hour, 2) + " h"
+}
+
+// period tells when something began, and how long it took or has taken.
+func (s Span) period(running bool) string {
+	if running {
+		return Brief(s.From) + ", still running " + Brief(s.length()) + " later"
+	}
+	return Brief(s.From) + ", ended " + Brief(s.length()) + " later"
 }

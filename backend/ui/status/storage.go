@@ -1,0 +1,118 @@
+package status
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Dataset is an RDD that is persisted, and that some job has used.
+type Dataset struct {
+	ID         task.RDDID
+	Name       string
+	Storage    task.Storage
+	Partitions int
+	// Cached counts a partition once, and the bytes of all its copies.
+	Cached  Stored
+	Holders []Holder
+}
+
+// Holder is an executor's part of a Dataset.
+type Holder struct {
+	Executor task.ExecutorID
+	Host     string
+	Stored
+}
+
+// Stored is some cached partitions, and their bytes.
+type Stored struct {
+	Partitions   int
+	Memory, Disk int64
+}
+
+func (s Stored) plus(other Stored) Stored {
+	return Stored{s.Partitions + other.Partitions, s.Memory + other.Memory, s.Disk + other.Disk}
+}
+
+func sum(copies map[int]Stored) (total Stored) {
+	for _, c := range copies {
+		total = total.plus(c)
+	}
+	return total
+}
+
+type dataset struct {
+	dagscheduler.Step
+	// copies has no empty map.
+	copies map[task.ExecutorID]map[int]Stored
+}
+
+// Datasets returns them by id.
+func (s *Store) Datasets() (datasets []Dataset) {
+	defer s.read()()
+	for _, id := range slices.Sorted(maps.Keys(s.datasets)) {
+		d := s.datasets[id]
+		v := Dataset{ID: id, Name: d.Name, Storage: d.Storage, Partitions: d.Partitions}
+		var seen partitionSet
+		for _, executor := range slices.Sorted(maps.Keys(d.copies)) {
+			held := sum(d.copies[executor])
+			v.Holders, v.Cached = append(v.Holders, Holder{executor, s.executor(executor).Host, held}), v.Cached.plus(held)
+			for partition := range d.copies[executor] {
+				if !seen.add(partition) {
+					v.Cached.Partitions--
+				}
+			}
+		}
+		datasets = append(datasets, v)
+	}
+	return datasets
+}
+
+// dataset makes up a name, for one that was persisted after its job began.
+func (s *Store) dataset(id task.RDDID) *dataset {
+	if s.datasets[id] == nil {
+		s.datasets[id] = &dataset{dagscheduler.Step{RDD: id, Name: fmt.Sprint("RDD ", id)}, map[task.ExecutorID]map[int]Stored{}}
+	}
+	return s.datasets[id]
+}
+
+func (s *Store) learnDatasets(steps []dagscheduler.Step) {
+	for _, step := range steps {
+		if step.Storage != (task.Storage{}) {
+			s.dataset(step.RDD).Step = step
+		}
+	}
+}
+
+func (s *Store) onCacheChanges(changes []dagscheduler.CachedCopy) {
+	for _, c := range changes {
+		if !c.Gone {
+			copies := s.dataset(c.RDD).copies
+			if copies[c.Executor] == nil {
+				copies[c.Executor] = map[int]Stored{}
+			}
+			copies[c.Executor][c.Partition] = Stored{1, c.Memory, c.Disk}
+		} else if d := s.datasets[c.RDD]; d != nil {
+			if delete(d.copies[c.Executor], c.Partition); len(d.copies[c.Executor]) == 0 {
+				delete(d.copies, c.Executor)
+			}
+		}
+	}
+}
+
+func (s *Store) onCacheDropped(e dagscheduler.CacheDropped) {
+	if d := s.datasets[e.RDD]; d != nil && e.Outdated {
+		clear(d.copies)
+	} else {
+		delete(s.datasets, e.RDD)
+	}
+}
+
+func (s *Store) dropCopiesOn(id task.ExecutorID) {
+	for _, d := range s.datasets {
+		delete(d.copies, id)
+	}
+}
