@@ -10,6 +10,8 @@ import (
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/rdd/internal/store"
+	"github.com/vonk/vonk/rdd/internal/writers"
 )
 
 // action is one call of an action on the driver. It may run several jobs.
@@ -30,8 +32,10 @@ type taskAction struct {
 	Kind taskActionKind
 	// Limit is the most records to collect, or negative for all.
 	Limit int
-	// Folder is where to save.
-	Folder string
+	// Staging is the folder to save in. Format and Compression say how.
+	Staging     store.Path
+	Format      writers.Packed
+	Compression string
 }
 
 type taskActionKind int
@@ -39,7 +43,7 @@ type taskActionKind int
 const (
 	collectRecords taskActionKind = iota
 	countRecords
-	saveLines
+	saveRecords
 	saveCheckpoint
 )
 
@@ -47,10 +51,10 @@ func (n *node[T]) runAction(t *executor.Task, a taskAction) []byte {
 	switch a.Kind {
 	case countRecords:
 		return n.count(t)
-	case saveLines:
-		return n.save(t, a.Folder)
+	case saveRecords:
+		return n.save(t, a)
 	case saveCheckpoint:
-		return n.writeCheckpoint(t, a.Folder)
+		return n.writeCheckpoint(t, a.Staging)
 	default:
 		return n.collect(t, a.Limit)
 	}

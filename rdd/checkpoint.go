@@ -1,12 +1,12 @@
 package rdd
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/vonk/vonk/executor"
@@ -15,11 +15,12 @@ import (
 	"github.com/vonk/vonk/executor/shuffle"
 	"github.com/vonk/vonk/rdd/internal/checkpoint"
 	"github.com/vonk/vonk/rdd/internal/output"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // Checkpoint returns an RDD with the records and the partitioner of r, and with
-// no past. The first action that needs it saves r to a new folder in dir, which
-// the driver and all executors must share, and it is read from there ever after.
+// no past. The first action that needs it saves r to a new folder in dir, a shared
+// folder or a bucket's URL, and it is read from there ever after.
 // A loop that goes on from the result lets go of its earlier rounds.
 //
 // It works outside definitions too. The folder is removed when the program can no
@@ -34,11 +35,13 @@ func (r RDD[T]) Checkpoint(dir string) RDD[T] {
 	_, err := codec.For[T]()
 	n.check(err)
 	n.require(dir != "", "the folder is empty")
+	base, err := store.Parse(dir)
+	n.check(err)
 	n.lay = func(a *action) (layout, error) {
 		parent := n.parents[0]
-		folder, err := filepath.Abs(filepath.Join(dir, fmt.Sprintf("rdd-%d-%s", n.id, rand.Text()[:8])))
+		folder, err := base.Join(fmt.Sprintf("rdd-%d-%s", n.id, rand.Text()[:8])).Absolute()
 		if err == nil {
-			err = save(a, parent, folder, saveCheckpoint)
+			err = save(a, parent, output.Options{Path: folder}, taskAction{Kind: saveCheckpoint})
 		}
 		if err != nil {
 			return layout{}, err
@@ -49,15 +52,19 @@ func (r RDD[T]) Checkpoint(dir string) RDD[T] {
 		n.cut.Lock()
 		defer n.cut.Unlock()
 		n.parents = nil
-		return layout{partitions: parent.layout().partitions, partitioner: parent.layout().partitioner, checkpoint: folder}, nil
+		return layout{partitions: parent.layout().partitions, partitioner: parent.layout().partitioner, checkpoint: folder.URL()}, nil
 	}
 	return out
 }
 
-func (n *node[T]) writeCheckpoint(t *executor.Task, folder string) []byte {
+func (n *node[T]) writeCheckpoint(t *executor.Task, staging store.Path) []byte {
 	c, err := codec.For[T]()
 	t.Check(err)
-	return writePart(t, folder, func(write func([]byte)) {
+	return writePart(t, staging, func(file io.Writer) error {
+		write := func(data []byte) {
+			_, err := file.Write(data)
+			t.Check(err)
+		}
 		var w codec.Writer
 		flush := func() {
 			t.Check(executor.Hopeless(w.Err))
@@ -77,14 +84,17 @@ func (n *node[T]) writeCheckpoint(t *executor.Task, folder string) []byte {
 			flush()
 		}
 		flush()
+		return nil
 	})
 }
 
 func (n *node[T]) readCheckpoint(t *executor.Task, folder string, partition int) iter.Seq[T] {
 	c, err := codec.For[T]()
 	t.Check(err)
+	path, err := store.Parse(folder)
+	t.Check(err)
 	return shuffle.Decode(t, c, func(yield func([]byte) bool) {
-		for frame, err := range checkpoint.Frames(filepath.Join(folder, output.PartName(partition, n.partitions(t)))) {
+		for frame, err := range checkpoint.Frames(t, path.Join(output.PartName(partition, n.partitions(t)))) {
 			t.Check(err)
 			if t.Metrics.InputBytes += int64(len(frame)); !yield(frame) {
 				return
@@ -96,14 +106,18 @@ func (n *node[T]) readCheckpoint(t *executor.Task, folder string, partition int)
 // checkpoints holds the folders that an application has yet to remove.
 type checkpoints struct{ folders sync.Map }
 
-func (c *checkpoints) remove(folder string) error {
+func (c *checkpoints) remove(folder store.Path) error {
 	defer c.folders.Delete(folder)
-	return os.RemoveAll(folder)
+	s, err := store.For(context.Background(), folder)
+	if err != nil {
+		return err
+	}
+	return s.RemoveAll(context.Background(), folder)
 }
 
 func (c *checkpoints) removeAll() (err error) {
 	for folder := range c.folders.Range {
-		err = errors.Join(err, c.remove(folder.(string)))
+		err = errors.Join(err, c.remove(folder.(store.Path)))
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"iter"
 	"os/exec"
+	"reflect"
 	"strings"
 	"time"
 )
@@ -39,8 +40,8 @@ func Pipe[T any](r RDD[T], command string, args ...string) RDD[string] {
 			}
 		}()
 		var chunk []byte
-		appendText := textAppender[T]()
-		for record := range records {
+		appendText, record := textAppenderFor(reflect.TypeFor[T]()), new(T)
+		for *record = range records {
 			if chunk = append(appendText(chunk, record), '\n'); len(chunk) >= pipeChunk {
 				if !p.feed(chunk, emit) {
 					break

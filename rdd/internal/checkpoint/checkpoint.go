@@ -10,13 +10,15 @@ package checkpoint
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"iter"
-	"os"
+
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // Version is the version of the format.
@@ -39,25 +41,32 @@ func FrameHeader(frame []byte) []byte {
 }
 
 // Frames yields the frames of a file, or ends with an error.
-func Frames(path string) iter.Seq2[[]byte, error] {
+func Frames(ctx context.Context, path store.Path) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		if err := read(path, func(frame []byte) bool { return yield(frame, nil) }); err != nil {
+		if err := open(ctx, path, func(frame []byte) bool { return yield(frame, nil) }); err != nil {
 			yield(nil, fmt.Errorf("reading the checkpoint %s: %w", path, err))
 		}
 	}
 }
 
-func read(path string, yield func([]byte) bool) error {
-	file, err := os.Open(path)
+func open(ctx context.Context, path store.Path, yield func([]byte) bool) error {
+	s, err := store.For(ctx, path)
+	if err != nil {
+		return err
+	}
+	found, err := s.Stat(ctx, path)
+	if err != nil {
+		return err
+	}
+	file, err := s.Open(ctx, found, found.Size)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	source, left := bufio.NewReader(file), info.Size()
+	return read(bufio.NewReader(file.From(0)), found.Size, yield)
+}
+
+func read(source io.Reader, left int64, yield func([]byte) bool) error {
 	next := func(n int64) ([]byte, error) {
 		if left -= n; left < 0 {
 			return nil, errDamaged

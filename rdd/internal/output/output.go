@@ -1,142 +1,154 @@
 // Package output publishes a job's files whole or not at all.
 //
-// Each task attempt writes under _temporary, with a name of its own. The driver
-// takes the attempt that it accepted for each partition, renames those, and
-// writes _SUCCESS last. So no two attempts ever compete for a file.
+// Each task attempt writes a file of its own in the job's staging folder, which is
+// under _temporary. The driver takes the attempt that it accepted for each partition,
+// moves those into place, and then writes _SUCCESS. So no two attempts ever compete
+// for a file. What is overwritten moves into the staging folder first, and back if
+// publishing fails.
 package output
 
 import (
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
-	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 const (
 	temporary = "_temporary"
 	success   = "_SUCCESS"
+	// started is in the staging folder for as long as that takes parts.
+	started = "_started"
 )
 
 // ErrNotShared is in the error when driver and executor see different folders.
 var ErrNotShared = errors.New("the driver and all executors must share the output folder, at the same path")
 
-// Folder is an output that the driver has made and not yet published.
+// Options describes an output.
+type Options struct {
+	Path      store.Path
+	Extension string
+	Overwrite bool
+}
+
+// Folder is an output that the driver has begun and not yet published.
 type Folder struct {
-	// Path is absolute.
-	Path string
-	// made lists the parents that were made for it, innermost first.
-	made []string
+	Staging store.Path
+
+	options Options
+	store   store.Store
+	// unclaim removes the folder, if it was made for this job.
+	unclaim func()
 }
 
-// Part is what an attempt wrote.
-type Part struct {
-	Task task.ID
-	Size int64
+func exists(path store.Path) error {
+	return fmt.Errorf("output %s already exists: remove it, name another folder, or ask for overwriting", path)
 }
 
-func exists(path string) error {
-	return fmt.Errorf("output %s already exists: remove it, or name another folder", path)
-}
-
-// CheckFree fails if something is at path. Create decides; this only saves work.
-func CheckFree(path string) error {
-	if path == "" {
+// Check fails early for an output that Create is likely to refuse, to save work.
+func Check(ctx context.Context, o Options) error {
+	if o.Path == (store.Path{}) {
 		return errors.New("the output path is empty")
 	}
-	if _, err := os.Lstat(filepath.Clean(path)); err == nil {
-		return exists(path)
+	path, err := o.Path.Absolute()
+	switch {
+	case err != nil:
+		return err
+	case path.Bucket != "" && path.Name == "":
+		return fmt.Errorf("output %s is a whole bucket: name a folder in it", path)
+	case path.Bucket != "":
+		_, err = (&Folder{options: o}).claim(ctx, path) // which makes nothing in a bucket
+		return err
+	}
+	if _, err := os.Lstat(path.Name); err == nil && !o.Overwrite {
+		return exists(o.Path)
+	} else if err == nil && holdsWorkingFolder(path.Name) {
+		return fmt.Errorf("output %s is or holds the working folder, and overwriting would remove all that is in it: name a folder of its own", o.Path)
 	}
 	return nil
 }
 
-// Create makes the folder, which must not exist. Follow it with Publish or Discard.
-func Create(path string) (*Folder, error) {
-	absolute, err := filepath.Abs(path)
+func holdsWorkingFolder(path string) bool {
+	folder, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	var below fs.FileInfo
+	for up := "."; ; up += string(filepath.Separator) + ".." {
+		info, err := os.Stat(up)
+		if err != nil || os.SameFile(info, below) {
+			return false
+		} else if os.SameFile(info, folder) {
+			return true
+		}
+		below = info
+	}
+}
+
+func (f *Folder) claim(ctx context.Context, path store.Path) (unclaim func(), err error) {
+	if f.store, err = store.For(ctx, path); err == nil {
+		unclaim, err = f.store.Claim(ctx, path)
+	}
+	switch {
+	case errors.Is(err, fs.ErrExist) && f.options.Overwrite:
+		return func() {}, nil
+	case errors.Is(err, fs.ErrExist):
+		return nil, exists(f.options.Path)
+	case err != nil:
+		return nil, fmt.Errorf("output %s: %w", f.options.Path, err)
+	}
+	return unclaim, nil
+}
+
+// Create begins an output. Follow it with Publish or Discard.
+func Create(ctx context.Context, o Options) (*Folder, error) {
+	path, err := o.Path.Absolute()
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{Path: absolute}
-	for parent := filepath.Dir(absolute); ; parent = filepath.Dir(parent) {
-		if _, err := os.Lstat(parent); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		f.made = append(f.made, parent)
+	f := &Folder{options: o, Staging: path.Join(temporary).Join(rand.Text()[:12])}
+	if f.unclaim, err = f.claim(ctx, path); err != nil {
+		return nil, err
 	}
-	if err = os.MkdirAll(filepath.Dir(absolute), 0o777); err == nil {
-		err = os.Mkdir(absolute, 0o777)
+	f.options.Path = path
+	if err = f.store.MakeFolder(f.Staging); err == nil {
+		err = f.mark(ctx, f.Staging.Join(started))
 	}
-	if errors.Is(err, fs.ErrExist) {
-		return nil, exists(path)
-	} else if err != nil {
-		f.removeParents()
-		return nil, fmt.Errorf("output %s: %w", path, err)
-	}
-	if err := os.Mkdir(filepath.Join(absolute, temporary), 0o777); err != nil {
-		return nil, errors.Join(err, f.Discard())
+	if err != nil {
+		_ = f.Discard(ctx) // it would fail for the same reason
+		return nil, fmt.Errorf("output %s: %w", o.Path, err)
 	}
 	return f, nil
 }
 
-// PartName returns the name of a partition's file.
-func PartName(partition, partitions int) string {
-	// Names sort in partition order, however many there are.
-	return fmt.Sprintf("part-%0*d", max(5, len(fmt.Sprint(partitions-1))), partition)
-}
-
-func attemptPath(folder string, attempt task.ID) string {
-	return filepath.Join(folder, temporary, fmt.Sprint("task-", attempt))
-}
-
-// CreatePart opens an attempt's file. It never makes the folder, so a task that
-// outlives its job leaves nothing behind.
-func CreatePart(folder string, attempt task.ID) (*os.File, error) {
-	file, err := os.OpenFile(attemptPath(folder, attempt), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("an executor cannot see %s: %w", folder, ErrNotShared)
-	}
-	return file, err
-}
-
-// Publish takes one part for each partition, in order.
-func (f *Folder) Publish(parts []Part) error {
-	for partition, part := range parts {
-		from := attemptPath(f.Path, part.Task)
-		if info, err := os.Stat(from); err != nil || info.Size() != part.Size {
-			return fmt.Errorf("the driver cannot see what partition %d wrote in %s: %w", partition, f.Path, ErrNotShared)
-		}
-		if err := os.Rename(from, filepath.Join(f.Path, PartName(partition, len(parts)))); err != nil {
-			return err
-		}
-	}
-	if err := removeAll(filepath.Join(f.Path, temporary)); err != nil {
+func (f *Folder) mark(ctx context.Context, path store.Path) error {
+	empty, err := f.store.Create(ctx, path)
+	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(f.Path, success), nil, 0o666)
+	return empty.Close()
 }
 
-// Discard removes all that Create made.
-func (f *Folder) Discard() error {
-	defer f.removeParents()
-	return removeAll(f.Path)
-}
-
-func (f *Folder) removeParents() {
-	for _, parent := range f.made {
-		_ = os.Remove(parent) // stays if something else is in it by now
+// Discard removes all that Create and the tasks made, even if ctx has ended.
+func (f *Folder) Discard(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	defer f.unclaim()
+	if err := f.removeTemporary(ctx, f.Staging); err != nil {
+		return err
 	}
+	_ = f.store.Remove(ctx, f.options.Path.Join(temporary)) // stays if another job is using it
+	return nil
 }
 
-// removeAll outlasts the tasks that were launched just before the job ended, each
-// of which can still create one file.
-func removeAll(path string) (err error) {
-	for range 100 {
-		if err = os.RemoveAll(path); !errors.Is(err, syscall.ENOTEMPTY) {
-			break
-		}
+// removeTemporary first tells stragglers, which then remove their own files.
+func (f *Folder) removeTemporary(ctx context.Context, folder store.Path) error {
+	if err := f.store.Remove(ctx, f.Staging.Join(started)); err != nil {
+		return err
 	}
-	return err
+	return f.store.RemoveAll(ctx, folder)
 }

@@ -9,11 +9,12 @@ import (
 
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rdd/internal/output"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 func create(t *testing.T, path string) *output.Folder {
 	t.Helper()
-	f, err := output.Create(path)
+	f, err := output.Create(t.Context(), output.Options{Path: store.Path{Name: path}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -22,15 +23,16 @@ func create(t *testing.T, path string) *output.Folder {
 
 func write(t *testing.T, f *output.Folder, attempt task.ID, text string) output.Part {
 	t.Helper()
-	file, err := output.CreatePart(f.Path, attempt)
+	file, err := output.CreatePart(t.Context(), f.Staging, attempt)
 	if err != nil {
 		t.Fatal(err)
 	}
-	n, err := file.WriteString(text)
-	if err := errors.Join(err, file.Close()); err != nil {
+	_, _ = file.Write([]byte(text))
+	part, err := file.Finish(t.Context())
+	if err := errors.Join(file.Err(), err); err != nil {
 		t.Fatal(err)
 	}
-	return output.Part{Task: attempt, Size: int64(n)}
+	return part
 }
 
 func expectContents(t *testing.T, dir, want string) {
@@ -47,37 +49,41 @@ func expectContents(t *testing.T, dir, want string) {
 }
 
 func TestOnlyTheChosenAttemptsArePublished(t *testing.T) {
-	f := create(t, filepath.Join(t.TempDir(), "out"))
+	dir := filepath.Join(t.TempDir(), "out")
+	f := create(t, dir)
 	write(t, f, 0, "loser")
-	if err := f.Publish([]output.Part{write(t, f, 2, "a"), write(t, f, 1, "b")}); err != nil {
+	if err := f.Publish(t.Context(), []output.Part{write(t, f, 2, "a"), write(t, f, 1, "b")}); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := output.CreatePart(f.Path, 3); err == nil {
+	if _, err := output.CreatePart(t.Context(), f.Staging, 3); err == nil {
 		t.Error("a straggler could write")
 	}
-	for _, err := range []error{output.CheckFree(f.Path + "/"), func() error { _, err := output.Create(f.Path); return err }()} {
+	again := output.Options{Path: store.Path{Name: dir + "/"}}
+	_, err := output.Create(t.Context(), again)
+	for _, err := range []error{output.Check(t.Context(), again), err} {
 		if err == nil || !strings.Contains(err.Error(), "already exists") {
 			t.Errorf("using the folder again gave %v", err)
 		}
 	}
-	expectContents(t, f.Path, "_SUCCESS= part-00000=a part-00001=b")
+	expectContents(t, dir, "_SUCCESS= part-00000=a part-00001=b")
 }
 
 func TestAPartOfTheWrongSizeIsNotPublished(t *testing.T) {
-	f := create(t, filepath.Join(t.TempDir(), "out"))
+	dir := filepath.Join(t.TempDir(), "out")
+	f := create(t, dir)
 	part := write(t, f, 0, "a")
 	part.Size++
-	if err := f.Publish([]output.Part{part}); !errors.Is(err, output.ErrNotShared) {
+	if err := f.Publish(t.Context(), []output.Part{part}); !errors.Is(err, output.ErrNotShared) {
 		t.Errorf("got %v", err)
 	}
-	expectContents(t, f.Path, "_temporary=")
+	expectContents(t, filepath.Dir(dir), "")
 }
 
 func TestDiscardRemovesTheParentsThatItMade(t *testing.T) {
 	dir := t.TempDir()
 	f := create(t, filepath.Join(dir, "a", "b", "out"))
 	write(t, f, 0, "a")
-	if err := f.Discard(); err != nil {
+	if err := f.Discard(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	expectContents(t, dir, "")

@@ -1,33 +1,23 @@
 package textfile
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"math"
+	"iter"
 	"strings"
 	"unsafe"
 )
 
 const bufferSize = 64 << 10
 
-// ErrLongLine is in the error for a line over the limit.
-var ErrLongLine = errors.New("over files.maxLineBytes")
-
 // Lines reads the lines of a split. A line ends with LF, CRLF, CR or the file.
 //
 // Lines are cut from buffers that are never reused, so they cost no copy and may
 // be kept. Each keeps its whole buffer alive.
 type Lines struct {
-	// Buffered counts the bytes read. The caller may reset it.
-	Buffered int64
-
-	split   Split
-	file    *opened
+	opened  *Opened
 	source  io.Reader
 	maxLine int64
-	// bufferSize is a field for the sake of tests.
-	bufferSize int
 	// rest is what has been read and not returned, and starts at offset. Lines
 	// that start at end or later belong to another split.
 	rest        string
@@ -42,50 +32,43 @@ type Lines struct {
 	err    error
 }
 
-// Open starts reading a split, whose lines may be at most maxLine bytes long.
-func (s Split) Open(maxLine int64) (*Lines, error) { return s.openWith(maxLine, bufferSize) }
-
-func (s Split) openWith(maxLine int64, bufferSize int) (*Lines, error) {
-	file, err := s.open()
-	if err != nil {
-		return nil, err
+// NewLines starts at the split's first line. Outcome says if the lines ended early.
+func (o *Opened) NewLines() *Lines {
+	start, end := o.Bounds()
+	// A line starts at start only if one ends just before it.
+	l := o.linesFrom(max(start-1, 0), end)
+	if start > 0 {
+		l.skipLine()
 	}
-	l := &Lines{split: s, file: file, maxLine: maxLine, bufferSize: int(min(int64(bufferSize), 4*s.Size+1))}
-	switch mark, splittable := file.splittable(); {
-	case splittable:
-		// A line starts at Start only if one ends just before it.
-		l.offset, l.end = max(s.Start-1, mark), s.End
-		l.source = io.NewSectionReader(file, l.offset, s.Size-l.offset)
-		if s.Start > mark {
-			l.skipLine()
+	return l
+}
+
+func (o *Opened) linesFrom(offset, end int64) *Lines {
+	return &Lines{opened: o, source: o.Text(offset), maxLine: o.options.MaxLine, offset: offset, end: end}
+}
+
+// Lines yields the split's lines with their offsets.
+func (o *Opened) Lines() iter.Seq2[int64, string] {
+	return func(yield func(int64, string) bool) {
+		l := o.NewLines()
+		for line, ok := l.Next(); ok; line, ok = l.Next() {
+			if !yield(l.lineStart, line) {
+				return
+			}
 		}
-	case s.Start == 0: // and the file's other splits have no lines
-		l.end = math.MaxInt64
-		l.source, l.err = file.text()
 	}
-	return l, nil
 }
 
-// Close releases the file.
-func (l *Lines) Close() { l.file.close() }
-
-// Err returns why Next stopped early, if it did.
-func (l *Lines) Err() error {
-	switch {
-	case l.err == nil:
-		return nil
-	case errors.Is(l.err, ErrLongLine):
-		return fmt.Errorf("%s: %w", l.Position(), l.err)
-	}
-	return fmt.Errorf("reading %s: %w", l.split.Path, l.err)
-}
+// Offset returns where the line last returned starts.
+func (l *Lines) Offset() int64 { return l.lineStart }
 
 // Next returns the next line, without its end.
 func (l *Lines) Next() (line string, ok bool) {
 	for l.offset < l.end && l.err == nil {
 		length, width, whole := l.scan()
 		if l.lineStart = l.offset; int64(length) > l.maxLine {
-			l.err = fmt.Errorf("the line is %w (%d bytes)", ErrLongLine, l.maxLine)
+			l.err = l.opened.Fail(l.offset, fmt.Errorf("the line is over files.maxLineBytes (%d bytes)", l.maxLine))
+			_ = l.opened.note(&l.opened.contentErr, l.err)
 		} else if whole {
 			line = l.rest[:length]
 			l.advance(length + width)
@@ -144,7 +127,7 @@ func (l *Lines) advance(n int) {
 }
 
 func (l *Lines) fill() {
-	buffer := make([]byte, max(l.bufferSize, 2*len(l.rest)))
+	buffer := make([]byte, max(l.opened.bufferSize, 2*len(l.rest)))
 	n := copy(buffer, l.rest)
 	for n < len(buffer) && !l.atEOF && l.err == nil {
 		read, err := l.source.Read(buffer[n:])
@@ -154,21 +137,5 @@ func (l *Lines) fill() {
 			l.err = err
 		}
 	}
-	l.Buffered += int64(n - len(l.rest))
 	l.rest, l.lf, l.cr = unsafe.String(unsafe.SliceData(buffer), n), -1, -1
-}
-
-// Position names the line last returned, as "file:12". It reads the file again
-// up to there, so it is for errors only.
-func (l *Lines) Position() string {
-	again, err := Split{l.split.File, 0, l.split.Size}.Open(0)
-	if err != nil {
-		return fmt.Sprintf("%s at byte %d", l.split.Path, l.lineStart)
-	}
-	defer again.Close()
-	number := 1
-	for again.end = l.lineStart; again.offset < again.end && again.err == nil && (!again.atEOF || again.rest != ""); number++ {
-		again.skipLine()
-	}
-	return fmt.Sprintf("%s:%d", l.split.Path, number)
 }

@@ -2,8 +2,8 @@ package textfile
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -16,6 +16,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 var lineEnd = regexp.MustCompile("\r\n|\r|\n")
@@ -28,32 +30,42 @@ func modelLines(text string) []string {
 	return lines
 }
 
-func writeFile(t *testing.T, path string, content []byte) File {
+func writeFile(t *testing.T, path string, content []byte) store.File {
 	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)); err != nil {
+	if err := os.WriteFile(path, content, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return File{Path: path, Size: int64(len(content))}
+	files, err := store.List(t.Context(), path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files[0]
 }
 
-// readLines reads a file as its tasks would, and checks the last position of each.
-func readLines(f File, splitSize, maxLine int64, buffer int) (all []string, err error) {
-	partitions, err := Divide([]File{f}, Layout{Parallelism: 1, MaxBytes: splitSize}, 1<<20)
+// readLines reads a file as its tasks would, and checks the position of some lines.
+func readLines(f store.File, splitSize, maxLine int64, buffer int) (all []string, err error) {
+	partitions, err := Divide([]store.File{f}, Layout{Parallelism: 1, MaxBytes: splitSize}, 1<<20)
 	if err != nil {
 		return nil, err
 	}
 	for _, split := range slices.Concat(partitions...) {
-		lines, err := split.openWith(maxLine, buffer)
+		opened, err := split.Open(context.Background(), Options{MaxLine: maxLine})
 		if err != nil {
 			return nil, err
 		}
-		for line, ok := lines.Next(); ok; line, ok = lines.Next() {
-			if all = append(all, line); len(all)%3 == 1 && lines.Position() != fmt.Sprintf("%s:%d", f.Path, len(all)) {
-				err = fmt.Errorf("line %d is said to be at %s", len(all), lines.Position())
+		opened.bufferSize = buffer
+		for offset, line := range opened.Lines() {
+			if all = append(all, line); len(all)%3 != 1 {
+				continue
+			}
+			for _, at := range []int64{offset, offset + int64(len(line))} {
+				if said := opened.position(at); said != fmt.Sprintf("%s:%d", f.Path, len(all)) {
+					err = fmt.Errorf("line %d is said to be at %s", len(all), said)
+				}
 			}
 		}
-		err = errors.Join(err, lines.Err())
-		if lines.Close(); err != nil {
+		err = opened.Outcome(err)
+		if opened.Close(); err != nil {
 			return nil, err
 		}
 	}
@@ -136,7 +148,7 @@ func TestALineIsReadWholeUpToTheLimit(t *testing.T) {
 	if got, err := readLines(f, bufferSize, int64(len(long)), bufferSize); err != nil || !slices.Equal(got, []string{"a", long, "b"}) {
 		t.Errorf("got %d lines, %v", len(got), err)
 	}
-	if _, err := readLines(f, bufferSize, int64(len(long)-1), bufferSize); !errors.Is(err, ErrLongLine) || !strings.HasPrefix(err.Error(), f.Path+":2:") {
+	if _, err := readLines(f, bufferSize, int64(len(long)-1), bufferSize); err == nil || !strings.HasPrefix(err.Error(), f.Path.Name+":2: the line is over files.maxLineBytes") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,106 +3,186 @@ package textfile
 import (
 	"bufio"
 	"compress/bzip2"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"math"
+	"path"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-func decompressorOf(path string) func(io.Reader) (io.ReadCloser, error) {
-	switch strings.ToLower(filepath.Ext(path)) {
+func decompressorOf(f store.File) func(io.Reader) (io.Reader, error) {
+	switch strings.ToLower(path.Ext(f.Path.Name)) {
 	case ".gz":
-		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
+		return func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
 	case ".bz2":
-		return func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }
+		return func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }
 	case ".zst", ".zstd":
-		return func(r io.Reader) (io.ReadCloser, error) {
-			decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
-			if err != nil {
-				return nil, err
-			}
-			return decoder.IOReadCloser(), nil
-		}
+		// Without concurrency it holds nothing that needs closing.
+		return func(r io.Reader) (io.Reader, error) { return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) }
 	}
 	return nil
 }
 
-// opened is an input file, limited to the size that the driver saw.
-type opened struct {
-	*io.SectionReader
-	file     *os.File
-	unpacked io.Closer
+// Options says how to read.
+type Options struct {
+	MaxLine int64
+	// Encoding is for files without a byte-order mark. If nil, their bytes pass through.
+	Encoding encoding.Encoding
+	// SkipBad has Reject count bad records, and not fail.
+	SkipBad bool
 }
 
-func (f File) open() (*opened, error) {
-	file, err := os.Open(f.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w: every executor must see the input at the driver's path", err)
-	} else if err != nil {
+// Opened is a split that is being read. It is the engine's format.Split.
+type Opened struct {
+	// Skipped counts the records that were rejected.
+	Skipped int64
+
+	split   Split
+	options Options
+	file    store.Reader
+	// whole says that offsets in the text are not those in the file less mark, the
+	// length of its byte-order mark. The file's first split then has all of it.
+	whole bool
+	mark  int64
+	// bufferSize is a field for the sake of tests.
+	bufferSize int
+	read       atomic.Int64
+
+	mu sync.Mutex
+	// The first failures of the store, and of what it gave.
+	storeErr, contentErr error
+}
+
+// Open starts reading a split.
+func (s Split) Open(ctx context.Context, options Options) (*Opened, error) {
+	file, err := store.Open(ctx, s.File, s.End)
+	if err != nil {
 		return nil, err
 	}
-	if info, err := file.Stat(); err != nil || info.Size() < f.Size {
-		return nil, errors.Join(fmt.Errorf("%s has shrunk since the driver listed it", f.Path), err, file.Close())
+	o := &Opened{split: s, options: options, file: file, bufferSize: int(min(bufferSize, 4*s.Size+1))}
+	if o.whole = decompressorOf(s.File) != nil || options.Encoding != nil; o.whole {
+		return o, nil
 	}
-	return &opened{SectionReader: io.NewSectionReader(file, 0, f.Size), file: file}, nil
+	var start [3]byte
+	n, err := file.ReadAt(start[:], 0)
+	switch head := string(start[:n]); {
+	case err != nil && !errors.Is(err, io.EOF):
+		file.Close()
+		return nil, err
+	case strings.HasPrefix(head, "\xff\xfe"), strings.HasPrefix(head, "\xfe\xff"):
+		o.whole = true
+	case head == "\ufeff":
+		o.mark = 3
+	}
+	return o, nil
 }
 
-func (o *opened) close() {
-	if o.unpacked != nil {
-		_ = o.unpacked.Close()
+// Close releases the file.
+func (o *Opened) Close() { o.file.Close() }
+
+// Divided reports whether other splits have some of the file's text.
+func (o *Opened) Divided() bool { return !o.whole && o.split.Partial() }
+
+// Idle reports whether the file's first split reads this one's text too.
+func (o *Opened) Idle() bool { return o.whole && o.split.Start > 0 }
+
+// Path implements format.Split, as do Bounds, Hint, Size, ReadAt and the rest.
+func (o *Opened) Path() string { return o.split.Path.String() }
+
+// Bounds returns the offsets in the text between which this split's records start.
+func (o *Opened) Bounds() (start, end int64) {
+	switch {
+	case o.Idle():
+		return 0, 0
+	case o.whole:
+		return 0, math.MaxInt64
 	}
-	_ = o.file.Close()
+	return max(o.split.Start-o.mark, 0), max(o.split.End-o.mark, 0)
 }
 
-// text returns the whole file unpacked, and decoded as its byte-order mark says.
-func (o *opened) text() (io.Reader, error) {
-	var content io.Reader = o
-	if unpack := decompressorOf(o.file.Name()); unpack != nil && o.Size() > 0 {
-		unpacked, err := unpack(bufio.NewReader(o))
-		if err != nil {
+// Hint returns what the survey of the file found for this split.
+func (o *Opened) Hint() []byte { return o.split.Hint }
+
+// MaxRecordBytes returns the limit on a line.
+func (o *Opened) MaxRecordBytes() int64 { return o.options.MaxLine }
+
+// Size returns the size of the file as it is stored.
+func (o *Opened) Size() int64 { return o.split.Size }
+
+// ReadAt reads the file as it is stored.
+func (o *Opened) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 { // a damaged file's doing, and not the store's
+		return 0, fmt.Errorf("it points to the offset %d", offset)
+	}
+	n, err := o.file.ReadAt(p, offset)
+	o.read.Add(int64(n))
+	return n, o.note(&o.storeErr, err)
+}
+
+// Text returns the text from an offset on: unpacked, and decoded as its byte-order
+// mark or else the options say.
+func (o *Opened) Text(offset int64) io.Reader {
+	var text io.Reader
+	return readFunc(func(p []byte) (n int, err error) {
+		if text == nil {
+			if text, err = o.openText(offset); err != nil {
+				text = nil
+				return 0, o.note(&o.contentErr, err)
+			}
+		}
+		n, err = text.Read(p)
+		o.read.Add(int64(n))
+		return n, o.note(&o.contentErr, err)
+	})
+}
+
+func (o *Opened) openText(offset int64) (text io.Reader, err error) {
+	if !o.whole {
+		return o.stored(offset + o.mark), nil
+	}
+	text = bufio.NewReaderSize(o.stored(0), o.bufferSize)
+	if unpack := decompressorOf(o.split.File); unpack != nil && o.Size() > 0 {
+		if text, err = unpack(text); err != nil {
 			return nil, err
 		}
-		content, o.unpacked = unpacked, unpacked
 	}
-	return transform.NewReader(content, unicode.BOMOverride(transform.Nop)), nil
+	var unmarked transform.Transformer = transform.Nop
+	if o.options.Encoding != nil {
+		unmarked = o.options.Encoding.NewDecoder()
+	}
+	text = transform.NewReader(text, unicode.BOMOverride(unmarked))
+	_, err = io.CopyN(io.Discard, text, offset)
+	return text, err
 }
 
-// splittable reports whether a byte's offset in the file is its offset in the
-// text, apart from a mark of the length returned.
-func (o *opened) splittable() (mark int64, ok bool) {
-	var start [3]byte
-	n, _ := o.ReadAt(start[:], 0) // a failure shows again when the lines are read
-	switch head := string(start[:n]); {
-	case decompressorOf(o.file.Name()) != nil, strings.HasPrefix(head, "\xff\xfe"), strings.HasPrefix(head, "\xfe\xff"):
-		return 0, false
-	case head == "\ufeff":
-		return 3, true
-	}
-	return 0, true
+func (o *Opened) stored(offset int64) io.Reader {
+	source := o.file.From(offset)
+	return readFunc(func(p []byte) (int, error) {
+		n, err := source.Read(p)
+		return n, o.note(&o.storeErr, err)
+	})
 }
 
-// ReadAll returns a file's text.
-func (f File) ReadAll() (string, error) {
-	o, err := f.open()
-	if err != nil {
-		return "", err
+type readFunc func([]byte) (int, error)
+
+func (f readFunc) Read(p []byte) (int, error) { return f(p) }
+
+// TakeRead returns how many bytes have been read since it was last called.
+func (o *Opened) TakeRead() int64 {
+	if o.read.Load() == 0 {
+		return 0
 	}
-	defer o.close()
-	var all strings.Builder
-	text, err := o.text()
-	if err == nil {
-		_, err = io.Copy(&all, text)
-	}
-	if err != nil {
-		return "", fmt.Errorf("reading %s: %w", f.Path, err)
-	}
-	return all.String(), nil
+	return o.read.Swap(0)
 }

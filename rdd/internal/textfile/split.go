@@ -1,6 +1,11 @@
+// Package textfile divides files into partitions, and reads their text, lines and records.
 package textfile
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/vonk/vonk/rdd/internal/store"
+)
 
 const (
 	// openCost is what a file weighs beside its bytes, so that many small ones are
@@ -10,11 +15,16 @@ const (
 	worthATask = 64 << 10
 )
 
-// Split is the lines of a file that start in a range of its bytes.
+// Split is the records of a file that start in a range of its bytes.
 type Split struct {
-	File
+	store.File
 	Start, End int64
+	// Hint comes from a format.Surveyor.
+	Hint []byte
 }
+
+// Partial reports whether the file has other splits.
+func (s Split) Partial() bool { return s.End-s.Start < s.Size }
 
 // Layout says how to divide files.
 type Layout struct {
@@ -28,7 +38,7 @@ type Layout struct {
 
 // Divide returns the splits of each partition. The files are laid end to end
 // and cut at equal distances. There is always a partition, and some may be empty.
-func Divide(files []File, layout Layout, most int64) ([][]Split, error) {
+func Divide(files []store.File, layout Layout, most int64) ([][]Split, error) {
 	var size int64
 	for _, f := range files {
 		size += f.Size
@@ -46,10 +56,10 @@ func Divide(files []File, layout Layout, most int64) ([][]Split, error) {
 		for start, first := int64(0), true; first || start < f.Size; first = false {
 			i := min((at+start)/width, n-1)
 			end := min((i+1)*width-at, f.Size)
-			if layout.Whole || decompressorOf(f.Path) != nil {
+			if layout.Whole || decompressorOf(f) != nil {
 				end = f.Size
 			}
-			partitions[i] = append(partitions[i], Split{f, start, end})
+			partitions[i] = append(partitions[i], Split{File: f, Start: start, End: end})
 			start = end
 		}
 		at += f.Size + openCost

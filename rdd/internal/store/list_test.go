@@ -1,6 +1,8 @@
-package textfile
+package store
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -9,7 +11,9 @@ import (
 func TestFoldersAndGlobsSkipHiddenNamesUnlessSpelledOut(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"b.txt", "a.txt", "x[1].log", "_SUCCESS", ".a.txt", "sub/c.txt", "_temporary/d.txt"} {
-		writeFile(t, filepath.Join(dir, name), nil)
+		if path := filepath.Join(dir, name); errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644)) != nil {
+			t.Fatal("cannot write ", path)
+		}
 	}
 	t.Chdir(dir)
 	for path, want := range map[string]string{
@@ -24,12 +28,12 @@ func TestFoldersAndGlobsSkipHiddenNamesUnlessSpelledOut(t *testing.T) {
 		"*.csv":       "input *.csv: no such file or folder",
 		"nowhere/[a":  "input nowhere/[a: no such file or folder",
 		"nowhere/a.b": "input nowhere/a.b: no such file or folder",
-		"":            "the input path is empty",
+		"":            "an input path is empty",
 	} {
-		files, err := List(path)
+		files, err := List(t.Context(), path)
 		var got []string
 		for _, f := range files {
-			got = append(got, strings.TrimPrefix(f.Path, dir+"/"))
+			got = append(got, strings.TrimPrefix(f.Path.Name, dir+"/"))
 		}
 		if err != nil {
 			got = append(got, err.Error())

@@ -1,0 +1,80 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rdd/internal/store"
+)
+
+// Part is what an attempt wrote.
+type Part struct {
+	Task task.ID
+	Size int64
+}
+
+// PartName returns the name of a partition's file, without an extension.
+func PartName(partition, partitions int) string {
+	// Names sort in partition order, however many there are.
+	return fmt.Sprintf("part-%0*d", max(5, len(fmt.Sprint(partitions-1))), partition)
+}
+
+func attemptPath(staging store.Path, attempt task.ID) store.Path {
+	return staging.Join(fmt.Sprint("task-", attempt))
+}
+
+// PartWriter writes an attempt's file. Follow it with Finish or Abort.
+type PartWriter struct {
+	store   store.Store
+	staging store.Path
+	file    store.Writer
+	part    Part
+	err     error
+}
+
+// CreatePart never makes the staging folder, so a task that outlives its job leaves
+// nothing behind.
+func CreatePart(ctx context.Context, staging store.Path, attempt task.ID) (_ *PartWriter, err error) {
+	w := &PartWriter{staging: staging, part: Part{Task: attempt}}
+	if w.store, err = store.For(ctx, staging); err != nil {
+		return nil, err
+	}
+	if w.file, err = w.store.Create(ctx, attemptPath(staging, attempt)); err != nil {
+		return nil, w.explain(err)
+	}
+	return w, nil
+}
+
+func (w *PartWriter) explain(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("an executor cannot see %s: %w", w.staging, ErrNotShared)
+	}
+	return err
+}
+
+func (w *PartWriter) Write(data []byte) (n int, _ error) {
+	if w.err == nil {
+		n, w.err = w.file.Write(data)
+		w.part.Size += int64(n)
+	}
+	return n, w.err
+}
+
+// Err returns the first error of Write.
+func (w *PartWriter) Err() error { return w.err }
+
+// Finish closes the file.
+func (w *PartWriter) Finish(ctx context.Context) (Part, error) {
+	if err := w.file.Close(); err != nil {
+		return Part{}, err
+	}
+	// A bucket has no folders whose absence would have stopped the file.
+	_, err := w.store.Stat(ctx, w.staging.Join(started))
+	return w.part, w.explain(err)
+}
+
+// Abort leaves no file, even after Finish.
+func (w *PartWriter) Abort() { w.file.Abort() }

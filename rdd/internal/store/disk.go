@@ -1,0 +1,137 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/zeebo/xxh3"
+)
+
+type disk struct{}
+
+var thisHost = sync.OnceValue(func() uint64 {
+	name, _ := os.Hostname() // without one, all machines count as the same
+	return xxh3.HashString(name)
+})
+
+func describe(name string, info fs.FileInfo) File {
+	f := File{Path: Path{Name: name}, Size: info.Size(), Modified: info.ModTime().UnixNano(), Host: thisHost()}
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		f.Inode = stat.Ino
+	}
+	return f
+}
+
+// missing is also true of a list of paths that is too long for one.
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+func (disk) Find(_ context.Context, p Path) (files []File, err error) {
+	roots := []string{p.Name}
+	if _, err = os.Stat(p.Name); missing(err) {
+		if roots, err = expand(p.Name); len(roots) == 0 && (err == nil || missing(err)) {
+			return nil, ErrNoMatch
+		}
+	}
+	for i := 0; err == nil && i < len(roots); i++ {
+		var root string
+		if root, err = filepath.Abs(roots[i]); err == nil {
+			files, err = walk(files, root)
+		}
+	}
+	return files, err
+}
+
+func expand(glob string) (paths []string, err error) {
+	base, pattern := doublestar.SplitPattern(filepath.Clean(glob))
+	matches, err := doublestar.Glob(os.DirFS(base), pattern, doublestar.WithFailOnIOErrors())
+	if errors.Is(err, doublestar.ErrBadPattern) { // then it was a plain name
+		return nil, nil
+	}
+	for _, match := range matches {
+		if !Hidden(match, pattern) {
+			paths = append(paths, filepath.Join(base, match))
+		}
+	}
+	return paths, err
+}
+
+func walk(files []File, path string) ([]File, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.Mode().IsRegular():
+		return append(files, describe(path, info)), nil
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s is a pipe or a device, and a task must be able to read its input again: save it to a file", path)
+	}
+	entries, err := os.ReadDir(path)
+	for i := 0; err == nil && i < len(entries); i++ {
+		if name := entries[i].Name(); !Hidden(name, "") {
+			files, err = walk(files, filepath.Join(path, name))
+		}
+	}
+	return files, err
+}
+
+func (disk) Stat(_ context.Context, p Path) (File, error) {
+	info, err := os.Stat(p.Name)
+	if err != nil {
+		return File{}, err
+	}
+	return describe(p.Name, info), nil
+}
+
+func (disk) Open(_ context.Context, f File, _ int64) (Reader, error) {
+	file, err := os.Open(f.Path.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: it is gone, or an executor does not see the input at the driver's path", err)
+	} else if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !f.isStill(describe(f.Path.Name, info)) {
+		err = fmt.Errorf("%s %w", f.Path, ErrChanged)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return diskReader{file, f}, nil
+}
+
+// isStill lets a log grow, and lets each machine have a copy of its own.
+func (f File) isStill(now File) bool {
+	if now.Inode == f.Inode {
+		return now.Size >= f.Size
+	}
+	return now.Size == f.Size && (now.Host != f.Host || now.Modified == f.Modified)
+}
+
+type diskReader struct {
+	file   *os.File
+	listed File
+}
+
+func (r diskReader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := io.NewSectionReader(r.file, 0, r.listed.Size).ReadAt(p, offset)
+	if err == io.EOF && offset >= 0 && offset+int64(n) < r.listed.Size {
+		err = fmt.Errorf("%s %w", r.listed.Path, ErrChanged)
+	}
+	return n, err
+}
+
+func (r diskReader) From(offset int64) io.Reader {
+	return io.NewSectionReader(r, offset, max(r.listed.Size-offset, 0))
+}
+
+func (r diskReader) Close() { _ = r.file.Close() }

@@ -1,0 +1,84 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+type diskWriter struct{ *os.File }
+
+func (w diskWriter) Abort() { _, _ = w.Close(), os.Remove(w.Name()) }
+
+func (disk) Create(_ context.Context, p Path) (Writer, error) {
+	file, err := os.OpenFile(p.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	return diskWriter{file}, nil
+}
+
+func (disk) Claim(_ context.Context, folder Path) (undo func(), err error) {
+	var made []string // innermost first
+	for path := folder.Name; ; path = filepath.Dir(path) {
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		made = append(made, path)
+	}
+	undo = func() {
+		for _, path := range made {
+			_ = os.Remove(path) // stays if something else is in it by now
+		}
+	}
+	if err = os.MkdirAll(filepath.Dir(folder.Name), 0o777); err == nil {
+		err = os.Mkdir(folder.Name, 0o777)
+	}
+	if !errors.Is(err, fs.ErrExist) {
+		if err != nil {
+			undo()
+		}
+		return undo, err
+	}
+	if info, err := os.Stat(folder.Name); err != nil || !info.IsDir() {
+		return nil, ErrNoFolder
+	}
+	return nil, err
+}
+
+func (disk) MakeFolder(folder Path) error { return os.MkdirAll(folder.Name, 0o777) }
+
+func (disk) Contents(_ context.Context, folder Path) (files []File, err error) {
+	entries, err := os.ReadDir(folder.Name)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			files = append(files, describe(folder.Join(entry.Name()).Name, info))
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return files, err
+}
+
+func (disk) Move(_ context.Context, f File, to Path) error { return os.Rename(f.Path.Name, to.Name) }
+
+func (disk) Remove(_ context.Context, p Path) error {
+	if err := os.Remove(p.Name); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// RemoveAll outlasts the tasks that were launched just before the job ended, each
+// of which can still create one file.
+func (disk) RemoveAll(_ context.Context, folder Path) (err error) {
+	for range 100 {
+		if err = os.RemoveAll(folder.Name); !errors.Is(err, syscall.ENOTEMPTY) {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,24 @@
+package store
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// inFlight hides the delay of requests to a bucket.
+const inFlight = 16
+
+// Each calls do for 0 to n-1, several at a time, and starts no more after a failure.
+// It never interrupts a call, whose request might still land after it has returned.
+func Each(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	group, going := errgroup.WithContext(ctx)
+	group.SetLimit(inFlight)
+	for i := 0; i < n && going.Err() == nil; i++ {
+		group.Go(func() error { return do(context.WithoutCancel(ctx), i) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// Path is a place on the disk or in a bucket.
+type Path struct {
+	// Bucket is like "s3://name", or empty for the disk.
+	Bucket string
+	// Options is the query of a bucket's URL. Messages leave it out.
+	Options string
+	// Name is a path on the disk, or a key. It is never escaped.
+	Name string
+}
+
+// A ? is a glob's wildcard unless "name=" follows.
+var urlPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)^([a-zA-Z][a-zA-Z0-9+.-]*)://([^/?]*)(.*?)(?:\?([a-zA-Z]\w*=.*))?$`)
+})
+
+var errCredentials = errors.New("a URL must hold neither credentials nor a port, only a bucket's name: give credentials in the environment, as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and a server as AWS_ENDPOINT_URL")
+
+// Parse takes a path or a URL. Its errors do not repeat what may be a secret.
+func Parse(text string) (Path, error) {
+	if !isURL(text) {
+		return Path{Name: text}, nil
+	}
+	m := urlPattern().FindStringSubmatch(text)
+	scheme, bucket, name, options := strings.ToLower(m[1]), m[2], m[3], m[4]
+	switch {
+	case strings.ContainsAny(bucket, ":@"), strings.Contains(options, "@"), strings.Contains(options, "%40"):
+		return Path{}, errCredentials
+	case scheme == "file" && (bucket != "" || options != "" || name == ""):
+		return Path{}, errors.New("a file URL is file:// and an absolute path, as in file:///data")
+	case scheme == "file":
+		return Path{Name: name}, nil
+	case bucket == "":
+		return Path{}, fmt.Errorf("the %s:// URL names no bucket", scheme)
+	}
+	return Path{scheme + "://" + bucket, options, strings.TrimPrefix(name, "/")}, nil
+}
+
+func isURL(text string) bool { return strings.Contains(text, "://") && urlPattern().MatchString(text) }
+
+// Absolute returns the path as executors, which have another working folder, need
+// it. It has no final slash.
+func (p Path) Absolute() (_ Path, err error) {
+	if p.Bucket == "" {
+		p.Name, err = filepath.Abs(p.Name)
+	} else {
+		p.Name = strings.TrimRight(p.Name, "/")
+	}
+	return p, err
+}
+
+// Join returns the path of something in the folder p.
+func (p Path) Join(name string) Path {
+	if p.Name != "" && !strings.HasSuffix(p.Name, "/") {
+		name = "/" + name
+	}
+	p.Name += name
+	return p
+}
+
+// Within returns the name of p in a folder that holds it.
+func (p Path) Within(folder Path) string { return strings.TrimPrefix(p.Name, folder.Join("").Name) }
+
+// Scheme is empty for the disk.
+func (p Path) Scheme() string {
+	scheme, _, _ := strings.Cut(p.Bucket, "://")
+	return scheme
+}
+
+func (p Path) String() string {
+	if p.Bucket == "" {
+		return p.Name
+	}
+	return p.Bucket + "/" + p.Name
+}
+
+// URL returns the text that Parse turns into p.
+func (p Path) URL() string {
+	if p.Options == "" {
+		return p.String()
+	}
+	return p.String() + "?" + p.Options
+}

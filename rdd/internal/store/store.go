@@ -1,0 +1,97 @@
+// Package store finds, reads and writes files, wherever they are. The disk is
+// built in, and package objects adds buckets.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// ErrChanged is in the error for a file that is no longer the one that was listed.
+var ErrChanged = errors.New("has been cut or replaced since the driver listed it")
+
+// ErrNoFolder is in the error for a file that stands where a folder should.
+var ErrNoFolder = errors.New("it is a file, not a folder")
+
+// File is a file as the driver found it.
+type File struct {
+	Path Path
+	Size int64
+	// Modified is in Unix nanoseconds.
+	Modified int64
+	// Inode and Host, a hash of the machine's name, are known on a disk.
+	Inode, Host uint64
+}
+
+// Store is a disk or a bucket. What is missing is an fs.ErrNotExist.
+type Store interface {
+	// Find returns the file at p, or else the files in the folder p, or else those
+	// that the glob p matches. Hidden names are left out unless p spells them.
+	Find(ctx context.Context, p Path) ([]File, error)
+	Stat(ctx context.Context, p Path) (File, error)
+	// Open is told where reading is likely to end.
+	Open(ctx context.Context, f File, likelyEnd int64) (Reader, error)
+	// Create needs the file's folder to exist, where folders do.
+	Create(ctx context.Context, p Path) (Writer, error)
+
+	// Claim makes a folder, or fails with fs.ErrExist or ErrNoFolder. Calling undo
+	// removes what it made, if that is empty.
+	Claim(ctx context.Context, folder Path) (undo func(), err error)
+	MakeFolder(folder Path) error
+	// Contents returns what must be moved to empty a folder, hidden names included.
+	Contents(ctx context.Context, folder Path) ([]File, error)
+	Move(ctx context.Context, f File, to Path) error
+	// Remove removes a file or an empty folder, which need not exist.
+	Remove(ctx context.Context, p Path) error
+	// RemoveAll removes a folder, which need not exist.
+	RemoveAll(ctx context.Context, folder Path) error
+}
+
+// Reader reads a file up to the size that was listed. ReadAt is safe for concurrent use.
+type Reader interface {
+	io.ReaderAt
+	// From streams the file from an offset, until the Reader is closed.
+	From(offset int64) io.Reader
+	Close()
+}
+
+// Writer writes a new file.
+type Writer interface {
+	io.WriteCloser
+	// Abort leaves no file, even after Close.
+	Abort()
+}
+
+// OpenBucket is set by the init function of package objects, if that is linked.
+var OpenBucket func(ctx context.Context, p Path) (Store, error)
+
+// For returns the store that holds a path.
+func For(ctx context.Context, p Path) (Store, error) {
+	switch {
+	case p.Bucket == "":
+		return disk{}, nil
+	case OpenBucket == nil:
+		return nil, NoDriver(p)
+	}
+	return OpenBucket(ctx, p)
+}
+
+// NoDriver is the error for a URL whose scheme this program does not know.
+func NoDriver(p Path) error {
+	const module = "github.com/vonk/vonk/rdd/"
+	if scheme := p.Scheme(); scheme != "s3" && scheme != "s3a" {
+		return fmt.Errorf("this program cannot reach %s://: it must import %q and a gocloud.dev/blob driver for that scheme", scheme, module+"blobstore")
+	}
+	return fmt.Errorf("this program cannot reach S3: add import _ %q", module+"s3")
+}
+
+// Open opens a file in whichever store holds it.
+func Open(ctx context.Context, f File, likelyEnd int64) (Reader, error) {
+	s, err := For(ctx, f.Path)
+	if err != nil {
+		return nil, err
+	}
+	return s.Open(ctx, f, likelyEnd)
+}
