@@ -1,0 +1,85 @@
+// Package jsontext spells a cell as JSON, for the rows of JSON Lines and for the nested
+// values of Parquet.
+package jsontext
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/vonk/vonk/rdd/format"
+)
+
+// ErrNotUTF8 is for text that JSON would hold only with its bytes replaced.
+var ErrNotUTF8 = errors.New("the text is not UTF-8: name its encoding when it is read, or treat it as bytes")
+
+// Append adds v to out, on one line. What JSON has no type for becomes a string, as in
+// Spark: dates, times, bytes in base64, "NaN" and "Infinity".
+func Append(out []byte, v format.Value) ([]byte, error) {
+	switch v.Kind {
+	case format.Null:
+		return append(out, "null"...), nil
+	case format.String:
+		return AppendString(out, v.Text)
+	case format.Bool:
+		return strconv.AppendBool(out, v.Bool), nil
+	case format.Int:
+		return strconv.AppendInt(out, v.Int, 10), nil
+	case format.Float:
+		return appendFloat(out, v.Float), nil
+	case format.Date:
+		return v.Time.AppendFormat(out, `"`+time.DateOnly+`"`), nil
+	case format.Time:
+		if _, offset := v.Time.Zone(); offset%60 != 0 { // which RFC 3339 cannot spell
+			v.Time = v.Time.UTC()
+		}
+		return v.Time.AppendFormat(out, `"`+time.RFC3339Nano+`"`), nil
+	case format.Bytes:
+		return append(base64.StdEncoding.AppendEncode(append(out, '"'), []byte(v.Text)), '"'), nil
+	case format.Decimal, format.JSON:
+		buffer := bytes.NewBuffer(out)
+		if err := json.Compact(buffer, []byte(v.Text)); err != nil || !utf8.ValidString(v.Text) {
+			return out, fmt.Errorf("%.40q is not valid as %v", v.Text, v.Kind)
+		}
+		return buffer.Bytes(), nil
+	}
+	return out, fmt.Errorf("%v is unknown", v.Kind)
+}
+
+// AppendString adds text in quotes.
+func AppendString(out []byte, text string) ([]byte, error) {
+	if !utf8.ValidString(text) {
+		return out, ErrNotUTF8
+	}
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
+		return append(append(append(out, '"'), text...), '"'), nil
+	}
+	buffer := bytes.NewBuffer(out)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(text)
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), err
+}
+
+func appendFloat(out []byte, x float64) []byte {
+	switch size := math.Abs(x); {
+	case math.IsNaN(x):
+		return append(out, `"NaN"`...)
+	case math.IsInf(x, 1):
+		return append(out, `"Infinity"`...)
+	case math.IsInf(x, -1):
+		return append(out, `"-Infinity"`...)
+	case x != 0 && (size < 1e-6 || size >= 1e16):
+		return strconv.AppendFloat(out, x, 'e', -1, 64)
+	case x == math.Trunc(x): // the point tells a reader that the column is of floats
+		return strconv.AppendFloat(out, x, 'f', 1, 64)
+	}
+	return strconv.AppendFloat(out, x, 'f', -1, 64)
+}

@@ -1,0 +1,107 @@
+package jsonfile
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/vonk/vonk/rdd/format"
+)
+
+type rowParser struct {
+	columns []format.Column
+	places  map[string]int
+	seen    []bool
+}
+
+func newRowParser(columns []format.Column) rowParser {
+	p := rowParser{columns, map[string]int{}, make([]bool, len(columns))}
+	for i, c := range columns {
+		p.places[c.Name] = i
+	}
+	return p
+}
+
+func (p rowParser) parse(line string) (format.Row, error) {
+	if err := checkSyntax(line); err != nil {
+		return nil, err
+	}
+	row := make(format.Row, len(p.columns))
+	clear(p.seen)
+	for key, value := range members(line) {
+		i, wanted := p.places[unquote(key)]
+		switch {
+		case !wanted:
+			continue
+		case p.seen[i]:
+			return nil, fmt.Errorf("the key %s appears twice", key)
+		case value != "null" && !parseCell(value, p.columns[i].Kind, &row[i]):
+			return nil, fmt.Errorf("field %s: %.40s does not fit the kind %v", key, value, p.columns[i].Kind)
+		}
+		p.seen[i] = true
+	}
+	return row, nil
+}
+
+// parseCell also takes a value in quotes, which is how JSON holds what it has no type for.
+func parseCell(value string, kind format.Kind, cell *format.Value) bool {
+	if cell.Kind = kind; value[0] == '"' && kind != format.JSON {
+		value = unquote(value)
+	}
+	var err error
+	switch kind {
+	case format.String, format.JSON:
+		cell.Text = value
+	case format.Bool:
+		cell.Bool = value == "true"
+		return cell.Bool || value == "false"
+	case format.Int:
+		cell.Int, err = strconv.ParseInt(value, 10, 64)
+	case format.Float:
+		var exact bool
+		cell.Float, exact = parseFloat(value)
+		return exact
+	case format.Decimal:
+		cell.Text = value
+		return value != "" && strings.Trim(value, "-.0123456789") == "" && checkSyntax(value) == nil
+	case format.Date:
+		cell.Time, err = time.Parse(time.DateOnly, value)
+	case format.Time:
+		cell.Time, err = time.Parse(time.RFC3339, value)
+	case format.Bytes:
+		var decoded []byte
+		decoded, err = base64.StdEncoding.DecodeString(value)
+		cell.Text = string(decoded)
+	default:
+		return false
+	}
+	return err == nil
+}
+
+// parseFloat is exact if the float, printed with as many digits as the number has, is that number.
+func parseFloat(number string) (x float64, exact bool) {
+	x, err := strconv.ParseFloat(number, 64)
+	if err != nil {
+		return 0, false
+	}
+	switch number {
+	case "NaN", "Infinity", "-Infinity":
+		return x, true
+	}
+	const alwaysExact = 15
+	if len(number) <= alwaysExact && !strings.ContainsAny(number, "eE") {
+		return x, true
+	}
+	digits := significant(number)
+	return x, digits == significant(strconv.FormatFloat(x, 'e', -1, 64)) ||
+		digits == significant(strconv.FormatFloat(x, 'e', len(digits)-1, 64)) && len(digits) <= 17
+}
+
+func significant(number string) string {
+	if at := strings.IndexAny(number, "eE"); at >= 0 {
+		number = number[:at]
+	}
+	return strings.Trim(strings.Replace(number, ".", "", 1), "-0")
+}
