@@ -89,10 +89,15 @@ func (e *chaosExecutor) receive(ctx actors.Context, msg any) {
 }
 
 func (e *chaosExecutor) replace() {
-	if !e.replaced {
-		e.replaced = true
-		e.sim.AfterFunc(pick(e.random, 0, time.Second), e.startExecutor)
+	if e.replaced {
+		return
 	}
+	if e.replaced = true; e.total == nil {
+		e.sim.AfterFunc(pick(e.random, 0, time.Second), e.startExecutor)
+		return
+	}
+	e.wanted--
+	e.fill()
 }
 
 func (e *chaosExecutor) launch(ctx actors.Context, d task.Description) {

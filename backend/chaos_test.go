@@ -23,21 +23,25 @@ var chaosSeeds = flag.Uint64("seeds", 200, "how many seeds the chaos test runs")
 func TestOverlappingJobsEndWithEachResultOnceWhateverFails(t *testing.T) {
 	for seed := range *chaosSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			c := newChaos(t, seed)
+			c := newChaos(t, seed, nil)
 			for range 3 {
 				c.startExecutor()
 			}
-			for i := range 5 {
-				c.startJob(i, c.datasets[1+c.random.IntN(len(c.datasets)-1)])
-			}
-			c.run(time.Hour)
-			if len(c.unfinished) > 0 {
-				t.Errorf("jobs %v hang", slices.Sorted(maps.Keys(c.unfinished)))
-			}
-			if left := c.leftovers(); len(left) > 0 {
-				t.Errorf("the tables keep %v", left)
-			}
+			c.runJobs()
 		})
+	}
+}
+
+func (c *chaos) runJobs() {
+	for i := range 5 {
+		c.startJob(i, c.datasets[1+c.random.IntN(len(c.datasets)-1)])
+	}
+	c.run(time.Hour)
+	if len(c.unfinished) > 0 {
+		c.Errorf("jobs %v hang", slices.Sorted(maps.Keys(c.unfinished)))
+	}
+	if left := c.leftovers(); len(left) > 0 {
+		c.Errorf("the tables keep %v", left)
 	}
 }
 
@@ -56,6 +60,10 @@ type chaos struct {
 	// made holds what each task that succeeded has computed.
 	made       map[task.ID]product
 	unfinished map[int]bool
+	// total is what dynamic allocation has asked for, or nil without that. Wanted counts
+	// the executors that have been started, or soon will be, and not given up.
+	total  *int
+	wanted int
 }
 
 const chaosPartitions = 4
@@ -72,7 +80,7 @@ func (c *chaos) strikes(oneIn int) bool {
 	return true
 }
 
-func newChaos(t *testing.T, seed uint64) *chaos {
+func newChaos(t *testing.T, seed uint64, allocation *backend.Allocation) *chaos {
 	c := &chaos{
 		world: newWorld(t, seed, nil), random: rand.New(rand.NewPCG(seed, 0)), faults: 20,
 		unsteady: map[task.ShuffleID]bool{}, made: map[task.ID]product{}, unfinished: map[int]bool{},
@@ -85,7 +93,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 		Speculation:  pick(c.random, nil, &taskscheduler.Speculation{Interval: 100 * time.Millisecond, Quantile: 0.25, Multiplier: 1}),
 		Exclusion:    pick(c.random, nil, &taskscheduler.Exclusion{Timeout: time.Minute, UnschedulableTimeout: 10 * time.Second}),
 	}
-	c.startSchedulers(backend.EndpointConfig{Config: c.config}, dag.New(dag.Config{Driver: backend.Endpoint, MaxConsecutiveAttempts: 100, ReducerLocality: c.oneIn(2)}))
+	c.startSchedulers(backend.EndpointConfig{Config: c.config, Allocation: allocation}, dag.New(dag.Config{Driver: backend.Endpoint, MaxConsecutiveAttempts: 100, ReducerLocality: c.oneIn(2)}))
 	c.drawLineage()
 	return c
 }

@@ -8,5 +8,7 @@
 // Where executors come from is up to a [SchedulerBackend]: [Local] spawns one in
 // the driver's own process, package standalone asks a master for processes, and
 // package simcluster simulates such a cluster. Everything from RegisterExecutor
-// on is the same for all three.
+// on is the same for all three. So is dynamic allocation: the endpoint's
+// [ExecutorAllocationManager] says how many executors it wants and which can go,
+// and whatever actor the backend has attached sees to it.
 package backend

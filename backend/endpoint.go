@@ -20,6 +20,8 @@ type EndpointConfig struct {
 	// No task starts until executors with MinCores have come, or MaxWarmUp has passed.
 	MinCores  int
 	MaxWarmUp time.Duration
+	// Allocation is nil if the application keeps all the executors that it can get.
+	Allocation *Allocation
 }
 
 // DriverEndpoint is the actor between the DAGScheduler and the executors.
@@ -40,7 +42,8 @@ type DriverEndpoint struct {
 	// gone holds the ids that may never register, so no id has two lives.
 	gone map[task.ExecutorID]struct{}
 
-	manager actors.Ref
+	allocation *ExecutorAllocationManager
+	manager    actors.Ref
 	// stranded is why the manager cannot be reached, or nil.
 	stranded error
 }
@@ -88,8 +91,14 @@ func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 		d.onDecommission(ctx, m)
 	case dagscheduler.ExecutorUnneeded:
 		d.removeExecutor(ctx, RemoveExecutor{Executor: m.Executor, Reason: "its worker has drained"})
+	case checkBacklog:
+		d.allocation.onCheckBacklog(ctx)
+	case checkIdle:
+		d.allocation.onCheckIdle(ctx)
+	case dagscheduler.ExecutorsSpared:
+		d.allocation.onSpared(ctx, m)
 	case ManagerAttached:
-		d.manager, d.stranded = ctx.Sender(), nil
+		d.onManagerAttached(ctx)
 	case ManagerUnreachable:
 		d.onManagerUnreachable(ctx, m)
 	case ApplicationDead:
@@ -103,6 +112,7 @@ func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 
 func (d *DriverEndpoint) start(ctx actors.Context) {
 	d.tasks = taskscheduler.New(d.config.Config, outbox{d, ctx})
+	d.allocation = newAllocationManager(d)
 	if d.config.MinCores > 0 {
 		d.warmUp = ctx.After(d.config.MaxWarmUp, ReviveOffers{})
 	}
@@ -111,6 +121,7 @@ func (d *DriverEndpoint) start(ctx actors.Context) {
 func (d *DriverEndpoint) onSubmitTasks(ctx actors.Context, m dagscheduler.SubmitTasks) {
 	d.tasks.Submit(m.Set)
 	d.revive(ctx)
+	d.failIfStranded(ctx)
 }
 
 func (d *DriverEndpoint) revive(ctx actors.Context) {
@@ -137,6 +148,7 @@ func (d *DriverEndpoint) setTimers(ctx actors.Context) {
 	if !d.speculation.Pending() && d.tasks.Speculating() {
 		d.speculation = ctx.After(d.config.Speculation.Interval, checkSpeculation{})
 	}
+	d.allocation.watchBacklog(ctx)
 }
 
 func (d *DriverEndpoint) speculate(ctx actors.Context) {
@@ -163,7 +175,7 @@ func (d *DriverEndpoint) onStatusUpdate(ctx actors.Context, m executor.StatusUpd
 	}
 	d.tasks.Offer(e.Executor)
 	d.setTimers(ctx)
-	d.reportDraining(ctx, e)
+	d.taskEnded(ctx, e)
 }
 
 func (d *DriverEndpoint) fetchResult(ctx actors.Context, at task.Location, m executor.StatusUpdate) {
@@ -182,8 +194,13 @@ func (d *DriverEndpoint) onResultFetched(ctx actors.Context, m resultFetched) {
 			m.status.Failure = &task.Failure{Kind: task.Errored, Message: fmt.Sprintf("the driver cannot fetch the result from %s: %v", e.Address, m.err)}
 		}
 		d.finish(ctx, m.status)
-		d.reportDraining(ctx, e)
+		d.taskEnded(ctx, e)
 	}
+}
+
+func (d *DriverEndpoint) taskEnded(ctx actors.Context, e *executorData) {
+	d.allocation.taskEnded(ctx, e.Executor)
+	d.reportDraining(ctx, e)
 }
 
 func (d *DriverEndpoint) finish(ctx actors.Context, m executor.StatusUpdate) {

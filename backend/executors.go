@@ -59,6 +59,7 @@ func (d *DriverEndpoint) onLaunchedExecutor(ctx actors.Context) {
 		return
 	}
 	d.tasks.AddExecutor(taskscheduler.Executor{Location: e.Location, Worker: e.Host, Rack: e.Rack, Cores: e.Cores, Resources: e.Resources})
+	d.allocation.executorAdded(ctx, e.Executor, d.config.Slots(e.Cores, e.Resources))
 	if d.cores += e.Cores; d.cores >= d.config.MinCores {
 		d.warmUp.Cancel()
 	}
@@ -92,6 +93,7 @@ func (d *DriverEndpoint) onDecommission(ctx actors.Context, m DecommissionExecut
 	case !e.draining:
 		e.draining = true
 		d.tasks.Close(m.Executor)
+		d.allocation.executorGone(m.Executor)
 		ctx.Publish(ExecutorDecommissioned(m))
 		d.reportDraining(ctx, e)
 		d.revive(ctx)
@@ -112,7 +114,6 @@ func (d *DriverEndpoint) removeExecutor(ctx actors.Context, m RemoveExecutor) {
 	if e == nil {
 		return
 	}
-	e.overdue.Cancel()
 	ctx.Send(e.ref, executor.StopExecutor{})
 	rpcenv.Disconnect(ctx, e.ref)
 
@@ -122,13 +123,35 @@ func (d *DriverEndpoint) removeExecutor(ctx actors.Context, m RemoveExecutor) {
 	} else if ctx.Log().Warn().Msg(failure.Message); m.AppsFault {
 		failure.Kind = task.ExecutorLost
 	}
-	ctx.Publish(ExecutorRemoved{Executor: m.Executor, Reason: m.Reason})
-	ctx.Send(scheduler, dagscheduler.ExecutorLost{Executor: m.Executor})
+	d.forget(ctx, ExecutorRemoved{Executor: m.Executor, Reason: m.Reason}, failure)
+	d.failIfStranded(ctx)
+}
+
+// release leaves it to the manager to end an idle executor. If that stopped by
+// itself, the manager might hear of it before the lower total, and replace it.
+func (d *DriverEndpoint) release(ctx actors.Context, id task.ExecutorID, reason string) {
+	d.gone[id] = struct{}{}
+	ctx.Log().Info().Msgf("released executor %d: %s", id, reason)
+	d.forget(ctx, ExecutorRemoved{Executor: id, Reason: reason, Released: true}, nil)
+}
+
+// forget ends the executor's tasks, if it has any, with failure.
+func (d *DriverEndpoint) forget(ctx actors.Context, m ExecutorRemoved, failure *task.Failure) {
+	e := d.executors[m.Executor]
+	e.overdue.Cancel()
+	ctx.Publish(m)
+	ctx.Send(scheduler, dagscheduler.ExecutorLost{Executor: m.Executor, Released: m.Released})
 	d.tasks.RemoveExecutor(m.Executor, failure)
+	d.allocation.executorGone(m.Executor)
 	delete(d.executors, m.Executor)
 	delete(d.byRef, e.ref)
 	d.revive(ctx)
-	d.failIfStranded(ctx)
+}
+
+// onManagerAttached repeats the total, which a job may have raised already.
+func (d *DriverEndpoint) onManagerAttached(ctx actors.Context) {
+	d.manager, d.stranded = ctx.Sender(), nil
+	d.allocation.tellManager(ctx)
 }
 
 func (d *DriverEndpoint) onManagerUnreachable(ctx actors.Context, m ManagerUnreachable) {
@@ -136,8 +159,10 @@ func (d *DriverEndpoint) onManagerUnreachable(ctx actors.Context, m ManagerUnrea
 	d.failIfStranded(ctx)
 }
 
+// failIfStranded spares an application that is meant to have no executor at times,
+// until it needs one.
 func (d *DriverEndpoint) failIfStranded(ctx actors.Context) {
-	if d.stranded != nil && len(d.executors) == 0 {
+	if d.stranded != nil && len(d.executors) == 0 && (d.allocation == nil || d.tasks.Demand().Backlog()) {
 		ctx.Send(scheduler, dagscheduler.ApplicationEnded{Err: fmt.Errorf("no executor is left, and %w", d.stranded)})
 	}
 }

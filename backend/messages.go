@@ -35,13 +35,22 @@ type (
 	}
 )
 
-// ReplaceExecutor is from the DriverEndpoint to that actor, about an executor
-// that it has given up and that may still be alive.
-type ReplaceExecutor struct{ Executor task.ExecutorID }
+// From the DriverEndpoint to that actor.
+type (
+	// ReplaceExecutor is about an executor that it has given up and that may still be alive.
+	ReplaceExecutor struct{ Executor task.ExecutorID }
+	// RequestExecutors says how many executors it wants in all. It ends none.
+	RequestExecutors struct{ Total int }
+	// KillExecutors gives back idle executors, after the total has been lowered.
+	KillExecutors struct{ Executors []task.ExecutorID }
+)
 
 type (
 	// checkSpeculation is the DriverEndpoint's timer for finding slow tasks.
 	checkSpeculation struct{}
+	// checkBacklog and checkIdle are its timers for dynamic allocation.
+	checkBacklog struct{}
+	checkIdle    struct{}
 	// abandonExecutor is from the DriverEndpoint to itself, about an executor that it
 	// will not wait for the manager to remove.
 	abandonExecutor RemoveExecutor
@@ -69,10 +78,16 @@ type (
 		Address string          `json:"-"`
 		Keeper  executor.Keeper `json:"-"`
 	}
-	// ExecutorRemoved says that an executor was lost, or has drained.
+	// ExecutorRemoved says that an executor was lost, has drained or was released.
 	ExecutorRemoved struct {
 		Executor task.ExecutorID `json:"executor"`
 		Reason   string          `json:"reason"`
+		// Released says that it was idle and was given back, which is no failure.
+		Released bool `json:"released,omitempty"`
+	}
+	// ExecutorsRequested says that dynamic allocation has changed the total that it asks for.
+	ExecutorsRequested struct {
+		Total int `json:"total"`
 	}
 	// ExecutorDecommissioned says that an executor gets no more tasks, because its
 	// worker is draining.

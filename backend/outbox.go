@@ -36,6 +36,8 @@ func (o outbox) Replace(id task.ExecutorID, reason string) {
 	o.ctx.Send(o.ctx.Self(), abandonExecutor{Executor: id, Reason: reason})
 }
 
+func (o outbox) CanGrow() bool { return o.d.allocation.canGrow() }
+
 func (o outbox) Excluded(e taskscheduler.Excluded) {
 	who, scope := fmt.Sprint("executor ", e.Executor), "this application"
 	if e.Worker != "" {

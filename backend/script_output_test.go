@@ -52,7 +52,7 @@ func (s *schedulerScript) onEvent(event any) {
 	case backend.ExecutorAdded:
 		s.sayIf("events", aboutExecutors, "e%d is added: slots=%d", e.Executor, e.Slots)
 	case backend.ExecutorRemoved:
-		s.say(aboutExecutors, "e%d is removed: %s", e.Executor, e.Reason)
+		s.say(aboutExecutors, "e%d is %s: %s", e.Executor, map[bool]string{true: "released", false: "removed"}[e.Released], e.Reason)
 	case backend.ExecutorDecommissioned:
 		s.say(aboutExecutors, "e%d drains", e.Executor)
 	case backend.ExecutorExcluded:
@@ -90,6 +90,10 @@ func (s *schedulerScript) onMessage(e actors.Envelope) {
 		s.onSet(m.Set)
 	case backend.ReplaceExecutor:
 		s.say(toManager, "the manager is asked to replace e%d", m.Executor)
+	case backend.RequestExecutors:
+		s.say(toManager, "the manager is asked for a total of %d", m.Total)
+	case backend.KillExecutors:
+		s.say(toManager, "the manager is asked to kill %v", m.Executors)
 	case executor.RegisterExecutorFailed:
 		s.say(rank, "%s is refused: %s", e.To.Name, m.Reason)
 	case executor.LaunchTask:

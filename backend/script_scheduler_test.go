@@ -87,6 +87,14 @@ func (s *schedulerScript) start(a arguments) {
 	if a.flag("exclusion") {
 		tasks.Exclusion = &taskscheduler.Exclusion{Timeout: time.Hour, UnschedulableTimeout: 2 * time.Minute}
 	}
+	if a.flag("allocation") {
+		least := a.number("min", 0)
+		tasks.Allocation = &backend.Allocation{
+			Min: least, Initial: a.number("initial", max(least, len(a.words))), Max: a.number("max", 100), Slots: a.number("slots", 1),
+			Ratio: float64(a.number("percent", 100)) / 100, BacklogTimeout: time.Second, SustainedTimeout: a.duration("sustained", "1s"),
+			IdleTimeout: time.Minute, CachedTimeout: a.duration("cachedTimeout", "0s"), ShuffleTimeout: a.duration("shuffleTimeout", "0s"),
+		}
+	}
 	s.startSchedulers(tasks, s.stallable(dag.New(dag.Config{
 		MaxConsecutiveAttempts: a.number("stage.maxConsecutiveAttempts", 4), MaxAttempts: a.number("stage.maxAttempts", 0),
 		ReducerLocality: a.flag("reduceLocality"), Driver: backend.Endpoint,

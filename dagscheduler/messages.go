@@ -88,6 +88,8 @@ type (
 	}
 	// ExecutorUnneeded says that a draining executor holds nothing that a running job reads.
 	ExecutorUnneeded struct{ Executor task.ExecutorID }
+	// ExecutorsSpared answers ExecutorsIdle. No later task is sent to read from these.
+	ExecutorsSpared struct{ Executors []task.ExecutorID }
 )
 
 // From the DriverEndpoint to the DAGScheduler.
@@ -116,7 +118,16 @@ type (
 		Err error `json:"-"`
 	}
 	// ExecutorLost says that an executor is gone, with all that it held.
-	ExecutorLost struct{ Executor task.ExecutorID }
+	ExecutorLost struct {
+		Executor task.ExecutorID
+		// Released says that it was given back on purpose.
+		Released bool `json:",omitempty"`
+	}
+	// ExecutorsIdle asks which of some executors could go, up to Most of them.
+	ExecutorsIdle struct {
+		Executors []IdleExecutor
+		Most      int
+	}
 	// ExecutorDraining says that an executor is about to go, and whether its last
 	// task has ended.
 	ExecutorDraining struct {
@@ -166,6 +177,13 @@ type Preference struct {
 	Hosts     []string
 	// Eager says that the input is too small to be worth waiting for those.
 	Eager bool
+}
+
+// IdleExecutor says what an executor has been idle for too long to keep, unless a
+// running job reads it.
+type IdleExecutor struct {
+	Executor                     task.ExecutorID
+	CacheExpired, ShuffleExpired bool
 }
 
 // TaskInfo identifies a task attempt.

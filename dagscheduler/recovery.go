@@ -63,7 +63,9 @@ func (d *DAGScheduler) resubmitFailedStages(ctx actors.Context) {
 // from it and no record is needed.
 func (d *DAGScheduler) onExecutorLost(ctx actors.Context, m ExecutorLost) {
 	d.forgetOutputs(ctx, m.Executor)
-	delete(d.writtenOff, m.Executor)
+	if delete(d.writtenOff, m.Executor); m.Released {
+		d.drained[m.Executor] = struct{}{} // an older plan may name output that was written off
+	}
 	d.leaving = slices.DeleteFunc(d.leaving, func(id task.ExecutorID) bool { return id == m.Executor })
 }
 

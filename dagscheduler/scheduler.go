@@ -44,8 +44,8 @@ type DAGScheduler struct {
 	resubmit *actors.Timer
 	// writtenOff holds the epoch up to which an executor's outputs are distrusted.
 	writtenOff map[task.ExecutorID]int64
-	// drained holds the executors that were decommissioned, and leaving the idle
-	// ones among them that a job still reads from.
+	// drained holds the executors that were decommissioned or released, and leaving
+	// the idle ones among them that a job still reads from.
 	drained map[task.ExecutorID]struct{}
 	leaving []task.ExecutorID
 	// ended is why no job can run any more, or nil.
@@ -84,6 +84,8 @@ func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
 		d.onExecutorLost(ctx, m)
 	case ExecutorDraining:
 		d.onExecutorDraining(ctx, m)
+	case ExecutorsIdle:
+		d.onExecutorsIdle(ctx, m)
 	case ResubmitFailedStages:
 		d.resubmitFailedStages(ctx)
 	case ApplicationEnded:

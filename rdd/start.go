@@ -85,6 +85,9 @@ func (app *application) describe() (d standalone.ApplicationDescription, err err
 		Command: s.ExecutorCommand, Args: startArgs[1:], Env: s.ExecutorEnv, Platform: standalone.Platform,
 		Settings: maps.Clone(s.Given),
 	}
+	if a := s.Endpoint.Allocation; a != nil {
+		d.ExecutorLimit = new(a.Initial)
+	}
 	d.Settings["default.parallelism"] = strconv.Itoa(s.Parallelism)
 	if s.ProfileDir != "" { // executors work in another folder
 		if d.Settings["profile.dir"], err = filepath.Abs(s.ProfileDir); err != nil {

@@ -42,7 +42,8 @@ func typesOf(values ...any) (types []reflect.Type) {
 var driverEvents = typesOf(
 	dagscheduler.JobStart{}, dagscheduler.StageSubmitted{}, dagscheduler.TaskEnd{}, dagscheduler.StageCompleted{},
 	dagscheduler.ShuffleChanged{}, dagscheduler.OutputsLost{}, dagscheduler.JobEnd{}, dagscheduler.JobExtended{}, dagscheduler.CacheDropped{},
-	backend.ExecutorAdded{}, backend.ExecutorRemoved{}, backend.ExecutorDecommissioned{}, backend.ExecutorExcluded{}, backend.TaskStart{},
+	backend.ExecutorAdded{}, backend.ExecutorRemoved{}, backend.ExecutorDecommissioned{}, backend.ExecutorExcluded{},
+	backend.ExecutorsRequested{}, backend.TaskStart{},
 )
 
 // Events returns the type of everything that a driver publishes, by name.
@@ -74,7 +75,7 @@ var routes = map[route][]reflect.Type{
 	{driverRole, executorRole}: typesOf(executor.RegisteredExecutor{}, executor.RegisterExecutorFailed{}, executor.LaunchTask{},
 		executor.KillTask{}, executor.ForgetTaskSet{}, executor.RemoveBlocks{}, executor.StopExecutor{}),
 	{executorRole, workerRole}: typesOf(executor.ExecutorRunning{}),
-	{driverRole, masterRole}:   typesOf(standalone.RegisterApplication{}, standalone.KillExecutors{}, standalone.UnregisterApplication{}),
+	{driverRole, masterRole}:   typesOf(standalone.RegisterApplication{}, standalone.RequestExecutors{}, standalone.KillExecutors{}, standalone.UnregisterApplication{}),
 	{masterRole, driverRole}: typesOf(standalone.RegisteredApplication{}, standalone.ExecutorAdded{}, standalone.ExecutorUpdated{},
 		standalone.ApplicationWaiting{}, standalone.ApplicationRemoved{}),
 	{workerRole, masterRole}: typesOf(standalone.RegisterWorker{}, standalone.ExecutorStateChanged{}, standalone.WorkerDraining{}),

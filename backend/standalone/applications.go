@@ -24,8 +24,8 @@ type appInfo struct {
 	removed bool
 
 	executors map[task.ExecutorID]*executorInfo
-	// cores leaves out the executors that are draining.
-	cores int
+	// These leave out the executors that are draining.
+	cores, serving int
 	// belief is what its client last said, until that has been set right.
 	belief Belief
 	// exhausted says that it wants more and has taken all it could, so only a worker
@@ -133,6 +133,12 @@ func (m *Master) settle(app *appInfo) {
 	}
 	for _, id := range belief.Unwanted {
 		m.kill(app.executors[id])
+	}
+}
+
+func (m *Master) onRequestExecutors(ctx actors.Context, msg RequestExecutors) {
+	if app := m.appByLink[ctx.Sender()]; app != nil {
+		app.ExecutorLimit = &msg.Total
 	}
 }
 

@@ -69,7 +69,11 @@ func (c *ClientEndpoint) Receive(ctx actors.Context, msg any) {
 	case ApplicationRemoved:
 		c.onRemoved(ctx, m)
 	case backend.ReplaceExecutor:
-		c.onReplaceExecutor(ctx, m)
+		c.kill(ctx, m.Executor)
+	case backend.RequestExecutors:
+		c.onRequestExecutors(ctx, m)
+	case backend.KillExecutors:
+		c.kill(ctx, m.Executors...)
 	case rpcenv.Disconnected:
 		c.onLinkEnded(ctx, m)
 	case actors.Stopped:
@@ -132,7 +136,7 @@ func (c *ClientEndpoint) onExecutorUpdated(ctx actors.Context, m ExecutorUpdated
 	if !c.fromMaster(ctx) {
 		return
 	}
-	if m.NeverRan {
+	if notes := c.executors[m.Executor]; m.NeverRan && (notes == nil || !notes.unwanted) {
 		c.complain(ctx, "an executor failed to start: "+m.Reason)
 	}
 	c.remove(ctx, backend.RemoveExecutor{Executor: m.Executor, Reason: m.Reason, AppsFault: m.AppsFault})
@@ -161,11 +165,22 @@ func (c *ClientEndpoint) remove(ctx actors.Context, m backend.RemoveExecutor) {
 	}
 }
 
-func (c *ClientEndpoint) onReplaceExecutor(ctx actors.Context, m backend.ReplaceExecutor) {
-	if notes := c.notes(m.Executor); notes != nil {
-		notes.unwanted = true
+// onRequestExecutors keeps the total for each later registration, so no master
+// has to store it.
+func (c *ClientEndpoint) onRequestExecutors(ctx actors.Context, m backend.RequestExecutors) {
+	if limit := c.application.ExecutorLimit; limit == nil || *limit != m.Total {
+		c.application.ExecutorLimit = &m.Total
+		c.tell(ctx, RequestExecutors(m))
 	}
-	c.tell(ctx, KillExecutors{Executors: []task.ExecutorID{m.Executor}})
+}
+
+func (c *ClientEndpoint) kill(ctx actors.Context, ids ...task.ExecutorID) {
+	for _, id := range ids {
+		if notes := c.notes(id); notes != nil {
+			notes.unwanted = true
+		}
+	}
+	c.tell(ctx, KillExecutors{Executors: ids})
 }
 
 func (c *ClientEndpoint) onLinkEnded(ctx actors.Context, m rpcenv.Disconnected) {

@@ -29,7 +29,7 @@ func (e *executorInfo) added() ExecutorAdded {
 func (m *Master) addExecutor(ctx actors.Context, app *appInfo, w *workerInfo, d ExecutorDescription) *executorInfo {
 	e := &executorInfo{ExecutorDescription: d, app: app, worker: w, launched: ctx.Now()}
 	app.executors[e.Executor], w.executors[e.ExecutorKey] = e, e
-	app.cores += e.Cores
+	app.cores, app.serving = app.cores+e.Cores, app.serving+1
 	m.rerank(w, func() { w.freeCores -= e.Cores })
 	w.freeMemory -= e.Memory
 	for name, addresses := range e.Resources {
@@ -38,12 +38,16 @@ func (m *Master) addExecutor(ctx actors.Context, app *appInfo, w *workerInfo, d 
 	return e
 }
 
+func (e *executorInfo) stopServing() {
+	e.app.cores, e.app.serving = e.app.cores-e.Cores, e.app.serving-1
+}
+
 func (m *Master) removeExecutor(e *executorInfo, reason string, appsFault bool) {
 	app, w := e.app, e.worker
 	delete(app.executors, e.Executor)
 	delete(w.executors, e.ExecutorKey)
 	if !e.draining {
-		app.cores -= e.Cores
+		e.stopServing()
 	}
 	m.rerank(w, func() { w.freeCores += e.Cores })
 	w.freeMemory += e.Memory

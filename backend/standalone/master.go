@@ -79,6 +79,8 @@ func (m *Master) Receive(ctx actors.Context, msg any) {
 		m.onExecutorStateChanged(ctx, msg)
 	case RegisterApplication:
 		m.onRegisterApplication(ctx, msg)
+	case RequestExecutors:
+		m.onRequestExecutors(ctx, msg)
 	case KillExecutors:
 		m.onKillExecutors(ctx, msg)
 	case UnregisterApplication:

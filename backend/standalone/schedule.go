@@ -28,7 +28,7 @@ func (m *Master) schedule(ctx actors.Context) {
 		}
 		app.exhausted = !paused && app.unitsWanted() > 0
 		app.noteStarvation(ctx.Now())
-		unsettled = unsettled || paused || app.cores == 0 || len(app.failedAt) > 0
+		unsettled = unsettled || paused || app.starved() || len(app.failedAt) > 0
 	}
 	m.freed = nil
 	if unsettled && !m.review.Pending() {
@@ -53,11 +53,24 @@ func (a ApplicationDescription) unit() int {
 	return max(a.ExecutorCores/task, 1) * task
 }
 
+// executorsWanted counts one that was killed until it has ended, so that an
+// application never has more processes than it has asked for.
+func (a *appInfo) executorsWanted() int {
+	if a.ExecutorLimit == nil {
+		return math.MaxInt
+	}
+	return max(*a.ExecutorLimit-a.serving, 0)
+}
+
 func (a *appInfo) unitsWanted() int {
-	if a.contradiction() != "" {
+	if a.contradiction() != "" || a.executorsWanted() == 0 {
 		return 0
 	}
-	return (cmp.Or(a.MaxCores, math.MaxInt) - a.cores) / a.unit()
+	units := (cmp.Or(a.MaxCores, math.MaxInt) - a.cores) / a.unit()
+	if a.ExecutorCores > 0 {
+		return min(units, a.executorsWanted())
+	}
+	return units
 }
 
 // room returns how many units a worker has free for the application.
@@ -101,7 +114,7 @@ func (m *Master) usableWorkers(now time.Time, app *appInfo) (usable []*workerInf
 	if !app.hasRun || app.cores == 0 {
 		rest = shortRest
 	}
-	wanted := app.unitsWanted()
+	wanted := min(app.unitsWanted(), app.executorsWanted())
 	consider := func(w *workerInfo) (more bool) {
 		if failed := app.failedAt[w]; app.room(w) > 0 && !now.Before(failed.Add(rest)) {
 			if usable = append(usable, w); failed.IsZero() {
@@ -118,7 +131,8 @@ func (m *Master) usableWorkers(now time.Time, app *appInfo) (usable []*workerInf
 		m.ranked.Ascend(consider)
 	}
 	slices.SortFunc(usable, func(a, b *workerInfo) int { return cmp.Or(app.failedAt[a].Compare(app.failedAt[b]), byRank(a, b)) })
-	return slices.Compact(usable)
+	usable = slices.Compact(usable)
+	return usable[:min(len(usable), app.executorsWanted())]
 }
 
 // divide returns the units that each worker gives.

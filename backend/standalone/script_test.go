@@ -114,7 +114,7 @@ func (s *script) act(action string, a words) {
 		m.exit(keyOf(m.alive[0]), executor.Exit{Code: a.number("code"), Reason: "exit " + a.values["code"]})
 	case "drain": // WORKER
 		s.send(name, executor.WorkerEndpointName, Drain{Timeout: DefaultDrainTimeout})
-	case "submit": // NAME [cap=N] [size=N] [task=N] [gib=N] [gpu=N] [platform=OS/CPU]
+	case "submit": // NAME [cap=N] [size=N] [task=N] [gib=N] [gpu=N] [platform=OS/CPU] [limit=N]
 		app := ApplicationDescription{
 			MaxCores: a.number("cap"), ExecutorCores: a.number("size"), TaskCores: a.number("task"),
 			ExecutorMemory: int64(a.number("gib")) * gib, Platform: a.values["platform"],
@@ -122,7 +122,14 @@ func (s *script) act(action string, a words) {
 		if a.has("gpu") {
 			app.ExecutorResources = map[string]int{"gpu": a.number("gpu")}
 		}
+		if a.has("limit") {
+			app.ExecutorLimit = new(a.number("limit"))
+		}
 		s.submit(name, app)
+	case "request": // APPLICATION total=N [release=N]
+		if s.send(name, client.Name, backend.RequestExecutors{Total: a.number("total")}); a.has("release") {
+			s.send(name, client.Name, backend.KillExecutors{Executors: []task.ExecutorID{task.ExecutorID(a.number("release"))}})
+		}
 	case "replace": // APPLICATION executor=N
 		s.send(name, client.Name, backend.ReplaceExecutor{Executor: task.ExecutorID(a.number("executor"))})
 	case "stop": // APPLICATION

@@ -91,7 +91,7 @@ func (m *Master) state() MasterState {
 	for _, app := range m.apps {
 		a := app.record.state()
 		a.UI = app.UI
-		if a.State, a.Executors, a.Cores = Running, len(app.executors), app.cores; a.Executors == 0 {
+		if a.State, a.Executors, a.Cores = Running, len(app.executors), app.cores; a.Executors == 0 && !app.dormant() {
 			a.State = Waiting
 			a.Reason, _ = m.whyNoExecutor(app)
 		}

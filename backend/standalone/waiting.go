@@ -20,8 +20,16 @@ const (
 	unfitWithin = 20 * time.Second
 )
 
+// dormant says that the application wants no executor for now.
+func (a *appInfo) dormant() bool { return a.ExecutorLimit != nil && *a.ExecutorLimit <= 0 }
+
+func (a *appInfo) starved() bool { return a.cores == 0 && !a.dormant() }
+
 func (a *appInfo) noteStarvation(now time.Time) {
-	if a.cores > 0 {
+	if a.dormant() { // or one bad start now and one in an hour would be an hour of them
+		a.failedStarts = 0
+	}
+	if !a.starved() {
 		a.starvedSince, a.unfitSince, a.waitingFor = time.Time{}, time.Time{}, ""
 	} else if a.starvedSince.IsZero() {
 		a.starvedSince, a.unfitSince = now, now
@@ -32,7 +40,7 @@ func (a *appInfo) noteStarvation(now time.Time) {
 // waits for ever for what the cluster does not have. One that has run is left to
 // wait for its workers to come back.
 func (m *Master) explainWait(ctx actors.Context, app *appInfo) {
-	if app.cores > 0 {
+	if !app.starved() {
 		return
 	}
 	now := ctx.Now()

@@ -138,7 +138,7 @@ func (m *Master) setDraining(w *workerInfo, draining bool) {
 	for _, e := range w.inOrder() {
 		if draining && !e.draining {
 			e.draining = true
-			e.app.cores -= e.Cores
+			e.stopServing()
 			m.tell(e.app, ExecutorDraining{e.ExecutorKey})
 		}
 	}

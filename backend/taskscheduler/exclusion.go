@@ -144,6 +144,7 @@ func (s *TaskScheduler) excluded(m *TaskSetManager, e *executor, now time.Time) 
 
 // checkStuck keeps a set from hanging when its next task is barred from every
 // executor. An idle one is exchanged for a new one, which may be allowed.
+// Dynamic allocation can also add one.
 func (s *TaskScheduler) checkStuck(m *TaskSetManager, now time.Time) {
 	index, pending := m.queue.next()
 	if s.config.Exclusion == nil || !pending {
@@ -163,12 +164,14 @@ func (s *TaskScheduler) checkStuck(m *TaskSetManager, now time.Time) {
 			idle = e
 		}
 	}
-	switch {
-	case open == 0 && m.stuckSince.IsZero():
-	case m.stuckSince.IsZero() && idle != nil:
-		m.stuckSince = now
+	switch fresh := m.stuckSince.IsZero(); {
+	case fresh && open == 0:
+	case idle != nil && (fresh || !m.exchanged):
+		m.stuckSince, m.exchanged = now, true
 		s.out.Replace(idle.Location.Executor, fmt.Sprintf("it is excluded, like every other, for partition %d of stage %d", m.Partitions[index], m.ID.Stage))
-	case m.stuckSince.IsZero() || now.Sub(m.stuckSince) >= s.config.Exclusion.UnschedulableTimeout:
+	case fresh && s.out.CanGrow():
+		m.stuckSince, m.exchanged = now, false
+	case fresh || now.Sub(m.stuckSince) >= s.config.Exclusion.UnschedulableTimeout:
 		err := fmt.Errorf("partition %d cannot run, because failures have excluded every executor (see excludeOnFailure.enabled)", m.Partitions[index])
 		if m.failures != nil {
 			err = fmt.Errorf("%w; the last was: %w", err, m.failures.last)

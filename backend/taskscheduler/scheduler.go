@@ -32,6 +32,8 @@ type Outbox interface {
 	Forget(task.ExecutorID, task.StageAttempt)
 	// Replace asks for an executor to be exchanged for a new one.
 	Replace(executor task.ExecutorID, reason string)
+	// CanGrow reports whether a Demand that is stuck would have an executor added.
+	CanGrow() bool
 	Excluded(Excluded)
 	Completed(dagscheduler.CompletionEvent)
 	Resubmitted(dagscheduler.Resubmitted)

@@ -22,8 +22,10 @@ type TaskSetManager struct {
 	speculation speculation
 	// failures is nil until exclusion has one to remember.
 	failures *setFailures
-	// stuckSince is when a task was found to be barred everywhere, or zero.
+	// stuckSince is when a task was found to be barred everywhere, or zero. Exchanged
+	// says that an executor has been replaced for it.
 	stuckSince time.Time
+	exchanged  bool
 
 	running     map[task.ID]*attempt
 	done        int

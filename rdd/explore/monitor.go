@@ -209,5 +209,9 @@ func (m *monitor) expectedExecutors() int {
 	if s.MaxCores > 0 || s.Endpoint.Exclusion != nil { // either may keep a worker unused
 		return 0
 	}
-	return s.Master.Workers - m.history.drained()
+	workers := s.Master.Workers - m.history.drained()
+	if a := s.Endpoint.Allocation; a != nil {
+		return min(a.Min, workers)
+	}
+	return workers
 }

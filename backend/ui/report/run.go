@@ -151,7 +151,9 @@ func (r *run) onExecutorRemoved(e backend.ExecutorRemoved) {
 	if x == nil {
 		return
 	}
-	x.To, x.Removed = r.now, tidy(e.Reason)
+	if x.To, x.Removed = r.now, tidy(e.Reason); e.Released {
+		return
+	}
 	m := r.blame(vanishing, max(x.From, r.lately()), x)
 	why := r.notice(m, x.Name+" is removed: "+x.Removed)
 	if m == nil {

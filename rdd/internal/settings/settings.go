@@ -36,6 +36,7 @@ type Settings struct {
 	LocalDir    string
 
 	scheduling
+	allocation
 	CheckReadOnly bool
 
 	ExecutorMemory          int64
@@ -147,5 +148,8 @@ func (s *Settings) derive() error {
 	case s.Trace != "" && m.Kind != Sim:
 		return errors.New("sim.trace needs a master of the form sim[executors,cores]")
 	}
-	return s.deriveScheduling()
+	if err := s.deriveScheduling(); err != nil {
+		return err
+	}
+	return s.deriveAllocation()
 }

@@ -37,6 +37,33 @@ func TestDefaultsFollowTheMaster(t *testing.T) {
 	}
 }
 
+func TestDynamicAllocationFillsInItsDefaults(t *testing.T) {
+	for line, want := range map[string]string{
+		"master=sim[4,6];task.cpus=2": "0 to 2147483647 from 0, 3 slots, every 1s, waits for 0 cores",
+		"master=vonk://localhost;~minExecutors=2;~maxExecutors=9;~schedulerBacklogTimeout=5":           "2 to 9 from 2, 1 slots, every 5s, waits for 0 cores",
+		"master=sim[4,2];~initialExecutors=3;scheduler.minRegisteredResourcesRatio=1":                  "0 to 2147483647 from 3, 2 slots, every 1s, waits for 6 cores",
+		"master=vonk://localhost;cores.max=8;executor.cores=4;scheduler.minRegisteredResourcesRatio=1": "0 to 2147483647 from 0, 4 slots, every 1s, waits for 0 cores",
+		"master=local[2]": "off",
+	} {
+		s, err := parse(dynamic(line))
+		if err != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+		got := "off"
+		if a := s.Endpoint.Allocation; a != nil {
+			got = fmt.Sprintf("%d to %d from %d, %d slots, every %v, waits for %d cores", a.Min, a.Max, a.Initial, a.Slots, a.SustainedTimeout, s.Endpoint.MinCores)
+		}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
+}
+
+// dynamic turns dynamic allocation on, and reads ~ as the start of its keys.
+func dynamic(line string) string {
+	return strings.ReplaceAll("~enabled=true;"+line, "~", "dynamicAllocation.")
+}
+
 func TestABadSettingIsNamed(t *testing.T) {
 	for line, want := range map[string]string{
 		"task.maxfailure=1":           "the nearest is task.maxFailures",
@@ -56,6 +83,16 @@ func TestABadSettingIsNamed(t *testing.T) {
 		"sim.trace=t":                                               "sim.trace needs a master",
 		"cores.max=1;executor.cores=2":                              "no executor could start",
 		"master=sim[2,1];executor.cores=2":                          "more than the workers",
+
+		dynamic("~minExecutors=3;~maxExecutors=2"):              "minExecutors (3) is more than dynamicAllocation.maxExecutors (2)",
+		dynamic("~minExecutors=3;~initialExecutors=0"):          "minExecutors (3) is more than dynamicAllocation.initialExecutors (0)",
+		dynamic("~initialExecutors=3;~maxExecutors=2"):          "initialExecutors (3) is more than dynamicAllocation.maxExecutors (2)",
+		dynamic("~maxExecutors=0"):                              "not a whole number from 1",
+		dynamic("~cachedExecutorIdleTimeout=5s"):                "(1m0s) is more than dynamicAllocation.cachedExecutorIdleTimeout (5s)",
+		dynamic("~shuffleTracking.timeout=5s"):                  "(1m0s) is more than dynamicAllocation.shuffleTracking.timeout (5s)",
+		dynamic("~shuffleTracking.enabled=false"):               "no shuffle service",
+		dynamic("~minExecutors=3;cores.max=5;executor.cores=2"): "more than fit in cores.max (5)",
+		dynamic("~minExecutors=3;master=sim[2,4]"):              "more than fit on the workers of sim[2,4]",
 	} {
 		if _, err := parse(line); !errors.Is(err, settings.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)

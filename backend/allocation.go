@@ -1,0 +1,142 @@
+package backend
+
+import (
+	"math"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/taskscheduler"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Allocation lets the number of executors follow the work.
+type Allocation struct {
+	// The application registers with Initial, and stays from Min to Max.
+	Min, Initial, Max int
+	// Slots is how many an executor is taken to have, until one has come.
+	Slots int
+	// Ratio is the share of the tasks that should be able to run at once.
+	Ratio float64
+	// More executors are asked for BacklogTimeout after tasks begin to wait, and
+	// then every SustainedTimeout.
+	BacklogTimeout, SustainedTimeout time.Duration
+	// An executor goes when it has been idle for IdleTimeout. One with cached
+	// partitions or map output has the other two instead, where zero means for ever.
+	IdleTimeout, CachedTimeout, ShuffleTimeout time.Duration
+}
+
+// ExecutorAllocationManager decides how many executors to ask for (here) and which
+// to give back (idle.go). It is plain state of the DriverEndpoint, and nil if
+// dynamic allocation is off.
+//
+// It decides only when a timer fires, so a task costs it next to nothing, and the
+// gap between two short stages does not pass for the end of the work.
+type ExecutorAllocationManager struct {
+	config Allocation
+	driver *DriverEndpoint
+	// target is the total that the cluster manager was last asked for. There may be
+	// more, because lowering it does not stop those that are on their way.
+	target int
+	// step is how many the next rise adds.
+	step    int
+	backlog *actors.Timer
+
+	// live holds the executors that are ready and not draining, which have slots in all.
+	live  map[task.ExecutorID]*allocated
+	slots int
+	sweep *actors.Timer
+	// asked is when the DAGScheduler was told of idle executors, until it has answered.
+	asked time.Time
+}
+
+type allocated struct {
+	slots int
+	// active is when it came, or when its latest task ended.
+	active time.Time
+}
+
+func newAllocationManager(d *DriverEndpoint) *ExecutorAllocationManager {
+	c := d.config.Allocation
+	if c == nil {
+		return nil
+	}
+	return &ExecutorAllocationManager{config: *c, driver: d, target: c.Initial, step: 1, live: map[task.ExecutorID]*allocated{}}
+}
+
+func (a *ExecutorAllocationManager) executorAdded(ctx actors.Context, id task.ExecutorID, slots int) {
+	if a != nil {
+		a.live[id], a.slots, a.config.Slots = &allocated{slots, ctx.Now()}, a.slots+slots, slots
+		a.watchIdle(ctx)
+	}
+}
+
+// executorGone leaves the target alone, so the cluster manager replaces one that was lost.
+func (a *ExecutorAllocationManager) executorGone(id task.ExecutorID) {
+	if a != nil && a.live[id] != nil {
+		a.slots -= a.live[id].slots
+		delete(a.live, id)
+	}
+}
+
+func (a *ExecutorAllocationManager) taskEnded(ctx actors.Context, id task.ExecutorID) {
+	if a != nil && a.live[id] != nil {
+		a.live[id].active = ctx.Now()
+	}
+}
+
+// watchBacklog follows each round of offers.
+func (a *ExecutorAllocationManager) watchBacklog(ctx actors.Context) {
+	if a == nil || a.backlog.Pending() && a.target > 0 || !a.driver.tasks.Demand().Backlog() {
+		return
+	}
+	a.backlog.Cancel()
+	a.backlog = ctx.After(a.config.BacklogTimeout, checkBacklog{})
+	// With no executor, waiting cannot clear the backlog.
+	a.request(ctx, max(a.target, 1))
+}
+
+// onCheckBacklog doubles each rise, so a small job takes few executors and a large
+// one soon has many. It also withdraws the requests that are no longer needed.
+func (a *ExecutorAllocationManager) onCheckBacklog(ctx actors.Context) {
+	demand, before, step := a.driver.tasks.Demand(), max(a.target, len(a.live)), 0
+	if demand.Backlog() {
+		step, a.backlog = a.step, ctx.After(a.config.SustainedTimeout, checkBacklog{})
+	}
+	a.request(ctx, max(min(before+step, a.needed(demand)), len(a.live)))
+	if a.step = 1; step > 0 && a.target == before+step {
+		a.step = 2 * step
+	}
+}
+
+// needed returns how many executors the tasks could use.
+func (a *ExecutorAllocationManager) needed(d taskscheduler.Demand) int {
+	executors, slots := len(a.live), a.slots
+	if executors == 0 {
+		executors, slots = 1, a.config.Slots
+	}
+	n := int(math.Ceil(a.config.Ratio * float64((d.Running+d.Pending+d.Copies)*executors) / float64(slots)))
+	if d.Copies > 0 { // a copy never runs beside its original
+		n = max(n, 2)
+	}
+	if d.Stuck {
+		n = max(n, len(a.live)+1)
+	}
+	return n
+}
+
+func (a *ExecutorAllocationManager) canGrow() bool { return a != nil && len(a.live) < a.config.Max }
+
+func (a *ExecutorAllocationManager) request(ctx actors.Context, total int) {
+	if total = min(max(total, a.config.Min), a.config.Max); total != a.target {
+		a.target = total
+		ctx.Log().Info().Msgf("asking for a total of %d executors", total)
+		ctx.Publish(ExecutorsRequested{Total: total})
+		a.tellManager(ctx)
+	}
+}
+
+func (a *ExecutorAllocationManager) tellManager(ctx actors.Context) {
+	if a != nil {
+		ctx.Send(a.driver.manager, RequestExecutors{Total: a.target})
+	}
+}
