@@ -1,0 +1,110 @@
+package csvfile
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
+	"github.com/vonk/vonk/rdd/format"
+)
+
+// allNull stands in the first cell of a record of nothing but nil strings, which would
+// otherwise be a blank row. Databases write a null so.
+const allNull = `\N`
+
+// decoder turns the rows of one table into records.
+type decoder struct {
+	*table
+	nulls []string
+	// fresh empties the record, and returns the base of its columns.
+	fresh func() unsafe.Pointer
+}
+
+func newDecoder[T any](t *table, sp *spelling, record *T) *decoder {
+	d := &decoder{table: t, nulls: sp.nulls, fresh: func() unsafe.Pointer {
+		var zero T
+		*record = zero
+		return unsafe.Pointer(record)
+	}}
+	if row, ok := any(record).(*format.Row); ok {
+		d.fresh = func() unsafe.Pointer {
+			*row = make(format.Row, t.targets)
+			return rowBase(*row)
+		}
+	}
+	return d
+}
+
+// decode fills the record. It is not ok for a blank row.
+func (d *decoder) decode(r *syntax.Record) (ok bool, err error) {
+	if d.quotesAll && !slices.ContainsFunc(r.Cells, isBare) {
+		// Quotes that are everywhere do not tell an empty string from nothing.
+		for i := range r.Cells {
+			r.Cells[i].Quoted = false
+		}
+	}
+	if r.Empty() {
+		return slices.ContainsFunc(r.Cells, isQuoted) && d.store(r.Cells) == nil, nil
+	}
+	if r.Cells[0] == (syntax.Cell{Text: allNull}) && (&syntax.Record{Cells: r.Cells[1:]}).Empty() && d.bound[0].nullable && d.bound[0].cell == 0 {
+		r.Cells[0].Text = ""
+	}
+	return true, d.store(r.Cells)
+}
+
+func isQuoted(c syntax.Cell) bool { return c.Quoted }
+func isBare(c syntax.Cell) bool   { return !c.Quoted }
+
+func (d *decoder) store(row []syntax.Cell) error {
+	if len(row) != d.named {
+		if err := d.checkWidth(row); err != nil {
+			return err
+		}
+	}
+	base := d.fresh()
+	for i := range d.bound {
+		b := &d.bound[i]
+		c := row[b.cell]
+		if b.nullable && (!c.Quoted || !b.textual) && (c.Text == "" || slices.Contains(d.nulls, c.Text)) {
+			continue
+		}
+		if c.Text == "" && !b.textual {
+			return fmt.Errorf("%s is empty: make it a pointer, or tag it `csv:\",optional\"` to read that as zero", b.label)
+		}
+		if err := b.set(unsafe.Add(base, b.offset), c.Text); err != nil {
+			return fmt.Errorf("%s: %s %w%s", b.label, excerpt(c.Text), err, nullAdvice(b.nullable, c.Text))
+		}
+	}
+	return nil
+}
+
+// checkWidth allows only what the head of the file has shown to be its habit. One cell
+// too many is otherwise a sign that the others have shifted, even if it is empty.
+func (d *decoder) checkWidth(row []syntax.Cell) error {
+	switch {
+	case len(row) < d.named:
+		return fmt.Errorf("the row has only %d of the %d columns", len(row), d.named)
+	case len(row) > d.widest || !(&syntax.Record{Cells: row[min(d.filled, len(row)):]}).Empty():
+		return fmt.Errorf("the row has %d cells, for %d columns: a cell that holds %q needs quotes", len(row), d.named, d.syntax.Separator)
+	}
+	return nil
+}
+
+func nullAdvice(nullable bool, text string) string {
+	switch {
+	case !slices.Contains([]string{"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-", allNull}, text):
+		return ""
+	case nullable:
+		return "; if it means no value, add it to csvfile.Reader's Nulls"
+	}
+	return "; if it means no value, make the field a pointer and add it to csvfile.Reader's Nulls"
+}
+
+func excerpt(text string) string {
+	const most = 60
+	if len(text) > most {
+		return fmt.Sprintf("%.*q...", most, text)
+	}
+	return fmt.Sprintf("%q", text)
+}

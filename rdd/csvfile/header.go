@@ -1,0 +1,175 @@
+package csvfile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
+	"github.com/vonk/vonk/rdd/format"
+)
+
+// Header reads the columns of files for which there is no struct: one record for each
+// file that is not blank. Pass them to a Reader[format.Row] with the same options.
+//
+// Every column is of kind String, so that 007 stays 007. One without a name is called
+// _c0, _c1 and so on by its place, and a second "id" is called id_2.
+type Header struct {
+	Separator  rune
+	Quoting    Quoting
+	HeaderLine int
+}
+
+func (h Header) reader() Reader[format.Row] {
+	return Reader[format.Row]{Separator: h.Separator, Quoting: h.Quoting, HeaderLine: h.HeaderLine, Columns: make([]format.Column, 1)}
+}
+
+// Check refuses an option.
+func (h Header) Check() error { return h.reader().Check() }
+
+// Read yields the file's columns from its first split.
+func (h Header) Read(s format.Split, yield func([]format.Column) bool) error {
+	if start, end := s.Bounds(); start > 0 || end == 0 {
+		return nil
+	}
+	_, t, err := h.reader().search(nil).open(s)
+	if t == nil {
+		return err
+	}
+	columns := make([]format.Column, len(t.names))
+	for i, name := range t.names {
+		columns[i] = format.Column{Name: strings.Clone(name), Kind: format.String}
+	}
+	yield(columns)
+	return nil
+}
+
+// shape is a file's first rows, as one separator cuts them.
+type shape struct {
+	rows []row
+	// width is the commonest number of cells below any title, and count how many rows have it.
+	width, count int
+}
+
+func shapeOf(rows []row) shape {
+	s, most := shape{rows: rows}, 0
+	below := rows[(len(rows)-1)/2:]
+	for _, r := range below {
+		if n := countWidth(below, len(r.Cells)); n > most || n == most && n > 0 && len(r.Cells) > s.width {
+			s.width, most = len(r.Cells), n
+		}
+	}
+	if s.width > 1 {
+		s.count = countWidth(rows, s.width)
+	}
+	return s
+}
+
+// compare puts first the separator that makes the more regular table. A tab is seldom
+// there by chance.
+func (s shape) compare(other shape) int {
+	rank := func(s shape) []int {
+		first, isTab := s.rows[0], 0
+		if first.syntax.Separator == '\t' && s.count > 0 {
+			isTab = 1
+		}
+		if first.Flaw != syntax.Sound {
+			return []int{s.count, isTab, 0}
+		}
+		return []int{s.count, isTab, max(len(first.Cells), min(s.count, 1)*s.width)}
+	}
+	return slices.Compare(rank(other), rank(s))
+}
+
+// guess finds the header by the shape of the rows alone. It is the zero row if all are blank.
+func (q search) guess(h head, syntaxes []*syntax.Syntax, start int) (row, *headError) {
+	if q.line != 0 {
+		from := start
+		start = len(h.text)
+		for number, offset := range h.lines() {
+			if number == q.line {
+				start = offset
+				break
+			}
+		}
+		if start == len(h.text) {
+			return row{}, &headError{from, fmt.Errorf("the file has no line %d (within 1 MiB) to be the header", q.line)}
+		}
+	}
+	var shapes []shape
+	for _, s := range syntaxes {
+		rows := h.sample(s, start)
+		if len(rows) > 0 {
+			shapes = append(shapes, shapeOf(rows))
+		} else if h.whole {
+			return row{}, nil
+		}
+	}
+	if shapes == nil {
+		return row{}, &headError{start, errors.New("no header ends within the first 1 MiB: is a quote not closed?")}
+	}
+	slices.SortStableFunc(shapes, shape.compare)
+	best := shapes[0]
+	header := best.rows[0]
+	if len(shapes) > 1 && best.count > 0 && best.compare(shapes[1]) == 0 {
+		return row{}, &headError{header.start, fmt.Errorf("the separator may be %q or %q: set the option Separator, or put a line like sep=; first",
+			header.syntax.Separator, shapes[1].rows[0].syntax.Separator)}
+	}
+	if q.line == 0 && best.count > 0 {
+		var fault *headError
+		if header, fault = best.header(); fault != nil {
+			return row{}, fault
+		}
+	}
+	if header.Flaw != syntax.Sound {
+		return row{}, &headError{header.start, describeFlaw(h.text[header.start:header.next], header.Flaw)}
+	}
+	if len(header.Cells) == 1 {
+		// One column shows no separator.
+		if r, ok := h.rowAt(syntaxes[0], header.start); ok && len(r.Cells) == 1 {
+			header = r
+		}
+	}
+	return header, nil
+}
+
+// header returns the first row that names every column, if those above are plainly a title.
+func (s shape) header() (row, *headError) {
+	used := 0
+	for _, r := range s.rows {
+		if len(r.Cells) == s.width {
+			used = max(used, r.extent())
+		}
+	}
+	// The first column may be an index without a name.
+	i := slices.IndexFunc(s.rows, func(r row) bool {
+		return r.Flaw == syntax.Sound && len(r.Cells) >= used && (r.filled() >= used || r.filled() == used-1 && r.Cells[0].Text == "")
+	})
+	if i < 0 {
+		i = len(s.rows)
+	}
+	if i == 0 {
+		return s.rows[0], nil
+	}
+	if i == len(s.rows) || s.rows[i].hasNumber() && !s.rows[i].belowBlank {
+		// That is data, so the header has gaps.
+		i = slices.IndexFunc(s.rows[:i], func(r row) bool { return 2*r.filled() > used })
+		return s.rows[max(i, 0)], nil
+	}
+	for j := i - 1; j >= 0 && !s.rows[j+1].belowBlank; j-- {
+		if r := s.rows[j]; !r.isTitle(used) {
+			return row{}, &headError{r.start, errors.New("this line may be the header, or a title above it: set the option HeaderLine, or name every column, or put a blank line below a title")}
+		}
+	}
+	return s.rows[i], nil
+}
+
+// isTitle is for a row right above a table of so many columns. One word may instead be
+// the header of a single column, whose cells hold what looks like a separator.
+func (r row) isTitle(columns int) bool {
+	if len(r.Cells) == 1 {
+		return r.syntax.Separator == ',' || strings.Contains(r.Cells[0].Text, " ")
+	}
+	return 2*r.filled() <= columns
+}

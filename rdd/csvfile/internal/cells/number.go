@@ -1,0 +1,218 @@
+// Package cells reads numbers, times and truth values as people and spreadsheets spell
+// them. It never guesses: what could mean two things is an [Ambiguous] error.
+package cells
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Ambiguous is the error for a cell that an option must settle. It is the file's
+// spelling that is in doubt, so skipping such cells would lose good records.
+type Ambiguous string
+
+func (a Ambiguous) Error() string { return string(a) }
+
+// Numbers is how a file spells numbers.
+type Numbers struct {
+	// Point is '.' or ','. Zero is '.', but what suggests otherwise is ambiguous.
+	Point byte
+	// Doubtful makes 1.234 suggest otherwise.
+	Doubtful bool
+}
+
+var errNotNumber = errors.New("is not a number")
+
+// Float reads a number that is to be held in so many bits.
+func (n Numbers) Float(text string, bits int) (float64, error) {
+	if n.Point == ',' && !strings.ContainsAny(text, ".,") || n.Point != ',' && (!n.Doubtful || !MayBeThousands(text)) {
+		if f, err := strconv.ParseFloat(text, bits); err == nil && !strings.Contains(text, "_") {
+			return f, nil
+		}
+	}
+	plain, err := n.plain(make([]byte, 0, 32), text)
+	if err != nil {
+		return 0, err
+	}
+	f, err := strconv.ParseFloat(string(plain), bits)
+	if err != nil {
+		return 0, fmt.Errorf("does not fit a float%d", bits)
+	}
+	return f, nil
+}
+
+// Int reads a whole number, which may be spelled as 12.0 or 1.2E+03.
+func (n Numbers) Int(text string, bits int) (int64, error) {
+	i, err := strconv.ParseInt(text, 10, bits)
+	if err == nil {
+		return i, nil
+	}
+	if text, err = n.whole(text); err != nil {
+		return 0, err
+	}
+	if i, err = strconv.ParseInt(text, 10, bits); err != nil {
+		return 0, fmt.Errorf("does not fit an int%d", bits)
+	}
+	return i, nil
+}
+
+// Uint is like Int.
+func (n Numbers) Uint(text string, bits int) (uint64, error) {
+	u, err := strconv.ParseUint(text, 10, bits)
+	if err == nil {
+		return u, nil
+	}
+	if text, err = n.whole(text); err != nil {
+		return 0, err
+	}
+	if u, err = strconv.ParseUint(text, 10, bits); err != nil {
+		return 0, fmt.Errorf("does not fit a uint%d", bits)
+	}
+	return u, nil
+}
+
+// Decimal returns a number exactly, spelled as -1234.50.
+func (n Numbers) Decimal(text string) (string, error) {
+	plain, err := n.plain(make([]byte, 0, 32), text)
+	if err == nil && strings.Contains(string(plain), "e") {
+		err = errors.New("is not an exact decimal: it has an exponent")
+	}
+	return string(plain), err
+}
+
+// roundedFrom is the number of digits at which spreadsheets turn to an exponent, and
+// drop digits when they save.
+const roundedFrom = 12
+
+// whole returns a whole number as a sign and digits.
+func (n Numbers) whole(text string) (string, error) {
+	n.Doubtful = true // since 1.000 would read well as 1
+	plain, err := n.plain(make([]byte, 0, 32), text)
+	if err != nil {
+		return "", err
+	}
+	mantissa, exponent, _ := strings.Cut(string(plain), "e")
+	mantissa, negative := strings.CutPrefix(mantissa, "-")
+	integer, fraction, _ := strings.Cut(mantissa, ".")
+	// Out of range, this gives the limit, which is as good.
+	power, _ := strconv.ParseInt(exponent, 10, 32)
+
+	digits := strings.TrimLeft(integer+fraction, "0")
+	significant := strings.TrimRight(digits, "0")
+	padding := power - int64(len(fraction))
+	zeros := padding + int64(len(digits)-len(significant))
+	switch {
+	case digits == "":
+		return "0", nil
+	case zeros < 0:
+		return "", errors.New("is not a whole number")
+	case fraction != "" && padding > 0 && padding+int64(len(digits)) >= roundedFrom:
+		return "", errors.New("may have lost digits to a spreadsheet's rounding: export it in full, or read it as a float")
+	case negative:
+		significant = "-" + significant
+	}
+	return significant + strings.Repeat("0", int(min(zeros, 20))), nil
+}
+
+// plain appends the number as strconv would have it.
+func (n Numbers) plain(to []byte, text string) ([]byte, error) {
+	text = strings.TrimSpace(text)
+	if n.Point != 0 {
+		if plain, ok := respell(to, text, n.Point); ok {
+			return plain, nil
+		}
+		return nil, fmt.Errorf("%w with the decimal mark '%c'", errNotNumber, n.Point)
+	}
+	_, withComma := respell(to, text, ',')
+	plain, withPoint := respell(to, text, '.')
+	switch {
+	case withPoint && withComma && (strings.Contains(text, ",") || n.Doubtful && MayBeThousands(text)):
+		return nil, Ambiguous("may have a decimal mark or a thousands mark: set csvfile.Reader's Decimal to '.' or ','")
+	case withPoint:
+		return plain, nil
+	case withComma:
+		return nil, Ambiguous("seems to be written with decimal commas: set csvfile.Reader's Decimal to ',' (or to '.', if it is a bad cell)")
+	}
+	return nil, errNotNumber
+}
+
+// MayBeThousands reports whether text is like 1.234, which is whole where the decimal
+// mark is a comma.
+func MayBeThousands(text string) bool {
+	integer, fraction, _ := strings.Cut(strings.TrimLeft(text, "+-−"), ".")
+	return len(fraction) == 3 && leadsThousands(integer) && countDigits(fraction) == 3
+}
+
+// ShowsPoint reports whether text is a number only if the decimal mark is a point.
+func ShowsPoint(text string) bool {
+	_, withPoint := respell(nil, text, '.')
+	_, withComma := respell(nil, text, ',')
+	return withPoint && !withComma
+}
+
+func leadsThousands(group string) bool {
+	return group != "" && len(group) <= 3 && group[0] != '0' && countDigits(group) == len(group)
+}
+
+// respell appends a number without its plus and thousands marks, and with a decimal point.
+func respell(to []byte, text string, point byte) (plain []byte, ok bool) {
+	c := cursor(text)
+	if c.sign() < 0 {
+		to = append(to, '-')
+	}
+	integer := c.digits()
+	if to = append(to, integer...); integer == "" {
+		to = append(to, '0')
+	}
+	if mark := c.thousandsMark(point); mark != "" && leadsThousands(integer) {
+		group := ""
+		for c.take(mark) {
+			// India groups by twos before the last three.
+			if group = c.digits(); len(group) != 3 && (len(group) != 2 || mark != ",") {
+				return nil, false
+			}
+			to = append(to, group...)
+		}
+		if len(group) != 3 {
+			return nil, false
+		}
+	}
+	fraction := ""
+	if c.take(string(rune(point))) {
+		if fraction = c.digits(); fraction != "" {
+			to = append(append(to, '.'), fraction...)
+		}
+	}
+	if c.take("e") || c.take("E") {
+		if to = append(to, 'e'); c.sign() < 0 {
+			to = append(to, '-')
+		}
+		exponent := c.digits()
+		if to = append(to, exponent...); exponent == "" {
+			return nil, false
+		}
+	}
+	return to, c == "" && (integer != "" || fraction != "")
+}
+
+func (c cursor) thousandsMark(point byte) string {
+	for _, mark := range [...]string{",", ".", " ", "'", "’", "\u00a0", "\u202f"} {
+		if mark[0] != point && strings.HasPrefix(string(c), mark) {
+			return mark
+		}
+	}
+	return ""
+}
+
+// Bool reads a truth value.
+func Bool(text string) (bool, error) {
+	text = strings.TrimSpace(text)
+	for i, word := range [...]string{"true", "false", "1", "0", "yes", "no", "t", "f", "y", "n"} {
+		if len(text) == len(word) && strings.EqualFold(text, word) {
+			return i%2 == 0, nil
+		}
+	}
+	return false, errors.New("is not true, false, yes, no, 1 or 0")
+}

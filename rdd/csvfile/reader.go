@@ -1,0 +1,138 @@
+package csvfile
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/vonk/vonk/rdd/csvfile/internal/cells"
+	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
+	"github.com/vonk/vonk/rdd/format"
+)
+
+// Reader reads CSV and TSV files as records of type T, which is a struct or [format.Row].
+// The zero value suits most files.
+type Reader[T any] struct {
+	// Separator stands between cells. Zero finds a comma, tab, semicolon or bar in each file.
+	Separator rune
+	Quoting   Quoting
+	// KeepSpaces keeps the spaces and tabs around a cell that has no quotes.
+	KeepSpaces bool
+
+	// HeaderLine is the header's line, counting from 1. Zero finds it.
+	HeaderLine int
+	// NoHeader says that there is none, and that the columns are T's, in order.
+	NoHeader bool
+
+	// Decimal is the decimal mark, '.' or ','; the other is then a thousands mark. Zero
+	// is '.', but a number that suggests otherwise fails the job.
+	Decimal rune
+	Dates   DateOrder
+	// TimeLayouts are layouts for [time.Parse], to try in place of the common spellings.
+	TimeLayouts []string
+	// Location is the zone of times that have no offset. Nil is UTC.
+	Location *time.Location
+	// Nulls are words such as "NA" that count as an empty cell, in a field that can be nil.
+	Nulls []string
+	// UnescapeFormulas undoes the Writer's EscapeFormulas.
+	UnescapeFormulas bool
+
+	// Columns are those of each format.Row. One that a file lacks is null. See [Header].
+	Columns []format.Column
+}
+
+// Check refuses a record type or an option.
+func (r Reader[T]) Check() error {
+	_, err := r.targets(new(spelling))
+	switch {
+	case err != nil:
+		return err
+	case r.Decimal != 0 && r.Decimal != '.' && r.Decimal != ',':
+		return fmt.Errorf("the Decimal mark %q is neither '.' nor ','", r.Decimal)
+	case r.Dates > MonthFirst || r.Quoting > NoQuotes:
+		return errors.New("the options Dates and Quoting take only this package's constants")
+	case r.HeaderLine < 0 || r.HeaderLine > 0 && r.NoHeader:
+		return errors.New("the option HeaderLine counts from 1, and does not go with NoHeader")
+	}
+	return checkSeparator(r.Separator)
+}
+
+func (r Reader[T]) targets(sp *spelling) ([]target, error) {
+	columns, err := columnsOf(reflect.TypeFor[T](), r.Columns)
+	if err != nil {
+		return nil, err
+	}
+	return targetsOf(columns, sp)
+}
+
+// search says how to find the header of a file that has these targets.
+func (r Reader[T]) search(targets []target) search {
+	return search{
+		dialect: syntax.Dialect{
+			Separator: byte(r.Separator), KeepSpaces: r.KeepSpaces,
+			Quotes: r.Quoting != NoQuotes, Backslash: r.Quoting == BackslashQuotes,
+		},
+		line: r.HeaderLine, none: r.NoHeader, targets: targets, rows: reflect.TypeFor[T]() == rowType,
+		decimalComma: r.Decimal == ',', unescape: r.UnescapeFormulas,
+	}
+}
+
+// open reads the head of the split's file. The table is nil if the file is blank.
+func (r Reader[T]) open(s format.Split) (*input, *table, *spelling, error) {
+	sp := &spelling{
+		numbers:  cells.Numbers{Point: byte(r.Decimal)},
+		times:    cells.Times{DayFirst: r.Dates == DayFirst, MonthFirst: r.Dates == MonthFirst, Layouts: r.TimeLayouts, Location: r.Location},
+		nulls:    r.Nulls,
+		unescape: r.UnescapeFormulas,
+	}
+	if r.Location == nil {
+		sp.times.Location = time.UTC
+	}
+	targets, err := r.targets(sp)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	in, t, err := r.search(targets).open(s)
+	if t != nil {
+		sp.numbers.Doubtful = r.Decimal == 0 && t.doubtsPoints
+	}
+	return in, t, sp, err
+}
+
+// Read yields the records that start in the split.
+func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
+	in, t, sp, err := r.open(s)
+	if t == nil {
+		return err
+	}
+	if err := in.seekRecord(t); err != nil {
+		return err
+	}
+	var text syntax.Record
+	var record T
+	d := newDecoder(t, sp, &record)
+	for {
+		offset, raw, err := in.next(t.syntax, &text)
+		if offset < 0 {
+			return err
+		}
+		if text.Flaw != syntax.Sound {
+			err = rejectFlawed(s, offset, raw, text.Flaw)
+		} else if ok, bad := d.decode(&text); bad != nil {
+			err = reject(s, offset, bad)
+		} else if ok && !yield(record) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func reject(s format.Split, offset int64, err error) error {
+	if _, ambiguous := errors.AsType[cells.Ambiguous](err); ambiguous {
+		return s.Fail(offset, err)
+	}
+	return s.Reject(offset, err)
+}

@@ -1,0 +1,165 @@
+package csvfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
+	"github.com/vonk/vonk/rdd/format"
+)
+
+// search finds a file's separator and header.
+type search struct {
+	// dialect has no Separator if that is to be found.
+	dialect syntax.Dialect
+	// line is the header's, or zero. If none is set, there is no header.
+	line    int
+	none    bool
+	targets []target
+	// rows is set for format.Row, whose columns need not all be there.
+	rows         bool
+	decimalComma bool
+	unescape     bool
+}
+
+// headError is a fault at an offset in the head.
+type headError struct {
+	offset int
+	error
+}
+
+// open returns the split's input, still at the top of the file. The table is nil if the
+// file is blank.
+func (q search) open(s format.Split) (*input, *table, error) {
+	in := &input{split: s, source: s.Text(0)}
+	_, in.end = s.Bounds()
+	h, err := readHead(in, max(q.line, headerLines)+sampleRows)
+	if err != nil {
+		return nil, nil, err
+	}
+	t, fault := q.find(h)
+	if fault == nil {
+		return in, t, nil
+	}
+	if strings.Contains(h.text[:min(len(h.text), 100)], "\x00") {
+		fault = &headError{0, errors.New("the file has zero bytes where a header should be: it is not text, or needs rdd.Encoding, as UTF-16 does")}
+	}
+	return nil, nil, s.Fail(int64(fault.offset), fault.error)
+}
+
+func (q search) find(h head) (*table, *headError) {
+	told, start := h.sepLine()
+	if h.blank(start) {
+		return nil, nil
+	}
+	syntaxes := q.syntaxes(cmp.Or(q.dialect.Separator, told))
+	if q.none {
+		return q.headless(h, syntaxes, start), nil
+	}
+	nearest := q.nearest(h, syntaxes, start)
+	switch {
+	case nearest.complete():
+		return q.tableOf(h, nearest)
+	case !q.rows:
+		return nil, q.explain(nearest, start)
+	}
+	header, fault := q.guess(h, syntaxes, start)
+	if fault != nil || header.syntax == nil {
+		return nil, fault
+	}
+	m := q.match(header)
+	if m.found == 0 && len(q.targets) > 0 {
+		return nil, q.explain(m, start)
+	}
+	return q.tableOf(h, m)
+}
+
+// syntaxes returns those to try. The first is for a file of one column.
+func (q search) syntaxes(separator byte) (all []*syntax.Syntax) {
+	separators := usualSeparators
+	if separator != 0 {
+		separators = string(rune(separator))
+	} else if q.decimalComma {
+		separators = ";\t,|"
+	}
+	for i := range len(separators) {
+		q.dialect.Separator = separators[i]
+		all = append(all, syntax.Compile(q.dialect))
+	}
+	return all
+}
+
+// nearest returns the first line that holds the targets, or else the one that holds most.
+// Each line is tried afresh, so that a quote in a title hides nothing.
+func (q search) nearest(h head, syntaxes []*syntax.Syntax, from int) (best match) {
+	for number, start := range h.lines() {
+		if number > max(q.line, headerLines) || best.complete() || len(q.targets) == 0 {
+			break
+		}
+		if start < from || q.line != 0 && number != q.line {
+			continue
+		}
+		for _, s := range syntaxes {
+			if r, ok := h.rowAt(s, start); ok && r.Flaw == syntax.Sound && !r.Empty() {
+				if m := q.match(r); m.beats(best) {
+					best = m
+				}
+			}
+		}
+	}
+	return best
+}
+
+func (q search) explain(m match, start int) *headError {
+	var missing, has []string
+	for i, t := range q.targets {
+		if m.found == 0 || m.cells[i] < 0 && !t.optional {
+			missing = append(missing, t.name)
+		}
+	}
+	for _, c := range m.header.Cells {
+		has = append(has, c.Text)
+	}
+	where := fmt.Sprintf("none of the first %d lines (within 1 MiB) is a header with", headerLines)
+	if q.line != 0 {
+		where = fmt.Sprintf("line %d is not a header with", q.line)
+	}
+	switch {
+	case m.found > 0:
+		return &headError{m.header.start, fmt.Errorf("the header lacks %s; it has %s: name a field's column with a `csv:\"name\"` tag, or tag it `csv:\",optional\"`", list(missing), list(has))}
+	case has != nil:
+		return &headError{m.header.start, fmt.Errorf("%s %s; this one has %s: set csvfile.Reader's Separator, HeaderLine or NoHeader, or tag the fields `csv:\"name\"`", where, list(missing), list(has))}
+	}
+	return &headError{start, fmt.Errorf("%s %s", where, list(missing))}
+}
+
+func list(names []string) string {
+	const most = 20
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, excerpt(name))
+	}
+	if len(names) > most {
+		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(shown, ", ")
+}
+
+// headless takes the separator that gives most rows a cell for each target.
+func (q search) headless(h head, syntaxes []*syntax.Syntax, start int) *table {
+	best, most := syntaxes[0], 0
+	for _, s := range syntaxes {
+		if n := countWidth(h.sample(s, start), len(q.targets)); n > most && len(q.targets) > 1 {
+			best, most = s, n
+		}
+	}
+	n := len(q.targets)
+	t := &table{syntax: best, start: int64(start), targets: n, named: n, filled: n, widest: n}
+	for i, target := range q.targets {
+		t.bound = append(t.bound, binding{target, i})
+	}
+	t.learnHabits(h)
+	return t
+}

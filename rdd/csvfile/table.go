@@ -1,0 +1,178 @@
+package csvfile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/vonk/vonk/rdd/csvfile/internal/cells"
+	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
+	"github.com/vonk/vonk/rdd/internal/fields"
+)
+
+// table is what the head of a file says of its rows.
+type table struct {
+	syntax *syntax.Syntax
+	// start is the offset after the header.
+	start int64
+	names []string
+	// bound are those of the targets that the file has, in the file's order.
+	bound   []binding
+	targets int
+	// A row has from named to widest cells, and none past filled has text.
+	named, filled, widest int
+	// quotesAll is whether the header has quotes that it does not need, on every name.
+	quotesAll bool
+	// doubtsPoints is whether 1.234 may be over a thousand: the file has the semicolons
+	// that go with decimal commas, and none of its first numbers says otherwise.
+	doubtsPoints bool
+}
+
+type binding struct {
+	target
+	cell int
+}
+
+// match is how well a row would do as the header.
+type match struct {
+	header row
+	names  []string
+	// cells has each target's index in the row, or -1.
+	cells          []int
+	found, lacking int
+}
+
+func (m match) complete() bool { return m.found > 0 && m.lacking == 0 }
+
+func (m match) beats(other match) bool {
+	if m.complete() != other.complete() {
+		return m.complete()
+	}
+	return m.found > other.found || other.names == nil ||
+		m.found == 0 && other.found == 0 && m.header.start == other.header.start && len(m.names) > len(other.names)
+}
+
+// match gives each target the cell of exactly its name, or else one that is left and
+// differs only in case and outer spaces.
+func (q search) match(header row) match {
+	m := match{header: header, names: q.namesOf(header), cells: slices.Repeat([]int{-1}, len(q.targets))}
+	taken := make([]bool, len(m.names))
+	for _, key := range []func(string) string{func(name string) string { return name }, fields.Key} {
+		free := map[string]int{}
+		for i, name := range slices.Backward(m.names) {
+			if !taken[i] {
+				free[key(name)] = i
+			}
+		}
+		for i, t := range q.targets {
+			if cell, ok := free[key(t.name)]; ok && m.cells[i] < 0 && !taken[cell] {
+				m.cells[i], taken[cell] = cell, true
+				m.found++
+			}
+		}
+	}
+	for i, t := range q.targets {
+		if m.cells[i] < 0 && !t.optional {
+			m.lacking++
+		}
+	}
+	return m
+}
+
+// namesOf names a Row's columns apart, and an unnamed one as Spark does.
+func (q search) namesOf(header row) []string {
+	names := make([]string, len(header.Cells))
+	given := map[string]bool{}
+	for i, c := range header.Cells {
+		if names[i] = c.Text; q.unescape {
+			names[i] = unescapeFormula(c.Text)
+		}
+		given[names[i]] = true
+	}
+	if !q.rows {
+		return names
+	}
+	uses := map[string]int{}
+	for i, name := range names {
+		stem := cmp.Or(name, "_c"+strconv.Itoa(i))
+		uses[name]++
+		if names[i] = stem; name != "" && uses[name] == 1 {
+			continue
+		}
+		for n := max(uses[stem], 2); given[names[i]]; n++ {
+			names[i] = stem + "_" + strconv.Itoa(n)
+		}
+		given[names[i]] = true
+	}
+	return names
+}
+
+func (q search) tableOf(h head, m match) (*table, *headError) {
+	header := m.header
+	t := &table{
+		syntax: header.syntax, start: int64(header.next), targets: len(q.targets),
+		named: header.extent(), filled: len(m.names), widest: len(m.names),
+	}
+	for i, cell := range m.cells {
+		if cell < 0 {
+			continue
+		}
+		if other := m.rival(cell, q.targets[i].name); other >= 0 && !q.rows {
+			return nil, &headError{header.start, fmt.Errorf("columns %d and %d could both be %s: rename one", min(cell, other)+1, max(cell, other)+1, q.targets[i].label)}
+		}
+		t.bound = append(t.bound, binding{q.targets[i], cell})
+		t.named = max(t.named, cell+1)
+	}
+	slices.SortFunc(t.bound, func(a, b binding) int { return a.cell - b.cell })
+
+	quoting := quotingOf(t.syntax.Separator, true)
+	t.quotesAll = !slices.ContainsFunc(header.Cells, isBare) &&
+		slices.ContainsFunc(header.Cells, func(c syntax.Cell) bool { return !quoting.needed([]byte(c.Text)) })
+	used := t.learnHabits(h)
+	// Unnamed columns at the end count only if they are seen to hold something.
+	t.names = m.names[:max(t.named, min(used, len(m.names)))]
+	if q.rows {
+		// A struct ignores columns that it does not know, but a Row is to lose nothing.
+		t.filled = len(t.names)
+	}
+	return t, nil
+}
+
+// rival returns another cell that fits the name as well as this one, or -1.
+func (m match) rival(cell int, name string) int {
+	for i, other := range m.names {
+		if i != cell && (other == name || m.names[cell] != name && fields.Key(other) == fields.Key(name)) {
+			return i
+		}
+	}
+	return -1
+}
+
+// learnHabits looks at the first rows, and returns how many columns they use.
+func (t *table) learnHabits(h head) (used int) {
+	rows := h.sample(t.syntax, int(t.start))
+	t.doubtsPoints = t.syntax.Separator == ';'
+	for _, r := range rows {
+		used = max(used, r.extent())
+		for _, b := range t.bound {
+			if t.doubtsPoints && b.numeric && b.cell < len(r.Cells) && cells.ShowsPoint(r.Cells[b.cell].Text) {
+				t.doubtsPoints = false
+			}
+		}
+	}
+	// Some programs end each row with a separator, but not the header.
+	if len(rows) > 1 && countWidth(rows, t.widest+1) == len(rows) {
+		t.widest++
+	}
+	return used
+}
+
+func countWidth(rows []row, width int) (n int) {
+	for _, r := range rows {
+		if len(r.Cells) == width && r.Flaw == syntax.Sound {
+			n++
+		}
+	}
+	return n
+}
