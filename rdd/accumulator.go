@@ -38,7 +38,7 @@ func NewAccumulator[T Mergeable[T]](sc *Context, name string) Accumulator[T] {
 	var err error
 	cell.id, err = onDriver(sc, site, func() (int64, error) {
 		id, all := sc.app.nextID(), &sc.app.accumulators
-		all.open(id)
+		all.open(id, name, func(sums [][]byte) string { return fmt.Sprintf("%+v", addUp[T](name, sums)) })
 		whenUnreachable(sc.app, cell, func() { all.close(id) })
 		_, err := codec.For[T]()
 		return id, err
@@ -73,19 +73,24 @@ func (a Accumulator[T]) Add(tc *TaskContext, value T) {
 
 // Value returns the total of the tasks that have ended, merged in order of RDD
 // and partition. Only the driver's main program can read it.
-func (a Accumulator[T]) Value() (total T) {
+func (a Accumulator[T]) Value() T {
 	cell := a.checked()
 	if !cell.app.onDriver() {
 		panic(fmt.Sprintf("only the driver's main program can read the accumulator %q", cell.name))
 	}
-	for _, encoded := range cell.app.accumulators.values(cell.id) {
+	sums, _ := cell.app.accumulators.values(cell.id)
+	runtime.KeepAlive(cell)
+	return addUp[T](cell.name, sums)
+}
+
+func addUp[T Mergeable[T]](name string, sums [][]byte) (total T) {
+	for _, encoded := range sums {
 		value, err := codec.Unmarshal[T](encoded)
 		if err != nil {
-			panic(fmt.Sprintf("the accumulator %q: %v", cell.name, err))
+			panic(fmt.Sprintf("the accumulator %q: %v", name, err))
 		}
 		total = total.Merge(value)
 	}
-	runtime.KeepAlive(cell)
 	return total
 }
 

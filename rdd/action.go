@@ -109,6 +109,7 @@ func (app *application) beginAction() error {
 }
 
 func (app *application) endAction() {
+	app.accumulators.show(app.monitor, false)
 	if app.progress != nil {
 		app.progress.Settle()
 	}

@@ -53,6 +53,8 @@ type application struct {
 	faults *faultlab.Lab
 	// recorder is nil if nobody could read a report.
 	recorder *report.Recorder
+	// monitor is nil if there are no pages and no event log.
+	monitor *monitor
 	// probe is nil unless an option gave one.
 	probe        *probe.Probe
 	progress     *ui.Progress

@@ -70,11 +70,19 @@ type accumulators struct {
 	// inUse says that this process has met an accumulator. Until then tasks report nothing.
 	inUse atomic.Bool
 
+	// showing keeps an older total from being shown after a newer. It is taken before mu.
+	showing sync.Mutex
+
 	mu   sync.Mutex
-	byID map[int64]map[updateSource]countedSum
+	byID map[int64]*tally
 	// newest is nil until a rollback. It then holds the epoch of each partition's
 	// complete computation, which no straggler from before may replace.
 	newest map[updateSource]int64
+}
+
+type tally struct {
+	sums map[updateSource]countedSum
+	display
 }
 
 type countedSum struct {
@@ -87,13 +95,13 @@ type updateSource struct {
 	partition int
 }
 
-func (a *accumulators) open(id int64) {
+func (a *accumulators) open(id int64, name string, format func(sums [][]byte) string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.byID == nil {
-		a.byID = map[int64]map[updateSource]countedSum{}
+		a.byID = map[int64]*tally{}
 	}
-	a.byID[id] = map[updateSource]countedSum{}
+	a.byID[id] = &tally{map[updateSource]countedSum{}, display{name: name, format: format, fresh: 1}}
 }
 
 func (a *accumulators) close(id int64) {
@@ -130,25 +138,32 @@ func (a *accumulators) count(update task.Update, epoch int64) {
 	if a.newest != nil && update.Complete {
 		a.newest[source] = epoch
 	}
-	for id, sums := range a.byID { // in any order: each is changed by itself
-		if sums[source].complete && !update.Complete {
+	for id, t := range a.byID { // in any order: each is changed by itself
+		old := t.sums[source]
+		if old.complete && !update.Complete {
 			continue
 		}
 		if i := slices.IndexFunc(update.Sums, func(s task.Sum) bool { return s.Accumulator == id }); i >= 0 {
-			sums[source] = countedSum{update.Sums[i].Value, update.Complete}
+			t.sums[source] = countedSum{update.Sums[i].Value, update.Complete}
+			t.replace(old.value, update.Sums[i].Value)
 		} else {
-			delete(sums, source)
+			delete(t.sums, source)
+			t.replace(old.value, nil)
 		}
 	}
 }
 
-func (a *accumulators) values(id int64) (values [][]byte) {
+func (a *accumulators) values(id int64) (values [][]byte, open bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, source := range slices.SortedFunc(maps.Keys(a.byID[id]), func(x, y updateSource) int {
+	t := a.byID[id]
+	if t == nil {
+		return nil, false
+	}
+	for _, source := range slices.SortedFunc(maps.Keys(t.sums), func(x, y updateSource) int {
 		return cmp.Or(cmp.Compare(x.rdd, y.rdd), cmp.Compare(x.partition, y.partition))
 	}) {
-		values = append(values, a.byID[id][source].value)
+		values = append(values, t.sums[source].value)
 	}
-	return values
+	return values, true
 }

@@ -32,7 +32,7 @@ An input is a file, a folder or a glob. OUT is a folder that does not exist yet,
 and gets part-NNNNN files of tab-separated fields. Without OUT, the job prints a
 short summary.`
 	cmd.Example = "  vonk run wordcount README.md\n  vonk run wordcount books/ counts/ --master 'local-cluster[2,1,1024]'"
-	settings = addSettingFlags(cmd.PersistentFlags())
+	settings = addSettingFlags(cmd.PersistentFlags(), true)
 	return cmd
 }
 

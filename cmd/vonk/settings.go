@@ -22,14 +22,17 @@ var shorthands = []struct{ flag, key, usage string }{
 }
 
 // addSettingFlags returns a function that gives the settings once the flags are
-// parsed. A shorthand beats --conf, which beats the name given.
-func addSettingFlags(flags *pflag.FlagSet) func(name string) (map[string]string, error) {
+// parsed. A shorthand beats --conf, which beats the name given, and pages.
+func addSettingFlags(flags *pflag.FlagSet, pages bool) func(name string) (map[string]string, error) {
 	conf := flags.StringArray("conf", nil, "a setting, as `KEY=VALUE`; may be repeated")
 	for _, s := range shorthands {
 		flags.String(s.flag, "", s.usage)
 	}
 	return func(name string) (map[string]string, error) {
 		settings := map[string]string{"app.name": name}
+		if pages {
+			settings["ui.enabled"] = "true"
+		}
 		for _, entry := range *conf {
 			key, value, ok := strings.Cut(entry, "=")
 			if !ok {

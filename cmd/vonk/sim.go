@@ -43,7 +43,7 @@ With --seeds, each seed draws faults of its own, unless --faults names some. The
 first run that goes wrong is shrunk, and printed with the command that replays it.`
 	cmd.Example = "  vonk sim wordcount README.md --faults plan.yaml --report report.html\n  vonk sim wordcount README.md --seeds 1000"
 	flags := cmd.PersistentFlags()
-	s.settings = addSettingFlags(flags)
+	s.settings = addSettingFlags(flags, false)
 	flags.Lookup("master").Hidden = true
 	flags.IntVar(&s.executors, "executors", 4, "simulate `N` workers, with an executor each")
 	flags.IntVar(&s.cores, "cores", 2, "give each `N` cores")

@@ -32,7 +32,7 @@ The exit status is the program's.`,
 		Args:    arguments(1, -1),
 	}
 	cmd.Flags().SetInterspersed(false)
-	settings := addSettingFlags(cmd.Flags())
+	settings := addSettingFlags(cmd.Flags(), true)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		target, err := filepath.Abs(args[0])
 		if err != nil {

@@ -33,6 +33,9 @@ type Stored struct {
 	Memory, Disk int64
 }
 
+// Bytes adds memory and disk.
+func (s Stored) Bytes() int64 { return s.Memory + s.Disk }
+
 func (s Stored) plus(other Stored) Stored {
 	return Stored{s.Partitions + other.Partitions, s.Memory + other.Memory, s.Disk + other.Disk}
 }

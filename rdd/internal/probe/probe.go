@@ -29,4 +29,6 @@ type Probe struct {
 	// These are set by NewContext.
 	Driver   *backend.Driver
 	Settings *settings.Settings
+	// UI is the address of the pages, if there are any.
+	UI string
 }

@@ -1,14 +1,38 @@
 package settings
 
+import (
+	"math"
+	"strconv"
+
+	"github.com/vonk/vonk/backend/ui/status"
+)
+
 // monitoring holds the settings that say how a run can be watched.
 type monitoring struct {
 	EventLog string
 	Progress bool
+
+	UI       bool
+	UIHost   string
+	UIPort   int
+	Retained status.Config
 }
 
 var monitoringEntries = []Entry{
-	{"eventLog.file", "", "A file to write the application's events to.",
+	{"eventLog.file", "", "A file to write the application's [events](monitoring.md#the-event-log) to.",
 		text(func(s *Settings) *string { return &s.EventLog })},
 	{"ui.showConsoleProgress", "true", "Whether stages get progress bars when standard error is a terminal.",
 		boolean(func(s *Settings) *bool { return &s.Progress })},
+	{"ui.enabled", "false", "Whether the driver serves its [pages](monitoring.md). `vonk run` and `vonk submit` turn it on.",
+		boolean(func(s *Settings) *bool { return &s.UI })},
+	{"ui.host", "127.0.0.1", "The address that the pages listen on. Any but loopback needs a token in `VONK_UI_TOKEN`.",
+		text(func(s *Settings) *string { return &s.UIHost })},
+	{"ui.port", "4040", "The first of 100 ports that the pages try. 0 takes a free one.",
+		count(0, 65535, func(s *Settings) *int { return &s.UIPort })},
+	{"ui.retainedJobs", strconv.Itoa(status.DefaultJobs), "The most jobs that the pages keep.",
+		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Retained.Jobs })},
+	{"ui.retainedStages", strconv.Itoa(status.DefaultStages), "The most stages. They are forgotten with their job.",
+		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Retained.Stages })},
+	{"ui.retainedTasks", strconv.Itoa(status.DefaultTasks), "The most successful tasks, of all stages together.",
+		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Retained.Tasks })},
 }

@@ -1,0 +1,72 @@
+package settings
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/vonk/vonk/backend/ui"
+)
+
+const hidden = "(hidden)"
+
+// secretWord is in the name of whatever holds a secret, by custom.
+const secretWord = `(?i:secret|pass|pwd|token|credential|key|auth|sig|cookie|session|dsn|private)`
+
+var (
+	secretName = lazyPattern(secretWord)
+	// Each of these has what comes before the secret as its first group.
+	secretParts = []func() *regexp.Regexp{
+		// A URL's user and password, which people write with any character in them.
+		lazyPattern(`(://)\S*(@)`),
+		// NAME=VALUE or NAME: VALUE, as in a query, a command, a header or JSON.
+		lazyPattern(`(` + secretWord + `[\w.-]*["']?\s*[=:]\s*)(?:"[^"]*"|'[^']*'|(?i:bearer |basic )?[^\s&"']+)`),
+		// --flag VALUE
+		lazyPattern(`((?:^|\s)--?[\w.-]*` + secretWord + `[\w.-]*\s+)(?:"[^"]*"|'[^']*'|\S+)`),
+	}
+)
+
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// Redact hides the secrets within a value. It would rather hide too much.
+func Redact(value string) string {
+	if !strings.ContainsAny(value, "=:@ \t") { // which spares most programs the patterns
+		return value
+	}
+	for _, part := range secretParts {
+		value = part().ReplaceAllString(value, "${1}"+hidden+"${2}")
+	}
+	return value
+}
+
+// Shown lists what was given and then the defaults, each by key, with secrets hidden.
+func (s *Settings) Shown() (shown []ui.Setting) {
+	for _, key := range slices.Sorted(maps.Keys(s.Given)) {
+		value := Redact(s.Given[key])
+		if secretName().MatchString(key) {
+			value = hidden
+		}
+		shown = append(shown, ui.Setting{Key: key, Value: value})
+	}
+	defaults := map[string]string{
+		"default.parallelism": strconv.Itoa(s.Parallelism), "executor.memory": humanize.IBytes(uint64(s.ExecutorMemory)),
+		"task.maxFailures": strconv.Itoa(s.Endpoint.MaxFailures),
+	}
+	for _, entry := range Table {
+		defaults[entry.Key] = cmp.Or(entry.Default, defaults[entry.Key])
+	}
+	for _, key := range slices.Sorted(maps.Keys(defaults)) {
+		if _, given := s.Given[key]; !given && defaults[key] != "" {
+			shown = append(shown, ui.Setting{Key: key, Value: defaults[key], Default: true})
+		}
+	}
+	return shown
+}
