@@ -1,8 +1,9 @@
 LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vonk-tools
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
+KUBERNETES := $(TOOLS)/kubernetes
 
-.PHONY: build test test-netns test-kills explore bench microbench lint
+.PHONY: build test test-netns test-kills test-kubernetes explore bench microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -17,6 +18,14 @@ test-netns:
 # Runs the bundled jobs 50 times on real processes, with random kills.
 test-kills:
 	go test -count=1 -timeout 30m -v -tags kills -run RandomKills ./test/cluster
+
+# Runs jobs against Kubernetes' control plane on loopback. Needs Linux.
+test-kubernetes: $(KUBERNETES)/bin/kube-apiserver
+	PATH="$(KUBERNETES)/bin:$$PATH" go test -count=1 -timeout 20m -v -tags kubernetes ./test/kubernetes
+
+$(KUBERNETES)/bin/kube-apiserver:
+	@command -v micromamba >/dev/null || { echo "install micromamba, or put etcd, kube-apiserver, kube-controller-manager and kube-scheduler in $(@D)"; exit 1; }
+	micromamba create -y -q -p $(KUBERNETES) -c conda-forge kubernetes-server etcd
 
 # Tries about 110,000 fault schedules, on the bundled jobs and on random pipelines.
 explore:
@@ -33,7 +42,7 @@ microbench:
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go build ./...
-	go vet -tags netns,kills ./...
+	go vet -tags netns,kills,kubernetes ./...
 	$(LINT) run --allow-parallel-runners ./...
 
 $(LINT):

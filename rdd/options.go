@@ -33,6 +33,7 @@ func Set(key, value string) Option { return Option{key: settings.Key(key), value
 //	local[N,F]                       the same, and a task may fail F times
 //	local-cluster[workers,cores,MiB] in executor processes on this machine
 //	vonk://host:7077[,host:7077]     on a standalone cluster
+//	k8s://[URL]                      in Kubernetes pods, under vonk submit
 //	sim[executors,cores]             in the deterministic simulator
 func Master(url string) Option { return Set("master", url) }
 

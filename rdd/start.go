@@ -14,6 +14,7 @@ import (
 
 	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/kubernetes/pods"
 	"github.com/vonk/vonk/backend/simcluster"
 	"github.com/vonk/vonk/backend/standalone"
 	"github.com/vonk/vonk/backend/ui"
@@ -148,6 +149,13 @@ func (app *application) newBackend(d standalone.ApplicationDescription) (_ backe
 	}
 	if d.Program.Name = filepath.Base(d.Program.Path); m.Kind == settings.LocalCluster {
 		return standalone.NewLocalCluster(m.Workers, m.Cores, m.Memory, d), nil
+	}
+	if m.Kind == settings.Kubernetes {
+		b, err := pods.NewBackend(d, s.Pods)
+		if err != nil {
+			return nil, settings.Invalid(err)
+		}
+		return b, nil
 	}
 	return &standalone.Backend{Masters: m.Addresses, Application: d}, nil
 }

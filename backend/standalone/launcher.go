@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -22,6 +23,8 @@ type LauncherConfig struct {
 	// run the driver's files where they are, and print to standard error.
 	WorkDir   string
 	CacheSize int64
+	// Echo copies the logs in WorkDir to standard error.
+	Echo bool
 	// Host is where executors listen. They advertise the worker's own host.
 	Host   string
 	Secret string
@@ -95,6 +98,9 @@ func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, a
 			return executor.Exit{}, err
 		}
 		defer closeLog()
+		if l.config.Echo {
+			log = io.MultiWriter(os.Stderr, log)
+		}
 		if child.output, child.dir, spec.Home = log, filepath.Join(home.Path(), "files"), home.Path(); scratchParent == "" {
 			scratchParent = home.Path()
 		}

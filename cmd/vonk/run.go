@@ -20,6 +20,9 @@ func newRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := startKubernetesMaster(given); err != nil {
+				return failed(err)
+			}
 			return failed(rdd.Run(func(ctx context.Context, sc *rdd.Context) error {
 				return body(ctx, sc, inputs, jobs.Output{Dir: out, Summary: cmd.OutOrStdout()})
 			}, options(given)...))

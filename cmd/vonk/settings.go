@@ -9,7 +9,7 @@ import (
 
 // shorthands are the flags that stand for a setting.
 var shorthands = []struct{ flag, key, usage string }{
-	{"master", "master", "where to run: local[N], local-cluster[WORKERS,CORES,MiB], vonk://HOST:PORT or sim[EXECUTORS,CORES] as a `URL` (default local[*])"},
+	{"master", "master", "where to run: local[N], local-cluster[WORKERS,CORES,MiB], vonk://HOST:PORT, k8s://[URL] or sim[EXECUTORS,CORES] as a `URL` (default local[*])"},
 	{"name", "app.name", "the application's `NAME`"},
 	{"executor-memory", "executor.memory", "the memory of each executor, as a `SIZE` such as 2g (default 1g)"},
 	{"executor-cores", "executor.cores", "give each executor `N` cores"},

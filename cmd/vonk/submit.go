@@ -70,6 +70,9 @@ func become(binary string, args []string, settings map[string]string) error {
 	if err == nil {
 		err = checkPlatform(binary)
 	}
+	if err == nil {
+		err = startKubernetesMaster(settings)
+	}
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/vonk/vonk/backend/kubernetes/pods"
 	"github.com/vonk/vonk/backend/standalone"
 )
 
@@ -18,6 +19,7 @@ const (
 	LocalCluster
 	Standalone
 	Sim
+	Kubernetes
 )
 
 // Master is a parsed master URL. What it does not say is zero.
@@ -28,6 +30,8 @@ type Master struct {
 	Memory         int64
 	MaxFailures    int
 	Addresses      []string
+	// Server is a Kubernetes API server.
+	Server string
 }
 
 const number = `([1-9]\d{0,5})`
@@ -61,9 +65,12 @@ func parseMaster(url string) (m Master, err error) {
 	case strings.HasPrefix(compact, "vonk://"), strings.HasPrefix(compact, "spark://"):
 		m.Kind = Standalone
 		m.Addresses, err = standalone.ParseURL(url)
+	case strings.HasPrefix(compact, pods.Scheme):
+		m.Kind = Kubernetes
+		m.Server, err = parseServer(url)
 	default:
 		err = fmt.Errorf("bad master URL %q: use local, local[N], local[*], local[N,FAILURES], "+
-			"local-cluster[WORKERS,CORES,MiB], vonk://HOST:PORT or sim[EXECUTORS,CORES], with numbers from 1", url)
+			"local-cluster[WORKERS,CORES,MiB], vonk://HOST:PORT, k8s://URL or sim[EXECUTORS,CORES], with numbers from 1", url)
 	}
 	return m, err
 }

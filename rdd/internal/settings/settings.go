@@ -13,6 +13,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"github.com/rs/zerolog"
+
+	"github.com/vonk/vonk/backend/kubernetes/pods"
 )
 
 // ErrInvalid is in every error of Parse.
@@ -44,6 +46,7 @@ type Settings struct {
 	ExecutorCommand         []string
 	ExecutorEnv             []string
 	Files                   []string
+	Pods                    pods.Settings
 
 	DriverHost, DriverBind   string
 	DriverPort, ExecutorPort int
@@ -137,6 +140,9 @@ func (s *Settings) derive() error {
 	s.Parallelism = cmp.Or(s.Parallelism, m.Workers*m.Cores, s.MaxCores, clusterParallelism)
 	s.CheckReadOnly = s.CheckReadOnly || m.Kind == Sim && s.Given["debug.checkReadOnly"] == ""
 	s.MaxDirectResult = min(s.MaxDirectResult, s.MaxMessage/2)
+	if err := s.deriveKubernetes(); err != nil {
+		return err
+	}
 
 	switch {
 	case s.MaxCores > 0 && s.ExecutorCores > s.MaxCores:

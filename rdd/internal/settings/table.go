@@ -22,7 +22,7 @@ type Entry struct {
 const mib = 1 << 20
 
 // Table lists every setting.
-var Table = slices.Concat(general, monitoringEntries, allocationEntries)
+var Table = slices.Concat(general, monitoringEntries, allocationEntries, kubernetesEntries)
 
 var general = []Entry{
 	{"master", "local[*]", "Where jobs run.",

@@ -1,0 +1,25 @@
+package pods
+
+import "time"
+
+// Settings says where an application's pods go, and what they are like.
+type Settings struct {
+	// Server is what follows k8s://. Where it, Context or Namespace is empty, the
+	// kubeconfig or the driver's own pod says.
+	Server, Context, Namespace string
+	// DriverPod names the owner of all that is created, if there is one.
+	DriverPod string
+
+	// Instances is the number of executors, unless the application sets a limit.
+	Instances int
+	// Timeout is how long the application may wait with no executor.
+	Timeout time.Duration
+
+	// Template is the absolute path of a pod's manifest, if there is one.
+	Template              string
+	Image, ServiceAccount string
+	// CPURequest and CPULimit are in thousandths of a core. A limit of zero is none.
+	CPURequest, CPULimit int64
+	// MemoryOverhead and ScratchSize are in bytes. A size of zero is no limit.
+	MemoryOverhead, ScratchSize int64
+}

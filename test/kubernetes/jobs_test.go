@@ -1,0 +1,197 @@
+//go:build kubernetes
+
+package kubernetes_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+)
+
+func TestABundledJobPrintsWhatItDoesLocally(t *testing.T) {
+	n := newNamespace(t)
+	local := n.vonk("run", "wordcount", corpus, "--master=local")
+	if local.exits(0); !strings.Contains(local.stdout(), strconv.Itoa(repeats)) {
+		t.Fatalf("the local run printed:\n%s", local.stdout())
+	}
+	// The URL and the setting beat the kubeconfig.
+	n.env = append(n.env, "KUBECONFIG="+kubeconfig("https://"+freeAddress(), n.token, "default"))
+	n.vonk("run", "wordcount", corpus, "--master=k8s://"+server, "--conf=kubernetes.namespace="+n.name).prints(local.stdout())
+}
+
+func TestTasksGetSideFilesAndVariablesButNoSecret(t *testing.T) {
+	n := newNamespace(t)
+	n.vonk("submit", "--files", file("beside"), probe, "read", "file").prints("beside\n")
+	n.vonk("submit", "--conf=executorEnv.PASSWORD=given", probe, "getenv", "$PASSWORD$VONK_SECRET$VONK_POD_LAUNCH").prints("given\n")
+}
+
+func TestPodsFollowTheSettingsAndTheTemplate(t *testing.T) {
+	template := file("metadata:\n  labels: {team: data}\nspec:\n  containers:\n  - name: any\n    env: [{name: COLOUR, value: blue}]\n")
+	d := newNamespace(t).gatedCount("--name=Étude #1", "--executor-cores=2", "--conf=executor.instances=1", "--conf=executorEnv.PASSWORD=hunter2",
+		"--conf=kubernetes.executor.podTemplateFile="+template, "--conf=kubernetes.authenticate.executor.serviceAccountName=vonk-executor",
+		"--conf=kubernetes.executor.request.cores=1.5", "--conf=kubernetes.executor.limit.cores=3", "--conf=kubernetes.executor.scratch.sizeLimit=2g")
+	d.waitsAt("map", 1)
+	pod := d.executors()[0]
+	c := pod.Spec.Containers[0]
+	got := fmt.Sprintln(len(d.executors()), pod.Labels["team"], c.Env[0].Value, pod.Spec.ServiceAccountName, *pod.Spec.SecurityContext.RunAsUser,
+		c.Resources.Requests.Cpu(), c.Resources.Limits.Cpu(), c.Resources.Limits.Memory(), len(pod.Spec.Volumes), pod.Spec.Volumes[0].EmptyDir.SizeLimit)
+	if diff := cmp.Diff("1 data blue vonk-executor 65532 1500m 3 416Mi 1 2Gi\n", got); diff != "" {
+		t.Error(diff)
+	}
+	for _, private := range []string{"hunter2", string(d.secrets()[0].Data["secret"])} {
+		if strings.Contains(string(must(json.Marshal(pod))), private) {
+			t.Errorf("the pod's manifest shows %q", private)
+		}
+	}
+	d.finishes()
+}
+
+func TestALostPodIsReplacedAndItsWorkRecovered(t *testing.T) {
+	for _, loss := range []struct {
+		name, reason string
+		do           func(corev1.Pod)
+	}{
+		{"deleted", "its pod was deleted", func(pod corev1.Pod) { must(call("DELETE", pathOf(pod), "")) }},
+		{"drained", "EvictionByEvictionAPI", func(pod corev1.Pod) {
+			must(call("POST", pathOf(pod)+"/eviction", "{apiVersion: policy/v1, kind: Eviction, metadata: {name: "+pod.Name+"}}"))
+		}},
+		{"evicted", "Evicted: Usage of EmptyDir volume", func(pod corev1.Pod) {
+			killContainer(pod, func(s *corev1.PodStatus) {
+				s.Reason, s.Message = "Evicted", `Usage of EmptyDir volume "scratch" exceeds the limit "1Gi". `
+			})
+		}},
+		{"out of memory", "OOMKilled", func(pod corev1.Pod) {
+			killContainer(pod, func(s *corev1.PodStatus) { s.ContainerStatuses[0].State.Terminated.Reason = "OOMKilled" })
+		}},
+	} {
+		t.Run(loss.name, func(t *testing.T) {
+			d := newNamespace(t).gatedCount()
+			loss.do(d.midReduce()[0])
+			d.until("a replacement", func() bool { return len(d.reasons("ExecutorAdded")) == 3 && len(d.executors()) == 2 })
+			d.finishes()
+			if reasons := d.reasons("ExecutorRemoved"); len(reasons) != 1 || !strings.Contains(reasons[0], loss.reason) {
+				t.Errorf("the event log gives the reasons %q, want one with %q", reasons, loss.reason)
+			}
+			if stages := len(d.reasons("StageSubmitted")); stages < 3 {
+				t.Errorf("%d stages ran, so no map output was lost", stages)
+			}
+		})
+	}
+}
+
+func TestExecutorsGrowWithTheBacklogAndShrinkWhenIdle(t *testing.T) {
+	var flags []string
+	for _, setting := range []string{"enabled=true", "minExecutors=1", "maxExecutors=3", "schedulerBacklogTimeout=100ms", "executorIdleTimeout=1s", "shuffleTracking.timeout=1s"} {
+		flags = append(flags, "--conf=dynamicAllocation."+setting)
+	}
+	d := newNamespace(t).gatedCount(flags...)
+	if d.waitsAt("map", 3); len(d.executors()) != 3 {
+		t.Errorf("six waiting tasks got %d pods, want the maximum of 3", len(d.executors()))
+	}
+	d.open("map", "reduce")
+	d.waitsAt("end", 1)
+	d.until("the minimum of one pod", func() bool { return len(d.executors()) == 1 })
+	if d.finishes(); len(d.reasons("ExecutorRemoved")) != len(d.reasons("ExecutorAdded"))-1 {
+		t.Errorf("%d executors came, and these went: %q", len(d.reasons("ExecutorAdded")), d.reasons("ExecutorRemoved"))
+	}
+}
+
+func TestNothingIsLeftAfterCtrlC(t *testing.T) {
+	d := newNamespace(t).vonk("submit", probe, "-gates", "GATES", "count", corpus)
+	d.waitsAt("map", 2)
+	d.signal(syscall.SIGINT)
+	d.exits(1)
+}
+
+func TestNothingIsLeftOfADriverThatIsKilled(t *testing.T) {
+	d := newNamespace(t).gatedCount()
+	d.waitsAt("map", 2)
+	processes := family(d.cmd.Process.Pid)
+	d.kill()
+	d.empties()
+	for _, pid := range processes {
+		d.eventually("the master's end", func() bool {
+			command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // a zombie has none
+			return len(command) == 0
+		})
+	}
+}
+
+func TestAJobOutlastsAnOutageAndWatchesThatExpire(t *testing.T) {
+	n := newNamespace(t)
+	var down, expired atomic.Bool
+	forward := &httputil.ReverseProxy{Transport: transport, ErrorHandler: func(http.ResponseWriter, *http.Request, error) {}, Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(must(url.Parse(server)))
+		r.Out.Header.Set("Authorization", "Bearer "+n.token)
+	}}
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch w.Header().Set("Content-Type", "application/json"); {
+		case r.Header.Get("Authorization") != "":
+			t.Error("credentials were sent over plain HTTP")
+		case down.Load():
+			w.WriteHeader(http.StatusServiceUnavailable)
+			fmt.Fprintln(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","message":"down for an upgrade","code":503}`)
+		case expired.Load() && r.URL.Query().Has("watch"):
+			fmt.Fprintln(w, `{"type":"ERROR","object":{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Expired","code":410}}`)
+		default:
+			w.Header().Del("Content-Type")
+			forward.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(proxy.Close)
+
+	d := n.gatedCount("--master=k8s://" + proxy.URL)
+	pods := d.midReduce()
+	down.Store(true)
+	expired.Store(true)
+	proxy.CloseClientConnections()
+	d.warns("down for an upgrade")
+	must(call("DELETE", pathOf(pods[0])+"?gracePeriodSeconds=0", ""))
+	down.Store(false)
+	d.until("a replacement", func() bool { return len(d.reasons("ExecutorAdded")) == 3 })
+	d.finishes()
+}
+
+// startJob applies deploy/job.yaml, and returns its driver's pod once that runs.
+func (n *namespace) startJob(replacements ...string) corev1.Pod {
+	n.apply(strings.NewReplacer(replacements...).Replace(string(must(os.ReadFile("../../deploy/job.yaml")))))
+	var pods []corev1.Pod
+	n.eventually("the driver's pod", func() bool {
+		pods = n.pods("job-name")
+		return len(pods) > 0 && containerOf(pods[0]) != nil
+	})
+	return pods[0]
+}
+
+func TestDeploysJobRunsADriverInTheCluster(t *testing.T) {
+	n := newNamespace(t)
+	d := driver{namespace: n, process: containerOf(n.startJob()).process}
+	if d.exits(0); !strings.HasPrefix(d.stdout(), "3.14") {
+		t.Errorf("the driver printed %q, and logged:\n%s", d.stdout(), d.stderr())
+	}
+}
+
+func TestWhatAKilledDriverPodLeavesGoesWithIt(t *testing.T) {
+	n := newNamespace(t)
+	pod := n.startJob("image="+stockImage, "image=never-pulled")
+	n.eventually("two executors", func() bool { return len(n.executors()) == 2 })
+	killContainer(pod, nil)
+	n.eventually("the pod's failure", func() bool { return n.pods("job-name")[0].Status.Phase == corev1.PodFailed })
+	if len(n.secrets()) == 0 {
+		t.Fatal("the master outlived its container, so this shows nothing about owners")
+	}
+	must(call("DELETE", pathOf(pod), ""))
+	n.empties()
+}

@@ -1,0 +1,217 @@
+//go:build kubernetes
+
+package kubernetes_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	// stockImage holds vonk, and emptyImage nothing. No other can be pulled.
+	stockImage = "registry.example.com/vonk"
+	emptyImage = "registry.example.com/empty"
+	podIP      = "127.0.0.1"
+)
+
+// kubelet stands in for the real one. It runs a pod's first container as a process,
+// as the pod's user if it may, and reports as a kubelet would.
+var kubelet = struct {
+	sync.Mutex
+	containers map[types.UID]*container
+}{containers: map[types.UID]*container{}}
+
+type container struct {
+	// process is nil if it could not start.
+	*process
+	// verdict changes the status that follows the end of the process.
+	verdict  func(*corev1.PodStatus)
+	reported bool
+}
+
+func startKubelet() (stop func()) {
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		for {
+			select {
+			case <-quit:
+				syncPods(nil)
+				return
+			case <-time.After(100 * time.Millisecond):
+				syncPods(must(get[corev1.PodList]("/api/v1/pods?fieldSelector=spec.nodeName=node")).Items)
+			}
+		}
+	}()
+	return func() {
+		close(quit)
+		<-done
+	}
+}
+
+func syncPods(pods []corev1.Pod) {
+	kubelet.Lock()
+	defer kubelet.Unlock()
+	before := kubelet.containers
+	kubelet.containers = map[types.UID]*container{}
+	for _, pod := range pods {
+		c := before[pod.UID]
+		if c == nil {
+			c = startContainer(pod)
+		}
+		delete(before, pod.UID)
+		kubelet.containers[pod.UID] = c
+		c.sync(pod)
+	}
+	for _, orphan := range before {
+		if orphan.process != nil {
+			orphan.kill()
+		}
+	}
+}
+
+func (c *container) sync(pod corev1.Pod) {
+	switch leaving := pod.DeletionTimestamp != nil; {
+	case c.process != nil && !c.hasEnded():
+		if leaving {
+			_ = c.cmd.Process.Signal(syscall.SIGTERM) // it may be ending
+		}
+	case c.process != nil && !c.reported:
+		end := corev1.ContainerStateTerminated{Reason: "Completed"}
+		if code := c.cmd.ProcessState.ExitCode(); code != 0 {
+			end.Reason, end.ExitCode = "Error", int32(code)
+			if code < 0 {
+				end.ExitCode = 128 + int32(syscall.SIGKILL)
+			}
+			if log := c.stderr(); pod.Spec.Containers[0].TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
+				end.Message = log[max(0, len(log)-2048):]
+			}
+		}
+		c.reported = true
+		report(pod, corev1.ContainerState{Terminated: &end}, c.verdict)
+	case leaving:
+		_, _ = call("DELETE", pathOf(pod)+"?gracePeriodSeconds=0", "") // it may be gone
+	}
+}
+
+func pathOf(pod corev1.Pod) string { return "/api/v1/namespaces/" + pod.Namespace + "/pods/" + pod.Name }
+
+func report(pod corev1.Pod, state corev1.ContainerState, verdict func(*corev1.PodStatus)) {
+	spec := pod.Spec.Containers[0]
+	status := corev1.PodStatus{Phase: corev1.PodPending, PodIP: podIP, ContainerStatuses: []corev1.ContainerStatus{{Name: spec.Name, Image: spec.Image, State: state}}}
+	switch {
+	case state.Running != nil:
+		status.Phase = corev1.PodRunning
+	case state.Terminated != nil && state.Terminated.ExitCode == 0:
+		status.Phase = corev1.PodSucceeded
+	case state.Terminated != nil:
+		status.Phase = corev1.PodFailed
+	}
+	if verdict != nil {
+		verdict(&status)
+	}
+	if _, err := call("PATCH", pathOf(pod)+"/status", fmt.Sprintf(`{"status":%s}`, must(json.Marshal(status)))); err != nil && !strings.Contains(err.Error(), "NotFound") {
+		panic(err)
+	}
+}
+
+func startContainer(pod corev1.Pod) *container {
+	spec := pod.Spec.Containers[0]
+	wait := func(reason, message string) *container {
+		report(pod, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}, nil)
+		return &container{}
+	}
+	if spec.Image != stockImage && spec.Image != emptyImage {
+		return wait("ErrImagePull", fmt.Sprintf("failed to pull image %q: not found", spec.Image))
+	}
+	env, replacements, err := environment(pod)
+	if err != nil {
+		return wait("CreateContainerConfigError", err.Error())
+	}
+	var words []string
+	for _, word := range append(spec.Command, spec.Args...) {
+		words = append(words, strings.NewReplacer(replacements...).Replace(word))
+	}
+	if words[0] = filepath.Join(root, words[0]); spec.Image == emptyImage {
+		words[0] += "-is-not-in-the-image"
+	}
+	var user *syscall.Credential
+	if ids := pod.Spec.SecurityContext; os.Geteuid() == 0 {
+		user = &syscall.Credential{Uid: uint32(*ids.RunAsUser), Gid: uint32(*ids.RunAsGroup)}
+	}
+	p, err := start(user, env, words...)
+	if err != nil {
+		report(pod, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "StartError", ExitCode: 128, Message: err.Error()}}, nil)
+		return &container{}
+	}
+	report(pod, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}, nil)
+	return &container{process: p}
+}
+
+// environment also returns what to replace in the command: variables, and the paths
+// of volumes. A service account's token becomes a kubeconfig.
+func environment(pod corev1.Pod) (env, replacements []string, _ error) {
+	fields := map[string]string{"metadata.name": pod.Name, "status.podIP": podIP}
+	for key, value := range pod.Labels {
+		fields["metadata.labels['"+key+"']"] = value
+	}
+	spec := pod.Spec.Containers[0]
+	for _, v := range spec.Env {
+		if from := cmp.Or(v.ValueFrom, &corev1.EnvVarSource{}); from.FieldRef != nil {
+			v.Value = fields[from.FieldRef.FieldPath]
+		} else if from.SecretKeyRef != nil {
+			secret, err := get[corev1.Secret]("/api/v1/namespaces/" + pod.Namespace + "/secrets/" + from.SecretKeyRef.Name)
+			if err != nil {
+				return nil, nil, err
+			}
+			v.Value = string(secret.Data[from.SecretKeyRef.Key])
+		}
+		env, replacements = append(env, v.Name+"="+v.Value), append(replacements, "$("+v.Name+")", v.Value)
+	}
+	for _, mount := range spec.VolumeMounts {
+		if replacements = append(replacements, mount.MountPath, sharedFolder()); strings.HasSuffix(mount.MountPath, "/serviceaccount") {
+			env = append(env, "KUBECONFIG="+kubeconfig(server, tokenOf(pod.Namespace, pod.Spec.ServiceAccountName), pod.Namespace))
+		}
+	}
+	return env, replacements, nil
+}
+
+func containerOf(pod corev1.Pod) *container {
+	kubelet.Lock()
+	defer kubelet.Unlock()
+	return kubelet.containers[pod.UID]
+}
+
+// killContainer ends all of a pod's processes, for the reason that verdict gives.
+func killContainer(pod corev1.Pod, verdict func(*corev1.PodStatus)) {
+	kubelet.Lock()
+	defer kubelet.Unlock()
+	c := kubelet.containers[pod.UID]
+	c.verdict = verdict
+	for _, pid := range family(c.cmd.Process.Pid) {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // it may be ending
+	}
+}
+
+// family returns a process and its descendants.
+func family(pid int) []int {
+	pids := []int{pid}
+	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
+		children, _ := os.ReadFile(path)
+		for child := range strings.FieldsSeq(string(children)) {
+			pids = append(pids, family(must(strconv.Atoi(child)))...)
+		}
+	}
+	return pids
+}
