@@ -2,14 +2,23 @@ LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vonk-tools
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 KUBERNETES := $(TOOLS)/kubernetes
+SEAWEEDFS := $(TOOLS)/seaweedfs
 
-.PHONY: build test test-netns test-kills test-kubernetes explore bench microbench lint
+.PHONY: build test test-s3 test-netns test-kills test-kubernetes explore bench microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
 
 test:
 	go test -race ./...
+
+# Runs jobs against SeaweedFS on loopback. Where weed is on the PATH, "test" does too.
+test-s3: $(SEAWEEDFS)/bin/weed
+	PATH="$(SEAWEEDFS)/bin:$$PATH" go test -race -v -run S3 ./test/cluster
+
+$(SEAWEEDFS)/bin/weed:
+	@command -v micromamba >/dev/null || { echo "install micromamba, or put SeaweedFS's weed in $(@D)"; exit 1; }
+	micromamba create -y -q -p $(SEAWEEDFS) -c conda-forge seaweedfs
 
 # Needs Linux, root and iproute2.
 test-netns:

@@ -48,18 +48,25 @@ func TestAFolderImportsOnlyThoseBelowIt(t *testing.T) {
 	}
 }
 
-func TestOnlyTheCommandLinksEtcd(t *testing.T) {
+func TestALargeDependencyIsLinkedOnlyOnRequest(t *testing.T) {
 	listing, err := exec.Command("go", "list", "-f", "{{.ImportPath}} {{.Deps}}", "../...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	var linking []string
-	for line := range strings.Lines(string(listing)) {
-		if path, deps, _ := strings.Cut(line, " "); strings.Contains(deps, "go.etcd.io/") {
-			linking = append(linking, strings.TrimPrefix(path, "github.com/vonk/vonk/"))
+	for dependency, want := range map[string][]string{
+		"go.etcd.io/":            {"backend/etcd", "cmd/vonk"},
+		"github.com/aws/":        {"cmd/vonk", "rdd/s3"},
+		"gocloud.dev/":           {"cmd/vonk", "rdd/blobstore", "rdd/internal/objects", "rdd/s3"},
+		"github.com/parquet-go/": {"cmd/jobs", "cmd/vonk", "rdd/parquetfile"},
+	} {
+		var linking []string
+		for line := range strings.Lines(string(listing)) {
+			if path, deps, _ := strings.Cut(line, " "); strings.Contains(deps, dependency) {
+				linking = append(linking, strings.TrimPrefix(path, "github.com/vonk/vonk/"))
+			}
 		}
-	}
-	if want := []string{"backend/etcd", "cmd/vonk"}; !slices.Equal(linking, want) {
-		t.Errorf("the etcd client is linked by %v, want only %v", linking, want)
+		if !slices.Equal(linking, want) {
+			t.Errorf("%s is linked by %v, want only %v", dependency, linking, want)
+		}
 	}
 }

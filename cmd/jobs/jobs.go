@@ -1,5 +1,5 @@
 // Package jobs holds the programs that "vonk run" bundles. They use only the
-// public API of package rdd, and are meant to be copied.
+// public API of package rdd and its formats, and are meant to be copied.
 package jobs
 
 import (
@@ -52,7 +52,7 @@ func deliver[T any](ctx context.Context, result rdd.RDD[T], out Output, summariz
 }
 
 // All lists the bundled jobs.
-var All = []Job{wordCount, sortLines, join, pageRank, kMeans, pi}
+var All = []Job{wordCount, sortLines, join, pageRank, kMeans, pi, convert}
 
 func noFlags(body Body) func(*pflag.FlagSet) Body {
 	return func(*pflag.FlagSet) Body { return body }

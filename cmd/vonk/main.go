@@ -13,6 +13,7 @@ import (
 
 	"github.com/vonk/vonk/backend/standalone"
 	"github.com/vonk/vonk/rdd"
+	_ "github.com/vonk/vonk/rdd/s3" // the bundled jobs take s3:// paths
 )
 
 // failure is an error in doing what was asked. Every other is one in the asking.

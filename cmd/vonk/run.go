@@ -31,9 +31,10 @@ func newRun() *cobra.Command {
 	cmd := group("run JOB ARG...", "Run a bundled job", "job", members...)
 	cmd.Long = `Run a bundled job.
 
-An input is a file, a folder or a glob. OUT is a folder that does not exist yet,
-and gets part-NNNNN files of tab-separated fields. Without OUT, the job prints a
-short summary.`
+An input is a file, a folder or a glob, on disk or at an s3:// URL. OUT is a
+folder that does not exist yet. It gets part-NNNNN files of tab-separated fields,
+or in the format that convert is asked for. Without OUT, the job prints a short
+summary.`
 	cmd.Example = "  vonk run wordcount README.md\n  vonk run wordcount books/ counts/ --master 'local-cluster[2,1,1024]'"
 	settings = addSettingFlags(cmd.PersistentFlags(), true)
 	return cmd

@@ -134,6 +134,8 @@ func (q search) guess(h head, syntaxes []*syntax.Syntax, start int) (row, *headE
 	return header, nil
 }
 
+var errTitleOrHeader = errors.New("this line may be the header, or a title above it: set the option HeaderLine, or name every column, or put a blank line below a title")
+
 // header returns the first row that names every column, if those above are plainly a title.
 func (s shape) header() (row, *headError) {
 	used := 0
@@ -154,12 +156,15 @@ func (s shape) header() (row, *headError) {
 	}
 	if i == len(s.rows) || s.rows[i].hasNumber() && !s.rows[i].belowBlank {
 		// That is data, so the header has gaps.
-		i = slices.IndexFunc(s.rows[:i], func(r row) bool { return 2*r.filled() > used })
-		return s.rows[max(i, 0)], nil
+		named := slices.IndexFunc(s.rows[:i], func(r row) bool { return 2*r.filled() > used })
+		if named < 0 && i < len(s.rows) && s.rows[0].isTitle(used) {
+			return row{}, &headError{s.rows[0].start, errTitleOrHeader}
+		}
+		return s.rows[max(named, 0)], nil
 	}
 	for j := i - 1; j >= 0 && !s.rows[j+1].belowBlank; j-- {
 		if r := s.rows[j]; !r.isTitle(used) {
-			return row{}, &headError{r.start, errors.New("this line may be the header, or a title above it: set the option HeaderLine, or name every column, or put a blank line below a title")}
+			return row{}, &headError{r.start, errTitleOrHeader}
 		}
 	}
 	return s.rows[i], nil

@@ -67,9 +67,10 @@ func (w Writer) NewEncoder(out io.Writer, record reflect.Type) (format.Encoder, 
 	if err != nil {
 		return nil, err
 	}
-	// Version 1 pages, plain or with a dictionary, are what every reader knows.
+	// Version 1 pages, plain or with a dictionary, are what every reader knows. Statistics
+	// would repeat whole values in a page's header, whose size some readers limit.
 	e.file = parquet.NewWriter(out, parquet.NewSchema("record", root), parquet.Compression(codec),
-		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(1<<20))
+		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(1<<20), parquet.DataPageStatistics(false))
 	return e, nil
 }
 

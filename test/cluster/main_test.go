@@ -31,6 +31,11 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "4"); err != nil {
 		panic(err)
 	}
+	for _, setting := range awsEnv {
+		if name, value, _ := strings.Cut(setting, "="); os.Setenv(name, value) != nil {
+			panic(name)
+		}
+	}
 	dir, err := os.MkdirTemp("", "vonk-cluster-test-")
 	if err != nil {
 		panic(err)

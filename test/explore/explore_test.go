@@ -47,7 +47,7 @@ func newVonk(t *testing.T) func(t *testing.T, args ...string) (string, string) {
 
 func TestTheBundledJobsSurviveDrawnFaults(t *testing.T) {
 	vonk := newVonk(t)
-	flags := map[string]string{"pagerank": "--iterations 2", "kmeans": "--iterations 2 --k 3", "pi": "--samples 1000"}
+	flags := map[string]string{"pagerank": "--iterations 2", "kmeans": "--iterations 2 --k 3", "pi": "--samples 1000", "convert": "--from csv --header-line 1"}
 	for i, job := range jobs.All {
 		t.Run(job.Name, func(t *testing.T) {
 			args := fmt.Sprintf("sim %s %s %s --seed %d --seeds %d",

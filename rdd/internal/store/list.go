@@ -50,7 +50,10 @@ func list(ctx context.Context, text string) ([]File, error) {
 	}
 	switch {
 	case errors.Is(err, ErrNoMatch) && len(pieces) > 1:
-		return List(ctx, pieces...)
+		if files, err = List(ctx, pieces...); err != nil {
+			err = fmt.Errorf("%s is no file, so it was taken for a list: %w", p, err)
+		}
+		return files, err
 	case err != nil:
 		return nil, fmt.Errorf("input %s: %w", p, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -34,7 +35,7 @@ func Parse(text string) (Path, error) {
 	m := urlPattern().FindStringSubmatch(text)
 	scheme, bucket, name, options := strings.ToLower(m[1]), m[2], m[3], m[4]
 	switch {
-	case strings.ContainsAny(bucket, ":@"), strings.Contains(options, "@"), strings.Contains(options, "%40"):
+	case strings.ContainsAny(bucket, ":@"), slices.ContainsFunc(strings.Split(options, "&"), hasUser):
 		return Path{}, errCredentials
 	case scheme == "file" && (bucket != "" || options != "" || name == ""):
 		return Path{}, errors.New("a file URL is file:// and an absolute path, as in file:///data")
@@ -44,6 +45,13 @@ func Parse(text string) (Path, error) {
 		return Path{}, fmt.Errorf("the %s:// URL names no bucket", scheme)
 	}
 	return Path{scheme + "://" + bucket, options, strings.TrimPrefix(name, "/")}, nil
+}
+
+// hasUser reports whether an option is a URL with a user's name or password.
+func hasUser(option string) bool {
+	option = strings.NewReplacer("%40", "@", "%3A", ":", "%3a", ":").Replace(option)
+	_, afterColon, _ := strings.Cut(option, ":")
+	return strings.Contains(afterColon, "@")
 }
 
 func isURL(text string) bool { return strings.Contains(text, "://") && urlPattern().MatchString(text) }

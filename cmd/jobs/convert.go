@@ -1,0 +1,133 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+
+	"github.com/spf13/pflag"
+
+	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/csvfile"
+	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/jsonfile"
+	"github.com/vonk/vonk/rdd/parquetfile"
+)
+
+var convert = Job{
+	Name: "convert", Summary: "Convert between CSV, JSON Lines and Parquet", Inputs: []string{"IN"}, Saves: true,
+	Flags: func(flags *pflag.FlagSet) Body {
+		c := &conversion{}
+		c.declare(flags)
+		return func(ctx context.Context, sc *rdd.Context, inputs []string, out Output) error {
+			return c.run(ctx, sc, inputs[0], out)
+		}
+	},
+}
+
+// conversion is what the flags ask for.
+type conversion struct {
+	from                                   table
+	to                                     fileKind
+	compress                               string
+	overwrite, escapeFormulas, nanoseconds bool
+}
+
+// table is files of rows, and how to read them.
+type table struct {
+	Path, Encoding string
+	Kind           fileKind
+	CSV            csvfile.Header
+	SkipBad        bool
+	// Columns are found by one job, for the next.
+	Columns []format.Column
+	Skipped rdd.Counter
+}
+
+func (c conversion) run(ctx context.Context, sc *rdd.Context, path string, out Output) (err error) {
+	in := c.from
+	in.Path, in.Skipped = path, rdd.NewCounter(sc, "bad records")
+	if in.Kind == "" {
+		if in.Kind, err = kindOfFiles(ctx, sc, path); err != nil {
+			return err
+		}
+	}
+	if c.to = cmp.Or(c.to, kindOf(out.Dir)); c.to == "" && out.Dir != "" {
+		return fmt.Errorf("the name of OUT does not say what to write: end it in .%s, or give --to", kindNames)
+	}
+	found, err := findColumns(sc, in).Collect(ctx)
+	if err != nil {
+		return err
+	}
+	if in.Columns = format.Union(found...); len(in.Columns) == 0 {
+		return fmt.Errorf("%s has no columns to convert", path)
+	}
+	in.Skipped = rdd.NewCounter(sc, "bad records skipped")
+	rows := readRows(sc, in)
+	if out.Dir == "" {
+		return deliver(ctx, rows, out, func() error { return c.show(ctx, rows, in.Columns, out) })
+	}
+	opts := []rdd.SaveOption{rdd.Compress(c.compress)}
+	if c.overwrite {
+		opts = append(opts, rdd.Overwrite())
+	}
+	if err = rows.Save(ctx, out.Dir, c.writer(in.Columns), opts...); err == nil && in.SkipBad {
+		_, err = fmt.Fprintf(out.Summary, "skipped\t%d\n", in.Skipped.Value())
+	}
+	return err
+}
+
+var findColumns = rdd.Define("jobs.findColumns", func(sc *rdd.Context, in table) rdd.RDD[[]format.Column] {
+	return readAs(sc, in, map[fileKind]format.Reader[[]format.Column]{
+		csv: in.CSV, tsv: in.CSV, jsonLines: jsonfile.Keys{}, parquet: parquetfile.Schema{},
+	})
+})
+
+var readRows = rdd.Define("jobs.readRows", func(sc *rdd.Context, in table) rdd.RDD[format.Row] {
+	cells := csvfile.Reader[format.Row]{Columns: in.Columns, Separator: in.CSV.Separator, Quoting: in.CSV.Quoting, HeaderLine: in.CSV.HeaderLine}
+	return readAs(sc, in, map[fileKind]format.Reader[format.Row]{
+		csv: cells, tsv: cells,
+		jsonLines: jsonfile.Reader[format.Row]{Columns: in.Columns},
+		parquet:   parquetfile.Reader[format.Row]{Columns: in.Columns},
+	})
+})
+
+func readAs[T any](sc *rdd.Context, in table, readers map[fileKind]format.Reader[T]) rdd.RDD[T] {
+	opts := []rdd.ReadOption{rdd.Encoding(cmp.Or(in.Encoding, "utf-8"))}
+	if in.SkipBad {
+		opts = append(opts, rdd.SkipBadRecords(in.Skipped))
+	}
+	return rdd.ReadFiles(sc, in.Path, readers[in.Kind], opts...)
+}
+
+func (c conversion) writer(columns []format.Column) format.Writer {
+	switch c.to {
+	case csv:
+		return csvfile.Writer{Columns: columns, EscapeFormulas: c.escapeFormulas}
+	case tsv:
+		return csvfile.Writer{Columns: columns, EscapeFormulas: c.escapeFormulas, Separator: '\t'}
+	case parquet:
+		return parquetfile.Writer{Columns: columns, Nanoseconds: c.nanoseconds}
+	}
+	return jsonfile.Writer{Columns: columns}
+}
+
+// show prints the first rows.
+func (c conversion) show(ctx context.Context, rows rdd.RDD[format.Row], columns []format.Column, out Output) error {
+	if c.to == parquet {
+		c.to = jsonLines
+	}
+	first, err := rows.Take(ctx, summaryLines)
+	if err != nil {
+		return err
+	}
+	encoder, err := c.writer(columns).NewEncoder(out.Summary, reflect.TypeFor[format.Row]())
+	for i := 0; err == nil && i < len(first); i++ {
+		err = encoder.Encode(&first[i])
+	}
+	if err != nil {
+		return err
+	}
+	return encoder.Close()
+}

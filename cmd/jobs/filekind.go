@@ -1,0 +1,89 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/format"
+)
+
+// fileKind is a format that convert knows.
+type fileKind string
+
+const (
+	csv       fileKind = "csv"
+	tsv       fileKind = "tsv"
+	jsonLines fileKind = "jsonl"
+	parquet   fileKind = "parquet"
+
+	kindNames = "csv, tsv, jsonl or parquet"
+)
+
+var kindsByExtension = map[string]fileKind{
+	"csv": csv, "tsv": tsv, "jsonl": jsonLines, "ndjson": jsonLines, "json": jsonLines, "parquet": parquet,
+}
+
+func (k *fileKind) set(name string) error {
+	if *k = kindsByExtension[strings.ToLower(name)]; *k == "" {
+		return errors.New("use " + kindNames)
+	}
+	return nil
+}
+
+// kindOf goes by the last extension that it knows, so a.csv.gz is CSV. It is empty if there is none.
+func kindOf(name string) (kind fileKind) {
+	if strings.Contains(name, "://") {
+		name, _, _ = strings.Cut(name, "?")
+	}
+	for _, extension := range strings.Split(strings.ToLower(path.Base(name)), ".")[1:] {
+		if k, known := kindsByExtension[extension]; known {
+			kind = k
+		}
+	}
+	return kind
+}
+
+// kindOfFiles returns the format that the names of all the files agree on.
+func kindOfFiles(ctx context.Context, sc *rdd.Context, path string) (kind fileKind, err error) {
+	names, err := listFiles(sc, path).Collect(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range names {
+		k := kindOf(name)
+		if k == tsv { // the reader finds each file's separator
+			k = csv
+		}
+		switch {
+		case k == "":
+			return "", fmt.Errorf("the name of %s does not say its format: give --from %s", name, kindNames)
+		case kind != "" && k != kind:
+			return "", fmt.Errorf("%s and %s are of different formats: choose one with a glob", names[0], name)
+		}
+		kind = k
+	}
+	if kind == "" {
+		return "", fmt.Errorf("%s is empty", path)
+	}
+	return kind, nil
+}
+
+var listFiles = rdd.Define("jobs.listFiles", func(sc *rdd.Context, path string) rdd.RDD[string] {
+	return rdd.ReadFiles(sc, path, fileNames{})
+})
+
+// fileNames is about the smallest format: a file's one record is its path.
+type fileNames struct{}
+
+func (fileNames) Check() error { return nil }
+
+func (fileNames) Read(s format.Split, yield func(string) bool) error {
+	if start, _ := s.Bounds(); start == 0 {
+		yield(s.Path())
+	}
+	return nil
+}

@@ -1,0 +1,13 @@
+package objects
+
+import (
+	"testing"
+	"time"
+)
+
+// SetLimits holds for the rest of a test.
+func SetLimits(t *testing.T, silence time.Duration, copySize int64) {
+	usualSilence, usualSize := patience, maxCopy
+	t.Cleanup(func() { patience, maxCopy = usualSilence, usualSize })
+	patience, maxCopy = silence, copySize
+}

@@ -1,0 +1,122 @@
+package objects_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/vonk/vonk/rdd/internal/objects"
+	"github.com/vonk/vonk/rdd/internal/store"
+	_ "github.com/vonk/vonk/rdd/s3"
+)
+
+var (
+	written = time.Date(2025, 1, 2, 3, 4, 5, 0, time.UTC)
+	content = func() []byte {
+		data := make([]byte, 3<<20)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+		return data
+	}()
+)
+
+func serveContent(w http.ResponseWriter, r *http.Request) {
+	http.ServeContent(w, r, "", written, bytes.NewReader(content))
+}
+
+// openOn opens the content as an object of a stand-in for S3.
+func openOn(t *testing.T, likelyEnd int64, server http.HandlerFunc) store.Reader {
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": "",
+		"AWS_CONFIG_FILE": filepath.Join(t.TempDir(), "none"), "AWS_SHARED_CREDENTIALS_FILE": filepath.Join(t.TempDir(), "none"),
+	} {
+		t.Setenv(name, value)
+	}
+	s := httptest.NewServer(server)
+	t.Cleanup(s.Close)
+	f := store.File{Path: must(store.Parse("s3://b/key?endpoint=" + s.URL)), Size: int64(len(content)), Modified: written.UnixNano()}
+	r := must(store.Open(t.Context(), f, likelyEnd))
+	t.Cleanup(r.Close)
+	return r
+}
+
+func TestASplitAsksForItsOwnRangeAndForMoreOnlyIfItReadsOn(t *testing.T) {
+	var mu sync.Mutex
+	var asked []string
+	r := openOn(t, 2000, func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		asked = append(asked, r.URL.Path+" "+r.Header.Get("Range"))
+		mu.Unlock()
+		serveContent(w, r)
+	})
+	got := must(io.ReadAll(io.LimitReader(r.From(1000), 200_000)))
+	mu.Lock()
+	defer mu.Unlock()
+	if want := []string{"/b/key bytes=1000-133071", "/b/key bytes=133072-397215"}; !slices.Equal(asked, want) || !bytes.Equal(got, content[1000:201_000]) {
+		t.Errorf("got %d bytes from %q", len(got), asked)
+	}
+}
+
+// cutOff ends a response after some bytes.
+type cutOff struct {
+	http.ResponseWriter
+	left int
+}
+
+func (c *cutOff) Write(p []byte) (int, error) {
+	n, err := c.ResponseWriter.Write(p[:min(len(p), c.left)])
+	if c.left -= n; n < len(p) {
+		err = io.ErrShortWrite
+	}
+	return n, err
+}
+
+func TestReadingGoesOnAfterRefusalsAndResponsesThatBreakOff(t *testing.T) {
+	var busy sync.Once
+	r := openOn(t, 0, func(w http.ResponseWriter, r *http.Request) {
+		serve := serveContent
+		busy.Do(func() {
+			serve = func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }
+		})
+		serve(&cutOff{w, 300_001}, r)
+	})
+	if got, err := io.ReadAll(r.From(0)); err != nil || !bytes.Equal(got, content) {
+		t.Errorf("got %d bytes, %v", len(got), err)
+	}
+	got := make([]byte, len(content))
+	if n, err := r.ReadAt(got, 5); !errors.Is(err, io.EOF) || !bytes.Equal(got[:n], content[5:]) {
+		t.Errorf("got %d bytes, %v", n, err)
+	}
+}
+
+func TestAFailureNeverPassesForTheEndOfTheObject(t *testing.T) {
+	for want, server := range map[string]http.HandlerFunc{
+		"broke off 3 times": func(w http.ResponseWriter, r *http.Request) { serveContent(&cutOff{w, 0}, r) },
+		"cut or replaced": func(w http.ResponseWriter, r *http.Request) {
+			http.ServeContent(w, r, "", written.Add(time.Second), bytes.NewReader(content))
+		},
+		"has been removed": func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "<Error><Code>NoSuchKey</Code></Error>", http.StatusNotFound)
+		},
+	} {
+		if _, err := io.ReadAll(openOn(t, 0, server).From(0)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestASilentServerIsGivenUpOn(t *testing.T) {
+	objects.SetLimits(t, 10*time.Millisecond, 1<<30)
+	r := openOn(t, 0, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	if _, err := io.ReadAll(r.From(0)); err == nil || !strings.Contains(err.Error(), "stopped answering") {
+		t.Errorf("got %v", err)
+	}
+}

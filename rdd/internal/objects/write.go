@@ -1,0 +1,117 @@
+package objects
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+
+	"gocloud.dev/blob"
+
+	"github.com/vonk/vonk/rdd/internal/store"
+)
+
+// maxCopy is the most that S3 copies in one request. It is a variable for the sake of tests.
+var maxCopy int64 = 5 << 30
+
+type writer struct {
+	bucket  bucket
+	path    store.Path
+	watched watched
+	upload  *blob.Writer
+	closed  bool
+}
+
+func (b bucket) Create(ctx context.Context, p store.Path) (_ store.Writer, err error) {
+	w := &writer{bucket: b, path: p, watched: watch(ctx)}
+	// Each upload in flight holds a buffer of several MiB, outside the memory budget.
+	options := &blob.WriterOptions{ContentType: "application/octet-stream", MaxConcurrency: 2}
+	if w.upload, err = b.blobs.NewWriter(w.watched, p.Name, options); err != nil {
+		w.watched.cancel(nil)
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *writer) Write(p []byte) (n int, err error) {
+	err = w.watched.within(longPatience, func() (err error) {
+		n, err = w.upload.Write(p)
+		return err
+	})
+	return n, err
+}
+
+func (w *writer) Close() error {
+	defer w.watched.cancel(nil)
+	w.closed = true
+	return w.watched.within(longPatience, w.upload.Close)
+}
+
+func (w *writer) Abort() {
+	if w.watched.cancel(nil); w.closed || w.Close() == nil {
+		_ = w.bucket.Remove(context.WithoutCancel(w.watched), w.path) // the driver tries too
+	}
+}
+
+// Claim cannot keep out a job that starts at the same moment. Publishing looks again.
+func (b bucket) Claim(ctx context.Context, folder store.Path) (undo func(), _ error) {
+	for f, err := range b.list(ctx, folder.Join("")) {
+		if err != nil {
+			return nil, err
+		} else if !isMarker(f) {
+			return nil, fs.ErrExist
+		}
+	}
+	if f, err := b.Stat(ctx, folder); err == nil && f.Size > 0 {
+		return nil, store.ErrNoFolder
+	}
+	return func() {}, nil
+}
+
+func (bucket) MakeFolder(store.Path) error { return nil }
+
+func (b bucket) Move(ctx context.Context, f store.File, to store.Path) (err error) {
+	if f.Size > maxCopy {
+		err = b.carry(ctx, f, to)
+	} else {
+		err = request(ctx, longPatience, func(ctx context.Context) error { return b.blobs.Copy(ctx, to.Name, f.Path.Name, nil) })
+	}
+	if err != nil {
+		return err
+	}
+	return b.Remove(ctx, f.Path)
+}
+
+// carry copies an object through this process.
+func (b bucket) carry(ctx context.Context, f store.File, to store.Path) error {
+	source, err := b.Open(ctx, f, f.Size)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := b.Create(ctx, to)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(target, source.From(0)); err != nil {
+		target.Abort()
+		return err
+	}
+	return target.Close()
+}
+
+func (b bucket) Remove(ctx context.Context, p store.Path) error {
+	err := request(ctx, patience, func(ctx context.Context) error { return b.blobs.Delete(ctx, p.Name) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (b bucket) RemoveAll(ctx context.Context, folder store.Path) error {
+	files, err := b.Contents(ctx, folder)
+	if err != nil {
+		return err
+	}
+	return store.Each(ctx, len(files), func(ctx context.Context, i int) error { return b.Remove(ctx, files[i].Path) })
+}
