@@ -66,7 +66,7 @@ func TestFilesAsPeopleSaveThemGiveTheCleanRecordsAtAnySplitSize(t *testing.T) {
 func TestABadRecordIsNamedOrSkippedAndCounted(t *testing.T) {
 	for line, why := range map[string]string{
 		`{"user_id":"7"}`: `field "user_id"`, `{"user_id":1.5}`: `field "user_id"`, `{"user_id":9223372036854775808}`: `field "user_id"`,
-		`{"at":"Monday"}`: `field "at"`, `{"user_id":1`: "one whole record on each line", `{} {}`: "byte 4", `null`: "not an object",
+		`{"at":"Monday"}`: `field "at": "Monday" is not a time like`, `{"user_id":1`: "one whole record on each line", `{} {}`: "byte 4", `null`: "not an object",
 		"{\"from\":\"caf\xe9\"}": "not UTF-8", `{"from":"\ud83d"}`: "half a character",
 	} {
 		text := first + "\n" + line + "\n" + second

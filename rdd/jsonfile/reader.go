@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/fields"
@@ -63,6 +64,9 @@ func explain[T any](line string, err error) error {
 	for key, value := range members(line) {
 		alone := json.Unmarshal([]byte("{"+key+":"+value+"}"), new(T))
 		if alone != nil && alone.Error() == err.Error() {
+			if bad, ok := errors.AsType[*time.ParseError](err); ok {
+				err = fmt.Errorf("%.60q is not a time like 2024-01-31T15:04:05Z: read another spelling into a string", bad.Value)
+			}
 			return fmt.Errorf("field %s: %w", key, err)
 		}
 	}
