@@ -20,6 +20,8 @@ type EndpointConfig struct {
 	// No task starts until executors with MinCores have come, or MaxWarmUp has passed.
 	MinCores  int
 	MaxWarmUp time.Duration
+	// AccountWait, if it is set, replaces accountWait for a manager that is slow to learn.
+	AccountWait time.Duration
 	// Allocation is nil if the application keeps all the executors that it can get.
 	Allocation *Allocation
 }

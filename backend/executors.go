@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -77,7 +78,7 @@ func (d *DriverEndpoint) onDisconnected(ctx actors.Context, m rpcenv.Disconnecte
 		return
 	}
 	d.tasks.Close(e.Executor)
-	e.overdue = ctx.After(accountWait, loss)
+	e.overdue = ctx.After(cmp.Or(d.config.AccountWait, accountWait), loss)
 	d.revive(ctx) // for the tasks that were waiting for it
 }
 

@@ -29,6 +29,7 @@ type apiCluster struct {
 	client                 *rest.RESTClient
 	parameters             runtime.ParameterCodec
 	namespace, app, secret string
+	networkTimeout         time.Duration
 	// pod is what the pods have in common.
 	pod    *corev1.Pod
 	owners []metav1.OwnerReference
@@ -73,7 +74,7 @@ func (c *apiCluster) create(ctx context.Context, resource string, object runtime
 }
 
 func (c *apiCluster) newSecret(app standalone.ApplicationDescription) (*corev1.Secret, error) {
-	encoded, err := launch{App: c.app, Application: app}.encode()
+	encoded, err := launch{App: c.app, Application: app, Timeout: c.networkTimeout}.encode()
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: c.app, Labels: map[string]string{appLabel: c.app}, OwnerReferences: c.owners},
 		Immutable:  new(true), StringData: map[string]string{secretKey: c.secret, launchKey: encoded},

@@ -28,7 +28,7 @@ func connect(ctx context.Context, id, secret string, request pods.Prepare) (clus
 	if err != nil {
 		return nil, err
 	}
-	c := &apiCluster{app: id, secret: secret, parameters: runtime.NewParameterCodec(scheme)}
+	c := &apiCluster{app: id, secret: secret, networkTimeout: s.NetworkTimeout, parameters: runtime.NewParameterCodec(scheme)}
 	if c.pod, err = readTemplate(s.Template); err != nil {
 		return nil, fmt.Errorf("pod template %s: %w", s.Template, err)
 	}

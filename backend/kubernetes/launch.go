@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
 
@@ -22,6 +23,7 @@ const (
 type launch struct {
 	App         string
 	Application standalone.ApplicationDescription
+	Timeout     time.Duration
 }
 
 func (l launch) encode() (string, error) {

@@ -50,7 +50,7 @@ func runPod(ctx context.Context, workDir string) (exit executor.Exit, _ error) {
 		return exit, err
 	}
 	app, host, secret := l.Application, os.Getenv(addressVariable), os.Getenv(rpcenv.SecretVariable)
-	env, err := rpcenv.New(rpcenv.Config{Bind: net.JoinHostPort(host, "0"), Secret: secret})
+	env, err := rpcenv.New(rpcenv.Config{Bind: net.JoinHostPort(host, "0"), Secret: secret, Timeout: l.Timeout})
 	if err != nil {
 		return exit, err
 	}

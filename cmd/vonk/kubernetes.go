@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -22,7 +23,11 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-const kubernetesMasterCommand = "kubernetes-master"
+const (
+	kubernetesMasterCommand = "kubernetes-master"
+	// driverSilence outlasts any likely network.timeout. A driver that dies is noticed at once.
+	driverSilence = time.Hour
+)
 
 // startKubernetesMaster gives this process, or the program that it becomes, the
 // master that k8s:// needs. That is a process in a session of its own, so that it
@@ -72,7 +77,7 @@ func serveKubernetesMaster() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	secret := rpcenv.NewSecret()
-	env, err := rpcenv.New(rpcenv.Config{Bind: "127.0.0.1:0", Secret: secret, Log: ui.NewLogger(zerolog.ErrorLevel)})
+	env, err := rpcenv.New(rpcenv.Config{Bind: "127.0.0.1:0", Secret: secret, Timeout: driverSilence, Log: ui.NewLogger(zerolog.ErrorLevel)})
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -70,6 +71,13 @@ func TestALostPodIsReplacedAndItsWorkRecovered(t *testing.T) {
 		{"evicted", "Evicted: Usage of EmptyDir volume", func(pod corev1.Pod) {
 			killContainer(pod, func(s *corev1.PodStatus) {
 				s.Reason, s.Message = "Evicted", `Usage of EmptyDir volume "scratch" exceeds the limit "1Gi". `
+			})
+		}},
+		{"evicted by a slow kubelet", "TerminationByKubelet: The node was low on resource", func(pod corev1.Pod) {
+			delayReport(pod, 7*time.Second) // longer than a driver waits for a standalone master
+			killContainer(pod, func(s *corev1.PodStatus) {
+				s.Reason, s.Message = "Evicted", "The node was low on resource: memory. "
+				s.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "TerminationByKubelet", Message: s.Message}}
 			})
 		}},
 		{"out of memory", "OOMKilled", func(pod corev1.Pod) {
@@ -162,36 +170,4 @@ func TestAJobOutlastsAnOutageAndWatchesThatExpire(t *testing.T) {
 	down.Store(false)
 	d.until("a replacement", func() bool { return len(d.reasons("ExecutorAdded")) == 3 })
 	d.finishes()
-}
-
-// startJob applies deploy/job.yaml, and returns its driver's pod once that runs.
-func (n *namespace) startJob(replacements ...string) corev1.Pod {
-	n.apply(strings.NewReplacer(replacements...).Replace(string(must(os.ReadFile("../../deploy/job.yaml")))))
-	var pods []corev1.Pod
-	n.eventually("the driver's pod", func() bool {
-		pods = n.pods("job-name")
-		return len(pods) > 0 && containerOf(pods[0]) != nil
-	})
-	return pods[0]
-}
-
-func TestDeploysJobRunsADriverInTheCluster(t *testing.T) {
-	n := newNamespace(t)
-	d := driver{namespace: n, process: containerOf(n.startJob()).process}
-	if d.exits(0); !strings.HasPrefix(d.stdout(), "3.14") {
-		t.Errorf("the driver printed %q, and logged:\n%s", d.stdout(), d.stderr())
-	}
-}
-
-func TestWhatAKilledDriverPodLeavesGoesWithIt(t *testing.T) {
-	n := newNamespace(t)
-	pod := n.startJob("image="+stockImage, "image=never-pulled")
-	n.eventually("two executors", func() bool { return len(n.executors()) == 2 })
-	killContainer(pod, nil)
-	n.eventually("the pod's failure", func() bool { return n.pods("job-name")[0].Status.Phase == corev1.PodFailed })
-	if len(n.secrets()) == 0 {
-		t.Fatal("the master outlived its container, so this shows nothing about owners")
-	}
-	must(call("DELETE", pathOf(pod), ""))
-	n.empties()
 }

@@ -36,7 +36,9 @@ type container struct {
 	// process is nil if it could not start.
 	*process
 	// verdict changes the status that follows the end of the process.
-	verdict  func(*corev1.PodStatus)
+	verdict func(*corev1.PodStatus)
+	// That status is not reported before due.
+	due      time.Time
 	reported bool
 }
 
@@ -87,6 +89,7 @@ func (c *container) sync(pod corev1.Pod) {
 		if leaving {
 			_ = c.cmd.Process.Signal(syscall.SIGTERM) // it may be ending
 		}
+	case time.Now().Before(c.due):
 	case c.process != nil && !c.reported:
 		end := corev1.ContainerStateTerminated{Reason: "Completed"}
 		if code := c.cmd.ProcessState.ExitCode(); code != 0 {
@@ -105,7 +108,9 @@ func (c *container) sync(pod corev1.Pod) {
 	}
 }
 
-func pathOf(pod corev1.Pod) string { return "/api/v1/namespaces/" + pod.Namespace + "/pods/" + pod.Name }
+func pathOf(pod corev1.Pod) string {
+	return "/api/v1/namespaces/" + pod.Namespace + "/pods/" + pod.Name
+}
 
 func report(pod corev1.Pod, state corev1.ContainerState, verdict func(*corev1.PodStatus)) {
 	spec := pod.Spec.Containers[0]
@@ -191,6 +196,12 @@ func containerOf(pod corev1.Pod) *container {
 	kubelet.Lock()
 	defer kubelet.Unlock()
 	return kubelet.containers[pod.UID]
+}
+
+func delayReport(pod corev1.Pod, delay time.Duration) {
+	kubelet.Lock()
+	defer kubelet.Unlock()
+	kubelet.containers[pod.UID].due = time.Now().Add(delay)
 }
 
 // killContainer ends all of a pod's processes, for the reason that verdict gives.

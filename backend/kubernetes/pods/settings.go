@@ -14,6 +14,8 @@ type Settings struct {
 	Instances int
 	// Timeout is how long the application may wait with no executor.
 	Timeout time.Duration
+	// NetworkTimeout is how long a pod lets its executor, or the driver, be silent.
+	NetworkTimeout time.Duration
 
 	// Template is the absolute path of a pod's manifest, if there is one.
 	Template              string

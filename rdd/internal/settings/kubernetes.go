@@ -17,10 +17,12 @@ import (
 const (
 	defaultInstances  = 2
 	minMemoryOverhead = 384 * mib
+	// statusWithin allows for a kubelet, which may report an end many seconds late.
+	statusWithin = 20 * time.Second
 )
 
 var kubernetesEntries = []Entry{
-	{"executor.instances", "", "On [Kubernetes](kubernetes.md), the number of pods, without dynamic allocation. By default as many as `cores.max` allows, or else 2.",
+	{"executor.instances", "", "On [Kubernetes](kubernetes.md), the number of pods, without dynamic allocation. Their cores then stand for `cores.max`. By default as many as that allows, or else 2.",
 		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Pods.Instances })},
 	{"executor.memoryOverhead", "", "What a pod gets beyond `executor.memory`. By default a tenth of that, and at least 384MiB.",
 		size(mib, 1, func(s *Settings) *int64 { return &s.Pods.MemoryOverhead })},
@@ -65,6 +67,9 @@ func parseServer(master string) (string, error) {
 	if server == "" {
 		return "", nil
 	}
+	if strings.Contains(server, "@") { // it would reach logs and pages
+		return "", errors.New("a k8s:// URL cannot hold credentials: put them in the kubeconfig")
+	}
 	if !strings.Contains(server, "://") {
 		server = "https://" + server
 	}
@@ -82,6 +87,10 @@ func (s *Settings) deriveKubernetes() (err error) {
 	}
 	p := &s.Pods
 	s.ExecutorCores = cmp.Or(s.ExecutorCores, s.Endpoint.TaskCores)
+	if cores := p.Instances * s.ExecutorCores; cores > 0 && !s.allocate {
+		s.MaxCores = min(cores, cmp.Or(s.MaxCores, cores))
+	}
+	s.Endpoint.AccountWait, p.NetworkTimeout = statusWithin, s.NetworkTimeout
 	p.Server, p.Instances = s.Master.Server, cmp.Or(p.Instances, s.MaxCores/s.ExecutorCores, defaultInstances)
 	p.MemoryOverhead = cmp.Or(p.MemoryOverhead, max(s.ExecutorMemory/mib/10*mib, minMemoryOverhead))
 	p.CPURequest = cmp.Or(p.CPURequest, min(int64(s.ExecutorCores)*1000, cmp.Or(p.CPULimit, math.MaxInt64)))

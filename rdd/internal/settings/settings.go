@@ -137,12 +137,12 @@ func (s *Settings) derive() error {
 		m.Cores = runtime.GOMAXPROCS(0)
 	}
 	s.ExecutorMemory = cmp.Or(s.ExecutorMemory, m.Memory, 1<<30)
-	s.Parallelism = cmp.Or(s.Parallelism, m.Workers*m.Cores, s.MaxCores, clusterParallelism)
-	s.CheckReadOnly = s.CheckReadOnly || m.Kind == Sim && s.Given["debug.checkReadOnly"] == ""
-	s.MaxDirectResult = min(s.MaxDirectResult, s.MaxMessage/2)
 	if err := s.deriveKubernetes(); err != nil {
 		return err
 	}
+	s.Parallelism = cmp.Or(s.Parallelism, m.Workers*m.Cores, s.MaxCores, clusterParallelism)
+	s.CheckReadOnly = s.CheckReadOnly || m.Kind == Sim && s.Given["debug.checkReadOnly"] == ""
+	s.MaxDirectResult = min(s.MaxDirectResult, s.MaxMessage/2)
 
 	switch {
 	case s.MaxCores > 0 && s.ExecutorCores > s.MaxCores:

@@ -59,6 +59,27 @@ func TestDynamicAllocationFillsInItsDefaults(t *testing.T) {
 	}
 }
 
+func TestKubernetesFillsInItsDefaults(t *testing.T) {
+	for line, want := range map[string]string{
+		"master=k8s://":                         `"": 2 of 1 cores, 1000m, 384 MiB more, 16 partitions`,
+		"master=K8S://Host:6443":                `"https://Host:6443": 2 of 1 cores, 1000m, 384 MiB more, 16 partitions`,
+		"master=k8s://http://[::1]:8001/a":      `"http://[::1]:8001/a": 2 of 1 cores, 1000m, 384 MiB more, 16 partitions`,
+		"master=k8s://;task.cpus=2;cores.max=7": `"": 3 of 2 cores, 2000m, 384 MiB more, 7 partitions`,
+		"master=k8s://;spark.executor.instances=50;executor.cores=4;executor.memory=10g":     `"": 50 of 4 cores, 4000m, 1024 MiB more, 200 partitions`,
+		"master=k8s://;executor.instances=3;cores.max=9;kubernetes.executor.limit.cores=0.5": `"": 3 of 1 cores, 500m, 384 MiB more, 3 partitions`,
+		dynamic("master=k8s://;executor.instances=3;kubernetes.executor.request.cores=250m"): `"": 3 of 1 cores, 250m, 384 MiB more, 16 partitions`,
+	} {
+		s, err := parse(line)
+		if err != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+		p := s.Pods
+		if got := fmt.Sprintf("%q: %d of %d cores, %dm, %d MiB more, %d partitions", p.Server, p.Instances, s.ExecutorCores, p.CPURequest, p.MemoryOverhead>>20, s.Parallelism); got != want {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
+}
+
 // dynamic turns dynamic allocation on, and reads ~ as the start of its keys.
 func dynamic(line string) string {
 	return strings.ReplaceAll("~enabled=true;"+line, "~", "dynamicAllocation.")
@@ -83,6 +104,13 @@ func TestABadSettingIsNamed(t *testing.T) {
 		"sim.trace=t":                                               "sim.trace needs a master",
 		"cores.max=1;executor.cores=2":                              "no executor could start",
 		"master=sim[2,1];executor.cores=2":                          "more than the workers",
+
+		"master=k8s://ftp://host":                                         "bad master URL",
+		"master=k8s://https://me:pw@host":                                 "cannot hold credentials",
+		"kubernetes.executor.request.cores=1,5":                           "not an amount of CPU",
+		"kubernetes.executor.limit.cores=0":                               "not an amount of CPU",
+		"master=k8s://;executor.resource.gpu.amount=1":                    "ask for devices in the pod template",
+		"master=k8s://;executor.instances=2;executor.cores=2;cores.max=1": "no executor could start",
 
 		dynamic("~minExecutors=3;~maxExecutors=2"):              "minExecutors (3) is more than dynamicAllocation.maxExecutors (2)",
 		dynamic("~minExecutors=3;~initialExecutors=0"):          "minExecutors (3) is more than dynamicAllocation.initialExecutors (0)",
