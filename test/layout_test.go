@@ -55,6 +55,7 @@ func TestALargeDependencyIsLinkedOnlyOnRequest(t *testing.T) {
 	}
 	for dependency, want := range map[string][]string{
 		"go.etcd.io/":            {"backend/etcd", "cmd/vonk"},
+		"k8s.io/":                {"backend/kubernetes", "cmd/vonk"},
 		"github.com/aws/":        {"cmd/vonk", "rdd/s3"},
 		"gocloud.dev/":           {"cmd/vonk", "rdd/blobstore", "rdd/internal/objects", "rdd/s3"},
 		"github.com/parquet-go/": {"cmd/jobs", "cmd/vonk", "rdd/parquetfile"},
@@ -68,5 +69,17 @@ func TestALargeDependencyIsLinkedOnlyOnRequest(t *testing.T) {
 		if !slices.Equal(linking, want) {
 			t.Errorf("%s is linked by %v, want only %v", dependency, linking, want)
 		}
+	}
+}
+
+// Each further group would add to the time that every command takes to start.
+func TestTheCommandLinksOneGroupOfTheKubernetesAPI(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-deps", "../cmd/vonk").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	groups := slices.DeleteFunc(strings.Fields(string(listing)), func(path string) bool { return !strings.HasPrefix(path, "k8s.io/api/") })
+	if want := []string{"k8s.io/api/core/v1"}; !slices.Equal(groups, want) {
+		t.Errorf("it links %v, want only %v", groups, want)
 	}
 }
