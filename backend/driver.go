@@ -40,6 +40,8 @@ type Driver struct {
 	Env     *rpcenv.Env
 	Blocks  *blocks.Manager
 	Backend SchedulerBackend
+	// UI is the URL of its pages, if Config.Prepare has started any.
+	UI string
 }
 
 // The driver's actors.

@@ -15,6 +15,7 @@ import (
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/faultlab"
+	"github.com/vonk/vonk/backend/logs"
 	"github.com/vonk/vonk/backend/ui"
 	"github.com/vonk/vonk/backend/ui/report"
 	"github.com/vonk/vonk/rdd/internal/probe"
@@ -46,6 +47,8 @@ type application struct {
 	// files maps the name of each side file to its path.
 	files map[string]string
 	log   zerolog.Logger
+	// logTail is the end of the driver's log, for its pages.
+	logTail logs.Tail
 
 	driver *backend.Driver
 	// plan is the one that the application started with.
@@ -86,7 +89,8 @@ func newContext(ctx context.Context, opts []Option) (*Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	app := &application{settings: s, log: ui.NewLogger(s.LogLevel)}
+	app := &application{settings: s}
+	app.log = ui.NewLogger(s.LogLevel, &app.logTail)
 	if app.plan, err = faultPlan(s, opts); err != nil {
 		return nil, err
 	}

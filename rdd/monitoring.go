@@ -78,7 +78,7 @@ func (app *application) addMonitor(config *backend.Config) error {
 	config.Prepare = func(ctx context.Context, d *backend.Driver) error {
 		m.system = d.Env.System()
 		if m.announce(app.applicationStart(config.Tasks)); store != nil {
-			if err := app.serveUI(store); err != nil {
+			if err := app.serveUI(store, d); err != nil {
 				return err
 			}
 		}

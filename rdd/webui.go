@@ -2,12 +2,16 @@ package rdd
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/ui/cluster"
 	"github.com/vonk/vonk/backend/ui/pages"
+	"github.com/vonk/vonk/backend/ui/rest"
 	"github.com/vonk/vonk/backend/ui/status"
 	"github.com/vonk/vonk/backend/ui/web"
 	"github.com/vonk/vonk/rdd/internal/settings"
@@ -17,9 +21,9 @@ const uiPortTries = 100
 
 // serveUI fails the application only if its user has asked for a certain address.
 // Otherwise the jobs matter more than their pages.
-func (app *application) serveUI(store *status.Store) error {
+func (app *application) serveUI(store *status.Store, d *backend.Driver) error {
 	s := app.settings
-	server, err := web.Serve(web.Config{Host: s.UIHost, Port: s.UIPort, Tries: uiPortTries, Routes: pages.New(store, pages.Config{})})
+	server, err := web.Serve(web.Config{Host: s.UIHost, Port: s.UIPort, Tries: uiPortTries, Routes: app.routes(store, d), Metrics: rest.Metrics(store)})
 	switch {
 	case err != nil && s.Given["ui.host"]+s.Given["ui.port"] != "":
 		return settings.Invalid(fmt.Errorf("settings ui.host and ui.port: %w", err))
@@ -31,9 +35,23 @@ func (app *application) serveUI(store *status.Store) error {
 	default:
 		app.log.Info().Msgf("watch the jobs at %s", server.URL())
 	}
-	app.closers = append(app.closers, server)
+	app.closers, d.UI = append(app.closers, server), server.URL()
 	if app.probe != nil {
 		app.probe.UI = server.URL()
 	}
 	return nil
+}
+
+func (app *application) routes(store *status.Store, d *backend.Driver) http.Handler {
+	routes, processes := http.NewServeMux(), cluster.NewProcesses(app.settings.AppName, &app.logTail)
+	config := pages.Config{DriverLinks: cluster.DriverLinks}
+	// A reader's request over a simulated network would change the run.
+	if app.settings.Master.Kind != settings.Sim {
+		processes.Attach(d.Env)
+		config.ExecutorLinks = cluster.ExecutorLinks
+	}
+	routes.Handle("/", pages.New(store, config))
+	processes.Mount(routes)
+	rest.Mount(routes, rest.Only(store))
+	return routes
 }

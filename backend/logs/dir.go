@@ -32,8 +32,7 @@ func (d Dir) Path(app string, executor task.ExecutorID) string {
 	return filepath.Join(string(d), filepath.Base(app), fmt.Sprintf(fileName, executor))
 }
 
-// Open opens an executor's log for reading.
-func (d Dir) Open(app string, executor task.ExecutorID) (*os.File, fs.FileInfo, error) {
+func (d Dir) open(app string, executor task.ExecutorID) (*os.File, fs.FileInfo, error) {
 	root, err := os.OpenRoot(string(d))
 	if err != nil {
 		return nil, nil, explain(err)
@@ -60,7 +59,7 @@ func explain(err error) error {
 
 // Page returns a piece of an executor's log.
 func (d Dir) Page(app string, executor task.ExecutorID, at Place) (Page, error) {
-	file, info, err := d.Open(app, executor)
+	file, info, err := d.open(app, executor)
 	if err != nil {
 		return Page{}, err
 	}

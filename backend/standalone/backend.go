@@ -32,6 +32,7 @@ func (b *Backend) Start(ctx context.Context, d *backend.Driver) (err error) {
 	b.system = d.Env.System()
 	app := b.Application
 	if app.Driver = d.Env.Address(); !b.InPlace {
+		app.UI = d.UI
 		if b.files, err = serveFiles(d.Env, &app); err != nil {
 			return err
 		}

@@ -9,8 +9,9 @@ import (
 	"golang.org/x/term"
 )
 
-// NewLogger returns a logger of lines for people, on standard error.
-func NewLogger(level zerolog.Level) zerolog.Logger {
+// NewLogger returns a logger of lines for people, on standard error and, without
+// colour, in the copies.
+func NewLogger(level zerolog.Level, copies ...io.Writer) zerolog.Logger {
 	console := zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.DateTime, NoColor: true}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		console.Out, console.NoColor = overProgress{os.Stderr}, false
@@ -18,7 +19,12 @@ func NewLogger(level zerolog.Level) zerolog.Logger {
 	if level > zerolog.DebugLevel {
 		console.FieldsExclude = []string{"actor"}
 	}
-	return zerolog.New(console).Level(level).With().Timestamp().Logger()
+	outputs := []io.Writer{console}
+	for _, console.Out = range copies {
+		console.NoColor = true
+		outputs = append(outputs, console)
+	}
+	return zerolog.New(zerolog.MultiLevelWriter(outputs...)).Level(level).With().Timestamp().Logger()
 }
 
 // overProgress writes in the place of the progress line, which returns below.

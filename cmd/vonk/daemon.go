@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,7 @@ const (
 type daemon struct {
 	flags           *pflag.FlagSet
 	host, advertise string
+	uiHost          string
 	port, uiPort    uint16
 	timeout         time.Duration
 	logLevel        string
@@ -39,6 +41,8 @@ type daemon struct {
 
 	log    zerolog.Logger
 	secret string
+	// pages is the URL of the HTTP port.
+	pages string
 	// sick is what /healthz reports, and failure why the endpoint gave up.
 	sick, failure atomic.Pointer[error]
 }
@@ -48,7 +52,8 @@ func newDaemon(flags *pflag.FlagSet, port, uiPort uint16) *daemon {
 	flags.StringVar(&d.host, "host", "127.0.0.1", "the `ADDRESS` to listen on")
 	flags.StringVar(&d.advertise, "advertise", "", "the `HOST[:PORT]` that others dial, if that is not --host")
 	flags.Uint16Var(&d.port, "port", port, "the `PORT` to listen on; 0 takes a free one")
-	flags.Uint16Var(&d.uiPort, "ui-port", uiPort, "the `PORT` of /healthz; by default the first free one from there")
+	flags.Uint16Var(&d.uiPort, "ui-port", uiPort, "the `PORT` of the pages, /metrics and /healthz; by default the first free one from there")
+	flags.StringVar(&d.uiHost, "ui-host", "", "their `ADDRESS`, if that is not --host; off loopback, all but /healthz need "+web.TokenVariable)
 	flags.DurationVar(&d.timeout, "timeout", rpcenv.DefaultTimeout, "how long a peer may be silent")
 	flags.StringVar(&d.logLevel, "log-level", "info", "log from `LEVEL` up: debug, info, warn or error")
 	flags.BoolVar(&d.allowFaults, "allow-faults", false, "let applications run fault plans on their own executors")
@@ -70,9 +75,22 @@ func (d *daemon) checkFlags() error {
 func (d *daemon) setHealth(err error) { d.sick.Store(&err) }
 func (d *daemon) fail(err error)      { d.failure.Store(&err) }
 
-// run serves the endpoint that start spawns, until it stops or a signal comes. If
-// there is a drain message, the first SIGTERM only sends the endpoint that.
-func (d *daemon) run(start func(*rpcenv.Env) (actors.Ref, error), drain *standalone.Drain) (err error) {
+// webConfig lets a daemon on a public --host go on without a token, for the sake of
+// its /healthz. Asking for --ui-host is asking for the pages.
+func (d *daemon) webConfig(env *rpcenv.Env) web.Config {
+	config := web.Config{Host: cmp.Or(d.uiHost, d.host), Port: int(d.uiPort), HealthAlone: d.uiHost == "", Health: func() error { return *d.sick.Load() }}
+	if config.Host == d.host {
+		config.Advertise, _, _ = net.SplitHostPort(env.Address())
+	}
+	if !d.flags.Changed("ui-port") {
+		config.Tries = uiTries
+	}
+	return config
+}
+
+// run serves the endpoint that start spawns and the pages that show adds, until it stops
+// or a signal comes. If there is a drain message, the first SIGTERM only sends the endpoint that.
+func (d *daemon) run(show func(*web.Config, *rpcenv.Env), start func(*rpcenv.Env) (actors.Ref, error), drain *standalone.Drain) (err error) {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	defer signal.Stop(signals)
@@ -94,20 +112,23 @@ func (d *daemon) run(start func(*rpcenv.Env) (actors.Ref, error), drain *standal
 		_, _ = env.System().Stop(closing, endpoint), env.Close(closing) // the process ends either way
 	}()
 
-	config := web.Config{Host: d.host, Port: int(d.uiPort), HealthAlone: true, Health: func() error { return *d.sick.Load() }}
-	if !d.flags.Changed("ui-port") {
-		config.Tries = uiTries
-	}
+	config := d.webConfig(env)
+	show(&config, env)
 	server, err := web.Serve(config)
 	if err != nil {
-		return fmt.Errorf("%w (see --ui-port)", err)
+		return fmt.Errorf("%w (see --ui-host and --ui-port)", err)
 	}
 	defer server.Close()
+	d.pages = server.URL()
 	// Both ports are had by now, so nobody hears of a daemon that is about to fail.
 	if endpoint, err = start(env); err != nil {
 		return err
 	}
-	d.log.Info().Msgf("health at %s/healthz", server.URL())
+	if d.log.Info().Msgf("health at %s/healthz", d.pages); server.Locked() {
+		d.log.Warn().Msgf("no pages or metrics: off loopback %v, or use --ui-host 127.0.0.1", web.ErrNoToken)
+	} else {
+		d.log.Info().Msgf("pages at %s/", d.pages)
+	}
 
 	stopped := make(chan error, 1)
 	go func() { stopped <- env.System().Join(context.Background(), endpoint) }()

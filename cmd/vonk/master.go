@@ -14,6 +14,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend/etcd"
 	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/ui/cluster"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -101,7 +102,7 @@ func (m *masterCommand) serve(ctx context.Context) error {
 		defer election.withdraw()
 	}
 	m.setHealth(errors.New("starting"))
-	return m.run(func(env *rpcenv.Env) (actors.Ref, error) {
+	return m.run(cluster.Master, func(env *rpcenv.Env) (actors.Ref, error) {
 		printURL := func() { fmt.Fprintf(m.out, "vonk://%s\n", env.Address()) }
 		env.System().Subscribe(func(e actors.Event) {
 			switch e := e.Value.(type) {
@@ -113,6 +114,7 @@ func (m *masterCommand) serve(ctx context.Context) error {
 				m.fail(e.Err)
 			}
 		})
+		config.UI = m.pages
 		master, err := env.Spawn(standalone.MasterName, standalone.NewMaster(config))
 		if err == nil && election != nil {
 			printURL()

@@ -18,6 +18,8 @@ import (
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/ui/cluster"
+	"github.com/vonk/vonk/backend/ui/web"
 	"github.com/vonk/vonk/executor"
 	budget "github.com/vonk/vonk/executor/memory"
 	"github.com/vonk/vonk/executor/scratch"
@@ -126,7 +128,8 @@ func (w *workerCommand) serve(masters []string) error {
 		return fmt.Errorf("work folder: %w", err)
 	}
 	w.setHealth(errNoMaster)
-	return w.run(func(env *rpcenv.Env) (actors.Ref, error) {
+	show := func(config *web.Config, env *rpcenv.Env) { cluster.Worker(config, env, w.workDir) }
+	return w.run(show, func(env *rpcenv.Env) (actors.Ref, error) {
 		if isLoopback(env.Address()) && !slices.ContainsFunc(masters, isLoopback) {
 			w.log.Warn().Msgf("this worker is at %s, so other machines cannot fetch from its executors: set --host to an address that they can reach", env.Address())
 		}
@@ -134,7 +137,7 @@ func (w *workerCommand) serve(masters []string) error {
 		return env.Spawn(executor.WorkerEndpointName, standalone.NewWorker(standalone.WorkerConfig{
 			Description: standalone.WorkerDescription{
 				Address: env.Address(), Cores: w.cores, Memory: w.memory.bytes, Platform: standalone.Platform,
-				Rack: w.rack, Resources: task.Resources(w.resources), AllowFaults: w.allowFaults,
+				Rack: w.rack, Resources: task.Resources(w.resources), AllowFaults: w.allowFaults, UI: w.pages,
 			},
 			Masters: masters,
 			Launcher: standalone.NewProcessLauncher(env, standalone.LauncherConfig{

@@ -22,6 +22,8 @@ type Config struct {
 	Up            *layout.Link
 	ExecutorLinks func(status.Executor) []layout.Link
 	DriverLinks   []layout.Link
+	// Notice, if set, says on every page what is wrong with the source of the events.
+	Notice string
 }
 
 //go:embed templates

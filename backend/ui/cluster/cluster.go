@@ -1,0 +1,60 @@
+// Package cluster shows processes, where package pages shows an application: a
+// master, a worker, and the logs and goroutines of executors. It is part of the engine.
+package cluster
+
+import (
+	"context"
+	"embed"
+	"html/template"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/ui/layout"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// answerWithin keeps a page from waiting for good on an actor that has stopped.
+const answerWithin = 5 * time.Second
+
+//go:embed *.html
+var templates embed.FS
+
+var site = layout.NewSite(templates, "*.html", template.FuncMap{"elsewhere": elsewhere})
+
+var diagnostics = []layout.Link{{Text: "Metrics", URL: "/metrics"}, {Text: "Profiles", URL: "/debug/pprof/"}}
+
+// ask puts a question to an actor of this process.
+func ask(ctx context.Context, env *rpcenv.Env, name string, question any) (any, error) {
+	inbox, err := env.System().NewInbox()
+	if err != nil {
+		return nil, err
+	}
+	defer inbox.Close()
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
+	inbox.Send(actors.Ref{Name: name}, question)
+	return inbox.Next(ctx)
+}
+
+func fail(w http.ResponseWriter, page layout.Page, status int, problem string) {
+	page.Status, page.Body = status, problem
+	site.Render(w, "problem", page)
+}
+
+// elsewhere reports whether pages listen on the loopback of a node that may be
+// another machine, so that a link to them would lead to the reader's own.
+func elsewhere(pages, node string) bool {
+	u, err := url.Parse(pages)
+	return err == nil && isLoopback(u.Hostname()) && !isLoopback((&url.URL{Host: node}).Hostname())
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
+// usage is how much of some machines is given out.
+type usage struct {
+	Cores, CoresUsed   int
+	Memory, MemoryUsed int64
+}
