@@ -127,7 +127,7 @@ func (q search) guess(h head, syntaxes []*syntax.Syntax, start int) (row, *headE
 	}
 	if len(header.Cells) == 1 {
 		// One column shows no separator.
-		if r, ok := h.rowAt(syntaxes[0], header.start); ok && len(r.Cells) == 1 {
+		if r, ok := h.rowAt(syntaxes[0], header.start); ok && len(r.Cells) == 1 && r.Flaw == syntax.Sound {
 			header = r
 		}
 	}

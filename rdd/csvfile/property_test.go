@@ -208,6 +208,7 @@ func FuzzAFileWithoutAStructConverts(f *testing.F) {
 	for _, text := range sameTable {
 		f.Add(text)
 	}
+	f.Add(`,"`)
 	f.Fuzz(func(t *testing.T, text string) {
 		found, err := read(t, text, csvfile.Header{})
 		if err != nil || found == nil {

@@ -11,9 +11,6 @@ import (
 	"github.com/vonk/vonk/rdd/format"
 )
 
-// tailBytes is the first read from a file, which holds the whole of most footers.
-const tailBytes = 64 << 10
-
 var errDamaged = errors.New("the file is damaged")
 
 type file struct {
@@ -32,8 +29,12 @@ func guard(call func() error) (err error) {
 }
 
 func open(s format.Split) (f file, err error) {
-	err = guard(func() (err error) {
-		f.File, err = parquet.OpenFile(s, s.Size(), parquet.OptimisticRead(true), parquet.ReadBufferSize(tailBytes),
+	err = guard(func() error {
+		footer, err := readFooter(s)
+		if err != nil {
+			return err
+		}
+		f.File, err = parquet.OpenFile(footer, s.Size(), parquet.ReadBufferSize(tailBytes),
 			parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 		if err == nil {
 			f.root = newTree(f.File)

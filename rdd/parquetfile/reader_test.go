@@ -132,6 +132,18 @@ func TestACutOffFileIsRefused(t *testing.T) {
 	}
 }
 
+func TestAFooterThatClaimsAHugeListIsRefused(t *testing.T) {
+	const footer = "\x15\x02\x19\xfc\xff\xff\xff\xff\x07\x00" // the version, and a schema of 2^31-1 elements
+	_, err := read[order](t, formattest.File(t, "in.parquet", []byte("PAR1"+footer+"\x0a\x00\x00\x00PAR1")))
+	fails(t, err, "this is not Parquet")
+}
+
+func TestAFooterMayBeLongerThanTheFirstRead(t *testing.T) {
+	want := drawWide(100)
+	got, err := read[wide](t, write(t, parquetfile.Writer{RowGroupBytes: 1}, want...))
+	equal(t, got, err, want)
+}
+
 // Our pages carry checksums.
 func TestAChangedByteInAPageIsNoticed(t *testing.T) {
 	want := drawWide(3)
