@@ -1,0 +1,85 @@
+// Shop gives the pages something of everything to show. It runs three jobs, of which
+// the last fails, and then one more for each line of its standard input.
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"iter"
+	"os"
+	"time"
+
+	"github.com/vonk/vonk/rdd"
+)
+
+type (
+	order   = rdd.Pair[int64, int64]
+	revenue = rdd.Pair[string, int64]
+)
+
+func add(a, b int64) int64 { return a + b }
+
+// work makes a partition take as long as its records would.
+func work[T any](r rdd.RDD[T], each time.Duration) rdd.RDD[T] {
+	return rdd.MapPartitions(r, func(_ *rdd.TaskContext, records iter.Seq[T], emit func(T) bool) error {
+		var owed time.Duration
+		for record := range records {
+			if owed += each; !emit(record) {
+				break
+			}
+		}
+		time.Sleep(owed)
+		return nil
+	})
+}
+
+// One customer has placed half of the orders.
+var orders = rdd.Define("orders", func(sc *rdd.Context, large rdd.Counter) rdd.RDD[order] {
+	return rdd.TryMap(work(rdd.Range(sc, 0, 120_000, 12), 8*time.Microsecond), func(tc *rdd.TaskContext, n int64) (order, error) {
+		if n%100 == 99 {
+			large.Add(tc, 1)
+		}
+		return rdd.KV(n%2*(n%997), n%100), nil
+	}).Cache()
+})
+
+var byCountry = rdd.Define("by-country", func(sc *rdd.Context, orders rdd.RDD[order]) rdd.RDD[revenue] {
+	customers := rdd.Map(rdd.Range(sc, 0, 1000, 4), func(id int64) rdd.Pair[int64, string] { return rdd.KV(id, fmt.Sprint("country ", id%20)) })
+	joined := work(rdd.Values(rdd.Join(work(customers, 200*time.Microsecond), orders, rdd.Partitions(12))), 8*time.Microsecond)
+	return rdd.ReduceByKey(joined, add, rdd.Partitions(4))
+})
+
+var invoices = rdd.Define("invoices", func(_ *rdd.Context, orders rdd.RDD[order]) rdd.RDD[int64] {
+	return rdd.Map(rdd.ReduceByKey(orders, add, rdd.Partitions(4)), invoice)
+})
+
+func invoice(o order) int64 {
+	if o.Key == 13 {
+		fmt.Println("looking up", os.Getenv("SHOP_TEXT"))
+		panic("customer 13 has no address: " + os.Getenv("SHOP_TEXT"))
+	}
+	return o.Value
+}
+
+func main() {
+	rdd.Main(func(ctx context.Context, sc *rdd.Context) error {
+		ctx = rdd.InGroup(ctx, os.Getenv("SHOP_TEXT"))
+		all := orders(sc, rdd.NewCounter(sc, "large orders "+os.Getenv("SHOP_TEXT")))
+		totals := byCountry(sc, all)
+		if _, err := totals.Collect(ctx); err != nil {
+			return err
+		}
+		if _, err := totals.Count(ctx); err != nil {
+			return err
+		}
+		_, err := invoices(sc, all).Count(ctx)
+		fmt.Println("failed:", err != nil)
+		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+			if _, err := all.Count(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
