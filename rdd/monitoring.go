@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
@@ -51,7 +52,7 @@ func (app *application) addListeners(config *backend.Config) error {
 		app.progress = ui.NewProgress(os.Stderr)
 		config.Listeners, app.closers = append(config.Listeners, app.progress.Listen), append(app.closers, app.progress)
 	}
-	if app.settings.EventLog == "" && !app.settings.UI {
+	if app.settings.EventLog+app.settings.EventLogDir == "" && !app.settings.UI {
 		return nil
 	}
 	return app.addMonitor(config)
@@ -60,8 +61,14 @@ func (app *application) addListeners(config *backend.Config) error {
 func (app *application) addMonitor(config *backend.Config) error {
 	s, m := app.settings, &monitor{}
 	app.monitor, app.closers = m, append(app.closers, closerFunc(app.announceEnd))
-	if s.EventLog != "" {
-		log, err := ui.NewEventLog(s.EventLog, s.AppName, settings.Redact(s.Master.URL), app.log)
+	id, path := fmt.Sprintf("app-%s-%08x", time.Now().Format("20060102150405"), rand.Uint32()), s.EventLog
+	if s.EventLogDir != "" {
+		path = filepath.Join(s.EventLogDir, id+".jsonl")
+	} else if s.Master.Kind == settings.Sim { // so that a replay writes the same log
+		id = fmt.Sprint("sim-", s.Seed)
+	}
+	if path != "" {
+		log, err := ui.NewEventLog(path, s.AppName, settings.Redact(s.Master.URL), app.log)
 		if err != nil {
 			return err
 		}
@@ -69,7 +76,7 @@ func (app *application) addMonitor(config *backend.Config) error {
 	}
 	var store *status.Store
 	if retained := s.Retained; s.UI {
-		retained.Clock = m.now
+		retained.Clock, retained.Refresh = m.now, func() { app.accumulators.show(m, false) }
 		store = status.New(retained)
 		m.listeners = append(m.listeners, store.Listen)
 	}
@@ -77,7 +84,7 @@ func (app *application) addMonitor(config *backend.Config) error {
 	prepare := config.Prepare
 	config.Prepare = func(ctx context.Context, d *backend.Driver) error {
 		m.system = d.Env.System()
-		if m.announce(app.applicationStart(config.Tasks)); store != nil {
+		if m.announce(app.applicationStart(id, config.Tasks)); store != nil {
 			if err := app.serveUI(store, d); err != nil {
 				return err
 			}
@@ -87,14 +94,11 @@ func (app *application) addMonitor(config *backend.Config) error {
 	return nil
 }
 
-func (app *application) applicationStart(tasks backend.EndpointConfig) ui.ApplicationStart {
+func (app *application) applicationStart(id string, tasks backend.EndpointConfig) ui.ApplicationStart {
 	s := app.settings
 	start := ui.ApplicationStart{
-		ID: fmt.Sprintf("app-%s-%04x", time.Now().Format("20060102150405"), rand.N(1<<16)), Name: s.AppName, Master: settings.Redact(s.Master.URL),
+		ID: id, Name: s.AppName, Master: settings.Redact(s.Master.URL),
 		User: os.Getenv("USER"), GoVersion: runtime.Version(), ExecutorMemory: s.ExecutorMemory, Fair: tasks.Fair, Settings: s.Shown(),
-	}
-	if s.Master.Kind == settings.Sim { // so that a replay writes the same log
-		start.ID = fmt.Sprint("sim-", s.Seed)
 	}
 	for _, name := range slices.Sorted(maps.Keys(tasks.Pools)) {
 		pool := tasks.Pools[name]

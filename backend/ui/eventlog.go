@@ -15,11 +15,12 @@ const EventLogVersion = 1
 // EventLog writes events to a file as they happen.
 type EventLog struct {
 	*Feed
-	lines *jsonLines
-	log   zerolog.Logger
+	lines  *jsonLines
+	log    zerolog.Logger
+	warned bool
 }
 
-// NewEventLog creates the file. It logs a warning if it has to leave events out.
+// NewEventLog creates the file. It logs a warning if it has to leave events out, or cannot write.
 func NewEventLog(path, app, master string, log zerolog.Logger) (*EventLog, error) {
 	lines, err := createJSONLines(path)
 	if err != nil {
@@ -39,7 +40,10 @@ func (l *EventLog) write(events []actors.Event) {
 		}
 		l.lines.write(nameOf(e.Value), &events[i].Time, e.Value)
 	}
-	l.lines.flush()
+	if l.lines.flush(); l.lines.err != nil && !l.warned {
+		l.warned = true
+		l.log.Warn().Msgf("the event log is no longer written: %v", l.lines.err)
+	}
 }
 
 // Close writes what is left, and reports the first failure to write.

@@ -1,15 +1,20 @@
 package ui
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/ui/internal/madeup"
 	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
 )
 
 func TestTheEventLogHoldsOneLineForEachEventBeforeItsClose(t *testing.T) {
@@ -31,5 +36,40 @@ func TestTheEventLogHoldsOneLineForEachEventBeforeItsClose(t *testing.T) {
 `
 	if got, err := os.ReadFile(path); err != nil || string(got) != want {
 		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestAFullDiskIsLoggedOnceAndReportedByClose(t *testing.T) {
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("there is no /dev/full")
+	}
+	var warnings strings.Builder
+	log, err := NewEventLog("/dev/full", "app", "local", zerolog.New(&warnings))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		log.Listen(actors.Event{Value: dagscheduler.JobEnd{}})
+		log.Flush()
+	}
+	if err := log.Close(); !errors.Is(err, syscall.ENOSPC) || strings.Count(warnings.String(), "no longer written") != 1 {
+		t.Errorf("got %v after %s", err, &warnings)
+	}
+}
+
+// BenchmarkEventLog is what a task's two events cost, on all goroutines together.
+func BenchmarkEventLog(b *testing.B) {
+	log, err := NewEventLog(os.DevNull, "app", "local", zerolog.Nop())
+	if err != nil {
+		b.Fatal(err)
+	}
+	run := madeup.New(log.Listen)
+	for partition := range b.N {
+		if run.Task(task.StageAttempt{}, partition, task.Metrics{RunTime: 1234, InputRecords: 1}); partition%200 == 0 {
+			log.Flush()
+		}
+	}
+	if err := log.Close(); err != nil {
+		b.Fatal(err)
 	}
 }

@@ -22,7 +22,7 @@ type (
 		Pools    []Pool    `json:"pools,omitempty"`
 		Settings []Setting `json:"settings"`
 	}
-	// AccumulatorUpdated follows an action that has changed an accumulator.
+	// AccumulatorUpdated tells of a changed accumulator, after an action or when somebody looks.
 	AccumulatorUpdated struct {
 		ID   int64  `json:"id"`
 		Name string `json:"name"`

@@ -77,7 +77,7 @@ func (s *simCommand) run(cmd *cobra.Command, body jobs.Body, inputs []string, ou
 		}
 		config.Plan = append(fault.Plan{}, plan...)
 	}
-	records := takeSettings(given, "sim.trace", "eventLog.file", "faults.report")
+	records := takeSettings(given, "sim.trace", "eventLog.file", "eventLog.dir", "faults.report")
 	if config.Options = options(given); exploring && len(records) > 0 {
 		return errors.New("--trace, --event-log and --report record one run: use --seed, not --seeds")
 	}

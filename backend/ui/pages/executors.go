@@ -51,6 +51,8 @@ func executorsBody(v *visit) (any, error) {
 
 func (v *visit) stateOf(x status.Executor) string {
 	switch {
+	case x.Released:
+		return "released"
 	case !x.End.IsZero():
 		return "removed"
 	case v.App.Ended:
@@ -85,6 +87,7 @@ func (v *visit) draw(wanted func(task.StageAttempt) bool) (f figure, err error) 
 		return f, nil
 	}
 	f = figure{Origin: origin, Faults: first(chart.Faults, 20), FaultCount: len(chart.Faults)}
+	chart.WholeTasks, chart.TaskURL = true, "task?id="
 	f.HTML, err = timeline.Draw(chart)
 	return f, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/vonk/vonk/backend/ui/status"
 	"github.com/vonk/vonk/backend/ui/timeline"
@@ -136,7 +137,11 @@ func newBox(s status.Stage) *box {
 		if s.Done < s.Partitions {
 			b.Summary = measured(status.Records, int64(s.Done)) + " of " + b.Summary
 		}
-		if b.Summary += " · " + timeline.Brief(s.Attempts[n-1].Duration); n > 1 {
+		var took time.Duration
+		for _, a := range s.Attempts {
+			took += a.Duration
+		}
+		if b.Summary += " · " + timeline.Brief(took); n > 1 {
 			b.Summary += " · " + plural(n, "attempt")
 		}
 	}

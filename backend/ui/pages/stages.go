@@ -93,7 +93,7 @@ func stageBody(v *visit) (_ any, err error) {
 		}
 	}
 	if p.Start.IsZero() && len(stage.Attempts) > 0 {
-		return nil, fmt.Errorf("stage %d has no attempt %d", stage.ID, asked)
+		return nil, fmt.Errorf("no attempt %d at stage %d", asked, stage.ID)
 	}
 	failures := v.store.Failures(p.ID)
 	p.Failures, p.Errors = first(failures, mostNotices), len(failures)

@@ -35,7 +35,7 @@ func (v *visit) number(name string) int {
 }
 
 func (v *visit) missing(what string) error {
-	return fmt.Errorf("%s %q is not known here", what, v.query.Get("id"))
+	return fmt.Errorf("no %s %q", what, v.query.Get("id"))
 }
 
 // with returns the page's address with some parameters changed, at the first page

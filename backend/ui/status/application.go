@@ -36,7 +36,7 @@ type Pool struct {
 	RunTime     time.Duration
 }
 
-// Accumulator has its value as of the end of the latest action.
+// Accumulator has its value as text.
 type Accumulator ui.AccumulatorUpdated
 
 // Fault is one that was injected.
@@ -85,6 +85,9 @@ func (s *Store) Pools() (pools []Pool) {
 
 // Accumulators returns the oldest first.
 func (s *Store) Accumulators() []Accumulator {
+	if s.config.Refresh != nil {
+		s.config.Refresh()
+	}
 	defer s.read()()
 	return slices.Clone(s.accumulators)
 }

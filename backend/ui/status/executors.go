@@ -16,8 +16,9 @@ type Executor struct {
 	Cores, Slots int
 	Resources    task.Resources
 	Span
-	// Removed is the reason for its End.
-	Removed string
+	// Removed is the reason for its End. Released says that it was merely idle.
+	Removed  string
+	Released bool
 	// Excluded says that failures have barred it from the whole application, at some time.
 	Draining, Excluded bool
 	Tasks              Counts
@@ -58,7 +59,7 @@ func (s *Store) onExecutorAdded(at time.Time, e backend.ExecutorAdded) {
 
 func (s *Store) onExecutorRemoved(at time.Time, e backend.ExecutorRemoved) {
 	x := s.executor(e.Executor)
-	x.End, x.Removed = at, e.Reason
+	x.End, x.Removed, x.Released = at, e.Reason, e.Released
 	s.slots -= x.Slots
 	s.dropCopiesOn(x.ID)
 	if s.removed = append(s.removed, x.ID); len(s.removed) > maxRemovedExecutors {

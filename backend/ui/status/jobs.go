@@ -127,7 +127,7 @@ func (s *Store) onJobEnd(at time.Time, e dagscheduler.JobEnd) {
 		return
 	}
 	j := s.jobs[i]
-	j.State, j.End, j.Error = outcome(e.Error), at, e.Error
+	j.State, j.End, j.Error = outcome(e.Error), at, shorten(e.Error)
 	s.app.Jobs.end(j.State)
 	for _, id := range j.Stages {
 		st := s.stages[id]

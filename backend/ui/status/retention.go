@@ -2,6 +2,7 @@ package status
 
 import (
 	"slices"
+	"strings"
 	"unsafe"
 )
 
@@ -15,6 +16,7 @@ const (
 const (
 	// Failed tasks have room of their own, so that no number of successes hides one.
 	failureBytes        = 16 << 20
+	errorBytes          = 32 << 10
 	maxRemovedExecutors = 1000
 	maxAccumulators     = 1000
 	maxFaults           = 1000
@@ -22,6 +24,15 @@ const (
 
 // budget is the room for one kind of ended task.
 type budget struct{ used, limit int }
+
+// shorten keeps both ends of a long error, since the stack comes last.
+func shorten(text string) string {
+	if len(text) <= errorBytes {
+		return text
+	}
+	gap := "\n… " + size(int64(len(text)-errorBytes)) + " left out …\n"
+	return strings.ToValidUTF8(text[:errorBytes/2]+gap+text[len(text)-errorBytes/2:], "")
+}
 
 func latest[T any](items []T, most int) []T { return items[max(len(items)-most, 0):] }
 

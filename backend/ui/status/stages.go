@@ -168,7 +168,7 @@ func (s *Store) onStageCompleted(at time.Time, e dagscheduler.StageCompleted) {
 	if a == nil || a.State != Running {
 		return
 	}
-	a.State, a.End, a.Error, a.slots = outcome(e.Error), at, e.Error, s.slots
+	a.State, a.End, a.Error, a.slots = outcome(e.Error), at, shorten(e.Error), s.slots
 	s.app.Stages.end(a.State)
 	if a.stage.state = a.State; a.State == Succeeded && a.stage.shuffle != nil {
 		s.writers[*a.stage.shuffle] = a.stage

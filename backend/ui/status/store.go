@@ -28,6 +28,8 @@ type Config struct {
 	// Clock is set for a run that is going on. Without it, the present is the time of
 	// the latest event.
 	Clock func() time.Time
+	// Refresh, if set, publishes the accumulators' values. It is called before they are read.
+	Refresh func()
 }
 
 // Store is safe for concurrent use.

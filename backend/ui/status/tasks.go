@@ -95,8 +95,8 @@ func (s *Store) onTaskStart(at time.Time, e *backend.TaskStart) {
 	if a == nil || len(a.tasks) > 0 && a.tasks[len(a.tasks)-1].id >= e.Task {
 		return
 	}
-	if a.tasks == nil {
-		a.tasks = make([]record, 0, min(max(a.Partitions, 0), s.config.Tasks))
+	if n := len(a.tasks); n == cap(a.tasks) { // room for all at once would be wasted on a stage that fails early
+		a.tasks = slices.Grow(a.tasks, max(min(n+16, a.Partitions-a.Tasks.Total()), 1))
 	}
 	first := a.stage.launched.add(e.Partition)
 	a.tasks = append(a.tasks, record{
@@ -131,7 +131,7 @@ func (s *Store) onTaskEnd(at time.Time, e *dagscheduler.TaskEnd) {
 		if a.errors == nil {
 			a.errors = map[task.ID]task.Failure{}
 		}
-		a.errors[r.id] = task.Failure{Kind: e.Failure, Message: e.Error}
+		a.errors[r.id] = task.Failure{Kind: e.Failure, Message: shorten(e.Error)}
 	} else if a.spread.add(r); a.done.add(int(r.partition)) {
 		a.Done++
 	}

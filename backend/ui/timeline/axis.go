@@ -13,6 +13,8 @@ const (
 	breakWidth = 48
 	// tickRoom is the least distance between two labels of the axis.
 	tickRoom = 72
+	// longest keeps the sums from overflowing, whatever times a damaged log holds.
+	longest = 10 * 365 * 24 * time.Hour
 )
 
 // axis maps time to x. It has one scale, except that each long stretch in which
@@ -27,6 +29,7 @@ type axis struct {
 func (s Span) length() time.Duration { return s.To - s.From }
 
 func newAxis(c Chart) axis {
+	c.Whole.To = min(c.Whole.To, c.Whole.From+longest)
 	instants := []time.Duration{c.Whole.From, c.Whole.To}
 	var lengths []time.Duration
 	for _, l := range c.Lanes {
@@ -54,6 +57,9 @@ func newAxis(c Chart) axis {
 			gaps = append(gaps, gap)
 		}
 	}
+	if c.WholeTasks {
+		gaps = idle(gaps, c.Lanes)
+	}
 	slices.SortStableFunc(gaps, func(a, b Span) int { return cmp.Compare(b.length(), a.length()) })
 
 	a := axis{whole: c.Whole}
@@ -66,6 +72,27 @@ func newAxis(c Chart) axis {
 	slices.SortFunc(a.breaks, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
 	a.scale = (plotWidth - breakWidth*float64(len(a.breaks))) / float64(max(kept, 1))
 	return a
+}
+
+// idle keeps the gaps in which no task runs. They are in order, and no task starts or ends within one.
+func idle(gaps []Span, lanes []Lane) (kept []Span) {
+	from := func(gap Span, t time.Duration) int { return cmp.Compare(gap.From, t) }
+	change := make([]int, len(gaps)+1)
+	for _, l := range lanes {
+		for _, t := range l.Tasks {
+			first, _ := slices.BinarySearchFunc(gaps, t.From, from)
+			after, _ := slices.BinarySearchFunc(gaps, t.To, from)
+			change[first]++
+			change[after]--
+		}
+	}
+	running := 0
+	for i, gap := range gaps {
+		if running += change[i]; running == 0 {
+			kept = append(kept, gap)
+		}
+	}
+	return kept
 }
 
 func (a axis) x(t time.Duration) float64 {

@@ -47,7 +47,7 @@ func merge(row []Task, a axis, grain float64) (runs [][]Task) {
 func bar(run []Task, a axis, y, height float64) taskBar {
 	t := run[max(slices.IndexFunc(run, Task.eventful), 0)]
 	last := run[len(run)-1]
-	b := taskBar{box: a.box(Span{run[0].From, last.To - last.Unheard}, y, height), Again: t.Again, Speculative: t.Speculative, Wasted: t.Wasted}
+	b := taskBar{box: a.box(Span{run[0].From, last.To - last.Unheard}, y, height), Task: t.ID, Again: t.Again, Speculative: t.Speculative, Wasted: t.Wasted}
 	if b.Class, b.Title = colour(t.Set.Stage), describe(t); b.W > 3 {
 		b.W-- // so that neighbours stay apart
 	}

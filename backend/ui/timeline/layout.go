@@ -42,7 +42,10 @@ type (
 		// Load is the outline of the lanes that were left out.
 		Load   string
 		Legend []box
-		Notes  []string
+		// Used has the marks that the legend has to explain.
+		Used    struct{ Wasted, Again, Speculative, Failed, Killed, Unheard bool }
+		TaskURL string
+		Notes   []string
 	}
 	label struct {
 		X    float64
@@ -60,6 +63,7 @@ type (
 	}
 	taskBar struct {
 		box
+		Task                       task.ID
 		Again, Speculative, Wasted bool
 		Unheard                    *box
 		// Ending is the symbol at EndX and EndY, if any.
@@ -83,7 +87,7 @@ func (a axis) box(s Span, y, height float64) box {
 }
 
 func lay(c Chart) *figure {
-	f, a := &figure{}, newAxis(c)
+	f, a := &figure{TaskURL: c.TaskURL}, newAxis(c)
 	f.raiseFlags(c.Faults, a)
 	f.layStages(c.Stages, a)
 	shown, others := choose(c)
@@ -233,12 +237,25 @@ func (f *figure) layLanes(lanes []Lane, a axis) {
 	}
 	for i, row := range runs {
 		for _, run := range row {
-			f.Bars = append(f.Bars, bar(run, a, tops[i], height-1))
+			f.addBar(bar(run, a, tops[i], height-1))
 		}
 	}
 	if len(f.Bars) < tasks {
 		f.Notes = append(f.Notes, fmt.Sprintf("Neighbouring tasks are merged: %s bars stand for %s.", count(len(f.Bars)), count(tasks)))
 	}
+}
+
+func (f *figure) addBar(b taskBar) {
+	u := &f.Used
+	u.Wasted, u.Again, u.Speculative = u.Wasted || b.Wasted, u.Again || b.Again, u.Speculative || b.Speculative
+	u.Failed, u.Killed, u.Unheard = u.Failed || b.Ending == "failed", u.Killed || b.Ending == "killed", u.Unheard || b.Unheard != nil
+	// A slot's next task can start before the last one's end is announced.
+	if n := len(f.Bars); n > 0 {
+		if last := &f.Bars[n-1]; last.Y == b.Y && last.X+last.W > b.X-1 && b.X-last.X > 4 && last.X+last.W < b.X+4 {
+			last.W = b.X - 1 - last.X
+		}
+	}
+	f.Bars = append(f.Bars, b)
 }
 
 func (f *figure) layOthers(others []Lane, shown int, a axis) {
@@ -248,7 +265,7 @@ func (f *figure) layOthers(others []Lane, shown int, a axis) {
 	b.Text, b.Title = count(len(others))+" others", fmt.Sprintf("How many tasks ran on the other executors: %.0f at the most", peak)
 	f.Lanes = append(f.Lanes, lane{box: b, Host: fmt.Sprintf("up to %.0f tasks", peak)})
 	f.Bottom += b.H + 4
-	f.Notes = append(f.Notes, fmt.Sprintf("Only the %d executors that faults touched most have a lane. The last lane counts the running tasks of the other %s.", shown, count(len(others))))
+	f.Notes = append(f.Notes, fmt.Sprintf("Only the %d most eventful executors have a lane. The last lane counts the running tasks of the other %s.", shown, count(len(others))))
 }
 
 func count(n int) string { return humanize.Comma(int64(n)) }

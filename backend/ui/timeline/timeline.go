@@ -18,6 +18,10 @@ type Chart struct {
 	Stages []Stage
 	Lanes  []Lane
 	Faults []Fault
+	// WholeTasks lets the axis break only where no task runs, so a slow one looks it.
+	WholeTasks bool
+	// TaskURL, if set, makes each bar a link: to this, followed by the task's id.
+	TaskURL string
 }
 
 // Span is a stretch of time.

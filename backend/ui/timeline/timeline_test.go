@@ -46,6 +46,19 @@ func TestALongTaskIsNoBreak(t *testing.T) {
 	}
 }
 
+func TestAStragglerStaysToScaleIfAskedAndIdleTimeDoesNot(t *testing.T) {
+	l := busy("a", 0, 1, 9)
+	l.Tasks[8].To = time.Second
+	c := Chart{Whole: Span{0, time.Minute}, Lanes: []Lane{l}}
+	if got := newAxis(c).breaks; len(got) != 2 {
+		t.Errorf("the breaks are %v", got)
+	}
+	c.WholeTasks = true
+	if got := newAxis(c).breaks; !slices.Equal(got, []Span{{time.Second, time.Minute}}) {
+		t.Errorf("with whole tasks, the breaks are %v", got)
+	}
+}
+
 func TestATaskThatStartsJustBeforeTheLastEndsTakesItsSlot(t *testing.T) {
 	rows := stack([]Span{{0, 10}, {0, 20}, {9, 30}}, 2, func(s Span) Span { return s })
 	if len(rows) != 2 || !slices.Equal(rows[0], []Span{{0, 10}, {9, 30}}) {

@@ -9,8 +9,8 @@ import (
 
 // monitoring holds the settings that say how a run can be watched.
 type monitoring struct {
-	EventLog string
-	Progress bool
+	EventLog, EventLogDir string
+	Progress              bool
 
 	UI       bool
 	UIHost   string
@@ -21,6 +21,8 @@ type monitoring struct {
 var monitoringEntries = []Entry{
 	{"eventLog.file", "", "A file to write the application's [events](monitoring.md#the-event-log) to.",
 		text(func(s *Settings) *string { return &s.EventLog })},
+	{"eventLog.dir", "", "A folder for them instead, in which each run makes a file of its own.",
+		text(func(s *Settings) *string { return &s.EventLogDir })},
 	{"ui.showConsoleProgress", "true", "Whether stages get progress bars when standard error is a terminal.",
 		boolean(func(s *Settings) *bool { return &s.Progress })},
 	{"ui.enabled", "false", "Whether the driver serves its [pages](monitoring.md). `vonk run` and `vonk submit` turn it on.",

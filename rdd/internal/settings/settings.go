@@ -151,6 +151,8 @@ func (s *Settings) derive() error {
 		return fmt.Errorf("executor.cores (%d) is more than the workers of %s have", s.ExecutorCores, m.URL)
 	case m.Kind == LocalCluster && s.ExecutorMemory > m.Memory:
 		return fmt.Errorf("executor.memory (%s) is more than the workers of %s have", s.Given["executor.memory"], m.URL)
+	case s.EventLog != "" && s.EventLogDir != "":
+		return errors.New("give eventLog.file or eventLog.dir, not both")
 	case s.Trace != "" && m.Kind != Sim:
 		return errors.New("sim.trace needs a master of the form sim[executors,cores]")
 	}

@@ -17,7 +17,7 @@ import (
 const hidden = "(hidden)"
 
 // secretWord is in the name of whatever holds a secret, by custom.
-const secretWord = `(?i:secret|pass|pwd|token|credential|key|auth|sig|cookie|session|dsn|private)`
+const secretWord = `(?i:secret|pass|pwd|token|credential|key|auth|sig|cookie|session|dsn|private|webhook)`
 
 var (
 	secretName = lazyPattern(secretWord)
@@ -25,8 +25,12 @@ var (
 	secretParts = []func() *regexp.Regexp{
 		// A URL's user and password, which people write with any character in them.
 		lazyPattern(`(://)\S*(@)`),
+		// USER:PASSWORD@HOST with no scheme, as in MySQL's addresses.
+		lazyPattern(`((?:^|[\s="'])[\w.-]+:)[^\s/]\S*(@)`),
 		// NAME=VALUE or NAME: VALUE, as in a query, a command, a header or JSON.
 		lazyPattern(`(` + secretWord + `[\w.-]*["']?\s*[=:]\s*)(?:"[^"]*"|'[^']*'|(?i:bearer |basic )?[^\s&"']+)`),
+		// The value of an Authorization header.
+		lazyPattern(`((?i:bearer|basic) )[\w.~+/=-]{8,}`),
 		// --flag VALUE
 		lazyPattern(`((?:^|\s)--?[\w.-]*` + secretWord + `[\w.-]*\s+)(?:"[^"]*"|'[^']*'|\S+)`),
 	}
