@@ -57,8 +57,12 @@ func TestTheEventLogHasWhatTasksReadShuffledSpilledAndWrote(t *testing.T) {
 	for _, path := range paths {
 		app := got(status.Load(path, status.Config{})).ok(t).Application()
 		m := app.Metrics
-		got([]int64{m.InputBytes, m.InputRecords, m.ShuffleWriteRecords, m.ShuffleReadRecords, m.ShuffleReadBytes, m.OutputRecords, m.OutputBytes}, nil).
-			is(t, []int64{lines * width, lines, lines, lines, m.ShuffleWriteBytes, lines, lines * width})
+		got([]int64{m.InputRecords, m.ShuffleWriteRecords, m.ShuffleReadRecords, m.ShuffleReadBytes, m.OutputRecords, m.OutputBytes}, nil).
+			is(t, []int64{lines, lines, lines, lines * width, lines, lines * width})
+		// A split reads ahead past its end, and a shuffle's frames have headers.
+		if m.InputBytes < lines*width || m.InputBytes > lines*width*3/2 || m.ShuffleWriteBytes < lines*width || m.ShuffleWriteBytes > lines*width*101/100 {
+			t.Errorf("%s read %d bytes and shuffled %d", app.Master, m.InputBytes, m.ShuffleWriteBytes)
+		}
 		if !app.Ended || filepath.Base(path) != app.ID+".jsonl" || m.RunTime <= 0 || m.SpillBytes <= 0 || m.PeakMemory <= 0 || (m.FetchWait > 0) != (app.Master != local) {
 			t.Errorf("%s on %s: ended %t with %+v", app.ID, app.Master, app.Ended, m)
 		}
@@ -144,7 +148,7 @@ func BenchmarkWatchedJobs(b *testing.B) {
 			counter.Add(tc, 1)
 			return nil
 		}).Run(b.Context())).ok(b)
-		if slices.Contains([]int{2000, 10_000, 30_000}, job) {
+		if slices.Contains([]int{2000, 10_000, 100_000, 200_000}, job) {
 			var stats runtime.MemStats
 			for range 3 { // what the program has let go of is freed in steps
 				runtime.GC()
