@@ -77,13 +77,18 @@ func vonk(t *testing.T, env []string, args ...string) *process {
 
 func (p *process) prints(pattern string) string {
 	p.t.Helper()
+	return p.writes(p.output, pattern)
+}
+
+func (p *process) writes(path, pattern string) string {
+	p.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
-		text, err := os.ReadFile(p.output)
+		text, err := os.ReadFile(path)
 		check(p.t, err)
 		if match := regexp.MustCompile(pattern).Find(text); match != nil {
 			return string(match)
 		} else if time.Now().After(deadline) {
-			p.t.Fatalf("%s never printed %s, but:\n%s", p.cmd, pattern, text)
+			p.t.Fatalf("%s never wrote %s, but:\n%s", p.cmd, pattern, text)
 		}
 	}
 }
@@ -95,6 +100,12 @@ func shop(t *testing.T, master, text string, flags ...string) *process {
 	p := vonk(t, []string{"SHOP_TEXT=" + text}, append(append(args, flags...), filepath.Join(scratch, "shop"))...)
 	p.prints("failed: true")
 	return p
+}
+
+func (p *process) reads(line string) {
+	p.t.Helper()
+	_, err := fmt.Fprintln(p.stdin, line)
+	check(p.t, err)
 }
 
 func (p *process) finish() {

@@ -7,7 +7,92 @@ import (
 	"testing"
 )
 
-const cluster = "local-cluster[2,2,512]"
+// markup has to come out as it is, wherever it is shown.
+const markup = `<img src=x onerror="document.title='run'"> & </pre>`
+
+// findTheError starts at the list of jobs.
+func findTheError(b tab) {
+	b.t.Helper()
+	b.shows("header", "shop "+markup)
+	b.click("tr:has(.state.failed) a", "Count at shop.go")
+	b.shows("h1", "Job 2", "failed")
+	b.click(".dag a.failed .head", "Stage")
+	b.shows(".notice", "4 tasks", "main.invoice")
+	b.click("h2 a", "4 failed")
+	b.click("#tasks a", "failed")
+	b.shows("h1", "Task", "failed")
+	b.shows("#error", "panic: customer 13 has no address: "+markup, "main.invoice", "shop.go:")
+	if n := evaluate[int](b, "document.images.length"); n > 0 {
+		b.t.Errorf("the text has become %d images", n)
+	}
+}
+
+func TestClicksLeadFromAJobToItsFailedTasksErrorLiveAndFromHistory(t *testing.T) {
+	for _, master := range []string{"local-cluster[2,2,512]", "sim[3,2]"} {
+		t.Run(master, func(t *testing.T) {
+			b, logs := newTab(t), t.TempDir()
+			driver := shop(t, master, markup, "--conf", "eventLog.dir="+logs)
+			b.open(driver.url)
+			findTheError(b)
+			b.click(".lead a", "stage")
+			live := b.text("main")
+			driver.finish()
+			b.shows("#pulse", "no longer reachable")
+
+			b.open(vonk(t, nil, "history", logs, "--port", "0").url)
+			b.photograph("history")
+			b.click("main a", "shop")
+			findTheError(b)
+			b.click(".lead a", "stage")
+			if past := b.text("main"); past != live {
+				t.Errorf("the stage's page was:\n%s\nand from the log is:\n%s", live, past)
+			}
+		})
+	}
+}
+
+func TestTheLogOfACrashedDriverOpens(t *testing.T) {
+	b, log := newTab(t), filepath.Join(t.TempDir(), "events")
+	driver := shop(t, "local[2,4]", markup, "--event-log", log)
+	driver.writes(log, `"JobEnd".*"job":2`)
+	driver.reads("crash")
+	if err := driver.cmd.Wait(); driver.cmd.ProcessState.ExitCode() != 3 {
+		t.Fatal(err)
+	}
+	b.open(vonk(t, nil, "history", log, "--port", "0").url)
+	b.shows(".notice", "This log has no end.")
+	findTheError(b)
+}
+
+func TestATimelinesBarLeadsToItsTaskAndOnToItsExecutorsLogAndGoroutines(t *testing.T) {
+	b := newTab(t)
+	driver := shop(t, "local-cluster[1,1,512]", markup)
+	for link, want := range map[string]string{"log": "looking up " + markup, "goroutines": "goroutine "} {
+		b.open(driver.url + "stage?id=7")
+		b.click(".timeline a", "outcome: errored")
+		b.shows("#error", "customer 13")
+		b.click(".tiles a", link)
+		b.shows("body", want)
+		b.photograph("executor-" + link)
+	}
+}
+
+func TestALivePageKeepsUpWithoutDisturbingItsReader(t *testing.T) {
+	b := newTab(t)
+	driver := shop(t, "local[2]", "")
+	b.open(driver.url)
+	evaluate[bool](b, "window.neverReloaded = true")
+	driver.reads("again")
+	b.shows("#table tr:nth-child(2)", "3\tCount", "succeeded")
+	if !evaluate[bool](b, "window.neverReloaded === true") {
+		t.Error("the page was loaded anew")
+	}
+
+	b.open(driver.url + "storage")
+	evaluate[bool](b, `document.querySelector("main").id = "old", document.querySelector("details").open = true`)
+	driver.reads("cache")
+	b.shows("main:not(#old) details[open]", "Executor 0")
+}
 
 // everyPage has each page's address, and something that it shows of the shop.
 var everyPage = []struct{ name, path, shows string }{

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/vonk/vonk/rdd"
@@ -65,7 +66,8 @@ func invoice(o order) int64 {
 func main() {
 	rdd.Main(func(ctx context.Context, sc *rdd.Context) error {
 		ctx = rdd.InGroup(ctx, os.Getenv("SHOP_TEXT"))
-		all := orders(sc, rdd.NewCounter(sc, "large orders "+os.Getenv("SHOP_TEXT")))
+		large := rdd.NewCounter(sc, "large orders "+os.Getenv("SHOP_TEXT"))
+		all := orders(sc, large)
 		totals := byCountry(sc, all)
 		if _, err := totals.Collect(ctx); err != nil {
 			return err
@@ -76,10 +78,17 @@ func main() {
 		_, err := invoices(sc, all).Count(ctx)
 		fmt.Println("failed:", err != nil)
 		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
-			if _, err := all.Count(ctx); err != nil {
+			switch input.Text() {
+			case "crash":
+				os.Exit(3)
+			case "cache":
+				totals.Cache()
+			}
+			if _, err := totals.Count(ctx); err != nil {
 				return err
 			}
 		}
+		runtime.KeepAlive(all) // and so cached
 		return nil
 	})
 }
