@@ -39,7 +39,7 @@ var build = sync.OnceValue(func() error {
 	return nil
 })
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -48,14 +48,14 @@ func check(t *testing.T, err error) {
 
 // process is a vonk command that serves pages at url.
 type process struct {
-	t      *testing.T
+	t      testing.TB
 	cmd    *exec.Cmd
 	stdin  io.WriteCloser
 	output string
 	url    string
 }
 
-func vonk(t *testing.T, env []string, args ...string) *process {
+func vonk(t testing.TB, env []string, args ...string) *process {
 	t.Helper()
 	check(t, build())
 	dir := t.TempDir()
@@ -94,7 +94,7 @@ func (p *process) writes(path, pattern string) string {
 }
 
 // shop returns when the program's third job has failed. The text gets into all that a user can name.
-func shop(t *testing.T, master, text string, flags ...string) *process {
+func shop(t testing.TB, master, text string, flags ...string) *process {
 	t.Helper()
 	args := []string{"submit", "--master", master, "--conf", "app.name=shop " + text, "--conf", "ui.port=0", "--conf", "log.level=info"}
 	p := vonk(t, []string{"SHOP_TEXT=" + text}, append(append(args, flags...), filepath.Join(scratch, "shop"))...)

@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
 )
 
 // markup has to come out as it is, wherever it is shown.
@@ -59,6 +62,7 @@ func TestTheLogOfACrashedDriverOpens(t *testing.T) {
 	if err := driver.cmd.Wait(); driver.cmd.ProcessState.ExitCode() != 3 {
 		t.Fatal(err)
 	}
+	check(t, os.Chtimes(log, time.Time{}, time.Now().Add(-24*time.Hour))) // a fresh one might still grow
 	b.open(vonk(t, nil, "history", log, "--port", "0").url)
 	b.shows(".notice", "This log has no end.")
 	findTheError(b)
@@ -138,4 +142,19 @@ func TestEveryPageIsLightOrDarkAndFitsItsWindow(t *testing.T) {
 			}
 		}
 	}
+}
+
+// BenchmarkOpenAStageOf100000Tasks runs from the request until the browser has drawn the page.
+func BenchmarkOpenAStageOf100000Tasks(b *testing.B) {
+	tab, driver := newTab(b), shop(b, "local[2]", "")
+	driver.reads("100000")
+	driver.prints("100000 <nil>")
+	tab.open(driver.url)
+	for b.Loop() {
+		tab.open(driver.url + "stage?id=8")
+		_, err := chromedp.Run(tab.ctx, chromedp.CaptureScreenshot())
+		check(b, err)
+	}
+	tab.shows("main", "1 to 100 of 100,000")
+	tab.photograph("stage-large")
 }

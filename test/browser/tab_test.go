@@ -16,11 +16,11 @@ import (
 
 // tab is a browser with one page open.
 type tab struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
-func newTab(t *testing.T) tab {
+func newTab(t testing.TB) tab {
 	t.Helper()
 	path, err := exec.LookPath("chromium")
 	if err != nil {

@@ -81,6 +81,8 @@ func main() {
 			switch input.Text() {
 			case "crash":
 				os.Exit(3)
+			case "100000":
+				fmt.Println(rdd.Range(sc, 0, 100_000, 100_000).Count(ctx))
 			case "cache":
 				totals.Cache()
 			}
