@@ -82,8 +82,8 @@ func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit
 	}
 	defer func() { _ = setup.Close() }() // nobody is left to tell
 	setup.Node.Advertise, setup.Node.Secret = spec.Advertise, os.Getenv(rpcenv.SecretVariable)
-	// Programs that tasks start are not executors, and have no need of the secret.
-	if err := errors.Join(os.Unsetenv(specVariable), os.Unsetenv(rpcenv.SecretVariable)); err != nil {
+	// Programs that tasks start are not executors, and have no need of the secrets.
+	if err := errors.Join(os.Unsetenv(specVariable), os.Unsetenv(rpcenv.SecretVariable), os.Unsetenv(web.TokenVariable)); err != nil {
 		return executor.Exit{}, err
 	}
 	env, err := listen(setup, spec.Host)

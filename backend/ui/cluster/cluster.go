@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -22,9 +23,12 @@ const answerWithin = 5 * time.Second
 //go:embed *.html
 var templates embed.FS
 
-var site = layout.NewSite(templates, "*.html", template.FuncMap{"elsewhere": elsewhere})
+var site = layout.NewSite(templates, "*.html", template.FuncMap{"elsewhere": elsewhere, "join": strings.Join})
 
-var diagnostics = []layout.Link{{Text: "Metrics", URL: "/metrics"}, {Text: "Profiles", URL: "/debug/pprof/"}}
+// tabs are relative, like all links within a process, so that a proxy may add a prefix.
+func tabs(root, front string) []layout.Link {
+	return []layout.Link{{Text: front, URL: root, Current: true}, {Text: "Metrics", URL: root + "metrics"}, {Text: "Profiles", URL: root + "debug/pprof/"}}
+}
 
 // ask puts a question to an actor of this process.
 func ask(ctx context.Context, env *rpcenv.Env, name string, question any) (any, error) {

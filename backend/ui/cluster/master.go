@@ -57,8 +57,7 @@ func (m master) view(ctx context.Context) (masterView, error) {
 }
 
 func (m master) page(title string) layout.Page {
-	return layout.Page{Title: title, Name: "Master", Note: "vonk://" + m.env.Address(), Live: true,
-		Tabs: append([]layout.Link{{Text: "Cluster", URL: "/", Current: true}}, diagnostics...)}
+	return layout.Page{Title: title, Name: "Master", Note: "vonk://" + m.env.Address(), Live: true, Tabs: tabs("./", "Cluster")}
 }
 
 func (m master) overview(w http.ResponseWriter, r *http.Request) {

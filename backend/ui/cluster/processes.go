@@ -105,7 +105,8 @@ func (p *Processes) executor(w http.ResponseWriter, r *http.Request) {
 	case path == "goroutines":
 		p.relay(w, r, e, "/"+goroutines)
 	case path == "debug/pprof":
-		http.Redirect(w, r, "pprof/", http.StatusFound)
+		w.Header().Set("Location", "pprof/")
+		w.WriteHeader(http.StatusFound)
 	default:
 		p.relay(w, r, e, (&url.URL{Path: "/" + path, RawQuery: r.URL.RawQuery}).RequestURI())
 	}
@@ -127,6 +128,6 @@ func (p *Processes) log(w http.ResponseWriter, r *http.Request, e knownExecutor)
 	case e.Address == p.env.Address():
 		serveLog(w, r, page, "This executor is in the driver's process, so this is the driver's log, at the setting log.level. What tasks print goes to the program's own output.", p.driverLog.Page)
 	default:
-		fail(w, page, http.StatusNotFound, "no worker started this executor, so its output is with whatever did: on Kubernetes, use kubectl logs")
+		fail(w, page, http.StatusNotFound, "no worker started this executor, so its output is with whatever did")
 	}
 }

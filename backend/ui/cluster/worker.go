@@ -51,13 +51,12 @@ func (k worker) view(ctx context.Context) (workerView, error) {
 	return v, nil
 }
 
-func (k worker) page(title string) layout.Page {
-	return layout.Page{Title: title, Name: "Worker", Note: k.env.Address(), Live: true,
-		Tabs: append([]layout.Link{{Text: "Executors", URL: "/", Current: true}}, diagnostics...)}
+func (k worker) page(title, root string) layout.Page {
+	return layout.Page{Title: title, Name: "Worker", Note: k.env.Address(), Live: true, Tabs: tabs(root, "Executors")}
 }
 
 func (k worker) overview(w http.ResponseWriter, r *http.Request) {
-	page := k.page("Executors")
+	page := k.page("Executors", "./")
 	v, err := k.view(r.Context())
 	if err == nil {
 		v.Logs, err = k.logs.List()
@@ -84,7 +83,7 @@ func (k worker) log(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	serveLog(w, r, k.page(fmt.Sprintf("Executor %d of %s", id, app)), "", func(at logs.Place) (logs.Page, error) {
+	serveLog(w, r, k.page(fmt.Sprintf("Executor %d of %s", id, app), "../../../"), "", func(at logs.Place) (logs.Page, error) {
 		return k.logs.Page(app, task.ExecutorID(id), at)
 	})
 }

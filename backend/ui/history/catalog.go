@@ -20,6 +20,8 @@ type entry struct {
 	File string
 	stamp
 	App status.Application
+	// sharedID is the id in the log, if the file's name has had to take its place.
+	sharedID string
 	// Problem says why it is no application.
 	Problem error
 }
@@ -58,7 +60,7 @@ func (h *History) scan() ([]entry, error) {
 	// A copy of a log has the same id, and so has each simulation of one seed.
 	for i, e := range entries {
 		if e.App.ID == "" || uses[e.App.ID] > 1 {
-			entries[i].App.ID = e.File
+			entries[i].sharedID, entries[i].App.ID = e.App.ID, e.File
 		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(b.App.Start.Compare(a.App.Start), cmp.Compare(a.File, b.File)) })

@@ -61,12 +61,12 @@ func Open(path string) (*History, error) {
 	return h, nil
 }
 
-func link(file string) string { return "/history/" + url.PathEscape(file) + "/" }
+func link(file string) string { return "history/" + url.PathEscape(file) + "/" }
 
 // Front returns the path of the page to start from.
 func (h *History) Front() string {
 	if h.file != "" {
-		return link(h.file)
+		return "/" + link(h.file)
 	}
 	return "/"
 }
@@ -102,15 +102,16 @@ func (h *History) listing() (l listing, _ error) {
 	return l, err
 }
 
-func (h *History) page() layout.Page {
+// page takes the way back to the root: links are relative, so that a proxy may add a prefix.
+func (h *History) page(root string) layout.Page {
 	return layout.Page{Title: "History", Name: "History", Note: filepath.Join(h.dir, h.file), Live: true, Tabs: []layout.Link{
-		{Text: "Applications", URL: "/", Current: true}, {Text: "REST", URL: "/api/v1/applications"},
-		{Text: "Metrics", URL: "/metrics"}, {Text: "Profiles", URL: "/debug/pprof/"},
+		{Text: "Applications", URL: root, Current: true}, {Text: "REST", URL: root + "api/v1/applications"},
+		{Text: "Metrics", URL: root + "metrics"}, {Text: "Profiles", URL: root + "debug/pprof/"},
 	}}
 }
 
-func (h *History) fail(w http.ResponseWriter, err error) {
-	page := h.page()
+func (h *History) fail(w http.ResponseWriter, root string, err error) {
+	page := h.page(root)
 	if page.Status, page.Body = http.StatusInternalServerError, err.Error(); errors.Is(err, rest.ErrUnknown) {
 		page.Status = http.StatusNotFound
 	}
@@ -120,10 +121,10 @@ func (h *History) fail(w http.ResponseWriter, err error) {
 func (h *History) list(w http.ResponseWriter, _ *http.Request) {
 	l, err := h.listing()
 	if err != nil {
-		h.fail(w, err)
+		h.fail(w, "./", err)
 		return
 	}
-	page := h.page()
+	page := h.page("./")
 	page.Body = l
 	site.Render(w, "list", page)
 }
@@ -134,10 +135,12 @@ func (h *History) find(id string) (loaded, error) {
 	switch i := slices.IndexFunc(entries, func(e entry) bool { return e.File == id || e.App.ID == id }); {
 	case err != nil:
 		return loaded{}, err
+	case i < 0 && slices.ContainsFunc(entries, func(e entry) bool { return e.sharedID == id }):
+		return loaded{}, fmt.Errorf("%w: several logs have the id %s, so use the name of one's file", rest.ErrUnknown, id)
 	case i < 0:
 		return loaded{}, fmt.Errorf("%w: %s", rest.ErrUnknown, id)
 	case entries[i].Problem != nil:
-		return loaded{}, fmt.Errorf("%s: %w", id, entries[i].Problem)
+		return loaded{}, fmt.Errorf("%w: %s: %w", rest.ErrUnknown, id, entries[i].Problem)
 	default:
 		return h.load(entries[i]), nil
 	}
@@ -147,7 +150,7 @@ func (h *History) application(w http.ResponseWriter, r *http.Request) {
 	id := r.PathValue("id")
 	log, err := h.find(id)
 	if err != nil {
-		h.fail(w, err)
+		h.fail(w, "../../", err)
 		return
 	}
 	config := pages.Config{Up: &layout.Link{Text: "All applications", URL: "../../"}}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -23,8 +24,8 @@ import (
 )
 
 const (
-	// edgeSize holds a log's last line, if that is its ApplicationEnd.
-	edgeSize = 4 << 10
+	// edgeSize holds a log's last whole line, unless that is unusually long.
+	edgeSize = 16 << 10
 	// largestWindow is that of zstd --long. It bounds the memory of a decoder.
 	largestWindow = 128 << 20
 )
@@ -96,12 +97,12 @@ func summarize(dir, name string, info fs.FileInfo) (app status.Application, _ er
 	if err != nil {
 		return app, err
 	}
-	var last struct {
-		Event string
-		Time  time.Time
-	}
+	var last lineHead
 	// Whoever opens the log hears what is wrong with the rest of it.
-	_ = read(dir, name, func(r io.Reader) error { return json.Unmarshal(lastLine(r, info.Size()), &last) })
+	_ = read(dir, name, func(r io.Reader) error {
+		last = lastEvent(r, info.Size())
+		return nil
+	})
 	app.Settings, app.Now = nil, cmp.Or(last.Time, info.ModTime())
 	if app.Start = cmp.Or(app.Start, app.Now); last.Event == "ApplicationEnd" {
 		app.Ended, app.End = true, app.Now
@@ -110,17 +111,26 @@ func summarize(dir, name string, info fs.FileInfo) (app status.Application, _ er
 	return app, nil
 }
 
-// lastLine keeps the first two bytes, which may say that the text is UTF-16.
-func lastLine(r io.Reader, size int64) []byte {
+type lineHead struct {
+	Event string
+	Time  time.Time
+}
+
+// lastEvent keeps the first two bytes, which may say that the text is UTF-16.
+func lastEvent(r io.Reader, size int64) lineHead {
 	e := edges{}
 	_, _ = io.CopyN(&e, r, 2)
 	if file, plain := r.(io.Seeker); plain && size > 2*edgeSize {
-		_, _ = file.Seek(-edgeSize, io.SeekEnd)
+		_, _ = file.Seek((size-edgeSize)&^1, io.SeekStart) // UTF-16 comes in pairs, even if the file is cut within one
 	}
 	_, _ = io.Copy(&e, r)
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), e)
-	text = bytes.TrimSpace(text)
-	return text[bytes.LastIndexByte(text, '\n')+1:]
+	for _, line := range slices.Backward(bytes.Split(text, []byte("\n"))) {
+		if head := (lineHead{}); json.Unmarshal(line, &head) == nil && head.Event != "" {
+			return head
+		}
+	}
+	return lineHead{}
 }
 
 // edges is a Writer that drops the middle.
@@ -128,7 +138,7 @@ type edges []byte
 
 func (e *edges) Write(p []byte) (int, error) {
 	if *e = append(*e, p...); len(*e) > 2*edgeSize {
-		*e = append((*e)[:2], (*e)[len(*e)-edgeSize:]...)
+		*e = append((*e)[:2], (*e)[(len(*e)-edgeSize)&^1:]...)
 	}
 	return len(p), nil
 }

@@ -1,11 +1,9 @@
 package rest
 
 import (
-	"net/http"
 	"slices"
 
 	"github.com/vonk/vonk/backend/ui/status"
-	"github.com/vonk/vonk/executor/task"
 )
 
 type executorSummary struct {
@@ -58,50 +56,4 @@ func listExecutors(_ *request, store *status.Store) []executorSummary {
 
 func listActiveExecutors(q *request, store *status.Store) []executorSummary {
 	return slices.DeleteFunc(listExecutors(q, store), func(e executorSummary) bool { return !e.IsActive })
-}
-
-type rddInfo struct {
-	ID                  task.RDDID         `json:"id"`
-	Name                string             `json:"name"`
-	NumPartitions       int                `json:"numPartitions"`
-	NumCachedPartitions int                `json:"numCachedPartitions"`
-	StorageLevel        string             `json:"storageLevel"`
-	MemoryUsed          int64              `json:"memoryUsed"`
-	DiskUsed            int64              `json:"diskUsed"`
-	DataDistribution    []dataDistribution `json:"dataDistribution"`
-}
-
-type dataDistribution struct {
-	Address    string `json:"address"`
-	MemoryUsed int64  `json:"memoryUsed"`
-	DiskUsed   int64  `json:"diskUsed"`
-}
-
-var storageLevels = map[task.Storage]string{
-	{Memory: true}:             "Memory Deserialized 1x Replicated",
-	{Memory: true, Disk: true}: "Disk Memory Deserialized 1x Replicated",
-	{Disk: true}:               "Disk Serialized 1x Replicated",
-}
-
-func newRDDInfo(d status.Dataset) rddInfo {
-	return rddInfo{
-		ID: d.ID, Name: d.Name, NumPartitions: d.Partitions, NumCachedPartitions: d.Cached.Partitions, StorageLevel: storageLevels[d.Storage],
-		MemoryUsed: d.Cached.Memory, DiskUsed: d.Cached.Disk,
-		DataDistribution: each(d.Holders, func(h status.Holder) dataDistribution { return dataDistribution{h.Host, h.Memory, h.Disk} }),
-	}
-}
-
-func listRDDs(_ *request, store *status.Store) []rddInfo {
-	return slices.DeleteFunc(each(store.Datasets(), newRDDInfo), func(r rddInfo) bool { return r.NumCachedPartitions == 0 })
-}
-
-func oneRDD(q *request, store *status.Store) rddInfo {
-	id := task.RDDID(q.id("rdd"))
-	for _, d := range store.Datasets() {
-		if d.ID == id {
-			return newRDDInfo(d)
-		}
-	}
-	q.refuse(http.StatusNotFound, "no rdd found w/ id %d", id)
-	return rddInfo{}
 }

@@ -32,13 +32,14 @@ type jobData struct {
 
 var jobStatuses = map[status.State]string{status.Running: "RUNNING", status.Succeeded: "SUCCEEDED", status.Failed: "FAILED"}
 
+// newJobData counts as skipped what a failure kept from running, as Spark does.
 func newJobData(j status.Job) jobData {
 	return jobData{
 		JobID: j.ID, Name: j.Name, SubmissionTime: date(j.Start), CompletionTime: date(j.End), JobGroup: j.Group, Status: jobStatuses[j.State],
 		StageIDs: append([]task.StageID{}, j.Stages...),
-		NumTasks: j.Partitions + j.SkippedPartitions, NumSkippedTasks: j.SkippedPartitions, NumCompletedIndices: j.Done,
+		NumTasks: j.Partitions + j.SkippedPartitions, NumSkippedTasks: j.SkippedPartitions + j.NotRunPartitions, NumCompletedIndices: j.Done,
 		NumActiveTasks: j.Tasks.Running, NumCompletedTasks: j.Tasks.Succeeded, NumFailedTasks: j.Tasks.Failed, NumKilledTasks: j.Tasks.Killed,
-		NumActiveStages: j.StageCounts.Running, NumCompletedStages: j.StageCounts.Succeeded, NumSkippedStages: j.SkippedStages, NumFailedStages: j.StageCounts.Failed,
+		NumActiveStages: j.StageCounts.Running, NumCompletedStages: j.StageCounts.Succeeded, NumSkippedStages: j.SkippedStages + j.NotRunStages, NumFailedStages: j.StageCounts.Failed,
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/vonk/vonk/backend/ui/status"
 )
 
-// ErrUnknown is a Source's error for an id that it does not have.
+// ErrUnknown is within a Source's error for an id that it does not have.
 var ErrUnknown = errors.New("unknown app")
 
 // Source has the applications to show.
@@ -35,8 +35,8 @@ func (o only) Applications() ([]status.Application, error) {
 }
 
 func (o only) Store(id string) (*status.Store, error) {
-	if id != o.store.Application().ID {
-		return nil, ErrUnknown
+	if own := o.store.Application().ID; id != own {
+		return nil, fmt.Errorf("%w: %s; this driver's id is %s", ErrUnknown, id, own)
 	}
 	return o.store, nil
 }
@@ -44,6 +44,9 @@ func (o only) Store(id string) (*status.Store, error) {
 // Mount adds the routes under /api/v1/.
 func Mount(routes *http.ServeMux, source Source) {
 	const root = "/api/v1/applications"
+	routes.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "there is no such route; under "+root+"/ID there are jobs, stages, executors, allexecutors, storage/rdd and environment", http.StatusNotFound)
+	})
 	for _, slash := range []string{"", "/{$}"} {
 		routes.Handle(root+slash, answer(source, listApplications))
 		routes.Handle(root+"/{app}"+slash, answer(source, oneApplication))
@@ -84,7 +87,7 @@ func about[R any](source Source, f func(*request, *status.Store) R) http.Handler
 	return answer(source, func(q *request, source Source) (reply R) {
 		switch store, err := source.Store(q.PathValue("app")); {
 		case errors.Is(err, ErrUnknown):
-			q.refuse(http.StatusNotFound, "unknown app: %s", q.PathValue("app"))
+			q.refuse(http.StatusNotFound, "%v", err)
 		case err != nil:
 			q.refuse(http.StatusInternalServerError, "%v", err)
 		default:

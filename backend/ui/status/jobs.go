@@ -25,6 +25,8 @@ type Job struct {
 	Partitions, Done, SkippedPartitions int
 	Metrics                             task.Metrics
 	Warnings                            []Warning
+	// These count what it never reached, because it failed first.
+	NotRunStages, NotRunPartitions int
 }
 
 // job is a Job without its sums.
@@ -62,6 +64,10 @@ func (s *Store) viewJob(j *job) Job {
 			v.SkippedStages++
 			v.SkippedPartitions += st.Partitions
 			continue
+		}
+		if st.state == NotRun {
+			v.NotRunStages++
+			v.NotRunPartitions += st.Partitions
 		}
 		v.StageCounts.add(st.state, 1)
 		v.Partitions += st.Partitions

@@ -74,6 +74,20 @@ func (s *Store) Datasets() (datasets []Dataset) {
 	return datasets
 }
 
+// Copies returns who holds each cached partition of a dataset, by executor id.
+func (s *Store) Copies(id task.RDDID) map[int][]Holder {
+	defer s.read()()
+	holders := map[int][]Holder{}
+	if d := s.datasets[id]; d != nil {
+		for _, executor := range slices.Sorted(maps.Keys(d.copies)) {
+			for partition, stored := range d.copies[executor] {
+				holders[partition] = append(holders[partition], Holder{executor, s.executor(executor).Host, stored})
+			}
+		}
+	}
+	return holders
+}
+
 // dataset makes up a name, for one that was persisted after its job began.
 func (s *Store) dataset(id task.RDDID) *dataset {
 	if s.datasets[id] == nil {
