@@ -151,7 +151,7 @@ func (app *application) newBackend(d standalone.ApplicationDescription) (_ backe
 		return standalone.NewLocalCluster(m.Workers, m.Cores, m.Memory, d), nil
 	}
 	if m.Kind == settings.Kubernetes {
-		b, err := pods.NewBackend(d, s.Pods)
+		b, err := pods.NewBackend(d, s.Pods, app.log)
 		if err != nil {
 			return nil, settings.Invalid(err)
 		}

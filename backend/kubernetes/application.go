@@ -113,7 +113,7 @@ func (a *application) onConnected(ctx actors.Context, m connected) {
 		a.end()
 	default:
 		a.cluster = m.cluster
-		ctx.SendTagged(a.backend, a.question, pods.Prepared{})
+		ctx.SendTagged(a.backend, a.question, pods.Prepared{Selector: selector(a.id)})
 	}
 }
 

@@ -45,7 +45,7 @@ func (c *apiCluster) on(r *rest.Request, resource string) *rest.Request {
 }
 
 func (c *apiCluster) ownPods(r *rest.Request, options metav1.ListOptions) *rest.Request {
-	options.LabelSelector = appLabel + "=" + c.app
+	options.LabelSelector = selector(c.app)
 	return c.on(r, "pods").VersionedParams(&options, c.parameters)
 }
 
@@ -159,7 +159,7 @@ func (c *apiCluster) clear(ctx context.Context) error {
 		c.ownPods(c.client.Delete(), metav1.ListOptions{}).Do(ctx).Error(),
 		ignoreAbsence(c.on(c.client.Delete(), "secrets").Name(c.app).Do(ctx).Error()))
 	if err != nil {
-		return fmt.Errorf("pods or a Secret may be left; run kubectl delete pods,secrets -n %s -l %s=%s, because this failed: %w", c.namespace, appLabel, c.app, err)
+		return fmt.Errorf("pods or a Secret may be left; run kubectl delete pods,secrets -n %s -l %s, because this failed: %w", c.namespace, selector(c.app), err)
 	}
 	return nil
 }

@@ -101,7 +101,8 @@ func (c *apiCluster) rehearse(ctx context.Context, app standalone.ApplicationDes
 		func() error { return dryRun(c.ownPods(c.client.Delete(), metav1.ListOptions{})) },
 		func() error { return c.ownPods(c.client.Get(), metav1.ListOptions{}).Do(ctx).Error() },
 		func() error {
-			watch, err := c.ownPods(c.client.Get(), metav1.ListOptions{Watch: true}).Watch(ctx)
+			// With no version, the server may take seconds to see that its cache is fresh.
+			watch, err := c.ownPods(c.client.Get(), metav1.ListOptions{Watch: true, ResourceVersion: "0"}).Watch(ctx)
 			if err == nil {
 				watch.Stop()
 			}

@@ -29,6 +29,8 @@ const (
 	nonRootUser = 65532
 )
 
+func selector(app string) string { return appLabel + "=" + app }
+
 // completePod makes a template into what an application's pods have in common.
 func completePod(pod *corev1.Pod, app, namespace string, request pods.Prepare) error {
 	s, spec := request.Settings, &pod.Spec

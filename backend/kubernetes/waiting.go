@@ -39,7 +39,7 @@ func (a *application) explain(ctx actors.Context, reason string) {
 // that cannot be mounted.
 func (a *application) onPodSlow(ctx actors.Context, m podSlow) {
 	if e := a.find(m.executor); e != nil && !e.running() && !a.said[e.status] {
-		a.explain(ctx, fmt.Sprintf("a pod is still %s after %v; kubectl describe pods -l %s=%s says why", cmp.Or(e.status, "Pending"), slowAfter, appLabel, a.id))
+		a.explain(ctx, fmt.Sprintf("a pod is still %s after %v; kubectl describe pods -l %s says why", cmp.Or(e.status, "Pending"), slowAfter, selector(a.id)))
 	}
 }
 

@@ -5,11 +5,14 @@ package kubernetes_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -99,6 +102,38 @@ func TestALostPodIsReplacedAndItsWorkRecovered(t *testing.T) {
 	}
 }
 
+func TestOutputIsSavedOnceThoughAPodIsDeleted(t *testing.T) {
+	out := filepath.Join(sharedFolder(), "out")
+	d := newNamespace(t).vonk("submit", probe, "-ballast", "-gates", "GATES", "save", corpus, out)
+	must(call("DELETE", pathOf(d.midReduce()[0]), ""))
+	d.until("the loss", func() bool { return len(d.reasons("ExecutorRemoved")) > 0 })
+	d.open("reduce")
+	d.exits(0)
+	var lines []string
+	for _, part := range must(filepath.Glob(filepath.Join(out, "part-*"))) {
+		lines = slices.AppendSeq(lines, strings.Lines(string(must(os.ReadFile(part)))))
+	}
+	if slices.Sort(lines); strings.Join(lines, "") != wordCounts(" ") {
+		t.Errorf("it saved %q", lines)
+	}
+}
+
+func TestWhatATaskPrintsIsInItsPodsLogAndOnTheDriversPages(t *testing.T) {
+	const printed = "printed by a task"
+	address := freeAddress()
+	_, port, _ := strings.Cut(address, ":")
+	d := newNamespace(t).vonk("submit", "--conf=executor.instances=1", "--conf=ui.port="+port, probe, "-linger", "-gates", "GATES", "-greeting", "hello", "greet")
+	d.waitsAt("end", 1)
+	d.until("the pod's log", func() bool { return strings.Contains(containerOf(d.executors()[0]).stderr(), printed) })
+	d.until("the page", func() bool {
+		page := must(http.Get("http://" + address + "/executors/0/log"))
+		defer page.Body.Close()
+		return strings.Contains(string(must(io.ReadAll(page.Body))), printed)
+	})
+	d.open("end")
+	d.prints("hello\n")
+}
+
 func TestExecutorsGrowWithTheBacklogAndShrinkWhenIdle(t *testing.T) {
 	var flags []string
 	for _, setting := range []string{"enabled=true", "minExecutors=1", "maxExecutors=3", "schedulerBacklogTimeout=100ms", "executorIdleTimeout=1s", "shuffleTracking.timeout=1s"} {
@@ -135,6 +170,20 @@ func TestNothingIsLeftOfADriverThatIsKilled(t *testing.T) {
 			return len(command) == 0
 		})
 	}
+}
+
+func TestAJobOutlastsItsMasterAndSaysWhatIsLeft(t *testing.T) {
+	d := newNamespace(t).gatedCount()
+	d.waitsAt("map", 2)
+	check(syscall.Kill(family(d.cmd.Process.Pid)[1], syscall.SIGKILL))
+	d.open("map", "reduce", "end")
+	d.warns("kubectl delete pods,secrets -l vonk-app=" + d.secrets()[0].Name)
+	if d.eventually("the driver's end", d.hasEnded); d.stdout() != wordCounts(" ") {
+		t.Errorf("the driver printed:\n%s", d.stdout())
+	}
+	d.eventually("the executors' end", func() bool {
+		return !slices.ContainsFunc(d.executors(), func(p corev1.Pod) bool { return p.Status.Phase == corev1.PodRunning })
+	})
 }
 
 func TestAJobOutlastsAnOutageAndWatchesThatExpire(t *testing.T) {

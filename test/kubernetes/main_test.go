@@ -33,6 +33,7 @@ var root, vonk, probe, corpus string
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more of them than there are cores may run at once.
 	check(flag.Set("test.parallel", "4"))
+	syscall.Umask(0) // pods write, as another user, in folders that drivers make
 	root = must(os.MkdirTemp("", "vonk-kubernetes-test-"))
 	defer os.RemoveAll(root)
 	check(os.Chmod(root, 0o755))

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/standalone"
 	"github.com/vonk/vonk/executor/blocks"
@@ -32,16 +34,19 @@ type Backend struct {
 	standalone standalone.Backend
 	settings   Settings
 	secret     string
-	master     *rpcenv.Client
+	log        zerolog.Logger
+	// master and selector are set by Start, as far as that gets.
+	master   *rpcenv.Client
+	selector string
 }
 
 // NewBackend fails in a process that the vonk command has not given a master.
-func NewBackend(app standalone.ApplicationDescription, settings Settings) (*Backend, error) {
+func NewBackend(app standalone.ApplicationDescription, settings Settings, log zerolog.Logger) (*Backend, error) {
 	secret, address, found := strings.Cut(os.Getenv(MasterVariable), "@")
 	if !found {
 		return nil, fmt.Errorf("a program cannot talk to Kubernetes by itself: start it with vonk submit --master %s%s", Scheme, settings.Server)
 	}
-	return &Backend{standalone: standalone.Backend{Masters: []string{address}, Application: app}, settings: settings, secret: secret}, nil
+	return &Backend{standalone: standalone.Backend{Masters: []string{address}, Application: app}, settings: settings, secret: secret, log: log}, nil
 }
 
 // Configure implements backend.SchedulerBackend.
@@ -61,6 +66,7 @@ func (b *Backend) Start(ctx context.Context, d *backend.Driver) (err error) {
 	} else if reply.Error != "" {
 		return errors.New(reply.Error)
 	}
+	b.selector = reply.Selector
 	return b.standalone.Start(ctx, d)
 }
 
@@ -68,8 +74,12 @@ func (b *Backend) Start(ctx context.Context, d *backend.Driver) (err error) {
 // a container, the master ends with the driver.
 func (b *Backend) Stop(ctx context.Context) error {
 	err := b.standalone.Stop(ctx)
-	if b.master != nil {
-		_, _ = rpcenv.Ask[Released](ctx, b.master, Release{}, answerWithin) // the master reports what it cannot delete
+	if b.selector == "" {
+		return err
+	}
+	// A master that answers has itself reported what it could not delete.
+	if _, lost := rpcenv.Ask[Released](ctx, b.master, Release{}, answerWithin); lost != nil {
+		b.log.Warn().Msgf("pods or a Secret may be left; run kubectl delete pods,secrets -l %s in their namespace, because the process that keeps them did not answer: %v", b.selector, lost)
 	}
 	return err
 }

@@ -12,8 +12,9 @@ type (
 		Application standalone.ApplicationDescription `json:"-"`
 		Settings    Settings                          `json:"-"`
 	}
-	// Prepared has an Error if the application could never get a pod.
-	Prepared struct{ Error string }
+	// Prepared has the label Selector of all that will be created, or an Error if the
+	// application could never get a pod.
+	Prepared struct{ Selector, Error string }
 	// Release has the master delete what it has created. So does the end of the link.
 	Release struct{}
 	// Released says that it has done so, or given up.
