@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -23,11 +24,19 @@ import (
 // monitor is the event log and the pages' store, as far as they are wanted.
 type monitor struct {
 	listeners []func(actors.Event)
-	// system is nil until the driver has one. Its clock is virtual in a simulation.
+	// system is nil until the driver has one.
 	system *actors.System
+	// latest is the time of a simulation's latest event. It stands for the present there,
+	// since stopping runs the clock on through time-outs that nobody waits for.
+	latest atomic.Pointer[time.Time]
 }
 
-func (m *monitor) now() time.Time { return m.system.Now() }
+func (m *monitor) now() time.Time {
+	if latest := m.latest.Load(); latest != nil {
+		return *latest
+	}
+	return m.system.Now()
+}
 
 // announce adds an event that only people care about, and so no fault can hang on.
 func (m *monitor) announce(event any) {
@@ -80,7 +89,9 @@ func (app *application) addMonitor(config *backend.Config) error {
 		store = status.New(retained)
 		m.listeners = append(m.listeners, store.Listen)
 	}
-	config.Listeners = append(config.Listeners, m.listeners...)
+	if config.Listeners = append(config.Listeners, m.listeners...); s.Master.Kind == settings.Sim {
+		config.Listeners = append(config.Listeners, func(e actors.Event) { m.latest.Store(&e.Time) })
+	}
 	prepare := config.Prepare
 	config.Prepare = func(ctx context.Context, d *backend.Driver) error {
 		m.system = d.Env.System()

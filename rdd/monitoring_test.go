@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/vonk/vonk/backend/ui/status"
 	"github.com/vonk/vonk/rdd"
@@ -63,8 +64,8 @@ func TestTheEventLogHasWhatTasksReadShuffledSpilledAndWrote(t *testing.T) {
 		if m.InputBytes < lines*width || m.InputBytes > lines*width*3/2 || m.ShuffleWriteBytes < lines*width || m.ShuffleWriteBytes > lines*width*101/100 {
 			t.Errorf("%s read %d bytes and shuffled %d", app.Master, m.InputBytes, m.ShuffleWriteBytes)
 		}
-		if !app.Ended || filepath.Base(path) != app.ID+".jsonl" || m.RunTime <= 0 || m.SpillBytes <= 0 || m.PeakMemory <= 0 || (m.FetchWait > 0) != (app.Master != local) {
-			t.Errorf("%s on %s: ended %t with %+v", app.ID, app.Master, app.Ended, m)
+		if !app.Ended || app.Master == sim && app.Duration > time.Second || filepath.Base(path) != app.ID+".jsonl" || m.RunTime <= 0 || m.SpillBytes <= 0 || m.PeakMemory <= 0 || (m.FetchWait > 0) != (app.Master != local) {
+			t.Errorf("%s on %s: ended %t after %v with %+v", app.ID, app.Master, app.Ended, app.Duration, m)
 		}
 	}
 }

@@ -21,7 +21,9 @@ type executorRow struct {
 	status.Executor
 	State string
 	// Busy is the percentage of its slots' time that went on tasks which have ended.
-	Busy  int
+	Busy int
+	// InUse is at most Slots: a task's end can be announced after the next one's start.
+	InUse int
 	Links []layout.Link
 }
 
@@ -44,7 +46,7 @@ func executorsBody(v *visit) (any, error) {
 	}
 	for _, x := range arrange(p.table, executors, executorKeys) {
 		busy := min(share(x.Metrics.RunTime, x.Duration*time.Duration(x.Slots)), 100)
-		p.Rows = append(p.Rows, executorRow{x, v.stateOf(x), busy, v.linksOf(x)})
+		p.Rows = append(p.Rows, executorRow{x, v.stateOf(x), busy, min(x.Tasks.Running, x.Slots), v.linksOf(x)})
 	}
 	return p, nil
 }

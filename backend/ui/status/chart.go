@@ -25,7 +25,7 @@ func (s *Store) Chart(wanted func(task.StageAttempt) bool) (c timeline.Chart, or
 		from := span.Start.Sub(origin)
 		return timeline.Span{From: from, To: from + span.at(s.now).Duration}
 	}
-	tasks := map[task.ExecutorID][]timeline.Task{}
+	tasks := roomByExecutor(attempts)
 	for _, a := range attempts {
 		span := shift(a.Span)
 		c.Stages = append(c.Stages, timeline.Stage{Span: span, ID: a.ID, Name: a.stage.Name, Error: timeline.Clip(a.Error, 200), Running: a.State == Running})
@@ -53,6 +53,19 @@ func (s *Store) Chart(wanted func(task.StageAttempt) bool) (c timeline.Chart, or
 	}
 	c.Faults = s.marks(origin, c.Whole.To)
 	return c, origin
+}
+
+func roomByExecutor(attempts []*attempt) map[task.ExecutorID][]timeline.Task {
+	counts, room := map[task.ExecutorID]int{}, map[task.ExecutorID][]timeline.Task{}
+	for _, a := range attempts {
+		for i := range a.tasks {
+			counts[a.tasks[i].executor]++
+		}
+	}
+	for id, n := range counts {
+		room[id] = make([]timeline.Task, 0, n)
+	}
+	return room
 }
 
 // redone has the latest task of each partition that ran again.

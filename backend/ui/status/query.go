@@ -67,7 +67,7 @@ func (s *Store) Tasks(set task.StageAttempt, q Query) (page []Task, total int) {
 	if q.Descending {
 		sign = -1
 	}
-	var order []entry
+	order := make([]entry, 0, len(a.tasks))
 	for i := range a.tasks {
 		if r := &a.tasks[i]; q.State == "" || r.state() == q.State {
 			order = append(order, entry{sign * key(r), i})

@@ -23,7 +23,7 @@ func stack[T any](items []T, most int, span func(T) Span) (rows [][]T) {
 		s := span(item)
 		row := slices.IndexFunc(busy, func(until time.Duration) bool { return until <= s.From })
 		if row < 0 && len(rows) < most {
-			row, rows, busy = len(rows), append(rows, nil), append(busy, 0)
+			row, rows, busy = len(rows), append(rows, make([]T, 0, len(items)/most*9/8)), append(busy, 0)
 		} else if row < 0 {
 			row = slices.Index(busy, slices.Min(busy))
 		}
