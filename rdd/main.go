@@ -58,12 +58,16 @@ func Main(run func(ctx context.Context, sc *Context) error) {
 	os.Exit(1)
 }
 
-// Run calls Init, makes a Context, calls run and stops the Context. SIGINT and
+// Run calls Init, makes a Context, calls run and stops the Context. SIGINT, SIGHUP and
 // SIGTERM cancel run's ctx, and a second signal ends the process at once.
 // On local[N] it also sets the garbage collector's limit from executor.memory.
 func Run(run func(ctx context.Context, sc *Context) error, opts ...Option) (err error) {
 	Init()
-	ctx, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stopListening := signal.NotifyContext(context.Background(), signals...)
 	defer stopListening()
 	context.AfterFunc(ctx, stopListening)
 	sc, err := newContext(ctx, opts)

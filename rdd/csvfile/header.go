@@ -3,6 +3,7 @@ package csvfile
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -66,18 +67,21 @@ func shapeOf(rows []row) shape {
 	return s
 }
 
-// compare puts first the separator that makes the more regular table. A tab is seldom
-// there by chance.
+// compare puts first the separator that leaves the fewest rows out of its table. Counting
+// those within it would favour one that takes the lines of a quoted cell for rows. A tab is
+// seldom there by chance.
 func (s shape) compare(other shape) int {
 	rank := func(s shape) []int {
-		first, isTab := s.rows[0], 0
-		if first.syntax.Separator == '\t' && s.count > 0 {
-			isTab = 1
+		first, fit, isTab := s.rows[0], math.MinInt, 0
+		if s.count > 0 {
+			if fit = s.count - len(s.rows); first.syntax.Separator == '\t' {
+				isTab = 1
+			}
 		}
 		if first.Flaw != syntax.Sound {
-			return []int{s.count, isTab, 0}
+			return []int{fit, isTab, 0}
 		}
-		return []int{s.count, isTab, max(len(first.Cells), min(s.count, 1)*s.width)}
+		return []int{fit, isTab, max(len(first.Cells), min(s.count, 1)*s.width)}
 	}
 	return slices.Compare(rank(other), rank(s))
 }
@@ -162,12 +166,24 @@ func (s shape) header() (row, *headError) {
 		}
 		return s.rows[max(named, 0)], nil
 	}
-	for j := i - 1; j >= 0 && !s.rows[j+1].belowBlank; j-- {
-		if r := s.rows[j]; !r.isTitle(used) {
-			return row{}, &headError{r.start, errTitleOrHeader}
-		}
+	if !s.hasTitle(i, used) {
+		return row{}, &headError{s.rows[0].start, errTitleOrHeader}
 	}
 	return s.rows[i], nil
+}
+
+// hasTitle reports whether the rows above one can be dropped. None may look like a row of
+// the table, and a lone blank row or the numbers below must show where that starts.
+func (s shape) hasTitle(header, columns int) bool {
+	apart := false
+	for j, r := range slices.Backward(s.rows[:header]) {
+		apart = apart || s.rows[j+1].belowBlank
+		if !r.isTitle(columns) && (!apart || len(r.Cells) == s.width) {
+			return false
+		}
+	}
+	first, below := s.rows[header], s.rows[header+1:]
+	return first.belowBlank && (len(below) == 0 || !below[0].belowBlank) || !first.hasNumber() && slices.ContainsFunc(below, row.hasNumber)
 }
 
 // isTitle is for a row right above a table of so many columns. One word may instead be

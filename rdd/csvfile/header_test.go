@@ -35,19 +35,20 @@ func TestFilesAsPeopleSaveThemGiveTheCleanRowsWithoutAStruct(t *testing.T) {
 
 func TestTheHeaderIsFoundByTheShapeOfTheRows(t *testing.T) {
 	for text, want := range map[string][]format.Column{
-		"a;b\n1,5;2,5\n3,5;4,5\n":      named("a", "b"),
-		"a,b\n1,x|y|z\n2,x|y|z\n":      named("a", "b"),
-		"a, or b\tc\nx, y\tz\n":        named("a, or b", "c"),
-		"note\nx;y\nz\nw\n":            named("note"),
-		"ids\n1|2\n3|4\n":              named("ids"),
-		",a,b\n0,x,y\n":                named("_c0", "a", "b"),
-		"a,,c\n1,2,3\n":                named("a", "_c1", "c"),
-		"a,b,\n1,2,3\n":                named("a", "b", "_c2"),
-		"a,b\n1,2,3\n4,5,6\n":          named("a", "b"),
-		"a,b,c\nx,y\nz,w\n":            named("a", "b", "c"),
-		"a;b;c\nx\ny\nz\n":             named("a", "b", "c"),
-		"id,ID,id,id_2\n":              named("id", "ID", "id_3", "id_2"),
-		"Towns\n\nname,2023\nOslo,5\n": named("name", "2023"),
+		"a;b\n1,5;2,5\n3,5;4,5\n":       named("a", "b"),
+		"a,b\n1,x|y|z\n2,x|y|z\n":       named("a", "b"),
+		"a, or b\tc\nx, y\tz\n":         named("a, or b", "c"),
+		"id,sql\n1,\"a;\nb;\nc;\nd\"\n": named("id", "sql"),
+		"note\nx;y\nz\nw\n":             named("note"),
+		"ids\n1|2\n3|4\n":               named("ids"),
+		",a,b\n0,x,y\n":                 named("_c0", "a", "b"),
+		"a,,c\n1,2,3\n":                 named("a", "_c1", "c"),
+		"a,b,\n1,2,3\n":                 named("a", "b", "_c2"),
+		"a,b\n1,2,3\n4,5,6\n":           named("a", "b"),
+		"a,b,c\nx,y\nz,w\n":             named("a", "b", "c"),
+		"a;b;c\nx\ny\nz\n":              named("a", "b", "c"),
+		"id,ID,id,id_2\n":               named("id", "ID", "id_3", "id_2"),
+		"Towns\n\nname,2023\nOslo,5\n":  named("name", "2023"),
 	} {
 		reads(t, text, csvfile.Header{}, want)
 	}
@@ -55,16 +56,24 @@ func TestTheHeaderIsFoundByTheShapeOfTheRows(t *testing.T) {
 	reads(t, "a,b\nc,d\n", csvfile.Header{HeaderLine: 2}, named("c", "d"))
 
 	for text, want := range map[string]string{
-		"a,b;c\nx,y;z\n":   "separator may be ',' or ';'",
-		"a,,c\nx,y,z\n":    "HeaderLine",
-		"Towns\nname,2023\nOslo,5\n": "HeaderLine",
-		"Towns,\nname,2023\nOslo,5\n": "HeaderLine",
-		"tags\nx|y\nz|w\n": "HeaderLine",
-		"\"a,b\n1,2\n":     "never closed",
+		"a,b;c\nx,y;z\n":                          "separator may be ',' or ';'",
+		"a,,c\nx,y,z\n":                           "HeaderLine",
+		"Towns\nname,2023\nOslo,5\n":              "HeaderLine",
+		"Towns,\nname,2023\nOslo,5\n":             "HeaderLine",
+		"id,,name\n1,,bo\n\n3,x,jo\n4,y,su\n":     "HeaderLine",
+		"name,\r\r\nbo,li\r\r\nal,ng\r\r\n":       "HeaderLine",
+		"name,\nbo,li\nal,ng\n":                   "HeaderLine",
+		"Film genres\nAction|Comedy\nDrama|War\n": "HeaderLine",
+		"tags\nx|y\nz|w\n":                        "HeaderLine",
+		"\"a,b\n1,2\n":                            "never closed",
 	} {
 		_, err := read(t, text, csvfile.Header{})
 		mentions(t, err, "in.csv:1", want)
 	}
+}
+
+func TestLinesWithinQuotesDoNotChooseTheSeparatorOfAFileWithoutAHeader(t *testing.T) {
+	reads(t, "1,\"a;\nb;\nc;\nd\"\n", csvfile.Reader[format.Row]{NoHeader: true, Columns: named("id", "sql")}, texts("1", "a;\nb;\nc;\nd"))
 }
 
 func TestRowsAreMatchedByNameAndLoseNothing(t *testing.T) {

@@ -147,12 +147,13 @@ func list(names []string) string {
 	return strings.Join(shown, ", ")
 }
 
-// headless takes the separator that gives most rows a cell for each target.
+// headless takes the separator that leaves the fewest rows without a cell for each target.
 func (q search) headless(h head, syntaxes []*syntax.Syntax, start int) *table {
-	best, most := syntaxes[0], 0
+	best, fewest := syntaxes[0], sampleRows
 	for _, s := range syntaxes {
-		if n := countWidth(h.sample(s, start), len(q.targets)); n > most && len(q.targets) > 1 {
-			best, most = s, n
+		rows := h.sample(s, start)
+		if n := countWidth(rows, len(q.targets)); n > 0 && len(rows)-n < fewest && len(q.targets) > 1 {
+			best, fewest = s, len(rows)-n
 		}
 	}
 	n := len(q.targets)

@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -74,9 +75,9 @@ func (b bucket) Find(ctx context.Context, p store.Path) (files []store.File, _ e
 			return nil, statErr
 		}
 	}
-	exists := false
+	exists, marks := false, store.Marks{}
 	for f, err := range b.list(ctx, p.Join("")) {
-		if err != nil {
+		if err = cmp.Or(err, marks.See(f.Path)); err != nil {
 			return nil, err
 		}
 		if exists = true; !isMarker(f) && !store.Hidden(f.Path.Within(p), "") {

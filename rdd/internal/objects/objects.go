@@ -77,7 +77,7 @@ func open(ctx context.Context, p store.Path) (store.Store, error) {
 
 // withoutOptions is for drivers that repeat the URL, which may hold a mistaken secret.
 func withoutOptions(err error) error {
-	return errors.New(regexp.MustCompile(`\?[a-zA-Z]\w*=\S*[^\s:]`).ReplaceAllString(err.Error(), ""))
+	return errors.New(regexp.MustCompile(`\?[a-zA-Z][\w-]*=\S*[^\s:]`).ReplaceAllString(err.Error(), ""))
 }
 
 // watched is a context for requests, which ends when one of them takes too long.

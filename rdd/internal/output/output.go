@@ -4,10 +4,11 @@
 // under _temporary. The driver takes the attempt that it accepted for each partition,
 // moves those into place, and then writes _SUCCESS. So no two attempts ever compete
 // for a file. What is overwritten moves into the staging folder first, and back if
-// publishing fails.
+// publishing fails. Meanwhile a mark keeps other jobs from reading or writing the folder.
 package output
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,15 +20,11 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-const (
-	temporary = "_temporary"
-	success   = "_SUCCESS"
-	// started is in the staging folder for as long as that takes parts.
-	started = "_started"
-)
+// started is in the staging folder for as long as that takes parts.
+const started = "_started"
 
 // ErrNotShared is in the error when driver and executor see different folders.
-var ErrNotShared = errors.New("the driver and all executors must share the output folder, at the same path")
+var ErrNotShared = errors.New("the driver and all executors must share the output folder, at the same path, and no other job may replace it meanwhile")
 
 // Options describes an output.
 type Options struct {
@@ -61,6 +58,8 @@ func Check(ctx context.Context, o Options) error {
 		return err
 	case path.Bucket != "" && path.Name == "":
 		return fmt.Errorf("output %s is a whole bucket: name a folder in it", path)
+	case path.Bucket != "" && !fs.ValidPath(path.Name):
+		return fmt.Errorf("output %s has a name that is empty, . or .., which servers treat differently", path)
 	case path.Bucket != "":
 		_, err = (&Folder{options: o}).claim(ctx, path) // which makes nothing in a bucket
 		return err
@@ -96,7 +95,7 @@ func (f *Folder) claim(ctx context.Context, path store.Path) (unclaim func(), er
 	}
 	switch {
 	case errors.Is(err, fs.ErrExist) && f.options.Overwrite:
-		return func() {}, nil
+		return func() {}, f.checkNotPublishing(ctx, path)
 	case errors.Is(err, fs.ErrExist):
 		return nil, exists(f.options.Path)
 	case err != nil:
@@ -105,13 +104,21 @@ func (f *Folder) claim(ctx context.Context, path store.Path) (unclaim func(), er
 	return unclaim, nil
 }
 
+func (f *Folder) checkNotPublishing(ctx context.Context, path store.Path) error {
+	mark := path.Join(store.Unfinished)
+	if _, err := f.store.Stat(ctx, mark); !errors.Is(err, fs.ErrNotExist) {
+		return cmp.Or(err, store.UnfinishedError(mark))
+	}
+	return nil
+}
+
 // Create begins an output. Follow it with Publish or Discard.
 func Create(ctx context.Context, o Options) (*Folder, error) {
 	path, err := o.Path.Absolute()
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{options: o, Staging: path.Join(temporary).Join(rand.Text()[:12])}
+	f := &Folder{options: o, Staging: path.Join(store.Temporary).Join(rand.Text()[:12])}
 	if f.unclaim, err = f.claim(ctx, path); err != nil {
 		return nil, err
 	}
@@ -141,7 +148,7 @@ func (f *Folder) Discard(ctx context.Context) error {
 	if err := f.removeTemporary(ctx, f.Staging); err != nil {
 		return err
 	}
-	_ = f.store.Remove(ctx, f.options.Path.Join(temporary)) // stays if another job is using it
+	_ = f.store.Remove(ctx, f.options.Path.Join(store.Temporary)) // stays if another job is using it
 	return nil
 }
 

@@ -17,14 +17,37 @@ const replaced = "replaced"
 // Publish takes one part for each partition, in order. If it fails, the folder is as
 // it was before Create, or the error says where its contents are.
 func (f *Folder) Publish(ctx context.Context, parts []Part) error {
+	if err := f.checkNotPublishing(ctx, f.options.Path); err != nil {
+		return errors.Join(err, f.Discard(ctx))
+	}
+	mark := f.options.Path.Join(store.Unfinished)
+	err := f.mark(ctx, mark)
+	if errors.Is(err, fs.ErrExist) {
+		return errors.Join(store.UnfinishedError(mark), f.Discard(ctx))
+	} else if err == nil {
+		err = f.publish(ctx, parts)
+	}
+	if errors.Is(err, errHalfway) {
+		return err
+	}
+	unmarked := f.store.Remove(context.WithoutCancel(ctx), mark)
+	if err != nil {
+		return errors.Join(err, unmarked, f.Discard(ctx))
+	}
+	return unmarked
+}
+
+var errHalfway = errors.New("the folder is left half-published")
+
+func (f *Folder) publish(ctx context.Context, parts []Part) error {
 	path := f.options.Path
 	staged, err := f.staged(ctx, parts)
-	var old []store.File
-	if err == nil {
-		old, err = f.old(ctx)
-	}
 	if err != nil {
-		return errors.Join(err, f.Discard(ctx))
+		return err
+	}
+	old, err := f.old(ctx)
+	if err != nil {
+		return err
 	}
 
 	var placed []store.Path
@@ -36,14 +59,14 @@ func (f *Folder) Publish(ctx context.Context, parts []Part) error {
 		err = store.Each(ctx, len(parts), func(ctx context.Context, i int) error { return f.store.Move(ctx, staged[i], placed[i]) })
 	}
 	if err == nil {
-		placed = append(placed, path.Join(success))
-		err = f.mark(ctx, path.Join(success))
+		placed = append(placed, path.Join(store.Success))
+		err = f.mark(ctx, path.Join(store.Success))
 	}
 	if ctx = context.WithoutCancel(ctx); err != nil {
 		return errors.Join(fmt.Errorf("publishing %s: %w", path, err), f.takeBack(ctx, placed, len(old) > 0))
 	}
-	if err := f.removeTemporary(ctx, path.Join(temporary)); err != nil {
-		return fmt.Errorf("%s is whole, but its %s folder remains: %w", path, temporary, err)
+	if err := f.removeTemporary(ctx, path.Join(store.Temporary)); err != nil {
+		return fmt.Errorf("%s is whole, but its %s folder remains: %w", path, store.Temporary, err)
 	}
 	return nil
 }
@@ -51,7 +74,9 @@ func (f *Folder) Publish(ctx context.Context, parts []Part) error {
 // staged returns the file of each part.
 func (f *Folder) staged(ctx context.Context, parts []Part) ([]store.File, error) {
 	all, err := f.store.Contents(ctx, f.Staging)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(all) == 0 {
+		return nil, fmt.Errorf("%s has been removed, as it is when another job replaces %s", f.Staging, f.options.Path)
+	} else if err != nil {
 		return nil, err
 	}
 	byPath := make(map[store.Path]store.File, len(all))
@@ -74,10 +99,10 @@ func (f *Folder) old(ctx context.Context) (old []store.File, err error) {
 	all, err := f.store.Contents(ctx, path)
 	for _, file := range all {
 		switch name, _, _ := strings.Cut(file.Path.Within(path), "/"); {
-		case name == temporary:
+		case name == store.Temporary, name == store.Unfinished:
 		case f.options.Overwrite:
 			old = append(old, file)
-		case name == success, strings.HasPrefix(name, "part-"): // another job was quicker
+		case name == store.Success, strings.HasPrefix(name, "part-"): // another job was quicker
 			return nil, exists(path)
 		}
 	}
@@ -99,7 +124,7 @@ func (f *Folder) setAside(ctx context.Context, old []store.File) error {
 // splitOffMarks lets _SUCCESS leave before the parts, and arrive after them.
 func splitOffMarks(files []store.File) (data, marks []store.File) {
 	for _, file := range files {
-		if strings.HasSuffix(file.Path.Name, "/"+success) {
+		if strings.HasSuffix(file.Path.Name, "/"+store.Success) {
 			marks = append(marks, file)
 		} else {
 			data = append(data, file)
@@ -123,7 +148,7 @@ func (f *Folder) move(ctx context.Context, from, to store.Path, batches ...[]sto
 func (f *Folder) takeBack(ctx context.Context, placed []store.Path, hadOld bool) error {
 	path, aside := f.options.Path, f.Staging.Join(replaced)
 	var err error
-	if last := len(placed) - 1; slices.Contains(placed, path.Join(success)) {
+	if last := len(placed) - 1; slices.Contains(placed, path.Join(store.Success)) {
 		err = f.store.Remove(ctx, placed[last])
 	}
 	if err == nil {
@@ -140,9 +165,9 @@ func (f *Folder) takeBack(ctx context.Context, placed []store.Path, hadOld bool)
 	}
 	switch {
 	case err != nil && hadOld:
-		return fmt.Errorf("what is missing of the old contents is in %s, and could not be moved back: %w", aside, err)
+		return fmt.Errorf("%w, and what is missing of the old contents is in %s: %w", errHalfway, aside, err)
 	case err != nil:
-		return err
+		return fmt.Errorf("%w: %w", errHalfway, err)
 	}
-	return f.Discard(ctx)
+	return nil
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
+	"path"
 	"strings"
 	"sync"
 	"testing"
@@ -67,7 +69,7 @@ func TestAFailureAtAnyStepOfOverwritingLeavesTheOldData(t *testing.T) {
 			fill(plain, folder, old)
 			s := &failing{Store: plain, lands: lands, look: func() {
 				seen := textsIn(plain, folder)
-				maps.DeleteFunc(seen, func(name, _ string) bool { return strings.HasPrefix(name, "_temporary/") })
+				maps.DeleteFunc(seen, func(name, _ string) bool { return strings.HasPrefix(name, "_temporary/") || name == "_UNFINISHED" })
 				if _, whole := seen["_SUCCESS"]; whole && !maps.Equal(seen, old) && !maps.Equal(seen, replacement) {
 					t.Errorf("a reader could see %v", seen)
 				}
@@ -77,7 +79,7 @@ func TestAFailureAtAnyStepOfOverwritingLeavesTheOldData(t *testing.T) {
 			if err == nil {
 				want = replacement
 			}
-			if got := textsIn(plain, folder); !maps.Equal(got, want) || (err == nil) != (nth > 7) {
+			if got := textsIn(plain, folder); !maps.Equal(got, want) || (err == nil) != (nth > 8) {
 				t.Fatalf("a failure of change %d gave %v, and left %v", nth, err, got)
 			} else if err == nil {
 				break
@@ -129,4 +131,58 @@ func textsIn(s store.Store, folder store.Path) map[string]string {
 		texts[f.Path.Within(folder)] = string(must(io.ReadAll(must(s.Open(context.Background(), f, 0)).From(0))))
 	}
 	return texts
+}
+
+// A driver that is killed leaves the folder as it is after some change.
+func TestAHalfPublishedFolderIsNeitherReadNorOverwritten(t *testing.T) {
+	folder := store.Path{Bucket: "mem://b", Name: rand.Text()}
+	plain := must(store.For(t.Context(), folder))
+	fill(plain, folder, map[string]string{"x": "old", "y": "older"})
+	var moments []map[string]string
+	if err := overwrite(t, &failing{Store: plain, look: func() { moments = append(moments, textsIn(plain, folder)) }}, folder, 0); err != nil {
+		t.Fatal(err)
+	}
+	for _, left := range moments[3 : len(moments)-1] { // from the mark until before _SUCCESS
+		for _, dir := range []store.Path{{Bucket: "mem://b", Name: rand.Text()}, {Name: t.TempDir()}} {
+			s := must(store.For(t.Context(), dir))
+			for name := range left {
+				must(0, s.MakeFolder(dir.Join(path.Dir(name))))
+			}
+			fill(s, dir, left)
+			_, readErr := store.List(t.Context(), dir.URL())
+			_, writeErr := output.Create(t.Context(), output.Options{Path: dir, Overwrite: true})
+			for _, err := range []error{readErr, writeErr} {
+				if err == nil || !strings.Contains(err.Error(), "_UNFINISHED") {
+					t.Fatalf("%v in %s gave %v", left, dir, err)
+				}
+			}
+		}
+	}
+}
+
+func TestOfJobsThatOverwriteAFolderTogetherOneIsPublishedWhole(t *testing.T) {
+	for range 20 {
+		dir := t.TempDir()
+		folder := store.Path{Name: dir}
+		fill(must(store.For(t.Context(), folder)), folder, map[string]string{"a": "", "b": "", "c": "", "d": "", "_SUCCESS": ""})
+		var publish []func()
+		winners := make(chan string, 3)
+		for _, text := range []string{"x", "y", "z"} {
+			f := must(output.Create(t.Context(), output.Options{Path: folder, Overwrite: true}))
+			parts := []output.Part{write(t, f, 0, text), write(t, f, 1, text)}
+			publish = append(publish, func() {
+				if f.Publish(t.Context(), parts) == nil {
+					winners <- text
+				}
+			})
+		}
+		var all sync.WaitGroup
+		for _, job := range publish {
+			all.Go(job)
+		}
+		if all.Wait(); len(winners) != 1 {
+			t.Fatalf("%d jobs succeeded", len(winners))
+		}
+		expectContents(t, dir, fmt.Sprintf("_SUCCESS= part-00000=%s part-00001=%[1]s", <-winners))
+	}
 }

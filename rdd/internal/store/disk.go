@@ -44,7 +44,7 @@ func (disk) Find(_ context.Context, p Path) (files []File, err error) {
 	}
 	for i := 0; err == nil && i < len(roots); i++ {
 		var root string
-		if root, err = filepath.Abs(roots[i]); err == nil {
+		if root, err = absolute(roots[i]); err == nil {
 			files, err = walk(files, root)
 		}
 	}
@@ -52,7 +52,11 @@ func (disk) Find(_ context.Context, p Path) (files []File, err error) {
 }
 
 func expand(glob string) (paths []string, err error) {
-	base, pattern := doublestar.SplitPattern(filepath.Clean(glob))
+	base, pattern := doublestar.SplitPattern(glob)
+	if base, err = absolute(base); err != nil {
+		return nil, err
+	}
+	pattern = filepath.Clean(pattern)
 	matches, err := doublestar.Glob(os.DirFS(base), pattern, doublestar.WithFailOnIOErrors())
 	if errors.Is(err, doublestar.ErrBadPattern) { // then it was a plain name
 		return nil, nil
@@ -71,17 +75,34 @@ func walk(files []File, path string) ([]File, error) {
 	case err != nil:
 		return nil, err
 	case info.Mode().IsRegular():
-		return append(files, describe(path, info)), nil
+		f := describe(path, info)
+		f.Tail, err = hashTail(f)
+		return append(files, f), err
 	case !info.IsDir():
 		return nil, fmt.Errorf("%s is a pipe or a device, and a task must be able to read its input again: save it to a file", path)
 	}
 	entries, err := os.ReadDir(path)
-	for i := 0; err == nil && i < len(entries); i++ {
-		if name := entries[i].Name(); !Hidden(name, "") {
-			files, err = walk(files, filepath.Join(path, name))
+	for i, marks := 0, (Marks{}); err == nil && i < len(entries); i++ {
+		name := entries[i].Name()
+		if below := filepath.Join(path, name); Hidden(name, "") {
+			err = marks.See(Path{Name: below})
+		} else {
+			files, err = walk(files, below)
 		}
 	}
 	return files, err
+}
+
+// hashTail reads the last bytes of a file, as far as it was listed.
+func hashTail(f File) (uint64, error) {
+	file, err := os.Open(f.Path.Name)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	tail := make([]byte, min(f.Size, 1<<10))
+	_, err = io.ReadFull(diskReader{file, f}.From(f.Size-int64(len(tail))), tail)
+	return xxh3.Hash(tail), err
 }
 
 func (disk) Stat(_ context.Context, p Path) (File, error) {
@@ -111,8 +132,9 @@ func (disk) Open(_ context.Context, f File, _ int64) (Reader, error) {
 
 // isStill lets a log grow, and lets each machine have a copy of its own.
 func (f File) isStill(now File) bool {
-	if now.Inode == f.Inode {
-		return now.Size >= f.Size
+	if now.Inode == f.Inode && now.Size > f.Size {
+		tail, err := hashTail(f)
+		return err == nil && tail == f.Tail
 	}
 	return now.Size == f.Size && (now.Host != f.Host || now.Modified == f.Modified)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// List returns the files of some paths: those of each in order of name, and every
-// file once. A path is a file, a folder, a glob or, if it is none of these, several
+// List returns the files of some paths: those of each in order of name, and no
+// path twice. A path is a file, a folder, a glob or, if it is none of these, several
 // with commas between them.
 func List(ctx context.Context, paths ...string) (files []File, err error) {
 	for _, text := range paths {
@@ -46,7 +46,9 @@ func list(ctx context.Context, text string) ([]File, error) {
 	var files []File
 	s, err := For(ctx, p)
 	if err == nil {
-		files, err = s.Find(ctx, p)
+		if files, err = s.Find(ctx, p); err == nil && len(files) == 0 {
+			err = checkEmpty(ctx, s, p)
+		}
 	}
 	switch {
 	case errors.Is(err, ErrNoMatch) && len(pieces) > 1:

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestFoldersAndGlobsSkipHiddenNamesUnlessSpelledOut(t *testing.T) {
@@ -41,5 +42,67 @@ func TestFoldersAndGlobsSkipHiddenNamesUnlessSpelledOut(t *testing.T) {
 		if strings.Join(got, " ") != want {
 			t.Errorf("%q: got %q, want %s", path, got, want)
 		}
+	}
+}
+
+func put(t *testing.T, path, text string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestTwoDotsAfterALinkLeadWhereTheSystemsDo(t *testing.T) {
+	dir := t.TempDir()
+	put(t, dir+"/real/project/a", "")
+	put(t, dir+"/real/in.txt", "right")
+	put(t, dir+"/home/in.txt", "the wrong one")
+	if err := os.Symlink(dir+"/real/project", dir+"/home/project"); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(dir + "/home/project")
+	for _, path := range []string{"../in.txt", "../*.txt", "./../in.txt", dir + "/home/project/../in.txt"} {
+		if files, err := List(t.Context(), path); err != nil || len(files) != 1 || files[0].Size != 5 {
+			t.Errorf("%s gave %v, %v", path, files, err)
+		}
+	}
+	if out, err := (Path{Name: "../out/"}).Absolute(); err != nil || !strings.HasSuffix(out.Name, "/real/out") {
+		t.Errorf("the output is %s, %v", out, err)
+	}
+}
+
+func TestAListedFileMayGrowButNotBeWrittenAnew(t *testing.T) {
+	for now, same := range map[string]bool{"al 1\nbo 2\n": true, "cy 7\ndi 8\n": false, "cy 7\n": false, "al": false} {
+		path := filepath.Join(t.TempDir(), "a.log")
+		put(t, path, "al 1\n")
+		if err := os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0)); err != nil {
+			t.Fatal(err)
+		}
+		files, err := List(t.Context(), path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		put(t, path, now)
+		file, err := Open(t.Context(), files[0], 0)
+		if err == nil {
+			file.Close()
+		}
+		if errors.Is(err, ErrChanged) == same {
+			t.Errorf("%q gave %v", now, err)
+		}
+	}
+}
+
+func TestAnOutputThatWasNeverPublishedIsNotEmptyInput(t *testing.T) {
+	dir := t.TempDir()
+	put(t, dir+"/_temporary/job/task-1", "a")
+	if _, err := List(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "still running or was killed") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASignedURLIsRefusedWithoutItsSignature(t *testing.T) {
+	if _, err := List(t.Context(), "s3://data/a.csv?X-Amz-Date=1&X-Amz-Signature=hush"); !errors.Is(err, errCredentials) {
+		t.Errorf("got %v", err)
 	}
 }

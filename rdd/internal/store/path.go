@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -22,7 +23,7 @@ type Path struct {
 
 // A ? is a glob's wildcard unless "name=" follows.
 var urlPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)^([a-zA-Z][a-zA-Z0-9+.-]*)://([^/?]*)(.*?)(?:\?([a-zA-Z]\w*=.*))?$`)
+	return regexp.MustCompile(`(?s)^([a-zA-Z][a-zA-Z0-9+.-]*)://([^/?]*)(.*?)(?:\?([a-zA-Z][\w-]*=.*))?$`)
 })
 
 var errCredentials = errors.New("a URL must hold neither credentials nor a port, only a bucket's name: give credentials in the environment, as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and a server as AWS_ENDPOINT_URL")
@@ -35,7 +36,7 @@ func Parse(text string) (Path, error) {
 	m := urlPattern().FindStringSubmatch(text)
 	scheme, bucket, name, options := strings.ToLower(m[1]), m[2], m[3], m[4]
 	switch {
-	case strings.ContainsAny(bucket, ":@"), slices.ContainsFunc(strings.Split(options, "&"), hasUser):
+	case strings.ContainsAny(bucket, ":@"), slices.ContainsFunc(strings.Split(options, "&"), hasUser), strings.Contains(options, "Signature="):
 		return Path{}, errCredentials
 	case scheme == "file" && (bucket != "" || options != "" || name == ""):
 		return Path{}, errors.New("a file URL is file:// and an absolute path, as in file:///data")
@@ -60,11 +61,30 @@ func isURL(text string) bool { return strings.Contains(text, "://") && urlPatter
 // it. It has no final slash.
 func (p Path) Absolute() (_ Path, err error) {
 	if p.Bucket == "" {
-		p.Name, err = filepath.Abs(p.Name)
+		p.Name, err = absolute(p.Name)
 	} else {
 		p.Name = strings.TrimRight(p.Name, "/")
 	}
 	return p, err
+}
+
+// absolute takes ".." as the system does. After a symbolic link, filepath.Abs would name
+// another folder.
+func absolute(name string) (_ string, err error) {
+	last := strings.LastIndex("/"+name+"/", "/../")
+	if last < 0 {
+		return filepath.Abs(name)
+	}
+	up, rest := name[:last+2], name[last+2:]
+	if !filepath.IsAbs(up) {
+		here, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		up = here + "/" + up
+	}
+	up, err = filepath.EvalSymlinks(up)
+	return filepath.Join(up, rest), err
 }
 
 // Join returns the path of something in the folder p.

@@ -23,6 +23,9 @@ type File struct {
 	Modified int64
 	// Inode and Host, a hash of the machine's name, are known on a disk.
 	Inode, Host uint64
+	// Tail is a hash of the last bytes of an input on a disk. It tells a file that has
+	// grown from one that was written anew.
+	Tail uint64
 }
 
 // Store is a disk or a bucket. What is missing is an fs.ErrNotExist.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata"
 )
 
 // check takes a value, or "?" for an ambiguous cell, or "!" and part of another error.
@@ -56,7 +57,7 @@ func TestWholeNumbersAreExact(t *testing.T) {
 	for text, want := range map[string]string{
 		"007": "7", "12.0": "12", "-1.2E+03": "-1200", "1200e-2": "12", "1e15": "1000000000000000", "0e99999999999": "0",
 		"9007199254740993.00": "9007199254740993", "1,234,567": "1234567", "1.000": "?", "1,000": "?",
-		"12.5": "!whole", "1.23457E+15": "!lost digits", "9223372036854775808": "!fit", "1e99999999999": "!fit", "0x10": "!number",
+		"12.5": "!whole", "1.23457E+15": "!lost digits", "4E+15": "!lost digits", "9223372036854775808": "!fit", "1e99999999999": "!fit", "0x10": "!number",
 	} {
 		i, err := Numbers{}.Int(text, 64)
 		check(t, text, i, err, want)
@@ -92,6 +93,22 @@ func TestCommonSpellingsOfTimesAreRead(t *testing.T) {
 		got, err := Times{Location: time.UTC}.Time(text)
 		check(t, text, got.Format(time.RFC3339Nano), err, want)
 	}
+}
+
+func TestNoTimeIsMadeUpForAZoneOrASkippedHour(t *testing.T) {
+	newYork, err := time.LoadLocation("America/New_York")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]string{
+		"2024-01-31 10:00 EST": "2024-01-31T10:00:00-05:00", "2024-01-31 10:00 GMT": "2024-01-31T10:00:00Z",
+		"2024-01-31 10:00 PST": "?", "2024-03-10 02:30": "!skipped", "2024-03-10 03:30": "2024-03-10T03:30:00-04:00",
+	} {
+		got, err := Times{Location: newYork, Layouts: []string{"2006-01-02 15:04 MST", "2006-01-02 15:04"}}.Time(text)
+		check(t, text, got.Format(time.RFC3339), err, want)
+	}
+	got, err := Times{Location: newYork}.Time("2024-03-10 02:30")
+	check(t, "a common spelling", got, err, "!skipped")
 }
 
 func TestOptionsSettleATime(t *testing.T) {

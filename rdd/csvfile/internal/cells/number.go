@@ -108,7 +108,7 @@ func (n Numbers) whole(text string) (string, error) {
 		return "0", nil
 	case zeros < 0:
 		return "", errors.New("is not a whole number")
-	case fraction != "" && padding > 0 && padding+int64(len(digits)) >= roundedFrom:
+	case (fraction != "" || strings.Contains(text, "E+")) && padding > 0 && padding+int64(len(digits)) >= roundedFrom:
 		return "", errors.New("may have lost digits to a spreadsheet's rounding: export it in full, or read it as a float")
 	case negative:
 		significant = "-" + significant

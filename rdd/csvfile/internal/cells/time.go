@@ -20,6 +20,7 @@ type Times struct {
 var (
 	errNotTime   = errors.New("is not a date in a common spelling: set csvfile.Reader's TimeLayouts, if it is one")
 	errNoSuchDay = errors.New("is not a day of the calendar")
+	errSkipped   = errors.New("is a time that the clocks skipped in that Location")
 	errSerial    = errors.New("is a number, not a date: if it is a spreadsheet's serial number, format the column as dates and save it again")
 )
 
@@ -29,7 +30,7 @@ func (t Times) Time(text string) (time.Time, error) {
 	if len(t.Layouts) > 0 {
 		for _, layout := range t.Layouts {
 			if parsed, err := time.ParseInLocation(layout, text, t.Location); err == nil {
-				return parsed, nil
+				return parsed, t.checkParsed(parsed, layout, text)
 			}
 		}
 		return time.Time{}, fmt.Errorf("fits none of the TimeLayouts %q", t.Layouts)
@@ -55,7 +56,27 @@ func (t Times) Time(text string) (time.Time, error) {
 			return time.Time{}, err
 		}
 	}
-	return time.Date(year, time.Month(month), day, at.hour, at.minute, at.second, at.nanosecond, location), nil
+	found := time.Date(year, time.Month(month), day, at.hour, at.minute, at.second, at.nanosecond, location)
+	if location != time.UTC && (found.Hour() != at.hour || found.Minute() != at.minute) {
+		return time.Time{}, errSkipped
+	}
+	return found, nil
+}
+
+// checkParsed refuses what package time makes up: an offset for a zone's name that the
+// Location lacks, and a time in the hour that the clocks skipped.
+func (t Times) checkParsed(parsed time.Time, layout, text string) error {
+	name, _ := parsed.Zone()
+	switch in := parsed.Location(); {
+	case in == time.UTC || name == "GMT" || strings.Contains(layout, "07"):
+	case in != t.Location:
+		return Ambiguous("names a zone that csvfile.Reader's Location does not have")
+	default:
+		if typed, _ := time.ParseInLocation(layout, text, time.UTC); typed.Hour() != parsed.Hour() || typed.Minute() != parsed.Minute() {
+			return errSkipped
+		}
+	}
+	return nil
 }
 
 // part is a third of a date: digits, or the month that a word names.
