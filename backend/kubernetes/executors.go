@@ -95,7 +95,7 @@ func (a *application) onPod(ctx actors.Context, pod podState) {
 		a.explain(ctx, pod.reason)
 	case running:
 		if !e.running() {
-			e.runningSince, a.waiting.said = ctx.Now(), nil
+			e.runningSince, a.said = ctx.Now(), nil
 		}
 	default:
 		a.remove(ctx, e, standalone.ExecutorUpdated{Reason: pod.reason, AppsFault: pod.appsFault, NeverRan: pod.phase == failedToStart})

@@ -126,7 +126,8 @@ func TestWhatATaskPrintsIsInItsPodsLogAndOnTheDriversPages(t *testing.T) {
 	d.waitsAt("end", 1)
 	d.until("the pod's log", func() bool { return strings.Contains(containerOf(d.executors()[0]).stderr(), printed) })
 	d.until("the page", func() bool {
-		page := must(http.Get("http://" + address + "/executors/0/log"))
+		page, err := http.Get("http://" + address + "/executors/0/log")
+		check(err)
 		defer page.Body.Close()
 		return strings.Contains(string(must(io.ReadAll(page.Body))), printed)
 	})
