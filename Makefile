@@ -4,10 +4,20 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 KUBERNETES := $(TOOLS)/kubernetes
 SEAWEEDFS := $(TOOLS)/seaweedfs
 
-.PHONY: build test test-s3 test-netns test-kills test-kubernetes explore bench microbench lint
+.PHONY: build release test test-s3 test-netns test-kills test-kubernetes explore bench microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
+
+# Leaves an archive for each platform in dist/, with their checksums.
+release:
+	rm -rf dist
+	set -e; for platform in linux-amd64 linux-arm64 darwin-amd64 darwin-arm64; do \
+		name=vonk-$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags='-s -w' -o dist/$$name/vonk ./cmd/vonk; \
+		cp LICENSE dist/$$name; tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
 test:
 	go test -race ./...
