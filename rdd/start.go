@@ -38,12 +38,8 @@ func (app *application) start(ctx context.Context) (err error) {
 	if err := s.ReadPools(&config.Tasks, app.log); err != nil {
 		return err
 	}
-	host := s.DriverHost
-	if bare, _, err := net.SplitHostPort(host); err == nil {
-		host = bare
-	}
 	config.Node.Name, config.Node.Advertise = "driver", s.DriverHost
-	config.Node.Bind = net.JoinHostPort(cmp.Or(s.DriverBind, host), strconv.Itoa(s.DriverPort))
+	config.Node.Bind = net.JoinHostPort(cmp.Or(s.DriverBind, app.driverHost()), strconv.Itoa(s.DriverPort))
 
 	description, err := app.describe()
 	if err != nil {
@@ -66,6 +62,14 @@ func (app *application) start(ctx context.Context) (err error) {
 		return fmt.Errorf("%w (see driver.bindAddress and driver.port)", err)
 	}
 	return err
+}
+
+// driverHost is the setting driver.host without its port.
+func (app *application) driverHost() string {
+	if bare, _, err := net.SplitHostPort(app.settings.DriverHost); err == nil {
+		return bare
+	}
+	return app.settings.DriverHost
 }
 
 func (app *application) nodeConfig() rpcenv.Config {

@@ -2,6 +2,7 @@ package rdd
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 
@@ -23,7 +24,11 @@ const uiPortTries = 100
 // Otherwise the jobs matter more than their pages.
 func (app *application) serveUI(store *status.Store, d *backend.Driver) error {
 	s := app.settings
-	server, err := web.Serve(web.Config{Host: s.UIHost, Port: s.UIPort, Tries: uiPortTries, Routes: app.routes(store, d), Metrics: rest.Metrics(store)})
+	config := web.Config{Host: s.UIHost, Port: s.UIPort, Tries: uiPortTries, Routes: app.routes(store, d), Metrics: rest.Metrics(store)}
+	if net.ParseIP(s.UIHost).IsUnspecified() { // so that a master's link works wherever the driver can be reached
+		config.Advertise = app.driverHost()
+	}
+	server, err := web.Serve(config)
 	switch {
 	case err != nil && s.Given["ui.host"]+s.Given["ui.port"] != "":
 		return settings.Invalid(fmt.Errorf("settings ui.host and ui.port: %w", err))

@@ -58,6 +58,15 @@ func TestALogsLinksLeadThroughAllOfIt(t *testing.T) {
 	}
 }
 
+func TestALogsPageDropsColoursAndMarksBrokenBytes(t *testing.T) {
+	tail, routes := &logs.Tail{}, http.NewServeMux()
+	fmt.Fprint(tail, "\x1b[1;31mred\x1b[0m \xff\n")
+	NewProcesses("name", tail).Mount(routes)
+	if page := get(routes, "/driver/log").Body.String(); !strings.Contains(page, ">red \uFFFD\n<") {
+		t.Errorf("got %q", page)
+	}
+}
+
 func TestALogThatBreaksOffIsNotPassedForWhole(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		serveLog(w, r, layout.Page{}, "", func(at logs.Place) (logs.Page, error) {

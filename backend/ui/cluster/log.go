@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/vonk/vonk/backend/logs"
 	"github.com/vonk/vonk/backend/ui/layout"
 	"github.com/vonk/vonk/rpcenv"
 )
+
+// colours matches what programs print to colour a terminal.
+var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*m") })
 
 type logView struct {
 	logs.Page
@@ -38,7 +43,7 @@ func serveLog(w http.ResponseWriter, r *http.Request, page layout.Page, note str
 	case query.Has("text"):
 		copyLog(w, piece, read)
 	default:
-		page.Body = logView{piece, page.Title, note, strings.ToValidUTF8(string(piece.Text), "\uFFFD"), page.Live}
+		page.Body = logView{piece, page.Title, note, strings.ToValidUTF8(string(colours().ReplaceAll(piece.Text, nil)), "\uFFFD"), page.Live}
 		site.Render(w, "log", page)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/vonk/vonk/backend/ui/layout"
 	"github.com/vonk/vonk/backend/ui/pages"
@@ -156,6 +157,8 @@ func (h *History) application(w http.ResponseWriter, r *http.Request) {
 	config := pages.Config{Up: &layout.Link{Text: "All applications", URL: "../../"}}
 	if log.damage != nil {
 		config.Notice = fmt.Sprintf("The log is damaged, and only what comes before this is shown: %v.", log.damage)
+	} else if app := log.store.Application(); app.Live {
+		config.Notice = fmt.Sprintf("This log has no end yet. The application is still running, or has crashed since %s.", app.Now.Local().Format(time.DateTime))
 	}
 	r = r.Clone(r.Context())
 	r.URL.Path, r.URL.RawPath = r.URL.Path[len("/history/"+id):], ""

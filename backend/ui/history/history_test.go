@@ -159,7 +159,7 @@ func TestLogsMayComeGrowAndGo(t *testing.T) {
 	log, f := eventLog(t, "app-1"), newFolder(t, nil)
 	f.expect("/", 200, "no event log here yet")
 	f.write("log", log[:len(log)/2])
-	f.expect("/history/app-1/", 200, "<header data-live>")
+	f.expect("/history/app-1/", 200, "<header data-live>", "no end yet")
 	f.write("log", log)
 	if _, page := f.get("/history/app-1/"); f.succeeded("app-1") != jobs || strings.Contains(page, "<header data-live>") {
 		t.Error("the rest of the log is not shown")

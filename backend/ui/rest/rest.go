@@ -6,7 +6,6 @@
 package rest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -76,9 +75,10 @@ func answer[R any](source Source, f func(*request, Source) R) http.Handler {
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		_ = encoder.Encode(reply) // the client has gone
+		if err := whole(reply)(w, ""); err != nil {
+			panic(http.ErrAbortHandler) // the client has gone, or must not take a part for the whole
+		}
+		fmt.Fprintln(w)
 	})
 }
 

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -169,6 +170,35 @@ func TestRoutesGiveWhatHappened(t *testing.T) {
 			if got := strings.Join(found["."+name], " "); got != want {
 				t.Errorf("%s: %s is %q, want %q", path, name, got, want)
 			}
+		}
+	}
+}
+
+type largestWrite struct {
+	*httptest.ResponseRecorder
+	size int
+}
+
+func (w *largestWrite) Write(p []byte) (int, error) {
+	w.size = max(w.size, len(p))
+	return w.ResponseRecorder.Write(p)
+}
+
+func TestALargeStageIsWrittenATaskAtATime(t *testing.T) {
+	store, routes := status.New(status.Config{}), http.NewServeMux()
+	run := madeup.New(func(e actors.Event) { store.Add(e) })
+	run.Say(ui.ApplicationStart{ID: app[1:]})
+	run.Job(make([]task.Metrics, 500)...)
+	Mount(routes, Only(store))
+	for path, tasks := range map[string]int{"?details=true": 500, "/0/0": 500, "/0/0/taskList?length=499": 499, "/0?taskStatus=failed": 0} {
+		w := &largestWrite{ResponseRecorder: httptest.NewRecorder()}
+		routes.ServeHTTP(w, httptest.NewRequest("GET", "/api/v1/applications"+app+"/stages"+path, nil))
+		var tidy bytes.Buffer
+		if err := json.Indent(&tidy, w.Body.Bytes(), "", step); err != nil || tidy.String() != w.Body.String() {
+			t.Errorf("%s is not well indented JSON: %v", path, err)
+		}
+		if n := strings.Count(tidy.String(), `"taskId"`); n != tasks || w.size > 4<<10 {
+			t.Errorf("%s: got %d tasks, in writes of up to %d bytes", path, n, w.size)
 		}
 	}
 }

@@ -41,7 +41,6 @@ type stageData struct {
 	SchedulingPool       string       `json:"schedulingPool"`
 	RDDIDs               []task.RDDID `json:"rddIds"`
 
-	Tasks                    map[task.ID]taskData                     `json:"tasks,omitzero"`
 	ExecutorSummary          map[task.ExecutorID]executorStageSummary `json:"executorSummary,omitzero"`
 	TaskMetricsDistributions *distributions                           `json:"taskMetricsDistributions,omitempty"`
 }
@@ -77,27 +76,27 @@ func (d stageData) set() task.StageAttempt {
 }
 
 // detailer returns what adds to a stage the tasks and summaries that were asked for.
-func (q *request) detailer(store *status.Store, usually bool) func(stageData) stageData {
+func (q *request) detailer(store *status.Store, usually bool) func(stageData) stream {
 	details, wanted := q.flag("details", usually), q.filter("taskStatus", taskChoices...)
 	summaries, quantiles := q.flag("withSummaries", false), q.quantiles(0, 0.25, 0.5, 0.75, 1)
-	return func(d stageData) stageData {
-		if details {
-			tasks, _ := store.Tasks(d.set(), status.Query{})
-			d.Tasks, d.ExecutorSummary = map[task.ID]taskData{}, map[task.ExecutorID]executorStageSummary{}
-			for _, t := range tasks {
-				if d.ExecutorSummary[t.Executor] = d.ExecutorSummary[t.Executor].with(t); wanted(taskStatuses[t.State]) {
-					d.Tasks[t.ID] = newTaskData(t)
-				}
-			}
-		}
+	return func(d stageData) stream {
 		if summaries {
 			d.TaskMetricsDistributions = distribute(store, d.set(), quantiles)
 		}
-		return d
+		if !details {
+			return whole(d)
+		}
+		tasks, _ := store.Tasks(d.set(), status.Query{})
+		d.ExecutorSummary = map[task.ExecutorID]executorStageSummary{}
+		for _, t := range tasks {
+			d.ExecutorSummary[t.Executor] = d.ExecutorSummary[t.Executor].with(t)
+		}
+		tasks = slices.DeleteFunc(tasks, func(t status.Task) bool { return !wanted(taskStatuses[t.State]) })
+		return extended(d, member("tasks", object(tasks, func(t status.Task) stream { return member(text(t.ID), taskStream(t)) })))
 	}
 }
 
-func listStages(q *request, store *status.Store) []stageData {
+func listStages(q *request, store *status.Store) stream {
 	wanted := q.filter("status", "ACTIVE", "COMPLETE", "FAILED", "PENDING", "SKIPPED")
 	var all []stageData
 	for _, s := range store.Stages() {
@@ -107,7 +106,7 @@ func listStages(q *request, store *status.Store) []stageData {
 			}
 		}
 	}
-	return each(all, q.detailer(store, false))
+	return array(all, q.detailer(store, false))
 }
 
 func (q *request) attempts(store *status.Store) []stageData {
@@ -129,10 +128,10 @@ func (q *request) attempt(store *status.Store) stageData {
 	return stageData{}
 }
 
-func listAttempts(q *request, store *status.Store) []stageData {
-	return each(q.attempts(store), q.detailer(store, true))
+func listAttempts(q *request, store *status.Store) stream {
+	return array(q.attempts(store), q.detailer(store, true))
 }
 
-func oneAttempt(q *request, store *status.Store) stageData {
+func oneAttempt(q *request, store *status.Store) stream {
 	return q.detailer(store, true)(q.attempt(store))
 }

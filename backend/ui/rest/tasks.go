@@ -60,7 +60,7 @@ var (
 	localities   = map[string]string{"process": "PROCESS_LOCAL", "node": "NODE_LOCAL", "none": "NO_PREF", "rack": "RACK_LOCAL", "any": "ANY"}
 )
 
-func newTaskData(t status.Task) taskData {
+func taskStream(t status.Task) stream {
 	d := taskData{
 		TaskID: t.ID, Index: t.Partition, Attempt: t.Attempt, PartitionID: t.Partition, LaunchTime: date(t.Start), Duration: t.Duration.Milliseconds(),
 		ExecutorID: text(t.Executor), Host: t.Host, Status: taskStatuses[t.State], TaskLocality: localities[t.Locality], Speculative: t.Speculative, ErrorMessage: t.Error,
@@ -68,7 +68,7 @@ func newTaskData(t status.Task) taskData {
 	if t.State != status.Running {
 		d.TaskMetrics = newTaskMetrics(t.Metrics)
 	}
-	return d
+	return whole(d)
 }
 
 func newTaskMetrics(m task.Metrics) *taskMetrics {
@@ -81,7 +81,7 @@ func newTaskMetrics(m task.Metrics) *taskMetrics {
 	return t
 }
 
-func listTasks(q *request, store *status.Store) []taskData {
+func listTasks(q *request, store *status.Store) stream {
 	set, offset, length := q.attempt(store).set(), max(q.number("offset", 0), 0), q.number("length", 20)
 	if length < 1 {
 		q.refuse(http.StatusBadRequest, "length must be at least 1")
@@ -97,5 +97,5 @@ func listTasks(q *request, store *status.Store) []taskData {
 	tasks, _ := store.Tasks(set, query)
 	tasks = slices.DeleteFunc(tasks, func(t status.Task) bool { return !wanted(taskStatuses[t.State]) })
 	tasks = tasks[min(offset, len(tasks)):]
-	return each(tasks[:min(max(length, 0), len(tasks))], newTaskData)
+	return array(tasks[:min(max(length, 0), len(tasks))], taskStream)
 }

@@ -78,6 +78,7 @@ func (s *Store) Tasks(set task.StageAttempt, q Query) (page []Task, total int) {
 	if q.Limit > 0 {
 		rest = rest[:min(q.Limit, len(rest))]
 	}
+	page = slices.Grow(page, len(rest))
 	for _, e := range rest {
 		page = append(page, s.viewTask(a, &a.tasks[e.index]))
 	}
