@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http/httptest"
@@ -242,7 +243,10 @@ func FuzzTheLastEventIsFoundWhereverALogIsCut(f *testing.F) {
 	f.Fuzz(func(t *testing.T, length uint, seeks bool) {
 		cut := log[:length%uint(len(log))]
 		var want time.Time
-		for e := range ui.ReadEventLog(bytes.NewReader(cut)) {
+		for e, err := range ui.ReadEventLog(bytes.NewReader(cut)) {
+			if err != nil && !errors.Is(err, ui.ErrNotEventLog) {
+				t.Fatal(err)
+			}
 			want = e.Time
 		}
 		var r io.Reader = bytes.NewBuffer(cut)
