@@ -149,7 +149,7 @@ func BenchmarkWatchedJobs(b *testing.B) {
 			counter.Add(tc, 1)
 			return nil
 		}).Run(b.Context())).ok(b)
-		if slices.Contains([]int{2000, 10_000, 100_000, 200_000}, job) {
+		if slices.Contains([]int{2000, 10_000, 60_000, 100_000}, job) {
 			var stats runtime.MemStats
 			for range 3 { // what the program has let go of is freed in steps
 				runtime.GC()

@@ -16,12 +16,14 @@ import (
 
 const hidden = "(hidden)"
 
-// secretWord is in the name of whatever holds a secret, by custom.
-const secretWord = `(?i:secret|pass|pwd|token|credential|key|auth|sig|cookie|session|dsn|private|webhook)`
+// One of secretWords is in the name of whatever holds a secret, by custom.
+const (
+	secretWords = "secret|pass|pwd|token|credential|key|auth|sig|cookie|session|dsn|private|webhook"
+	secretWord  = `(?i:` + secretWords + `)`
+)
 
 var (
-	secretName = lazyPattern(secretWord)
-	// Each of these has what comes before the secret as its first group.
+	// Each of secretParts has what comes before the secret as its first group.
 	secretParts = []func() *regexp.Regexp{
 		// A URL's user and password, which people write with any character in them.
 		lazyPattern(`(://)\S*(@)`),
@@ -55,7 +57,7 @@ func Redact(value string) string {
 func (s *Settings) Shown() (shown []ui.Setting) {
 	for _, key := range slices.Sorted(maps.Keys(s.Given)) {
 		value := Redact(s.Given[key])
-		if secretName().MatchString(key) {
+		if slices.ContainsFunc(strings.Split(secretWords, "|"), func(word string) bool { return strings.Contains(strings.ToLower(key), word) }) {
 			value = hidden
 		}
 		shown = append(shown, ui.Setting{Key: key, Value: value})
