@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [kills, kubernetes, netns]
+
 linters:
   default: standard
   enable:

@@ -1,7 +1,9 @@
 package backend
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -137,6 +139,6 @@ func (a *ExecutorAllocationManager) request(ctx actors.Context, total int) {
 
 func (a *ExecutorAllocationManager) tellManager(ctx actors.Context) {
 	if a != nil {
-		ctx.Send(a.driver.manager, RequestExecutors{Total: a.target})
+		ctx.Send(a.driver.manager, RequestExecutors{Total: a.target, Live: slices.Sorted(maps.Keys(a.live))})
 	}
 }

@@ -39,8 +39,12 @@ type (
 type (
 	// ReplaceExecutor is about an executor that it has given up and that may still be alive.
 	ReplaceExecutor struct{ Executor task.ExecutorID }
-	// RequestExecutors says how many executors it wants in all. It ends none.
-	RequestExecutors struct{ Total int }
+	// RequestExecutors says how many executors it wants in all. The manager may call
+	// off those that have yet to start, but ends none that is Live.
+	RequestExecutors struct {
+		Total int
+		Live  []task.ExecutorID
+	}
 	// KillExecutors gives back idle executors, after the total has been lowered.
 	KillExecutors struct{ Executors []task.ExecutorID }
 )

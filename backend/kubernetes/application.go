@@ -62,7 +62,7 @@ func (a *application) receive(ctx actors.Context, msg any) {
 	case standalone.RegisterApplication:
 		a.onRegister(ctx, m)
 	case standalone.RequestExecutors:
-		a.description.ExecutorLimit = &m.Total
+		a.onRequestExecutors(ctx, m)
 	case standalone.KillExecutors:
 		a.onKillExecutors(ctx, m)
 	case secretCreated:

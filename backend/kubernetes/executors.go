@@ -62,6 +62,16 @@ func (a *application) scale(ctx actors.Context) {
 	}
 }
 
+// onRequestExecutors takes the driver's word for what runs: a kubelet's comes seconds later.
+func (a *application) onRequestExecutors(ctx actors.Context, m standalone.RequestExecutors) {
+	a.description.ExecutorLimit = &m.Total
+	for _, id := range m.Live {
+		if a.find(id) != nil {
+			a.onPod(ctx, podState{executor: id, phase: running})
+		}
+	}
+}
+
 func (a *application) onKillExecutors(ctx actors.Context, m standalone.KillExecutors) {
 	for _, id := range m.Executors {
 		if e := a.find(id); e != nil {

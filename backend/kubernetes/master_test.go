@@ -133,6 +133,16 @@ func TestOneRunningPodOrNoneWantedIsNoStarvation(t *testing.T) {
 	s.agreesOn(0)
 }
 
+func TestAnExecutorInUseIsNotTakenBackThoughItsPodSeemsPending(t *testing.T) {
+	s := newScene(t, 1, 3)
+	s.pass(5 * time.Second)
+	s.say(standalone.RequestExecutors{Total: 1, Live: []task.ExecutorID{1}})
+	s.pass(time.Second)
+	if s.agreesOn(1); s.live[0] != 1 {
+		t.Errorf("it kept %v", s.live)
+	}
+}
+
 func TestALargeRequestDoesNotFloodAFullCluster(t *testing.T) {
 	s := newScene(t, 1, 250)
 	s.pass(time.Minute)

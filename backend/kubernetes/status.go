@@ -13,7 +13,11 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-const deletedReason = "its pod was deleted"
+const (
+	deletedReason = "its pod was deleted"
+	// exitKilled is how a runtime reports SIGKILL, and a kubelet a container that it cannot find.
+	exitKilled = 137
+)
 
 // phase is how far a pod is, in the terms that the Master acts on.
 type phase int
@@ -47,23 +51,34 @@ func stateOf(pod *corev1.Pod, gone bool) (podState, bool) {
 	s := podState{executor: task.ExecutorID(id), leaving: gone || pod.DeletionTimestamp != nil}
 	disruption := condition(pod, corev1.DisruptionTarget, corev1.ConditionTrue)
 	own := statusOf(pod, containerName)
+	end := own.State.Terminated
 	switch failed := pod.Status.Phase == corev1.PodFailed; {
-	case disruption != "" && (failed || s.leaving || own.State.Terminated != nil):
+	case disruption != "" && (failed || s.leaving || end != nil):
 		s.phase, s.reason = removed, "its pod was taken away: "+disruption
 	case s.leaving:
 		s.phase, s.reason = removed, deletedReason
 	case failed && pod.Status.Reason == "Evicted": // with no disruption, for a limit of its own
 		s.phase, s.reason, s.appsFault = crashed, "its pod failed: "+words(pod.Status.Reason, pod.Status.Message), true
-	case own.State.Terminated != nil:
-		s.phase, s.reason, s.appsFault = endOf(own.State.Terminated)
-	case failed:
+	case failed && pod.Status.Reason != "" && end != nil && !end.StartedAt.IsZero():
+		s.phase, s.reason = removed, "its pod failed: "+whyFailed(pod)
+	case failed && (pod.Status.Reason != "" || end == nil): // a kubelet makes up an end for a pod that it turns away
 		s.phase, s.reason = failedToStart, "its pod failed: "+whyFailed(pod)
+	case end != nil && !failed && reasonFollows(pod, end):
+	case end != nil:
+		s.phase, s.reason, s.appsFault = endOf(end)
 	case own.State.Running != nil:
 		s.phase = running
 	default:
 		s.phase, s.reason = progressOf(pod)
 	}
 	return s, err == nil
+}
+
+// reasonFollows reports whether the kubelet may have stopped the pod. It tells of
+// the containers' ends first, and gives its reason only with the pod's failure.
+func reasonFollows(pod *corev1.Pod, end *corev1.ContainerStateTerminated) bool {
+	signalled := end.ExitCode == executor.ExitSignalled || end.ExitCode == exitKilled && end.Reason != "OOMKilled"
+	return signalled && !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Terminated == nil })
 }
 
 func statusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
@@ -112,14 +127,17 @@ func endOf(t *corev1.ContainerStateTerminated) (_ phase, reason string, appsFaul
 	return removed, reason, false
 }
 
-// whyFailed is for a pod whose executor never started.
+// whyFailed is for a pod whose failure is not its executor's.
 func whyFailed(pod *corev1.Pod) string {
+	if pod.Status.Reason != "" {
+		return words(pod.Status.Reason, pod.Status.Message)
+	}
 	for _, status := range pod.Status.InitContainerStatuses {
 		if t := status.State.Terminated; t != nil && t.ExitCode != 0 {
 			return words(fmt.Sprintf("container %s: %s, exit code %d", status.Name, t.Reason, t.ExitCode), lastLine(t.Message))
 		}
 	}
-	return cmp.Or(words(pod.Status.Reason, pod.Status.Message), "Kubernetes gives no reason")
+	return cmp.Or(words("", pod.Status.Message), "Kubernetes gives no reason")
 }
 
 func progressOf(pod *corev1.Pod) (_ phase, reason string) {

@@ -17,6 +17,11 @@ func TestAPodsStatusIsPutInKubernetesOwnWords(t *testing.T) {
 	exit := func(reason string, code int, log string) string {
 		return state(fmt.Sprintf("terminated: {reason: %s, exitCode: %d, message: %q}", reason, code, log))
 	}
+	alone := func(end string) string {
+		return "containerStatuses: [{name: executor, state: {terminated: {" + end + "}}}]"
+	}
+	asked := fmt.Sprintf(`reason: Error, exitCode: %d, startedAt: "2020-01-01T00:00:00Z"`, executor.ExitSignalled)
+	const notFound = "reason: ContainerStatusUnknown, exitCode: 137"
 	const disrupted = `conditions: [{type: DisruptionTarget, status: "True", reason: PreemptionByScheduler, message: to make room}], `
 	for _, c := range []struct {
 		status string
@@ -38,6 +43,12 @@ func TestAPodsStatusIsPutInKubernetesOwnWords(t *testing.T) {
 		{"phase: Failed, reason: OutOfcpu, message: the node is full", false, podState{phase: failedToStart, reason: "its pod failed: OutOfcpu: the node is full"}},
 		{"phase: Failed, initContainerStatuses: [{name: fetch, state: {terminated: {reason: Error, exitCode: 3}}}]", false,
 			podState{phase: failedToStart, reason: "its pod failed: container fetch: Error, exit code 3"}},
+		{"phase: Failed, reason: OutOfcpu, message: the node is full, " + alone(notFound), false, podState{phase: failedToStart, reason: "its pod failed: OutOfcpu: the node is full"}},
+		{"phase: Failed, reason: OutOfcpu, initContainerStatuses: [{state: {terminated: {" + notFound + "}}}]", false, podState{phase: failedToStart, reason: "its pod failed: OutOfcpu"}},
+		{"phase: Failed, reason: DeadlineExceeded, message: too long, " + alone(asked), false, podState{phase: removed, reason: "its pod failed: DeadlineExceeded: too long"}},
+		{"phase: Running, " + alone(asked), false, podState{}}, // the reason comes with the next status
+		{"phase: Running, " + alone(notFound), false, podState{}},
+		{"phase: Failed, " + alone(asked), false, podState{phase: removed, reason: fmt.Sprint("Error, exit code ", executor.ExitSignalled)}},
 		{exit("OOMKilled", 137, ""), false, podState{phase: crashed, reason: "OOMKilled: its pod ran out of memory; raise executor.memoryOverhead or executor.memory", appsFault: true}},
 		{exit("Error", 2, "noise\nvonk pod: panic: oh\n"), false, podState{phase: crashed, reason: "Error, exit code 2: panic: oh", appsFault: true}},
 		{exit("Error", executor.ExitSignalled, ""), false, podState{phase: removed, reason: fmt.Sprint("Error, exit code ", executor.ExitSignalled)}},

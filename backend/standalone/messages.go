@@ -77,7 +77,11 @@ type (
 		Belief   Belief
 	}
 	// RequestExecutors sets the application's ExecutorLimit. Lowering it ends no executor.
-	RequestExecutors struct{ Total int }
+	// Live lists those that the driver is using, which a master may not know to have started.
+	RequestExecutors struct {
+		Total int
+		Live  []task.ExecutorID
+	}
 	// KillExecutors asks for executors to be ended, and replaced if the limit allows.
 	KillExecutors struct{ Executors []task.ExecutorID }
 	// UnregisterApplication says that the application has ended in good order.

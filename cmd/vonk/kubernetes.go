@@ -72,9 +72,10 @@ func newKubernetesMaster() *cobra.Command {
 }
 
 func serveKubernetesMaster() error {
-	// With the driver's terminal gone, printing must not end the clean-up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// With the driver's terminal gone, printing must not end the clean-up. What a
+	// hang-up means is for the driver to say, which may run under nohup.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	secret := rpcenv.NewSecret()
 	env, err := rpcenv.New(rpcenv.Config{Bind: "127.0.0.1:0", Secret: secret, Timeout: driverSilence, Log: ui.NewLogger(zerolog.ErrorLevel)})

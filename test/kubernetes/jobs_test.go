@@ -152,6 +152,29 @@ func TestExecutorsGrowWithTheBacklogAndShrinkWhenIdle(t *testing.T) {
 	}
 }
 
+func TestAWithdrawnRequestSparesAnExecutorWhoseStartIsNotYetReported(t *testing.T) {
+	d := newNamespace(t).gatedCount("--conf=dynamicAllocation.enabled=true", "--conf=dynamicAllocation.maxExecutors=2",
+		"--conf=kubernetes.executor.podTemplateFile="+file("metadata: {labels: {"+slowLabel+": a}}"))
+	d.waitsAt("map", 1)
+	d.open("map", "reduce")
+	d.waitsAt("end", 1)
+	d.until("one pod", func() bool { return len(d.executors()) == 1 })
+	if d.finishes(); len(d.reasons("ExecutorRemoved")) > 0 {
+		t.Errorf("the executor with the map output went: %q", d.reasons("ExecutorRemoved"))
+	}
+}
+
+func TestAJobUnderNohupOutlastsAHangUp(t *testing.T) {
+	n := newNamespace(t)
+	n.wrapper = []string{"nohup"}
+	d := n.gatedCount()
+	d.waitsAt("map", 2)
+	for _, pid := range family(d.cmd.Process.Pid) {
+		check(syscall.Kill(pid, syscall.SIGHUP))
+	}
+	d.finishes()
+}
+
 func TestNothingIsLeftAfterCtrlC(t *testing.T) {
 	d := newNamespace(t).vonk("submit", probe, "-gates", "GATES", "count", corpus)
 	d.waitsAt("map", 2)

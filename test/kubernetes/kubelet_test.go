@@ -23,6 +23,8 @@ const (
 	stockImage = "registry.example.com/vonk"
 	emptyImage = "registry.example.com/empty"
 	podIP      = "127.0.0.1"
+	// slowLabel keeps executor 0 from starting, and the start of others from being reported.
+	slowLabel = "slow-kubelet"
 )
 
 // kubelet stands in for the real one. It runs a pod's first container as a process,
@@ -102,6 +104,13 @@ func (c *container) sync(pod corev1.Pod) {
 			}
 		}
 		c.reported = true
+		// A kubelet holds back the pod's phase and reason until its sandbox is gone.
+		report(pod, corev1.ContainerState{Terminated: &end}, func(s *corev1.PodStatus) {
+			if c.verdict != nil {
+				c.verdict(s)
+			}
+			s.Phase, s.Reason, s.Message, s.Conditions = corev1.PodRunning, "", "", nil
+		})
 		report(pod, corev1.ContainerState{Terminated: &end}, c.verdict)
 	case leaving:
 		_, _ = call("DELETE", pathOf(pod)+"?gracePeriodSeconds=0", "") // it may be gone
@@ -140,6 +149,10 @@ func startContainer(pod corev1.Pod) *container {
 	if spec.Image != stockImage && spec.Image != emptyImage {
 		return wait("ErrImagePull", fmt.Sprintf("failed to pull image %q: not found", spec.Image))
 	}
+	_, slow := pod.Labels[slowLabel]
+	if slow && pod.Labels["vonk-executor"] == "0" {
+		return wait("ContainerCreating", "")
+	}
 	env, replacements, err := environment(pod)
 	if err != nil {
 		return wait("CreateContainerConfigError", err.Error())
@@ -160,7 +173,9 @@ func startContainer(pod corev1.Pod) *container {
 		report(pod, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "StartError", ExitCode: 128, Message: err.Error()}}, nil)
 		return &container{}
 	}
-	report(pod, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}, nil)
+	if !slow {
+		report(pod, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}, nil)
+	}
 	return &container{process: p}
 }
 

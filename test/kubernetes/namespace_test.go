@@ -25,6 +25,8 @@ type namespace struct {
 	// token is the driver's, and env all that it has of an environment.
 	token string
 	env   []string
+	// wrapper is a command that starts the driver.
+	wrapper []string
 }
 
 func newNamespace(t *testing.T) *namespace {
@@ -90,7 +92,7 @@ func (n *namespace) vonk(command string, args ...string) driver {
 	for _, arg := range args {
 		words = append(words, strings.ReplaceAll(arg, "GATES", d.gates))
 	}
-	d.process = must(start(nil, n.env, words...))
+	d.process = must(start(nil, n.env, slices.Concat(n.wrapper, words)...))
 	n.t.Cleanup(func() {
 		if d.kill(); n.t.Failed() {
 			n.t.Logf("%q logged:\n%s", words, d.stderr())
