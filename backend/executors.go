@@ -144,6 +144,7 @@ func (d *DriverEndpoint) forget(ctx actors.Context, m ExecutorRemoved, failure *
 	ctx.Send(scheduler, dagscheduler.ExecutorLost{Executor: m.Executor, Released: m.Released})
 	d.tasks.RemoveExecutor(m.Executor, failure)
 	d.allocation.executorGone(m.Executor)
+	d.blocks.Forget(e.Address)
 	delete(d.executors, m.Executor)
 	delete(d.byRef, e.ref)
 	d.revive(ctx)

@@ -201,3 +201,19 @@ func TestASharedBlockLeavesItsOriginOnlyTwice(t *testing.T) {
 		t.Fatal("with its parent dead, a node did not turn to the origin")
 	}
 }
+
+func TestANodeThatIsGoneIsNobodysSource(t *testing.T) {
+	origin, id := newNode(t, 0), ID{Group: Group{Broadcast, 1}}
+	ok(t, origin.Put(id, []byte("shared")))
+	var sources []string
+	for _, asker := range []string{"a", "b", "c", "d", "e"} {
+		source, err := origin.serveSource(sourceRequest{id, asker})
+		ok(t, err)
+		if sources = append(sources, source); asker == "b" {
+			origin.Forget("a")
+		}
+	}
+	if own := origin.Address(); !slices.Equal(sources, []string{own, own, own, "b", "b"}) {
+		t.Errorf("the sources are %q", sources)
+	}
+}

@@ -95,6 +95,16 @@ func (m *Manager) serveSource(r sourceRequest) (string, error) {
 	return source, nil
 }
 
+// Forget keeps an origin from naming a node that is gone as a source. A pod's address
+// goes with it, so whoever asked there would get no refusal, and wait.
+func (m *Manager) Forget(address string) {
+	m.shares.mu.Lock()
+	defer m.shares.mu.Unlock()
+	for id, askers := range m.shares.askers {
+		m.shares.askers[id] = slices.DeleteFunc(askers, func(asker string) bool { return asker == address })
+	}
+}
+
 // RemoveGroup also forgets who has asked for the blocks.
 func (m *Manager) RemoveGroup(group Group) {
 	if m.Store.RemoveGroup(group); group.Kind == Broadcast {

@@ -51,7 +51,7 @@ func TestRandomKillsNeverChangeTheOutput(t *testing.T) {
 	jobs := [][]string{{"wordcount", left}, {"sort", left}, {"join", left, right}, {"pagerank", "--iterations=3", edges}, {"kmeans", "--iterations=3", points}}
 
 	run := func(job []string, plan fault.Plan, seed int) (output, events string) {
-		dir := must(os.MkdirTemp(s.dir, "run"))
+		dir := t.TempDir()
 		defer os.RemoveAll(dir)
 		out, log := filepath.Join(dir, "out"), filepath.Join(dir, "events")
 		s.start(slices.Concat([]string{vonk, "run"}, job, []string{out, "--master=local-cluster[3,1,512]", s.plan(plan.String()), "--event-log", log,
