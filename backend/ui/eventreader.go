@@ -9,6 +9,8 @@ import (
 	"io"
 	"iter"
 	"reflect"
+	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,7 +21,11 @@ import (
 	"github.com/vonk/vonk/backend/faultlab"
 )
 
-const maxLine = 64 << 20
+const (
+	maxLine = 64 << 20
+	// batchBytes is about how much of a log is decoded at once.
+	batchBytes = 1 << 20
+)
 
 // ErrNotEventLog is the error for a file that is something else.
 var ErrNotEventLog = errors.New("not an event log: its first line is no LogStart")
@@ -48,13 +54,11 @@ func readEvents(r io.Reader, yield func(actors.Event) bool) error {
 	lines.Buffer(nil, maxLine)
 	var broken error
 	number, started := 0, false
-	for lines.Scan() {
-		number++
-		line := bytes.TrimSpace(lines.Bytes())
-		if len(line) == 0 {
+	for line := range decodeLines(lines) {
+		if number++; len(line.text) == 0 {
 			continue
 		}
-		e, err := decodeEvent(line)
+		e, err := line.event, line.err
 		start, isStart := e.Value.(LogStart)
 		switch {
 		case broken != nil:
@@ -82,13 +86,46 @@ func readEvents(r io.Reader, yield func(actors.Event) bool) error {
 	}
 }
 
+type logLine struct {
+	text  []byte
+	event actors.Event
+	err   error
+}
+
+// decodeLines yields each line in order, but decodes batches of them on all cores. The
+// batches start small, for a reader that wants only the first events.
+func decodeLines(lines *bufio.Scanner) iter.Seq[logLine] {
+	return func(yield func(logLine) bool) {
+		var batch []logLine
+		for room, more := 1, true; more; room = min(16*room, batchBytes) {
+			batch = batch[:0]
+			for size := 0; size < room && more; size += 1 + len(lines.Bytes()) {
+				if more = lines.Scan(); more {
+					batch = append(batch, logLine{text: bytes.Clone(bytes.TrimSpace(lines.Bytes()))})
+				}
+			}
+			var decoding sync.WaitGroup
+			for share := range slices.Chunk(batch, len(batch)/runtime.GOMAXPROCS(0)+1) {
+				decoding.Go(func() {
+					for i, line := range share {
+						share[i].event, share[i].err = decodeEvent(line.text)
+					}
+				})
+			}
+			decoding.Wait()
+			for _, line := range batch {
+				if !yield(line) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // decodeEvent gives no value for an event that it does not know.
 func decodeEvent(line []byte) (actors.Event, error) {
-	var head struct {
-		Event string    `json:"event"`
-		Time  time.Time `json:"time"`
-	}
-	if err := json.Unmarshal(headOf(line), &head); err != nil {
+	head, err := headOf(line)
+	if err != nil {
 		return actors.Event{}, err
 	}
 	t := eventTypes()[head.Event]
@@ -107,12 +144,20 @@ func decodeEvent(line []byte) (actors.Event, error) {
 	return actors.Event{Time: head.Time, Value: value.Elem().Interface()}, nil
 }
 
-// headOf cuts a line short after its event and time, if those come first as they
-// were written. That saves parsing all of it twice.
-func headOf(line []byte) []byte {
-	if fields := bytes.SplitN(line, []byte(`",`), 3); len(fields) == 3 &&
-		bytes.HasPrefix(fields[0], []byte(`{"event":"`)) && bytes.HasPrefix(fields[1], []byte(`"time":"`)) {
-		return append(bytes.Clone(line[:len(line)-len(fields[2])-1]), '}')
+type lineHead struct {
+	Event string    `json:"event"`
+	Time  time.Time `json:"time"`
+}
+
+// headOf saves parsing a line twice, if a known event and its time come first as
+// they were written.
+func headOf(line []byte) (head lineHead, _ error) {
+	rest, named := bytes.CutPrefix(line, []byte(`{"event":"`))
+	event, rest, _ := bytes.Cut(rest, []byte(`","time":"`))
+	at, _, _ := bytes.Cut(rest, []byte(`"`))
+	if named && eventTypes()[string(event)] != nil && head.Time.UnmarshalText(at) == nil {
+		return lineHead{string(event), head.Time}, nil
 	}
-	return line
+	err := json.Unmarshal(line, &head)
+	return head, err
 }

@@ -94,6 +94,17 @@ func TestABadLogIsRefusedWithTheCause(t *testing.T) {
 	}
 }
 
+func TestALongLogKeepsItsOrderAndItsLineNumbers(t *testing.T) {
+	var want []any
+	for job := range task.JobID(3000) {
+		want = append(want, dagscheduler.JobEnd{Job: job, Error: strings.Repeat("x", batchBytes/1000)})
+	}
+	got, err := readAll(strings.Replace(written(t, want...), `"job":2900`, `"job":`, 1))
+	if err == nil || !strings.HasPrefix(err.Error(), "line 2902:") || !reflect.DeepEqual(got[1:], want[:2900]) {
+		t.Errorf("got %d events, %v", len(got), err)
+	}
+}
+
 func TestTheDocsListEveryEventAndMetric(t *testing.T) {
 	page, err := os.ReadFile("../../docs/monitoring.md")
 	if err != nil {
