@@ -154,16 +154,22 @@ func (a *accumulators) count(update task.Update, epoch int64) {
 }
 
 func (a *accumulators) values(id int64) (values [][]byte, open bool) {
+	sums, open := a.copySums(id)
+	for _, source := range slices.SortedFunc(maps.Keys(sums), func(x, y updateSource) int {
+		return cmp.Or(cmp.Compare(x.rdd, y.rdd), cmp.Compare(x.partition, y.partition))
+	}) {
+		values = append(values, sums[source].value)
+	}
+	return values, open
+}
+
+// copySums holds the lock only briefly: a page may ask, and the scheduler needs it for each event.
+func (a *accumulators) copySums(id int64) (sums map[updateSource]countedSum, open bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	t := a.byID[id]
 	if t == nil {
 		return nil, false
 	}
-	for _, source := range slices.SortedFunc(maps.Keys(t.sums), func(x, y updateSource) int {
-		return cmp.Or(cmp.Compare(x.rdd, y.rdd), cmp.Compare(x.partition, y.partition))
-	}) {
-		values = append(values, t.sums[source].value)
-	}
-	return values, true
+	return maps.Clone(t.sums), true
 }
