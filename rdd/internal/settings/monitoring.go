@@ -1,10 +1,14 @@
 package settings
 
 import (
+	"errors"
 	"math"
+	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/vonk/vonk/backend/ui/status"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // monitoring holds the settings that say how a run can be watched.
@@ -20,9 +24,9 @@ type monitoring struct {
 
 var monitoringEntries = []Entry{
 	{"eventLog.file", "", "A file to write the application's [events](monitoring.md#the-event-log) to.",
-		text(func(s *Settings) *string { return &s.EventLog })},
+		parsed("text", logFile, func(s *Settings) *string { return &s.EventLog })},
 	{"eventLog.dir", "", "A folder for them instead, in which each run makes a file of its own.",
-		text(func(s *Settings) *string { return &s.EventLogDir })},
+		parsed("text", onDisk, func(s *Settings) *string { return &s.EventLogDir })},
 	{"ui.showConsoleProgress", "true", "Whether stages get progress bars when standard error is a terminal.",
 		boolean(func(s *Settings) *bool { return &s.Progress })},
 	{"ui.enabled", "false", "Whether the driver serves its [pages](monitoring.md). `vonk run` and `vonk submit` turn it on.",
@@ -37,4 +41,21 @@ var monitoringEntries = []Entry{
 		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Retained.Stages })},
 	{"ui.retainedTasks", strconv.Itoa(status.DefaultTasks), "The most successful tasks, of all stages together.",
 		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Retained.Tasks })},
+}
+
+// onDisk takes a path or a file URL, which is how Spark's users write it.
+func onDisk(text string) (string, error) {
+	path, err := store.Parse(text)
+	if path.Bucket != "" {
+		err = errors.New("an event log is written to the driver's disk: give a path, and copy the log afterwards")
+	}
+	return path.Name, err
+}
+
+// logFile refuses a name that would have readers take the log for a compressed one.
+func logFile(text string) (string, error) {
+	if ext := strings.ToLower(filepath.Ext(text)); ext == ".gz" || ext == ".zst" {
+		return "", errors.New("an event log is written as plain text: leave out " + ext + ", and compress it afterwards")
+	}
+	return onDisk(text)
 }

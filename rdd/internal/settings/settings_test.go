@@ -102,6 +102,8 @@ func TestABadSettingIsNamed(t *testing.T) {
 		"scheduler.pool.a=wieght=2":                                 "weight, minShare, schedulingMode",
 		"speculation.quantile=NaN":                                  "not a number from 0 to 1",
 		"sim.trace=t":                                               "sim.trace needs a master",
+		"eventLog.dir=s3://bucket/logs":                             "written to the driver's disk",
+		"eventLog.file=run.jsonl.GZ":                                "written as plain text",
 		"cores.max=1;executor.cores=2":                              "no executor could start",
 		"master=sim[2,1];executor.cores=2":                          "more than the workers",
 
