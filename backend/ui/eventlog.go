@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -11,6 +12,9 @@ import (
 // EventLogVersion is the version of the event log's format. New events and fields
 // do not change it.
 const EventLogVersion = 1
+
+// longestWrite is how long Close waits for one write, such as to a pipe that nobody reads.
+const longestWrite = 10 * time.Second
 
 // EventLog writes events to a file as they happen.
 type EventLog struct {
@@ -46,11 +50,27 @@ func (l *EventLog) write(events []actors.Event) {
 	}
 }
 
-// Close writes what is left, and reports the first failure to write.
-func (l *EventLog) Close() error {
-	l.drain()
-	if err := l.lines.close(); err != nil {
-		return fmt.Errorf("event log: %w", err)
+// Close writes what is left, and reports the first failure to write. It gives up on
+// a file that has stopped taking what is written.
+func (l *EventLog) Close() error { return l.close(longestWrite) }
+
+func (l *EventLog) close(patience time.Duration) error {
+	closed := make(chan error, 1)
+	go func() {
+		l.drain()
+		closed <- l.lines.close()
+	}()
+	for {
+		select {
+		case <-l.lines.wrote:
+		case err := <-closed:
+			if err != nil {
+				return fmt.Errorf("event log: %w", err)
+			}
+			return nil
+		case <-time.After(patience):
+			_ = l.lines.file.SetWriteDeadline(time.Now()) // frees the goroutine, where the file allows it
+			return fmt.Errorf("event log: %s lacks its end, because a write to it did not finish in %s", l.lines.file.Name(), patience)
+		}
 	}
-	return nil
 }

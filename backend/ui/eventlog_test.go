@@ -57,6 +57,26 @@ func TestAFullDiskIsLoggedOnceAndReportedByClose(t *testing.T) {
 	}
 }
 
+func TestCloseGivesUpOnAPipeThatNobodyReads(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	idle, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer idle.Close()
+	log, err := NewEventLog(path, "app", "local", zerolog.Nop())
+	if err != nil {
+		t.Fatal(err)
+	}
+	log.Listen(actors.Event{Value: dagscheduler.JobEnd{Error: strings.Repeat("more than a pipe holds", 100_000)}})
+	if err := log.close(time.Millisecond); err == nil || !strings.Contains(err.Error(), path+" lacks its end") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // BenchmarkEventLog is what a task's two events cost, on all goroutines together.
 func BenchmarkEventLog(b *testing.B) {
 	log, err := NewEventLog(os.DevNull, "app", "local", zerolog.Nop())

@@ -21,6 +21,8 @@ type jsonLines struct {
 	encoder *json.Encoder
 	object  bytes.Buffer
 	err     error
+	// wrote gets a signal, if it has room, after each write to the file.
+	wrote chan struct{}
 }
 
 // CheckReplaceable accepts only a file that is missing or empty, or that has the
@@ -51,9 +53,23 @@ func createJSONLines(path string) (*jsonLines, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &jsonLines{file: file, out: bufio.NewWriterSize(file, 64<<10)}
-	j.encoder = json.NewEncoder(&j.object)
+	j := &jsonLines{file: file, wrote: make(chan struct{}, 1)}
+	j.out, j.encoder = bufio.NewWriterSize(signalling{file, j.wrote}, 64<<10), json.NewEncoder(&j.object)
 	return j, nil
+}
+
+type signalling struct {
+	to    io.Writer
+	wrote chan<- struct{}
+}
+
+func (s signalling) Write(p []byte) (int, error) {
+	n, err := s.to.Write(p)
+	select {
+	case s.wrote <- struct{}{}:
+	default:
+	}
+	return n, err
 }
 
 func nameOf(value any) string { return reflect.TypeOf(value).Name() }
