@@ -19,7 +19,7 @@ const (
 
 var (
 	errArray  = errors.New("the file is one JSON array, not JSON Lines with a record on each line: convert it with jq -c '.[]'")
-	errPretty = errors.New("the file is pretty-printed JSON, not JSON Lines with a record on each line: convert it with jq -c .")
+	errPretty = errors.New("the file is pretty-printed JSON, not JSON Lines with a record on each line: convert it with jq -c '.'")
 
 	startsArray = regexp.MustCompile(`^\s*\[\s*(\{|\]?$)`)
 )

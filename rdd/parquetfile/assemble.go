@@ -72,14 +72,14 @@ func (a *assembly) bindStruct(n *node, s *shape) (filler, error) {
 	var fills []filler
 	var places [][]int
 	for _, m := range s.members {
-		child, err := n.child(m.Field.Name, func(a, b string) bool { return fields.Key(a) == fields.Key(b) })
+		child, err := n.child(m.Name, func(a, b string) bool { return fields.Key(a) == fields.Key(b) })
 		switch {
 		case err != nil:
 			return nil, err
 		case child == nil && m.Has("optional"):
 			continue
 		case child == nil:
-			return nil, noColumn(n, fmt.Sprintf("%q for the field %s (tag it optional if it may be missing)", m.Field.Name, m.GoName))
+			return nil, noColumn(n, fmt.Sprintf("%q for the field %s (tag it optional if it may be missing)", m.Name, m.GoName))
 		}
 		fill, err := a.bind(child, m.shape, m.Has("optional"))
 		if err != nil {

@@ -41,7 +41,7 @@ func (b *batch) keep(text string) []byte {
 
 func (b *batch) size() int64 { return int64(len(b.text) + b.count*int(unsafe.Sizeof(parquet.Value{}))) }
 
-func (b *batch) writeTo(file *parquet.Writer) error {
+func (b *batch) writeTo(file *parquet.GenericWriter[any]) error {
 	for i, w := range file.ColumnWriters() {
 		if _, err := w.WriteRowValues(b.columns[i]); err != nil {
 			return err

@@ -110,7 +110,7 @@ func (f file) chunkOf(group, column int) (*chunk, error) {
 	case d.MetaData.Codec != described[0].Columns[column].MetaData.Codec: // parquet-go would use the first
 		return nil, errors.New("a codec that changes between row groups is not supported")
 	case d.MetaData.Codec == meta.Lz4 || d.MetaData.Codec == meta.LZO:
-		return nil, fmt.Errorf("Hadoop's codec %v is not supported", d.MetaData.Codec)
+		return nil, fmt.Errorf("the Hadoop codec %v is not supported", d.MetaData.Codec)
 	}
 	pages := f.RowGroups()[group].ColumnChunks()[column].(*parquet.FileColumnChunk)
 	return &chunk{FileColumnChunk: pages, start: start, end: start + size, codec: d.MetaData.Codec}, nil

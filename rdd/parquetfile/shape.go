@@ -88,7 +88,7 @@ func shapeOf(t reflect.Type, within []reflect.Type) (s *shape, err error) {
 	case kind == reflect.Struct:
 		s.class, err = structClass, s.findMembers(within)
 	case kind != reflect.Slice && kind != reflect.Array && kind != reflect.Map, s.pointer && kind != reflect.Array:
-		err = fmt.Errorf("Parquet has nothing for %v: use another type, or the tag `parquet:\"-\"`", t)
+		err = fmt.Errorf("the format has nothing for %v: use another type, or the tag `parquet:\"-\"`", t)
 	case kind == reflect.Map:
 		if s.key, err = shapeOf(s.Key(), within); err != nil || s.key.class != leafClass || s.key.pointer {
 			return nil, fmt.Errorf("the keys of %v must be strings, numbers or the like", t)

@@ -60,7 +60,7 @@ func (b *batch) bindStruct(s *shape, at levels) (parquet.Node, shredder, error) 
 		if err != nil {
 			return nil, nil, fmt.Errorf("field %s: %w", m.GoName, err)
 		}
-		g.add(m.Field.Name, n)
+		g.add(m.Name, n)
 		shreds[i] = shred
 	}
 	return &g, func(v reflect.Value, repetition int) error {

@@ -69,7 +69,7 @@ func (w Writer) NewEncoder(out io.Writer, record reflect.Type) (format.Encoder, 
 	}
 	// Version 1 pages, plain or with a dictionary, are what every reader knows. Statistics
 	// would repeat whole values in a page's header, whose size some readers limit.
-	e.file = parquet.NewWriter(out, parquet.NewSchema("record", root), parquet.Compression(codec),
+	e.file = parquet.NewGenericWriter[any](out, parquet.NewSchema("record", root), parquet.Compression(codec),
 		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(1<<20), parquet.DataPageStatistics(false))
 	return e, nil
 }
@@ -80,7 +80,7 @@ const batchBytes = 256 << 10
 type encoder struct {
 	batch
 	shred                  func(record any) error
-	file                   *parquet.Writer
+	file                   *parquet.GenericWriter[any]
 	groupStart, groupBytes int64
 }
 

@@ -146,7 +146,7 @@ type diskReader struct {
 
 func (r diskReader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := io.NewSectionReader(r.file, 0, r.listed.Size).ReadAt(p, offset)
-	if err == io.EOF && offset >= 0 && offset+int64(n) < r.listed.Size {
+	if errors.Is(err, io.EOF) && offset >= 0 && offset+int64(n) < r.listed.Size {
 		err = fmt.Errorf("%s %w", r.listed.Path, ErrChanged)
 	}
 	return n, err
