@@ -63,6 +63,8 @@ func readEvents(r io.Reader, yield func(actors.Event) bool) error {
 		switch {
 		case broken != nil:
 			return broken
+		case !started && err != nil && bytes.Contains(line.text, []byte(`"LogStart"`)):
+			return fmt.Errorf("line %d is not one valid LogStart: %w", number, err)
 		case !started && !isStart:
 			return ErrNotEventLog
 		case started && isStart:

@@ -85,8 +85,9 @@ func TestABadLogIsRefusedWithTheCause(t *testing.T) {
 		"":         "not an event log",
 		"a,b\n1,2": "not an event log",
 		log + log:  "line 5: a second log starts here",
-		strings.Replace(log, `"version":1`, `"version":2`, 1): "has version 2, and this program reads version 1",
-		strings.Replace(log, `"job":3`, `"job":`, 1):          "line 3: invalid character",
+		strings.Replace(log, `"version":1`, `"version":2`, 1):   "has version 2, and this program reads version 1",
+		strings.Replace(log, `"version":1`, `"version":"1"`, 1): "line 1 is not one valid LogStart: json: cannot unmarshal string",
+		strings.Replace(log, `"job":3`, `"job":`, 1):            "line 3: invalid character",
 	} {
 		if _, err := readAll(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
