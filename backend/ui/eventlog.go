@@ -13,9 +13,6 @@ import (
 // do not change it.
 const EventLogVersion = 1
 
-// longestWrite is how long Close waits for one write, such as to a pipe that nobody reads.
-const longestWrite = 10 * time.Second
-
 // EventLog writes events to a file as they happen.
 type EventLog struct {
 	*Feed
@@ -52,7 +49,7 @@ func (l *EventLog) write(events []actors.Event) {
 
 // Close writes what is left, and reports the first failure to write. It gives up on
 // a file that has stopped taking what is written.
-func (l *EventLog) Close() error { return l.close(longestWrite) }
+func (l *EventLog) Close() error { return l.close(longestWait) }
 
 func (l *EventLog) close(patience time.Duration) error {
 	closed := make(chan error, 1)

@@ -57,10 +57,13 @@ func TestAFullDiskIsLoggedOnceAndReportedByClose(t *testing.T) {
 	}
 }
 
-func TestCloseGivesUpOnAPipeThatNobodyReads(t *testing.T) {
+func TestOpeningAndClosingGiveUpOnAPipeThatNobodyReads(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pipe")
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		t.Fatal(err)
+	}
+	if _, err := createWithin(path, time.Millisecond); err == nil || !strings.Contains(err.Error(), "start its reader first") {
+		t.Errorf("with no reader, got %v", err)
 	}
 	idle, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {

@@ -13,6 +13,9 @@ import (
 	"time"
 )
 
+// longestWait is for a file to open, or to take one write. A pipe that nobody reads does neither.
+const longestWait = 10 * time.Second
+
 // jsonLines is a file of events, one JSON object a line, each led by its name.
 type jsonLines struct {
 	file *os.File
@@ -49,13 +52,30 @@ func createJSONLines(path string) (*jsonLines, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+	file, err := createWithin(path, longestWait)
 	if err != nil {
 		return nil, err
 	}
 	j := &jsonLines{file: file, wrote: make(chan struct{}, 1)}
 	j.out, j.encoder = bufio.NewWriterSize(signalling{file, j.wrote}, 64<<10), json.NewEncoder(&j.object)
 	return j, nil
+}
+
+// createWithin leaves a file that opens too late for the collector to close.
+func createWithin(path string, patience time.Duration) (*os.File, error) {
+	var file *os.File
+	opened := make(chan error, 1)
+	go func() {
+		var err error
+		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+		opened <- err
+	}()
+	select {
+	case err := <-opened:
+		return file, err
+	case <-time.After(patience):
+		return nil, fmt.Errorf("%s did not open in %s: if it is a pipe, start its reader first", path, patience)
+	}
 }
 
 type signalling struct {
