@@ -42,6 +42,9 @@ func (b *batch) keep(text string) []byte {
 func (b *batch) size() int64 { return int64(len(b.text) + b.count*int(unsafe.Sizeof(parquet.Value{}))) }
 
 func (b *batch) writeTo(file *parquet.GenericWriter[any]) error {
+	if b.count == 0 { // parquet-go would compute a pointer from nil
+		return nil
+	}
 	for i, w := range file.ColumnWriters() {
 		if _, err := w.WriteRowValues(b.columns[i]); err != nil {
 			return err
