@@ -16,7 +16,7 @@ func TestWhatAMasterCannotDoIsRefusedBeforeAnythingRuns(t *testing.T) {
 	// Nothing listens there: a plan that no cluster would obey is refused without asking.
 	const standalone = "vonk://127.0.0.1:1"
 	for _, c := range []struct{ master, rule, want string }{
-		{sim, "do: drop\n  on: StatusUpdat", `3: unknown event or message "StatusUpdat"; the events are CancelTasks, `},
+		{sim, "do: drop\n  on: StatusUpdat", `3: unknown event or message "StatusUpdat"; the events are CacheDropped, CancelTasks, `},
 		{sim, "do: drop\n  on: StatusUpdate\n  where: {executor: 1}", `4: StatusUpdate has no field "executor"; choose from attempt, `},
 		{sim, "do: drop\n  on: LaunchTask\n  stage: one", `4: stage of LaunchTask is a whole number, not "one"`},
 		{sim, "do: kill\n  target: worker/2", `3: sim[2,1] has no node named "worker/2"; choose from driver, master, worker/0 to worker/1,`},

@@ -8,13 +8,18 @@ const stackNeeded = 12 << 10
 // costs more than a short task does.
 func Start(f func()) {
 	go func() {
-		growStack(0)
+		growStack(-1)
 		f()
 	}()
 }
 
+// growStack has a large frame, which a negative index spares it from clearing.
+//
 //go:noinline
 func growStack(i int) byte {
+	if i < 0 {
+		return 0
+	}
 	var frame [stackNeeded]byte
 	return frame[i]
 }
