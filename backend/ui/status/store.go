@@ -97,7 +97,8 @@ func (s *Store) Add(events ...actors.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range events {
-		if s.app.Start.IsZero() {
+		// A log has only the wall clock, whose differences are not quite the monotonic one's.
+		if e.Time = e.Time.Round(0); s.app.Start.IsZero() {
 			s.app.Start = e.Time
 		}
 		if e.Time.After(s.app.Now) {
