@@ -4,7 +4,7 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 KUBERNETES := $(TOOLS)/kubernetes
 SEAWEEDFS := $(TOOLS)/seaweedfs
 
-.PHONY: build release test test-s3 test-netns test-kills test-kubernetes explore bench microbench lint
+.PHONY: build release test test-s3 test-netns test-kills test-soak test-kubernetes compat explore bench microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -38,6 +38,15 @@ test-netns:
 test-kills:
 	go test -count=1 -timeout 30m -v -tags kills -run RandomKills ./test/cluster
 
+# Runs concurrent applications on a cluster for 15 minutes, with random kills, and looks for leaks. Needs Linux.
+test-soak:
+	go test -count=1 -timeout 30m -v -tags soak -run Soak ./test/cluster
+
+# Checks that the API, the command and the stored formats are all that they were. "test" does too.
+compat:
+	go test ./test/compat
+	go test -run StoredBy ./backend/internal/eventlog ./rdd/internal/checkpoint
+
 # Runs jobs against Kubernetes' control plane on loopback. Needs Linux.
 test-kubernetes: $(KUBERNETES)/bin/kube-apiserver
 	PATH="$(KUBERNETES)/bin:$$PATH" go test -count=1 -timeout 20m -v -tags kubernetes ./test/kubernetes
@@ -61,7 +70,7 @@ microbench:
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go build ./...
-	go vet -tags netns,kills,kubernetes ./...
+	go vet -tags netns,kills,soak,kubernetes ./...
 	$(LINT) run --allow-parallel-runners ./...
 
 $(LINT):

@@ -6,9 +6,14 @@
 // TaskScheduler, and turns the decisions into LaunchTask and KillTask.
 //
 // Where executors come from is up to a [SchedulerBackend]: [Local] spawns one in
-// the driver's own process, package standalone asks a master for processes, and
-// package simcluster simulates such a cluster. Everything from RegisterExecutor
-// on is the same for all three. So is dynamic allocation: the endpoint's
+// the driver's own process, and package cluster has the others. Everything from
+// RegisterExecutor on is the same for all. So is dynamic allocation: the endpoint's
 // [ExecutorAllocationManager] says how many executors it wants and which can go,
 // and whatever actor the backend has attached sees to it.
+//
+// An application's life is three calls:
+//
+//	driver, err := backend.Start(ctx, config)
+//	results, _, err := dagscheduler.RunJob(ctx, driver.Env.System(), job)
+//	err = driver.Stop(ctx, cause)
 package backend

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/dagscheduler"
@@ -31,8 +32,8 @@ type Config struct {
 	Backend SchedulerBackend
 	// Listeners see every event, from the first. They must not block.
 	Listeners []func(actors.Event)
-	// Prepare, if set, is called before any executor is asked for.
-	Prepare func(context.Context, *Driver) error
+	// Prepare is called in order, before any executor is asked for.
+	Prepare []func(context.Context, *Driver) error
 }
 
 // Driver is the running scheduling side of an application.
@@ -66,11 +67,10 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 	if _, err = env.Spawn(Endpoint.Name, NewDriverEndpoint(config.Tasks, d.Blocks)); err == nil {
 		_, err = env.Spawn(scheduler.Name, dagscheduler.New(config.Stages))
 	}
-	if err == nil && config.Prepare != nil {
-		err = config.Prepare(ctx, d)
-	}
-	if err == nil {
-		err = d.Backend.Start(ctx, d)
+	for _, step := range append(slices.Clip(config.Prepare), d.Backend.Start) {
+		if err == nil {
+			err = step(ctx, d)
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Stop(context.WithoutCancel(ctx), err))

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/taskscheduler"
+	"github.com/vonk/vonk/backend/internal/taskscheduler"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"

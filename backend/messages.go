@@ -1,7 +1,7 @@
 package backend
 
 import (
-	"github.com/vonk/vonk/backend/taskscheduler"
+	"github.com/vonk/vonk/backend/internal/taskscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
 )

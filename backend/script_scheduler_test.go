@@ -10,7 +10,7 @@ import (
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/taskscheduler"
+	"github.com/vonk/vonk/backend/internal/taskscheduler"
 	dag "github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"

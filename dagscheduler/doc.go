@@ -12,4 +12,8 @@
 //
 // The package sees lineage only as the plain data of [RDD], and never a user's
 // type or function. Callers outside any actor use a [JobWaiter].
+//
+//	results, _, err := dagscheduler.RunJob(ctx, system, dagscheduler.JobSubmitted{
+//		RDD: lineage, Partitions: []int{0, 1}, Action: action,
+//	})
 package dagscheduler

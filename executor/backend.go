@@ -133,7 +133,7 @@ func (b *Backend) launch(ctx actors.Context, d task.Description) {
 	b.running[d.ID] = &runningTask{
 		Description: d,
 		launched:    ctx.Now(),
-		cancel:      ctx.Go(func(work context.Context) any { return taskFinished{runner.Run(work)} }),
+		cancel:      ctx.Go(func(work context.Context) any { return taskFinished{runner.run(work)} }),
 	}
 }
 

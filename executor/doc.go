@@ -9,4 +9,9 @@
 // The sub-packages are the data plane: codec encodes records, shuffle combines
 // and partitions them, blocks stores and moves them, and memory says when to
 // spill.
+//
+// To start one on a node:
+//
+//	config := executor.Config{Identity: identity, Blocks: blocks.NewManager(env, store), Program: program}
+//	_, err := env.Spawn("executor", executor.NewBackend(config, func(exit executor.Exit) { ... }))
 package executor

@@ -30,8 +30,8 @@ type TaskRunner struct {
 	plan        *lazyPlan
 }
 
-// Run blocks until the task ends, however it does.
-func (r *TaskRunner) Run(ctx context.Context) StatusUpdate {
+// run blocks until the task ends, however it does.
+func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 	d, e := r.description, r.executor
 	t := &Task{Context: ctx, Description: d, Blocks: e.config.Blocks, Cache: e.cache, Memory: e.budget.Open(), Identity: &e.config.Identity}
 	status := StatusUpdate{Task: d.ID, Set: d.Set, Partition: d.Partition}

@@ -105,9 +105,6 @@ func (t *Task) CheckFailed() {
 	}
 }
 
-// Failed reports whether the task is bound to fail.
-func (t *Task) Failed() bool { return t.failure.Load() != nil }
-
 type hopeless struct{ error }
 
 func (h hopeless) Unwrap() error { return h.error }

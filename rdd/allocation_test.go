@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/simcluster"
 	"github.com/vonk/vonk/rdd"
 	"github.com/vonk/vonk/rdd/explore"
 )
@@ -76,7 +75,7 @@ func TestRandomPipelinesSurviveDrawnFaultsWhileExecutorsComeAndGo(t *testing.T) 
 			} else if !slices.Equal(sorted(read.First), want) {
 				t.Errorf("%s gave %d rows, not these %d", story, len(read.First), len(want))
 			}
-			if err := rdd.DriverOf(sc).Backend.(*simcluster.Cluster).World.Run(time.Duration(20+n%5*10) * time.Millisecond); err != nil {
+			if err := rdd.SimulationOf(sc).World().Run(time.Duration(20+n%5*10) * time.Millisecond); err != nil {
 				return read, err
 			}
 			records := rdd.NewCounter(sc, "records")

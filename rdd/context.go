@@ -15,7 +15,6 @@ import (
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/faultlab"
-	"github.com/vonk/vonk/backend/logs"
 	"github.com/vonk/vonk/backend/ui"
 	"github.com/vonk/vonk/backend/ui/report"
 	"github.com/vonk/vonk/rdd/internal/probe"
@@ -48,7 +47,7 @@ type application struct {
 	files map[string]string
 	log   zerolog.Logger
 	// logTail is the end of the driver's log, for its pages.
-	logTail logs.Tail
+	logTail ui.LogTail
 
 	driver *backend.Driver
 	// plan is the one that the application started with.
@@ -57,7 +56,7 @@ type application struct {
 	// recorder is nil if nobody could read a report.
 	recorder *report.Recorder
 	// monitor is nil if there are no pages and no event log.
-	monitor *monitor
+	monitor *ui.Monitor
 	// probe is nil unless an option gave one.
 	probe        *probe.Probe
 	progress     *ui.Progress
@@ -85,17 +84,15 @@ type application struct {
 func NewContext(opts ...Option) (*Context, error) { return newContext(context.Background(), opts) }
 
 func newContext(ctx context.Context, opts []Option) (*Context, error) {
-	s, err := resolve(opts)
+	chosen := choose(opts)
+	s, err := resolve(chosen.Settings)
 	if err != nil {
 		return nil, err
 	}
-	app := &application{settings: s}
+	app := &application{settings: s, probe: chosen.Probe}
 	app.log = ui.NewLogger(s.LogLevel, &app.logTail)
-	if app.plan, err = faultPlan(s, opts); err != nil {
+	if app.plan, err = faultPlan(s, chosen.Plan); err != nil {
 		return nil, err
-	}
-	for _, opt := range opts {
-		app.probe = cmp.Or(opt.probe, app.probe)
 	}
 	if err := app.start(ctx); err != nil {
 		return nil, cmp.Or(err, app.close())
@@ -139,6 +136,7 @@ func (app *application) shutDown() error {
 	}
 	err := app.driver.Stop(ctx, ErrStopped)
 	app.actions.Wait()
+	app.accumulators.show(app.monitor, true)
 	return errors.Join(err, app.checkpoints.removeAll(), app.close(), app.report())
 }
 

@@ -10,15 +10,14 @@ import (
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/faultlab"
 	"github.com/vonk/vonk/executor/callsite"
+	"github.com/vonk/vonk/rdd/internal/option"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
-
-const faultsKey = "faults.file"
 
 // Faults runs the application under a fault plan, in place of any that the
 // setting faults.file names. NewContext refuses a plan that the master cannot
 // carry out, with ErrSetting. Stop warns of the rules that never fired.
-func Faults(plan fault.Plan) Option { return Option{key: faultsKey, plan: new(slices.Clone(plan))} }
+func Faults(plan fault.Plan) Option { return Option(option.Faults(slices.Clone(plan))) }
 
 // Inject adds a rule to the fault plan. If the rule has neither On nor At, Inject
 // returns once the fault has landed, or with a fault.FaultMissed if it could not.
@@ -37,13 +36,9 @@ func (sc *Context) Inject(ctx context.Context, rule fault.Rule) error {
 	return refusalAsSetting(sc.app.faults.Inject(ctx, rule))
 }
 
-func faultPlan(s *settings.Settings, opts []Option) (plan fault.Plan, err error) {
-	for _, opt := range slices.Backward(opts) {
-		if opt.key == faultsKey && opt.plan != nil {
-			return *opt.plan, nil
-		} else if opt.key == faultsKey {
-			break
-		}
+func faultPlan(s *settings.Settings, chosen *fault.Plan) (plan fault.Plan, err error) {
+	if chosen != nil {
+		return *chosen, nil
 	}
 	if s.FaultsFile != "" {
 		if plan, err = fault.Load(s.FaultsFile); err != nil {
@@ -56,7 +51,9 @@ func faultPlan(s *settings.Settings, opts []Option) (plan fault.Plan, err error)
 func (app *application) addFaults(config *backend.Config) (err error) {
 	s := app.settings
 	app.faults, err = faultlab.New(faultlab.Config{Backend: config.Backend, Master: s.Master.URL, Plan: app.plan, Seed: s.Seed, Log: app.log})
-	config.Prepare = func(ctx context.Context, d *backend.Driver) error { return refusalAsSetting(app.faults.Attach(ctx, d)) }
+	config.Prepare = append(config.Prepare, func(ctx context.Context, d *backend.Driver) error {
+		return refusalAsSetting(app.faults.Attach(ctx, d))
+	})
 	return refusalAsSetting(err)
 }
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/backend/ui"
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/memory"
@@ -28,26 +28,26 @@ var startArgs = slices.Clone(os.Args)
 // Programs that only use local[N] and sim need not call it.
 func Init() {
 	closeDefinitions(callsite.Caller())
-	if standalone.IsExecutor() {
-		standalone.RunExecutor(setUpExecutor)
+	if cluster.IsExecutor() {
+		cluster.RunExecutor(setUpExecutor)
 	}
 }
 
-func setUpExecutor(spec standalone.ExecutorSpec) (standalone.ExecutorSetup, error) {
+func setUpExecutor(spec cluster.ExecutorSpec) (cluster.ExecutorSetup, error) {
 	s, err := settings.Parse(spec.Settings)
 	if err != nil {
-		return standalone.ExecutorSetup{}, err
+		return cluster.ExecutorSetup{}, err
 	}
 	memory.SteerCollector(spec.Identity.Memory)
 	app := &application{settings: s, files: spec.Files, log: ui.NewLogger(s.LogLevel).With().Int("executor", int(spec.Identity.ID)).Logger()}
-	setup := standalone.ExecutorSetup{Node: app.nodeConfig(), Port: s.ExecutorPort, Limits: app.limits(), Program: app.newProgram(), Close: app.close}
+	setup := cluster.ExecutorSetup{Node: app.nodeConfig(), Port: s.ExecutorPort, Limits: app.limits(), Program: app.newProgram(), Close: app.close}
 	return setup, app.startProfile(fmt.Sprint("executor-", spec.Identity.ID))
 }
 
 // Main is the whole of a typical program's main. It calls Run, and if that fails
 // prints the error and exits: with 2 for a bad setting, and otherwise with 1.
-func Main(run func(ctx context.Context, sc *Context) error) {
-	err := Run(run)
+func Main(run func(ctx context.Context, sc *Context) error, opts ...Option) {
+	err := Run(run, opts...)
 	if err == nil {
 		return
 	}

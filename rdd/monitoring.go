@@ -5,54 +5,22 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"sync/atomic"
 	"time"
 
+	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
-	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/ui"
-	"github.com/vonk/vonk/backend/ui/status"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
-// monitor is the event log and the pages' store, as far as they are wanted.
-type monitor struct {
-	listeners []func(actors.Event)
-	// system is nil until the driver has one.
-	system *actors.System
-	// latest is the time of a simulation's latest event. It stands for the present there,
-	// since stopping runs the clock on through time-outs that nobody waits for.
-	latest atomic.Pointer[time.Time]
-}
-
-func (m *monitor) now() time.Time {
-	if latest := m.latest.Load(); latest != nil {
-		return *latest
-	}
-	return m.system.Now()
-}
-
-// announce adds an event that only people care about, and so no fault can hang on.
-func (m *monitor) announce(event any) {
-	for _, listen := range m.listeners {
-		listen(actors.Event{Time: m.now(), Value: event})
-	}
-}
-
-type closerFunc func()
-
-func (f closerFunc) Close() error {
-	f()
-	return nil
-}
-
-func (app *application) addListeners(config *backend.Config) error {
+func (app *application) addListeners(config *backend.Config) {
 	config.Listeners = append(config.Listeners, app.accumulators.listen)
 	if app.probe != nil && app.probe.Listen != nil {
 		config.Listeners = append(config.Listeners, app.probe.Listen)
@@ -61,66 +29,62 @@ func (app *application) addListeners(config *backend.Config) error {
 		app.progress = ui.NewProgress(os.Stderr)
 		config.Listeners, app.closers = append(config.Listeners, app.progress.Listen), append(app.closers, app.progress)
 	}
-	if app.settings.EventLog+app.settings.EventLogDir == "" && !app.settings.UI {
-		return nil
-	}
-	return app.addMonitor(config)
 }
 
-func (app *application) addMonitor(config *backend.Config) error {
-	s, m := app.settings, &monitor{}
-	app.monitor, app.closers = m, append(app.closers, closerFunc(app.announceEnd))
-	id, path := fmt.Sprintf("app-%s-%08x", time.Now().Format("20060102150405"), rand.Uint32()), s.EventLog
+// addMonitor adds the event log and the pages, if either is wanted.
+func (app *application) addMonitor(config *backend.Config) (err error) {
+	s := app.settings
+	if s.EventLog+s.EventLogDir == "" && !s.UI {
+		return nil
+	}
+	wanted := ui.MonitorConfig{Application: app.introduce(config.Tasks), EventLog: s.EventLog, Simulated: s.Master.Kind == settings.Sim, Log: app.log}
 	if s.EventLogDir != "" {
-		path = filepath.Join(s.EventLogDir, id+".jsonl")
-	} else if s.Master.Kind == settings.Sim { // so that a replay writes the same log
-		id = fmt.Sprint("sim-", s.Seed)
+		wanted.EventLog = filepath.Join(s.EventLogDir, wanted.Application.ID+".jsonl")
+	} else if wanted.Simulated { // so that a replay writes the same log
+		wanted.Application.ID = fmt.Sprint("sim-", s.Seed)
 	}
-	if path != "" {
-		log, err := ui.NewEventLog(path, s.AppName, settings.Redact(s.Master.URL), app.log)
-		if err != nil {
-			return err
+	if pages := s.Pages; s.UI {
+		pages.DriverLog, pages.Refresh = &app.logTail, func() { app.accumulators.show(app.monitor, false) }
+		if wanted.Pages = &pages; net.ParseIP(pages.Host).IsUnspecified() { // so that a master's link works wherever the driver can be reached
+			pages.Advertise = app.driverHost()
 		}
-		m.listeners, app.closers = append(m.listeners, log.Listen), append(app.closers, log)
 	}
-	var store *status.Store
-	if retained := s.Retained; s.UI {
-		retained.Clock, retained.Refresh = m.now, func() { app.accumulators.show(m, false) }
-		store = status.New(retained)
-		m.listeners = append(m.listeners, store.Listen)
+	if app.monitor, err = ui.NewMonitor(wanted); err != nil {
+		return err
 	}
-	if config.Listeners = append(config.Listeners, m.listeners...); s.Master.Kind == settings.Sim {
-		config.Listeners = append(config.Listeners, func(e actors.Event) { m.latest.Store(&e.Time) })
-	}
-	prepare := config.Prepare
-	config.Prepare = func(ctx context.Context, d *backend.Driver) error {
-		m.system = d.Env.System()
-		if m.announce(app.applicationStart(id, config.Tasks)); store != nil {
-			if err := app.serveUI(store, d); err != nil {
-				return err
-			}
-		}
-		return prepare(ctx, d)
+	config.Listeners, app.closers = append(config.Listeners, app.monitor.Listen), append(app.closers, app.monitor)
+	if config.Prepare = append(config.Prepare, app.monitor.Attach); s.UI {
+		config.Prepare = append(config.Prepare, app.servePages)
 	}
 	return nil
 }
 
-func (app *application) applicationStart(id string, tasks backend.EndpointConfig) ui.ApplicationStart {
+func (app *application) introduce(tasks backend.EndpointConfig) ui.Application {
 	s := app.settings
-	start := ui.ApplicationStart{
-		ID: id, Name: s.AppName, Master: settings.Redact(s.Master.URL),
+	a := ui.Application{
+		ID: fmt.Sprintf("app-%s-%08x", time.Now().Format("20060102150405"), rand.Uint32()), Name: s.AppName, Master: settings.Redact(s.Master.URL),
 		User: os.Getenv("USER"), GoVersion: runtime.Version(), ExecutorMemory: s.ExecutorMemory, Fair: tasks.Fair, Settings: s.Shown(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(tasks.Pools)) {
 		pool := tasks.Pools[name]
-		start.Pools = append(start.Pools, ui.Pool{Name: name, MinShare: pool.MinShare, Weight: max(pool.Weight, 1), Fair: pool.Fair})
+		a.Pools = append(a.Pools, ui.Pool{Name: name, MinShare: pool.MinShare, Weight: max(pool.Weight, 1), Fair: pool.Fair})
 	}
-	return start
+	return a
 }
 
-func (app *application) announceEnd() {
-	if app.monitor.system != nil {
-		app.accumulators.show(app.monitor, true)
-		app.monitor.announce(ui.ApplicationEnd{})
+// servePages fails the application only if its user has asked for a certain address.
+// Otherwise the jobs matter more than their pages.
+func (app *application) servePages(_ context.Context, d *backend.Driver) (err error) {
+	s := app.settings
+	switch d.UI, err = app.monitor.Serve(); {
+	case err != nil && s.Given["ui.host"]+s.Given["ui.port"] != "":
+		return settings.Invalid(fmt.Errorf("settings ui.host and ui.port: %w", err))
+	case err != nil:
+		app.log.Warn().Msgf("the application has no pages: %v", err)
+	case s.LogLevel == zerolog.WarnLevel && term.IsTerminal(int(os.Stderr.Fd())):
+		fmt.Fprintln(os.Stderr, "vonk: watch the jobs at", d.UI)
+	default:
+		app.log.Info().Msgf("watch the jobs at %s", d.UI)
 	}
+	return nil
 }

@@ -1,12 +1,15 @@
 package rdd_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,8 +17,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vonk/vonk/backend/ui/status"
+	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/internal/option"
 	"github.com/vonk/vonk/rdd/internal/probe"
 )
 
@@ -24,11 +28,11 @@ func watch(t testing.TB, master string, opts ...rdd.Option) (*rdd.Context, func(
 	t.Helper()
 	p := &probe.Probe{}
 	sc := got(rdd.NewContext(append(opts, rdd.Master(master), rdd.Set("local.dir", t.TempDir()), rdd.Set("log.level", "error"),
-		rdd.Set("ui.enabled", "true"), rdd.Set("ui.port", "0"), rdd.Probe(p))...)).ok(t)
+		rdd.Set("ui.enabled", "true"), rdd.Set("ui.port", "0"), rdd.Option(option.Probe(p)))...)).ok(t)
 	t.Cleanup(func() { got(0, sc.Stop()).ok(t) })
 	return sc, func(page string) string {
 		client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-		response, err := client.Get(p.UI + "/" + page)
+		response, err := client.Get(p.Driver.UI + "/" + page)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -56,7 +60,7 @@ func TestTheEventLogHasWhatTasksReadShuffledSpilledAndWrote(t *testing.T) {
 	paths := got(filepath.Glob(filepath.Join(logs, "app-*.jsonl"))).ok(t)
 	got(len(paths), nil).is(t, 3)
 	for _, path := range paths {
-		app := got(status.Load(path, status.Config{})).ok(t).Application()
+		app := summarizeLog(t, path)
 		m := app.Metrics
 		got([]int64{m.InputRecords, m.ShuffleWriteRecords, m.ShuffleReadRecords, m.ShuffleReadBytes, m.OutputRecords, m.OutputBytes}, nil).
 			is(t, []int64{lines, lines, lines, lines * width, lines, lines * width})
@@ -68,6 +72,40 @@ func TestTheEventLogHasWhatTasksReadShuffledSpilledAndWrote(t *testing.T) {
 			t.Errorf("%s on %s: ended %t after %v with %+v", app.ID, app.Master, app.Ended, app.Duration, m)
 		}
 	}
+}
+
+type logSummary struct {
+	ID, Master string
+	Ended      bool
+	Duration   time.Duration
+	Metrics    task.Metrics
+}
+
+// summarizeLog adds up the metrics of an event log's tasks.
+func summarizeLog(t *testing.T, path string) (app logSummary) {
+	var began time.Time
+	for line := range bytes.Lines(got(os.ReadFile(path)).ok(t)) {
+		var e struct {
+			Event, Master string
+			ID            json.RawMessage
+			Time          time.Time
+			Metrics       task.Metrics
+		}
+		switch got(0, json.Unmarshal(line, &e)).ok(t); e.Event {
+		case "ApplicationStart":
+			app.ID, app.Master, began = strings.Trim(string(e.ID), `"`), e.Master, e.Time
+		case "ApplicationEnd":
+			app.Ended, app.Duration = true, e.Time.Sub(began)
+		case "TaskEnd":
+			sum := reflect.ValueOf(&app.Metrics).Elem()
+			for field, value := range reflect.ValueOf(e.Metrics).Fields() {
+				if total := sum.FieldByIndex(field.Index); field.IsExported() {
+					total.SetInt(total.Int() + value.Int())
+				}
+			}
+		}
+	}
+	return app
 }
 
 func TestJobsGoOnWhileNobodyReadsTheEventLog(t *testing.T) {
@@ -121,9 +159,9 @@ func TestAnAccumulatorsPageKeepsUpWithARunningJob(t *testing.T) {
 func TestPagesAreOffUnlessAskedForAndTakeTheNextFreePort(t *testing.T) {
 	address := func(opts ...rdd.Option) string {
 		p := &probe.Probe{}
-		sc := got(rdd.NewContext(append(opts, rdd.Master(local), rdd.Probe(p))...)).ok(t)
+		sc := got(rdd.NewContext(append(opts, rdd.Master(local), rdd.Option(option.Probe(p)))...)).ok(t)
 		t.Cleanup(func() { got(0, sc.Stop()).ok(t) })
-		return p.UI
+		return p.Driver.UI
 	}
 	got(address(), nil).is(t, "")
 	port, _ := strings.CutPrefix(address(rdd.Set("ui.enabled", "true"), rdd.Set("ui.port", "0")), "http://127.0.0.1:")

@@ -3,12 +3,12 @@ package rdd
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 
-	"github.com/vonk/vonk/actors/fault"
-	"github.com/vonk/vonk/backend/standalone"
-	"github.com/vonk/vonk/rdd/internal/probe"
+	"github.com/vonk/vonk/backend/cluster"
+	"github.com/vonk/vonk/rdd/internal/option"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
@@ -17,15 +17,10 @@ import (
 var ErrSetting = settings.ErrInvalid
 
 // Option configures a Context. Of two for one setting, the later counts.
-type Option struct {
-	key, value string
-	probe      *probe.Probe
-	// plan stands in for the file that faults.file would name.
-	plan *fault.Plan
-}
+type Option option.Option
 
 // Set gives a setting a value. A leading "spark." in the key is dropped.
-func Set(key, value string) Option { return Option{key: settings.Key(key), value: value} }
+func Set(key, value string) Option { return Option(option.Set(settings.Key(key), value)) }
 
 // Master says where jobs run:
 //
@@ -40,22 +35,26 @@ func Master(url string) Option { return Set("master", url) }
 // AppName names the application.
 func AppName(name string) Option { return Set("app.name", name) }
 
-// resolve lays options over what vonk submit has set.
-func resolve(opts []Option) (*settings.Settings, error) {
+func choose(opts []Option) option.Chosen {
+	chosen := option.Chosen{Settings: map[string]string{}}
+	for _, opt := range opts {
+		chosen.Add(option.Option(opt))
+	}
+	return chosen
+}
+
+// resolve lays the chosen settings over what vonk submit has set.
+func resolve(chosen map[string]string) (*settings.Settings, error) {
 	given := map[string]string{"app.name": filepath.Base(os.Args[0])}
-	if submitted := os.Getenv(standalone.SettingsVariable); submitted != "" {
+	if submitted := os.Getenv(cluster.SettingsVariable); submitted != "" {
 		var values map[string]string
 		if err := json.Unmarshal([]byte(submitted), &values); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", standalone.SettingsVariable, err)
+			return nil, fmt.Errorf("reading %s: %w", cluster.SettingsVariable, err)
 		}
 		for key, value := range values {
 			given[settings.Key(key)] = value
 		}
 	}
-	for _, opt := range opts {
-		if opt.probe == nil {
-			given[opt.key] = opt.value
-		}
-	}
+	maps.Copy(given, chosen)
 	return settings.Parse(given)
 }

@@ -15,21 +15,20 @@ import (
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/simcluster"
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rdd"
 )
 
 func kill(sc *rdd.Context, executor task.ExecutorID) {
-	rdd.DriverOf(sc).Backend.(*simcluster.Cluster).KillExecutor(executor)
+	rdd.SimulationOf(sc).KillExecutor(executor)
 }
 
 func killAfter(sc *rdd.Context, d time.Duration, executor task.ExecutorID) {
-	rdd.DriverOf(sc).Backend.(*simcluster.Cluster).World.AfterFunc(d, func() { kill(sc, executor) })
+	rdd.SimulationOf(sc).World().AfterFunc(d, func() { kill(sc, executor) })
 }
 
 func pass(t *testing.T, sc *rdd.Context, d time.Duration) {
-	got(0, rdd.DriverOf(sc).Backend.(*simcluster.Cluster).World.Run(d)).ok(t)
+	got(0, rdd.SimulationOf(sc).World().Run(d)).ok(t)
 }
 
 // killAtRandom kills up to three executors, each as it is given a task. That is

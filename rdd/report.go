@@ -51,11 +51,11 @@ func (app *application) addRecorder(config *backend.Config) {
 		return
 	}
 	config.Listeners = append(config.Listeners, app.recorder.Listen)
-	if prepare := config.Prepare; app.settings.Master.Kind != settings.Sim {
-		config.Prepare = func(ctx context.Context, d *backend.Driver) error {
+	if app.settings.Master.Kind != settings.Sim {
+		config.Prepare = append(config.Prepare, func(_ context.Context, d *backend.Driver) error {
 			d.Env.System().Overhear(app.recorder.Overhear)
-			return prepare(ctx, d)
-		}
+			return nil
+		})
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/internal/option"
 	"github.com/vonk/vonk/rdd/internal/probe"
 )
 
@@ -268,7 +269,7 @@ func TestReportMakesOneEntryOfARuleThatFiresOften(t *testing.T) {
 
 func TestAFailedRunGetsItsReport(t *testing.T) {
 	failing := func(sc *rdd.Context) { got(idleTasks(sc, 1).Count(t.Context())).fails(t, "") }
-	r := reportOn(t, "sim[1,1]", "[{on: TaskStart, do: fail-task}]", failing, rdd.Probe(&probe.Probe{Baselines: []time.Duration{time.Second}}))
+	r := reportOn(t, "sim[1,1]", "[{on: TaskStart, do: fail-task}]", failing, rdd.Option(option.Probe(&probe.Probe{Baselines: []time.Duration{time.Second}})))
 	r.Faults[0].is(t, reportedCost{Lost: reportedLosses{Tasks: 4}, Again: reportedReruns{Tasks: 3}, WastedNanos: 4 * modelTask, JobsFailed: 1})
 	if says(t, r.text, "failed of rule 0", "No delay is given"); r.DelayNanos != nil {
 		t.Errorf("a delay of %v", *r.DelayNanos)
@@ -307,7 +308,7 @@ func TestReportGivesTheDelayThatEachRuleAdded(t *testing.T) {
 	rules := []string{"- {on: TaskStart, nth: 1, do: fail-task}\n", "- {on: TaskStart, where: {partition: 1}, nth: 1, do: fail-task}\n"}
 	run := func(plan string, baselines ...time.Duration) reported {
 		var text strings.Builder
-		r := reportOn(t, "sim[1,1]", plan, countIdle(t, 3), rdd.Probe(&probe.Probe{Report: &text, Baselines: baselines}))
+		r := reportOn(t, "sim[1,1]", plan, countIdle(t, 3), rdd.Option(option.Probe(&probe.Probe{Report: &text, Baselines: baselines})))
 		if plan != "[]" && text.String() != r.text {
 			t.Errorf("the probe got:\n%s", &text)
 		}

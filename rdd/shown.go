@@ -8,7 +8,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/vonk/vonk/backend/ui"
-	"github.com/vonk/vonk/backend/ui/timeline"
 )
 
 // Showing an accumulator means merging all its sums, so the cost is kept in step
@@ -18,8 +17,7 @@ const (
 	alwaysShown = 64 << 10
 	neverShown  = 16 << 20
 	// sumWeight is what a sum weighs beside its bytes.
-	sumWeight  = 8
-	shownRunes = 1000
+	sumWeight = 8
 )
 
 // display is how an accumulator is shown to people.
@@ -44,7 +42,7 @@ func weigh(sum []byte) int {
 
 // show announces the accumulators that have changed. It runs the user's Merge, so
 // no scheduler may call it.
-func (a *accumulators) show(m *monitor, last bool) {
+func (a *accumulators) show(m *ui.Monitor, last bool) {
 	if m == nil || !a.inUse.Load() {
 		return
 	}
@@ -60,7 +58,7 @@ func (a *accumulators) show(m *monitor, last bool) {
 			}
 			value = due[id].text(sums)
 		}
-		m.announce(ui.AccumulatorUpdated{ID: id, Name: due[id].name, Value: value})
+		m.ShowAccumulator(id, due[id].name, value)
 	}
 }
 
@@ -83,5 +81,5 @@ func (d display) text(sums [][]byte) (text string) {
 			text = fmt.Sprint("(cannot be shown: ", cause, ")")
 		}
 	}()
-	return timeline.Clip(d.format(sums), shownRunes)
+	return d.format(sums)
 }

@@ -12,14 +12,9 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/kubernetes/pods"
-	"github.com/vonk/vonk/backend/simcluster"
-	"github.com/vonk/vonk/backend/standalone"
-	"github.com/vonk/vonk/backend/ui"
+	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/executor"
-	"github.com/vonk/vonk/rdd/internal/settings"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -27,7 +22,7 @@ const missingInit = "call rdd.Init at the top of main or TestMain, or use rdd.Ma
 
 // start turns the settings into a running driver.
 func (app *application) start(ctx context.Context) (err error) {
-	if standalone.IsExecutor() {
+	if cluster.IsExecutor() {
 		return errors.New("this process is an executor, and reached NewContext: " + missingInit)
 	}
 	if err := app.startProfile("driver"); err != nil {
@@ -51,11 +46,12 @@ func (app *application) start(ctx context.Context) (err error) {
 	if config.Backend, err = app.newBackend(description); err != nil {
 		return err
 	}
-	if err := app.addFaults(&config); err != nil {
+	app.addListeners(&config)
+	app.addRecorder(&config)
+	if err := app.addMonitor(&config); err != nil {
 		return err
 	}
-	app.addRecorder(&config)
-	if err := app.addListeners(&config); err != nil {
+	if err := app.addFaults(&config); err != nil {
 		return err
 	}
 	if app.driver, err = backend.Start(ctx, config); errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, syscall.EADDRNOTAVAIL) {
@@ -82,12 +78,12 @@ func (app *application) limits() executor.Limits {
 }
 
 // describe also finds the side files.
-func (app *application) describe() (d standalone.ApplicationDescription, err error) {
+func (app *application) describe() (d cluster.ApplicationDescription, err error) {
 	s := app.settings
-	d = standalone.ApplicationDescription{
+	d = cluster.ApplicationDescription{
 		Name: s.AppName, MaxCores: s.MaxCores, ExecutorCores: s.ExecutorCores, ExecutorMemory: s.ExecutorMemory,
 		ExecutorResources: s.ExecutorResources, TaskCores: s.Endpoint.TaskCores,
-		Command: s.ExecutorCommand, Args: startArgs[1:], Env: s.ExecutorEnv, Platform: standalone.Platform,
+		Command: s.ExecutorCommand, Args: startArgs[1:], Env: s.ExecutorEnv, Platform: cluster.Platform,
 		Settings: maps.Clone(s.Given),
 	}
 	if a := s.Endpoint.Allocation; a != nil {
@@ -106,7 +102,7 @@ func (app *application) describe() (d standalone.ApplicationDescription, err err
 	}
 	app.files = map[string]string{}
 	for _, path := range s.Files {
-		f := standalone.File{Name: filepath.Base(path)}
+		f := cluster.File{Name: filepath.Base(path)}
 		if info, err := os.Stat(path); err != nil {
 			return d, fmt.Errorf("side file: %w", err)
 		} else if !info.Mode().IsRegular() {
@@ -120,46 +116,4 @@ func (app *application) describe() (d standalone.ApplicationDescription, err err
 		d.Files, app.files[f.Name] = append(d.Files, f), f.Path
 	}
 	return d, nil
-}
-
-func (app *application) newBackend(d standalone.ApplicationDescription) (_ backend.SchedulerBackend, err error) {
-	s, m := app.settings, app.settings.Master
-	switch m.Kind {
-	case settings.Local:
-		return backend.Local{Cores: m.Cores, Memory: s.ExecutorMemory, Resources: s.ExecutorResources, LocalDir: d.LocalDir, Limits: app.limits(), Program: app.newProgram()}, nil
-	case settings.Sim:
-		config := simcluster.Config{Sim: sim.Config{Seed: s.Seed}, Executors: m.Workers, Cores: m.Cores, Application: d, Limits: app.limits(), Program: app.newProgram()}
-		if s.Trace != "" {
-			trace, err := ui.NewTrace(s.Trace)
-			if err != nil {
-				return nil, err
-			}
-			config.Sim.Trace, app.closers = trace.Record, append(app.closers, trace)
-		}
-		if app.recorder != nil {
-			traceTo(&config.Sim, app.recorder.Trace)
-		}
-		if app.probe != nil {
-			traceTo(&config.Sim, app.probe.Trace)
-		}
-		return simcluster.New(config), nil
-	default:
-	}
-	if !initialized() {
-		return nil, fmt.Errorf("to run on %s, %s", m.URL, missingInit)
-	}
-	if d.Program.Path, err = os.Executable(); err != nil {
-		return nil, err
-	}
-	if d.Program.Name = filepath.Base(d.Program.Path); m.Kind == settings.LocalCluster {
-		return standalone.NewLocalCluster(m.Workers, m.Cores, m.Memory, d), nil
-	}
-	if m.Kind == settings.Kubernetes {
-		b, err := pods.NewBackend(d, s.Pods, app.log)
-		if err != nil {
-			return nil, settings.Invalid(err)
-		}
-		return b, nil
-	}
-	return &standalone.Backend{Masters: m.Addresses, Application: d}, nil
 }

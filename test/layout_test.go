@@ -54,8 +54,8 @@ func TestALargeDependencyIsLinkedOnlyOnRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	for dependency, want := range map[string][]string{
-		"go.etcd.io/":            {"backend/etcd", "cmd/vonk"},
-		"k8s.io/":                {"backend/kubernetes", "cmd/vonk"},
+		"go.etcd.io/":            {"backend/daemon", "backend/internal/etcd", "cmd/vonk"},
+		"k8s.io/":                {"backend/daemon", "backend/internal/kubernetes", "cmd/vonk"},
 		"github.com/aws/":        {"cmd/vonk", "rdd/s3"},
 		"gocloud.dev/":           {"cmd/vonk", "rdd/blobstore", "rdd/internal/objects", "rdd/s3"},
 		"github.com/parquet-go/": {"cmd/jobs", "cmd/vonk", "rdd/parquetfile"},

@@ -6,6 +6,12 @@
 // nothing that follows from a trigger can get ahead of its fault. The master and
 // workers of sim and local-cluster are nodes in the same process, and are faulted
 // alike. Only the network and the executors' processes differ.
+//
+//	lab, err := faultlab.New(faultlab.Config{Backend: config.Backend, Plan: plan})
+//	config.Prepare = append(config.Prepare, lab.Attach)
+//	driver, err := backend.Start(ctx, config)
+//	...
+//	lab.Close() // before the driver stops
 package faultlab
 
 import (
@@ -18,8 +24,8 @@ import (
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/actors/fault/inject"
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/simcluster"
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/internal/simcluster"
+	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 )
@@ -82,7 +88,7 @@ func New(config Config) (*Lab, error) {
 	var world actors.World
 	switch b := config.Backend.(type) {
 	case *simcluster.Cluster:
-		l.sim, l.cluster, l.venue, world = b, &b.Cluster, simulation{l}, b.World
+		l.sim, l.cluster, l.venue, world = b, &b.Cluster, simulation{l}, b.World()
 	case *standalone.Cluster:
 		l.cluster = b
 	case *standalone.Backend:
@@ -191,7 +197,7 @@ func (s site) Announce(event any) {
 		s.config.Log.Info().Msgf("%T%+[1]v", event)
 	}
 	if s.sim != nil {
-		s.sim.World.Handling(driverRole, "", "", "faults", event)
+		s.sim.World().Handling(driverRole, "", "", "faults", event)
 	}
 	s.driver.Env.System().Publish(event)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -30,7 +30,7 @@ func (l *Lab) askPermission(ctx context.Context) error {
 		state, err = l.masterState(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot ask %s whether it allows faults: %w", l.config.Master, err)
+		return fmt.Errorf("to learn whether %s allows faults: %w", l.config.Master, err)
 	}
 	var unwilling []string
 	if !state.AllowFaults {
@@ -50,17 +50,7 @@ func (l *Lab) askPermission(ctx context.Context) error {
 		l.config.Master, strings.Join(unwilling, ", "))}
 }
 
-func (l *Lab) masterState(ctx context.Context) (_ standalone.MasterState, failures error) {
-	for _, address := range l.masters {
-		client, err := l.driver.Env.Dial(address, standalone.MasterName)
-		if err != nil {
-			return standalone.MasterState{}, err
-		}
-		state, err := rpcenv.Ask[standalone.MasterState](ctx, client, standalone.RequestMasterState{}, landWithin)
-		if _ = client.Close(ctx); err == nil {
-			return state, nil
-		}
-		failures = errors.Join(failures, err)
-	}
-	return standalone.MasterState{}, failures
+func (l *Lab) masterState(ctx context.Context) (standalone.MasterState, error) {
+	state, _, err := standalone.AskLeader[standalone.MasterState](ctx, l.driver.Env, l.masters, standalone.RequestMasterState{}, landWithin)
+	return state, err
 }

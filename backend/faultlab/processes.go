@@ -8,7 +8,7 @@ import (
 
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/actors/fault/inject"
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/rpcenv"
 )

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/rpcenv"
 )
 

@@ -7,6 +7,8 @@ import (
 
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
+
+	"github.com/vonk/vonk/backend/internal/logs"
 )
 
 // NewLogger returns a logger of lines for people, on standard error and, without
@@ -26,6 +28,11 @@ func NewLogger(level zerolog.Level, copies ...io.Writer) zerolog.Logger {
 	}
 	return zerolog.New(zerolog.MultiLevelWriter(outputs...)).Level(level).With().Timestamp().Logger()
 }
+
+// LogTail keeps the end of a log for the pages. The zero value is ready to use.
+type LogTail struct{ tail logs.Tail }
+
+func (t *LogTail) Write(p []byte) (int, error) { return t.tail.Write(p) }
 
 // overProgress writes in the place of the progress line, which returns below.
 type overProgress struct{ terminal io.Writer }

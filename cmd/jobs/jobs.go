@@ -1,5 +1,11 @@
 // Package jobs holds the programs that "vonk run" bundles. They use only the
 // public API of package rdd and its formats, and are meant to be copied.
+//
+// Start with wordcount.go. To run one from a program of your own:
+//
+//	job := jobs.All[0]
+//	body := job.Flags(pflag.CommandLine)
+//	err := body(ctx, sc, []string{"books/"}, jobs.Output{Summary: os.Stdout})
 package jobs
 
 import (

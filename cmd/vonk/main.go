@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/rdd"
 	_ "github.com/vonk/vonk/rdd/s3" // the bundled jobs take s3:// paths
 )
@@ -80,10 +80,14 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
+func printTo(cmd *cobra.Command) func(line string) {
+	return func(line string) { fmt.Fprintln(cmd.OutOrStdout(), line) }
+}
+
 func version() string {
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
 		return "unknown"
 	}
-	return fmt.Sprintf("%s, %s, %s", info.Main.Version, info.GoVersion, standalone.Platform)
+	return fmt.Sprintf("%s, %s, %s", info.Main.Version, info.GoVersion, cluster.Platform)
 }

@@ -2,33 +2,15 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/etcd"
-	"github.com/vonk/vonk/backend/standalone"
-	"github.com/vonk/vonk/backend/ui/cluster"
-	"github.com/vonk/vonk/rpcenv"
+	"github.com/vonk/vonk/backend/cluster"
+	"github.com/vonk/vonk/backend/daemon"
 )
-
-// defaultLease and the 10 s of a recovery add up to the longest time without a master.
-const defaultLease = 3 * time.Second
-
-type masterCommand struct {
-	*daemon
-	spread       bool
-	defaultCores uint32
-	stateDir     string
-	etcd         etcd.Config
-	out          io.Writer
-}
 
 func newMaster() *cobra.Command {
 	cmd := &cobra.Command{
@@ -44,32 +26,34 @@ the file vonk/secret in the user's configuration folder, which is made on first 
 		Args: arguments(0, 0),
 	}
 	flags := cmd.Flags()
-	m := &masterCommand{daemon: newDaemon(flags, standalone.DefaultPort, 8080)}
-	flags.BoolVar(&m.spread, "spread-out", true, "spread each application over many workers; false fills one worker first")
-	flags.Uint32Var(&m.defaultCores, "default-cores", 0, "cap applications that set no cap at `N` cores")
-	flags.StringVar(&m.stateDir, "state-dir", "", "keep the state in `DIR`, and carry on from what is there")
-	flags.StringSliceVar(&m.etcd.Endpoints, "etcd", nil, "elect a leader and keep the state in etcd, at these `ENDPOINTS`")
-	flags.StringVar(&m.etcd.Prefix, "etcd-prefix", "/vonk", "the `PREFIX` of this cluster's keys in etcd")
-	flags.DurationVar(&m.etcd.Lease, "etcd-lease", defaultLease, "how long a leader may be out of touch with etcd")
-	flags.StringVar(&m.etcd.CACert, "etcd-cacert", "", "trust etcd's certificate by the authority in `FILE`")
-	flags.StringVar(&m.etcd.Cert, "etcd-cert", "", "show etcd the certificate in `FILE`")
-	flags.StringVar(&m.etcd.Key, "etcd-key", "", "the `FILE` with that certificate's key")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := cmp.Or(m.checkFlags(), m.checkStoreFlags()); err != nil {
+	node, config := addNodeFlags(flags, cluster.DefaultPort, 8080), daemon.MasterConfig{Ready: printTo(cmd)}
+	spread := flags.Bool("spread-out", true, "spread each application over many workers; false fills one worker first")
+	defaultCores := flags.Uint32("default-cores", 0, "cap applications that set no cap at `N` cores")
+	flags.StringVar(&config.StateDir, "state-dir", "", "keep the state in `DIR`, and carry on from what is there")
+	flags.StringSliceVar(&config.Etcd.Endpoints, "etcd", nil, "elect a leader and keep the state in etcd, at these `ENDPOINTS`")
+	flags.StringVar(&config.Etcd.Prefix, "etcd-prefix", "/vonk", "the `PREFIX` of this cluster's keys in etcd")
+	flags.DurationVar(&config.Etcd.Lease, "etcd-lease", daemon.DefaultLease, "how long a leader may be out of touch with etcd")
+	flags.StringVar(&config.Etcd.CACert, "etcd-cacert", "", "trust etcd's certificate by the authority in `FILE`")
+	flags.StringVar(&config.Etcd.Cert, "etcd-cert", "", "show etcd the certificate in `FILE`")
+	flags.StringVar(&config.Etcd.Key, "etcd-key", "", "the `FILE` with that certificate's key")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		config.Node, err = node()
+		if err = cmp.Or(err, checkStoreFlags(flags.Changed, config)); err != nil {
 			return err
 		}
-		m.out = cmd.OutOrStdout()
-		return failed(m.serve(cmd.Context()))
+		config.Pack, config.DefaultCores = !*spread, int(*defaultCores)
+		ctx, stop := untilSignal(cmd.Context())
+		defer stop()
+		return failed(daemon.RunMaster(ctx, config))
 	}
 	return cmd
 }
 
-func (m *masterCommand) checkStoreFlags() error {
-	given, e := m.flags.Changed, m.etcd
-	switch {
+func checkStoreFlags(given func(flag string) bool, config daemon.MasterConfig) error {
+	switch e := config.Etcd; {
 	case given("state-dir") && given("etcd"):
 		return errors.New("use --state-dir or --etcd, not both")
-	case given("state-dir") && m.stateDir == "":
+	case given("state-dir") && config.StateDir == "":
 		return errors.New("--state-dir is empty")
 	case given("etcd") && (len(e.Endpoints) == 0 || slices.Contains(e.Endpoints, "")):
 		return errors.New("--etcd has an empty endpoint: use HOST:PORT, with commas between several")
@@ -81,45 +65,4 @@ func (m *masterCommand) checkStoreFlags() error {
 		return errors.New("--etcd-lease must be whole seconds, and at least 2s")
 	}
 	return nil
-}
-
-func (m *masterCommand) serve(ctx context.Context) error {
-	config := standalone.MasterConfig{Pack: !m.spread, DefaultCores: int(m.defaultCores), AllowFaults: m.allowFaults}
-	var election *election
-	if m.stateDir != "" {
-		store, err := standalone.OpenDirStore(m.stateDir)
-		if err != nil {
-			return fmt.Errorf("state folder: %w", err)
-		}
-		defer store.Close()
-		config.Store = store
-	} else if config.Standby = len(m.etcd.Endpoints) > 0; config.Standby {
-		client, err := etcd.Dial(ctx, m.etcd)
-		if err != nil {
-			return err
-		}
-		election = newElection(ctx, m.daemon, client)
-		defer election.withdraw()
-	}
-	m.setHealth(errors.New("starting"))
-	return m.run(cluster.Master, func(env *rpcenv.Env) (actors.Ref, error) {
-		printURL := func() { fmt.Fprintf(m.out, "vonk://%s\n", env.Address()) }
-		env.System().Subscribe(func(e actors.Event) {
-			switch e := e.Value.(type) {
-			case standalone.MasterLeading:
-				if m.setHealth(nil); election == nil {
-					printURL()
-				}
-			case standalone.MasterFailed:
-				m.fail(e.Err)
-			}
-		})
-		config.UI = m.pages
-		master, err := env.Spawn(standalone.MasterName, standalone.NewMaster(config))
-		if err == nil && election != nil {
-			printURL()
-			election.enter(env, master)
-		}
-		return master, err
-	}, nil)
 }

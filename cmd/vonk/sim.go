@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"runtime"
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -82,9 +79,8 @@ func (s *simCommand) run(cmd *cobra.Command, body jobs.Body, inputs []string, ou
 		return errors.New("--trace, --event-log and --report record one run: use --seed, not --seeds")
 	}
 
-	ctx, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stopListening()
-	context.AfterFunc(ctx, stopListening)
+	ctx, stop := untilSignal(cmd.Context())
+	defer stop()
 	var summary atomic.Pointer[string] // of the latest run, and a replay's own is the last
 	job := func(ctx context.Context, sc *rdd.Context) ([][]word, error) {
 		var short, whole strings.Builder

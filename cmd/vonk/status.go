@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -12,66 +10,39 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/vonk/vonk/backend/standalone"
-	"github.com/vonk/vonk/rpcenv"
+	"github.com/vonk/vonk/backend/cluster"
+	"github.com/vonk/vonk/backend/daemon"
 )
-
-const answerWithin = 10 * time.Second
 
 // masterArgument adds --master, and returns a function that takes the master's
 // URL from that or from the first argument.
-func masterArgument(cmd *cobra.Command, others int) func(args []string) (masters, rest []string, _ error) {
-	url := cmd.Flags().String("master", fmt.Sprint("vonk://127.0.0.1:", standalone.DefaultPort), "the master's `URL`, if it is not the first argument")
+func masterArgument(cmd *cobra.Command, others int) func(args []string) (url string, rest []string, _ error) {
+	url := cmd.Flags().String("master", fmt.Sprint("vonk://127.0.0.1:", cluster.DefaultPort), "the master's `URL`, if it is not the first argument")
 	cmd.Args = arguments(others, others+1)
-	return func(args []string) (masters, rest []string, err error) {
+	return func(args []string) (_ string, rest []string, err error) {
 		if len(args) > others {
 			*url, args = args[0], args[1:]
 		}
-		masters, err = standalone.ParseURL(*url)
-		return masters, args, err
+		_, err = cluster.ParseURL(*url)
+		return *url, args, err
 	}
-}
-
-// askLeader returns the answer of the first master that is not a standby, and its address.
-func askLeader[R any](ctx context.Context, masters []string, question any) (answer R, leader string, _ error) {
-	env, err := rpcenv.New(rpcenv.Config{})
-	if err != nil {
-		return answer, "", err
-	}
-	defer env.Close(ctx)
-	var failures []string
-	for _, address := range masters {
-		var reply any
-		client, err := env.Dial(address, standalone.MasterName)
-		if err == nil {
-			reply, err = rpcenv.Ask[any](ctx, client, question, answerWithin)
-		}
-		if answer, leads := reply.(R); leads {
-			return answer, address, nil
-		} else if err == nil {
-			err = fmt.Errorf("master at %s: it is a standby", address)
-		}
-		failures = append(failures, err.Error())
-	}
-	return answer, "", errors.New("cannot ask the " + strings.Join(failures, "; nor the "))
 }
 
 func newStatus() *cobra.Command {
 	cmd := &cobra.Command{Use: "status [MASTER_URL]", Short: "List a cluster's workers and applications"}
-	findMasters := masterArgument(cmd, 0)
+	findURL := masterArgument(cmd, 0)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		masters, _, err := findMasters(args)
+		url, _, err := findURL(args)
 		if err != nil {
 			return err
 		}
-		state, leader, err := askLeader[standalone.MasterState](cmd.Context(), masters, standalone.RequestMasterState{})
-		switch state.Master = leader; {
+		state, err := daemon.Status(cmd.Context(), url)
+		switch {
 		case err != nil:
 		case *asJSON:
 			err = json.NewEncoder(cmd.OutOrStdout()).Encode(state)
@@ -83,7 +54,7 @@ func newStatus() *cobra.Command {
 	return cmd
 }
 
-func printState(out io.Writer, state standalone.MasterState) error {
+func printState(out io.Writer, state daemon.MasterState) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if fmt.Fprintf(table, "Master: vonk://%s", state.Master); state.Recovering {
 		fmt.Fprint(table, " (recovering)")
@@ -118,17 +89,13 @@ func printable(text string) string {
 
 func newKill() *cobra.Command {
 	cmd := &cobra.Command{Use: "kill [MASTER_URL] APPLICATION", Short: "End an application, by the id that vonk status shows"}
-	findMasters := masterArgument(cmd, 1)
+	findURL := masterArgument(cmd, 1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		masters, args, err := findMasters(args)
+		url, args, err := findURL(args)
 		if err != nil {
 			return err
 		}
-		response, _, err := askLeader[standalone.KillApplicationResponse](cmd.Context(), masters, standalone.KillApplication{App: args[0]})
-		if err == nil && response.Error != "" {
-			err = errors.New(response.Error)
-		}
-		return failed(err)
+		return failed(daemon.Kill(cmd.Context(), url, args[0]))
 	}
 	return cmd
 }

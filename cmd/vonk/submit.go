@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/executor/scratch"
 )
 
@@ -65,7 +65,7 @@ The exit status is the program's.`,
 func become(binary string, args []string, settings map[string]string) error {
 	encoded, err := json.Marshal(settings)
 	if err == nil {
-		err = os.Setenv(standalone.SettingsVariable, string(encoded))
+		err = os.Setenv(cluster.SettingsVariable, string(encoded))
 	}
 	if err == nil {
 		err = checkPlatform(binary)
@@ -88,8 +88,8 @@ func checkPlatform(binary string) error {
 	for _, setting := range info.Settings {
 		built[setting.Key] = setting.Value
 	}
-	if platform := built["GOOS"] + "/" + built["GOARCH"]; platform != "/" && platform != standalone.Platform {
-		return fmt.Errorf("the program is built for %s, and this machine runs %s: the driver and the workers need the same OS and CPU", platform, standalone.Platform)
+	if platform := built["GOOS"] + "/" + built["GOARCH"]; platform != "/" && platform != cluster.Platform {
+		return fmt.Errorf("the program is built for %s, and this machine runs %s: the driver and the workers need the same OS and CPU", platform, cluster.Platform)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ type Manager struct {
 
 // NewManager makes a store and serves it to the node's peers.
 func NewManager(env *rpcenv.Env, config Config) *Manager {
-	m := &Manager{Store: NewStore(config), env: env, shares: shares{askers: map[ID][]string{}, arriving: map[ID]chan struct{}{}}}
+	m := &Manager{Store: newStore(config), env: env, shares: shares{askers: map[ID][]string{}, arriving: map[ID]chan struct{}{}}}
 	env.Serve(serviceName, m.serve)
 	env.Serve(sourceService, rpcenv.Answer(m.serveSource))
 	env.Serve(sizesService, rpcenv.Answer(m.serveSizes))

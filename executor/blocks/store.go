@@ -13,6 +13,15 @@
 // A directory entry's CRC covers its extents and the segment's number, so damage
 // anywhere gives an error and never fewer records. Small blocks stay in memory,
 // and the others are one file each.
+//
+// A map task writes a block, and a reducer on any node fetches its segment:
+//
+//	w := manager.Create(id, reducers)
+//	defer w.Abort()
+//	err := w.Append(reducer, frame)
+//	err = w.Commit()
+//
+//	data, err := other.Get(ctx, manager.Address(), id, reducer)
 package blocks
 
 import (
@@ -100,8 +109,8 @@ type block struct {
 	damaged bool
 }
 
-// NewStore returns an empty store.
-func NewStore(config Config) *Store {
+// newStore returns an empty store.
+func newStore(config Config) *Store {
 	return &Store{config: config, groups: map[Group]map[int64]*block{}}
 }
 

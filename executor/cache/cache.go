@@ -4,6 +4,15 @@
 // The cache may use whatever tasks leave of the budget. It gives way to them down
 // to half of it, least recently used first. A dataset never evicts its own
 // partitions: a scan of one that does not fit would otherwise never hit.
+//
+// A task looks before it computes, and asks for room before it keeps:
+//
+//	if records := store.Get(key); records == nil {
+//		... // computes the records
+//		if store.Reserve(key.RDD, size) {
+//			store.Put(key, records, size, false)
+//		}
+//	}
 package cache
 
 import (

@@ -1,5 +1,9 @@
 // Package callsite finds the user's own frames in a stack, so that errors point
 // at the user's code and not at Vonk's. It is part of the engine.
+//
+// A transformation names itself when it is called:
+//
+//	name := "Map at " + callsite.Caller() // Map at main.go:31
 package callsite
 
 import (

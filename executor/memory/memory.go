@@ -3,6 +3,14 @@
 //
 // Nothing here allocates or waits. An operator estimates what it holds and asks
 // whether that fits; if not, it spills.
+//
+//	account := budget.Open() // for each task
+//	defer account.Close()
+//	table := account.Reserve() // for each operator
+//	if !table.Fit(size) {
+//		... // spills
+//		table.Release()
+//	}
 package memory
 
 import "sync"

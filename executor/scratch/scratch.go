@@ -3,6 +3,11 @@
 //
 // The owner holds a lock on the folder, which the kernel drops when the owner
 // dies. Whoever next makes a folder in the same place removes the unlocked ones.
+//
+//	dir, err := scratch.Make(scratch.NewPath(""))
+//	...
+//	defer dir.Remove()
+//	err = os.WriteFile(filepath.Join(dir.Path(), "block"), data, 0o600)
 package scratch
 
 import (
@@ -39,7 +44,7 @@ func Make(path string) (*Dir, error) {
 	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return nil, fmt.Errorf("making a scratch folder: %w", err)
 	}
-	Sweep(parent)
+	sweep(parent)
 	// Another process's sweep may take the folder before it is locked.
 	for {
 		if err := os.Mkdir(path, 0o700); err != nil {
@@ -70,9 +75,9 @@ func (d *Dir) Bequeath() error {
 // Remove deletes the folder and all that is in it.
 func (d *Dir) Remove() error { return errors.Join(os.RemoveAll(d.path), d.lock.Close()) }
 
-// Sweep removes the folders in parent whose owners have died. What it may not
+// sweep removes the folders in parent whose owners have died. What it may not
 // remove belongs to another user, and is left.
-func Sweep(parent string) {
+func sweep(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {

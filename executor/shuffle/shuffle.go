@@ -6,6 +6,16 @@
 // aborting that task. The order of what it returns depends only on the input, and
 // never on when memory ran out. So a partition is the same each time that it is
 // computed, which steps such as Zip, Sample and Repartition rely on.
+//
+// A map task writes each record to its reducer's segment, and a reducer reads its own:
+//
+//	shuffle.WriteMapOutput(t, keyed.Entry, func(w *shuffle.Writer[shuffle.Entry[K, V]]) {
+//		w.Write(shuffle.PartitionOf(keyed.Hash(&entry.Key), w.Segments()), entry)
+//	})
+//
+//	for entry := range shuffle.Read(t, keyed.Entry, id, t.Partition) { ... }
+//
+// [Aggregate], [Group], [Match] and [Sort] are what a reducer then does with them.
 package shuffle
 
 import (
@@ -29,8 +39,8 @@ type Format[K, V any] struct {
 	Entry codec.Codec[Entry[K, V]]
 }
 
-// NewFormat fails if K or V would not survive a shuffle.
-func NewFormat[K, V any]() (f Format[K, V], err error) {
+// newFormat fails if K or V would not survive a shuffle.
+func newFormat[K, V any]() (f Format[K, V], err error) {
 	if f.Key, err = codec.For[K](); err != nil {
 		return f, err
 	}
@@ -54,7 +64,7 @@ func NewKeyed[K comparable, V any]() (k Keyed[K, V], err error) {
 		return k, err
 	}
 	k.hashMany = codec.HashManyFor(k.Hash)
-	k.Format, err = NewFormat[K, V]()
+	k.Format, err = newFormat[K, V]()
 	return k, err
 }
 

@@ -1,6 +1,11 @@
 // Package task holds the plain data that schedulers and executors share: ids,
 // what to run, and how it went. It is part of the engine: programs use package
 // rdd.
+//
+// Read it in the order of a task's life. The DAGScheduler makes a [Plan] for a stage,
+// which locates the stage's input. The TaskScheduler sends a [Description] for each
+// partition. The executor answers with a [Result] or a [Failure], and in either case
+// with [Metrics] and [Effects].
 package task
 
 import (

@@ -159,7 +159,7 @@ const maxBaselines = 10
 // Replay runs one scenario, with the same checks. The error is a *Violation if
 // one fails, and otherwise the job's own.
 //
-// If there is a plan, the job also runs without them, for comparison, and report
+// If there is a plan, the job also runs without it, for comparison, and report
 // gets the recovery report. The options apply to the scenario's run alone.
 func Replay[R any](ctx context.Context, config Config, s Scenario, job Job[R], report io.Writer, opts ...rdd.Option) (none R, err error) {
 	l, more := &lab[R]{config: config, job: job}, extras{options: opts, report: report}

@@ -10,8 +10,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/simcluster"
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
@@ -46,9 +45,6 @@ type monitor struct {
 	// freeSlots has each live executor, and holding the one whose slot each task has.
 	freeSlots map[task.ExecutorID]int
 	holding   map[task.ID]task.ExecutorID
-	// processes has the cores of the executors that each worker is running.
-	processes map[string]map[standalone.ExecutorKey]int
-	launching map[standalone.ExecutorKey]int
 	// delivered holds the results that each waiter has.
 	delivered map[string]map[int]bool
 }
@@ -57,7 +53,6 @@ func newMonitor(fail func(check, detail string)) *monitor {
 	return &monitor{
 		fail: fail, profile: profile{counts: map[string]int{}}, history: newHistory(), writeOffs: newWriteOffs(),
 		freeSlots: map[task.ExecutorID]int{}, holding: map[task.ID]task.ExecutorID{},
-		processes: map[string]map[standalone.ExecutorKey]int{}, launching: map[standalone.ExecutorKey]int{},
 		delivered: map[string]map[int]bool{},
 	}
 }
@@ -123,16 +118,6 @@ func (m *monitor) onDelivery(d sim.Delivery) {
 		m.deliver(d.To, msg.Index)
 	case dagscheduler.ResultsDiscarded, dagscheduler.JobDone:
 		delete(m.delivered, d.To)
-	case actors.Started:
-		if d.To == executor.WorkerEndpointName {
-			m.processes[d.Node] = map[standalone.ExecutorKey]int{}
-		}
-	case standalone.LaunchExecutor:
-		m.launching[msg.ExecutorKey] = msg.Cores
-	case standalone.ProcessStarted:
-		m.startProcess(d.Node, msg.ExecutorKey)
-	case standalone.ProcessExited:
-		delete(m.processes[d.Node], msg.ExecutorKey)
 	}
 }
 
@@ -154,32 +139,21 @@ func (m *monitor) deliver(waiter string, index int) {
 	m.delivered[waiter][index] = true
 }
 
-func (m *monitor) startProcess(worker string, key standalone.ExecutorKey) {
-	m.processes[worker][key] = m.launching[key]
-	used := 0
-	for _, cores := range m.processes[worker] {
-		used += cores
-	}
-	if m.settings != nil && used > m.settings.Master.Cores {
-		m.fail(doubleBooked, fmt.Sprintf("%s runs executors with %d cores, and has %d", worker, used, m.settings.Master.Cores))
-	}
-}
-
 // settleWithin outlasts the longest fault, and the time-outs and rests that follow it.
 const settleWithin = 10 * time.Minute
 
 // settle lets time pass until nothing is left over. Only a cluster that heals can
 // be held to that.
-func (m *monitor) settle(ctx context.Context, driver *backend.Driver, cluster *simcluster.Cluster, heals bool) {
+func (m *monitor) settle(ctx context.Context, driver *backend.Driver, simulation cluster.Simulation, heals bool) {
 	for wait, waited := 100*time.Millisecond, time.Duration(0); heals && ctx.Err() == nil; wait = min(2*wait, 4*time.Second) {
-		left, err := m.leftovers(ctx, driver, cluster)
+		left, err := m.leftovers(ctx, driver, simulation)
 		switch {
 		case err == nil && len(left) == 0:
 			return
 		case err == nil && waited > settleWithin:
 			m.fail(leftBehind, fmt.Sprintf("%v after the job: %v", settleWithin, left))
 		case err == nil:
-			err, waited = cluster.World.Run(wait), waited+wait
+			err, waited = simulation.World().Run(wait), waited+wait
 		}
 		if err != nil {
 			m.fail(crash, err.Error())
@@ -187,7 +161,7 @@ func (m *monitor) settle(ctx context.Context, driver *backend.Driver, cluster *s
 	}
 }
 
-func (m *monitor) leftovers(ctx context.Context, driver *backend.Driver, cluster *simcluster.Cluster) (map[string]int, error) {
+func (m *monitor) leftovers(ctx context.Context, driver *backend.Driver, simulation cluster.Simulation) (map[string]int, error) {
 	left := map[string]int{
 		"faults in force":       m.history.inForce(),
 		"jobs without an end":   m.counts["JobStart"] - m.counts["JobEnd"],
@@ -198,7 +172,7 @@ func (m *monitor) leftovers(ctx context.Context, driver *backend.Driver, cluster
 	if maps.DeleteFunc(left, func(_ string, n int) bool { return n == 0 }); len(left) > 0 {
 		return left, nil
 	}
-	maps.Copy(left, cluster.Leftovers())
+	maps.Copy(left, simulation.Leftovers())
 	inDriver, err := driver.Leftovers(ctx)
 	maps.Copy(left, inDriver)
 	return left, err

@@ -13,8 +13,9 @@ import (
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/fault"
-	"github.com/vonk/vonk/backend/simcluster"
+	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/internal/option"
 	"github.com/vonk/vonk/rdd/internal/probe"
 )
 
@@ -94,7 +95,7 @@ func (l *lab[R]) options(s Scenario, p *probe.Probe, more extras) []rdd.Option {
 	if len(s.Plan) > 0 {
 		opts = append(opts, rdd.Faults(s.Plan))
 	}
-	return append(append(opts, more.options...), rdd.Probe(p), rdd.Set("sim.seed", strconv.FormatUint(s.Seed, 10)),
+	return append(append(opts, more.options...), rdd.Option(option.Probe(p)), rdd.Set("sim.seed", strconv.FormatUint(s.Seed, 10)),
 		rdd.Master(fmt.Sprintf("sim[%d,%d]", l.executors(), cmp.Or(l.config.Cores, 2))))
 }
 
@@ -112,9 +113,9 @@ func (l *lab[R]) try(ctx context.Context, s Scenario, more extras) (t trial[R]) 
 	if err != nil {
 		return trial[R]{refusal: err}
 	}
-	cluster := p.Driver.Backend.(*simcluster.Cluster)
+	simulation := p.Driver.Backend.(cluster.Simulation)
 	m.settings = p.Settings
-	disarm := l.watchForHang(cluster, m, s.Plan)
+	disarm := l.watchForHang(simulation, m, s.Plan)
 	t.result, t.err = l.job(ctx, sc)
 	disarm()
 
@@ -133,7 +134,10 @@ func (l *lab[R]) try(ctx context.Context, s Scenario, more extras) (t trial[R]) 
 		m.fail(needlessFail, t.err.Error())
 	}
 	if l.reference != nil && ctx.Err() == nil && !m.history.endedApplication() {
-		m.settle(ctx, p.Driver, cluster, heals(s.Plan))
+		m.settle(ctx, p.Driver, simulation, heals(s.Plan))
+	}
+	if err := simulation.Overbooked(); err != nil {
+		m.fail(doubleBooked, err.Error())
 	}
 	if err := sc.Stop(); err != nil {
 		m.fail(crash, "in Stop: "+err.Error())
@@ -145,7 +149,7 @@ func (l *lab[R]) try(ctx context.Context, s Scenario, more extras) (t trial[R]) 
 
 // watchForHang bounds virtual time. It also bounds tasks, which ends a loop of
 // retries sooner, and the messages of one instant, whose loop would take no time.
-func (l *lab[R]) watchForHang(cluster *simcluster.Cluster, m *monitor, plan fault.Plan) (disarm func()) {
+func (l *lab[R]) watchForHang(simulation cluster.Simulation, m *monitor, plan fault.Plan) (disarm func()) {
 	if l.reference == nil {
 		return func() {}
 	}
@@ -155,7 +159,7 @@ func (l *lab[R]) watchForHang(cluster *simcluster.Cluster, m *monitor, plan faul
 		limit += rule.At + rule.For + time.Duration(rule.Factor*float64(l.reference.took))
 	}
 	m.maxTasks, m.maxBurst = 2000+100*l.reference.counts["TaskStart"], 200_000+100*l.reference.deliveries
-	return cluster.World.AfterFunc(limit, func() {
+	return simulation.World().AfterFunc(limit, func() {
 		m.fail(hang, fmt.Sprintf("the job still runs after %v, and takes %v without faults", limit, l.reference.took))
 	})
 }

@@ -6,11 +6,30 @@
 // and [Register] a [Writer] and pass it to RDD.Save. The engine does the rest: it
 // lists, divides, unpacks and decodes files, on disk or in an object store, and
 // publishes output whole or not at all.
+//
+// This Reader makes a record of the length of each line:
+//
+//	type Lengths struct{}
+//
+//	func (Lengths) Check() error { return nil }
+//
+//	func (Lengths) Read(s format.Split, yield func(int) bool) error {
+//		for _, line := range s.Lines() {
+//			if !yield(len(line)) {
+//				break
+//			}
+//		}
+//		return nil
+//	}
+//
+//	lengths := rdd.ReadFiles[int](sc, "logs/", Lengths{})
 package format
 
 import (
 	"io"
 	"iter"
+
+	"github.com/vonk/vonk/rdd/internal/sealed"
 )
 
 // Reader turns splits of files into records. Tasks use one value concurrently.
@@ -41,6 +60,7 @@ type Surveyor interface {
 // byte-order mark. For a binary file they are its own. A file that is packed or
 // needs decoding is always one split, from 0 to math.MaxInt64.
 type Split interface {
+	sealed.Interface
 	// Path is absolute, or a URL.
 	Path() string
 	// Bounds returns the first offset of the split, and the first that is not in it.

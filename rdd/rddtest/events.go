@@ -15,8 +15,8 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/backend/faultlab"
-	"github.com/vonk/vonk/backend/simcluster"
 	"github.com/vonk/vonk/rdd"
 )
 
@@ -154,8 +154,8 @@ func (l *eventLog) find(q query) (found []Event, grown <-chan struct{}) {
 }
 
 func (l *eventLog) wait(ctx context.Context, grown <-chan struct{}) error {
-	if cluster, simulated := l.driver.Backend.(*simcluster.Cluster); simulated {
-		return cluster.World.Wait(ctx, grown)
+	if simulation, simulated := l.driver.Backend.(cluster.Simulation); simulated {
+		return simulation.World().Wait(ctx, grown)
 	}
 	select {
 	case <-grown:

@@ -33,6 +33,7 @@ import (
 	"testing"
 
 	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/internal/option"
 	"github.com/vonk/vonk/rdd/internal/probe"
 )
 
@@ -64,7 +65,7 @@ func start(t testing.TB, master string, opts []rdd.Option) (sc *rdd.Context) {
 	p := &probe.Probe{Listen: log.add, Report: t.Output()}
 	opts = append([]rdd.Option{
 		rdd.Master(master), rdd.AppName(t.Name()), rdd.Set("local.dir", scratch), rdd.Set("log.level", "error"),
-		rdd.Set("ui.showConsoleProgress", "false"), rdd.Set("ui.enabled", "false"), rdd.Set("debug.checkReadOnly", "true"), rdd.Probe(p),
+		rdd.Set("ui.showConsoleProgress", "false"), rdd.Set("ui.enabled", "false"), rdd.Set("debug.checkReadOnly", "true"), rdd.Option(option.Probe(p)),
 	}, opts...)
 	var err error
 	// Goroutines inherit labels, which tells this context's from those of parallel tests.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/daemon"
 )
 
 // cluster is a master and its workers, or only a URL if it is a local-cluster.
@@ -49,15 +49,15 @@ func (c *cluster) submit(args ...string) *process {
 	return c.start(append([]string{vonk, "submit", "--master", c.url}, args...)...)
 }
 
-func (c *cluster) state() (state standalone.MasterState) {
+func (c *cluster) state() (state daemon.MasterState) {
 	check(c.t, json.Unmarshal([]byte(c.start(vonk, "status", "--json", c.url).succeeds()), &state))
 	return state
 }
 
-func (c *cluster) awaitApplication(name, state string) (app standalone.ApplicationState) {
+func (c *cluster) awaitApplication(name, state string) (app daemon.ApplicationState) {
 	c.t.Helper()
 	eventually(c.t, name+" to be "+state, func() bool {
-		return slices.ContainsFunc(c.state().Applications, func(a standalone.ApplicationState) bool {
+		return slices.ContainsFunc(c.state().Applications, func(a daemon.ApplicationState) bool {
 			app = a
 			return a.Name == name && a.State == state
 		})

@@ -36,19 +36,7 @@ func randomKills(random *rand.Rand) (plan fault.Plan) {
 
 func TestRandomKillsNeverChangeTheOutput(t *testing.T) {
 	s, random := newSandbox(t), rand.New(rand.NewPCG(1, 1))
-	input := func(name string, lines int, line func() string) string {
-		var text strings.Builder
-		for range lines {
-			fmt.Fprintln(&text, line())
-		}
-		check(t, os.WriteFile(filepath.Join(s.dir, name), []byte(text.String()), 0o600))
-		return filepath.Join(s.dir, name)
-	}
-	keyed := func() string { return fmt.Sprintf("k%d\tv%d", random.IntN(200_000), random.Int()) }
-	left, right := input("left", 200_000, keyed), input("right", 100_000, keyed)
-	edges := input("edges", 50_000, func() string { return fmt.Sprint(random.IntN(10_000), " ", random.IntN(10_000)) })
-	points := input("points", 50_000, func() string { return fmt.Sprint(random.Float64(), " ", random.Float64()) })
-	jobs := [][]string{{"wordcount", left}, {"sort", left}, {"join", left, right}, {"pagerank", "--iterations=3", edges}, {"kmeans", "--iterations=3", points}}
+	jobs := s.bundledJobs(random)
 
 	run := func(job []string, plan fault.Plan, seed int) (output, events string) {
 		dir := t.TempDir()
@@ -56,10 +44,7 @@ func TestRandomKillsNeverChangeTheOutput(t *testing.T) {
 		out, log := filepath.Join(dir, "out"), filepath.Join(dir, "events")
 		s.start(slices.Concat([]string{vonk, "run"}, job, []string{out, "--master=local-cluster[3,1,512]", s.plan(plan.String()), "--event-log", log,
 			"--conf=default.parallelism=6", fmt.Sprint("--conf=sim.seed=", seed)})...).succeeds()
-		for _, path := range must(filepath.Glob(filepath.Join(out, "*"))) {
-			output += filepath.Base(path) + "\n" + string(must(os.ReadFile(path)))
-		}
-		return output, string(must(os.ReadFile(log)))
+		return readOutput(out), string(must(os.ReadFile(log)))
 	}
 
 	var wants []string

@@ -7,8 +7,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/vonk/vonk/backend/standalone"
 )
 
 // elected starts a leader, a standby and three workers. The URL names the standby first.
@@ -29,7 +27,7 @@ func (c *cluster) unharmedBy(change func()) {
 	c.t.Helper()
 	job := c.gatedCount("--name=survivor", "--total-executor-cores=2")
 	executors := job.midReduce()
-	before := c.awaitApplication("survivor", standalone.Running)
+	before := c.awaitApplication("survivor", "running")
 	change()
 	state := c.state()
 	if state.Recovering || !slices.Contains(state.Applications, before) || !isAlive(executors[0]) || !isAlive(executors[1]) {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"syscall"
 	"testing"
-
-	"github.com/vonk/vonk/backend/standalone"
 )
 
 func TestApplicationsShareAClusterAndKillMakesRoom(t *testing.T) {
@@ -19,7 +17,7 @@ func TestApplicationsShareAClusterAndKillMakesRoom(t *testing.T) {
 	third := c.submit("--name=third", probe, "count", corpus)
 	third.logs("waiting for an executor: .* busy")
 
-	id := c.awaitApplication("first", standalone.Running).ID
+	id := c.awaitApplication("first", "running").ID
 	wantText(t, c.start(vonk, "status", c.url).succeeds(), id, "running", "third", "waiting", "1 of 1", "32 MiB of 4.0 GiB")
 	c.start(vonk, "kill", c.url, id).succeeds()
 	first.failsWith(id, "vonk kill")
@@ -28,8 +26,8 @@ func TestApplicationsShareAClusterAndKillMakesRoom(t *testing.T) {
 		t.Error("the killed application's core was given away while its executor lived")
 	}
 	second.finishes()
-	c.awaitApplication("first", standalone.Killed)
-	c.awaitApplication("second", standalone.Finished)
+	c.awaitApplication("first", "killed")
+	c.awaitApplication("second", "finished")
 	c.start(vonk, "kill", c.url, id).failsWith("no application", id)
 }
 

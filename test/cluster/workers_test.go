@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/daemon"
 )
 
 func TestAWorkerThatDrainsInMidJobLosesNoTask(t *testing.T) {
@@ -27,7 +27,7 @@ func TestAWorkerThatDrainsInMidJobLosesNoTask(t *testing.T) {
 			}
 			if masterLives {
 				eventually(t, "the master to know", func() bool {
-					return slices.ContainsFunc(c.state().Workers, func(w standalone.WorkerState) bool { return w.Draining })
+					return slices.ContainsFunc(c.state().Workers, func(w daemon.WorkerState) bool { return w.Draining })
 				})
 			}
 			job.open("map")

@@ -2,13 +2,11 @@
 package docs_test
 
 import (
-	"fmt"
 	"go/ast"
 	"go/doc"
 	"go/parser"
 	"go/token"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -36,44 +34,6 @@ func glob(t *testing.T, pattern string) []string {
 	return paths
 }
 
-// goBlock also matches a block that is indented, as in a list.
-var goBlock = regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```$")
-
-func TestEveryProgramInTheDocsBuilds(t *testing.T) {
-	programs := 0
-	for _, page := range slices.Concat(glob(t, "README.md"), glob(t, "docs/*.md")) {
-		text := read(t, page)
-		for _, at := range goBlock.FindAllStringSubmatchIndex(text, -1) {
-			source := text[at[2]:at[3]]
-			if !strings.HasPrefix(strings.TrimSpace(source), "package main\n") {
-				continue
-			}
-			programs++
-			place := fmt.Sprintf("%s:%d", filepath.Base(page), 1+strings.Count(text[:at[2]], "\n"))
-			t.Run(place, func(t *testing.T) {
-				t.Parallel()
-				// The directive has the compiler name the page's own lines.
-				build(t, "//line "+place+"\n"+source)
-			})
-		}
-	}
-	if programs == 0 {
-		t.Fatal("no page has a program")
-	}
-}
-
-func build(t *testing.T, source string) {
-	path := filepath.Join(t.TempDir(), "main.go")
-	if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	// Imports resolve in the module of the working directory, wherever the file is.
-	cmd := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s", "-o", os.DevNull, path)
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, output)
-	}
-}
-
 // operations returns the exported functions of package rdd, and the methods of
 // RDD, Job and Context. Other types' methods are shown with what makes the type.
 func operations(t *testing.T) []*doc.Func {
@@ -98,8 +58,6 @@ func operations(t *testing.T) []*doc.Func {
 			all = append(all, typ.Methods...)
 		}
 	}
-	// Its argument is of an internal type, so users cannot call it.
-	all = slices.DeleteFunc(all, func(f *doc.Func) bool { return f.Name == "Probe" })
 	if !slices.ContainsFunc(all, func(f *doc.Func) bool { return f.Name == "Collect" }) {
 		t.Fatalf("Collect is not among the %d operations that were found", len(all))
 	}

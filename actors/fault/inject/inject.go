@@ -1,6 +1,15 @@
 // Package inject carries fault plans out. It decides when each rule fires, is
 // the judge of what crosses the network, and leaves all other harm to a Site.
 // It is part of the engine: programs use packages fault, simnet and rdd.
+//
+// A site makes an [Injector], and tells it what happens:
+//
+//	injector := inject.New(inject.Config{Site: site, Seed: 1})
+//	err := injector.Add(plan)
+//	injector.Begin()                                  // starts the timed rules
+//	injector.Observe(inject.Occurrence{Value: event}) // may call site.Apply
+//	fate := injector.Fate(transmission)               // for each frame on the network
+//	injector.Close()
 package inject
 
 import (

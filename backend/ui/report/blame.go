@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors/fault"
-	"github.com/vonk/vonk/backend/ui/timeline"
+	"github.com/vonk/vonk/backend/internal/timeline"
 )
 
 // cause is a rule's index plus one, so that the zero value says nothing.

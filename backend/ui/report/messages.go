@@ -11,7 +11,7 @@ import (
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/vonk/vonk/backend/ui/timeline"
+	"github.com/vonk/vonk/backend/internal/timeline"
 )
 
 // page is what page.html is made from.

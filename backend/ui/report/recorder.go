@@ -5,6 +5,11 @@
 // behind it, so each loss is charged to a fault by place, kind and time
 // (blame.go), and each rerun to whatever took the earlier attempt (tasks.go).
 // docs/report.md defines every figure.
+//
+//	recorder := report.NewRecorder(report.Config{App: "count", Planned: true})
+//	config.Listeners = append(config.Listeners, recorder.Listen)
+//	... // the application runs and ends
+//	err := recorder.Finish(plan, nil).Save("report.html")
 package report
 
 import (

@@ -9,7 +9,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/taskscheduler"
+	"github.com/vonk/vonk/backend/internal/taskscheduler"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )

@@ -13,8 +13,8 @@ import (
 	"sync"
 	text "text/template"
 
-	"github.com/vonk/vonk/backend/ui"
-	"github.com/vonk/vonk/backend/ui/timeline"
+	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/backend/internal/timeline"
 )
 
 //go:embed report.txt page.html page.css
@@ -78,7 +78,7 @@ func formatOf(path string) (format, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return f, fmt.Errorf("%s is a folder", path)
 	}
-	return f, ui.CheckReplaceable(path, f.opening)
+	return f, eventlog.CheckReplaceable(path, f.opening)
 }
 
 // Save writes a file in the format that its extension names.

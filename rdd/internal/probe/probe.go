@@ -12,7 +12,7 @@ import (
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
-// Probe is given to one Context, through rdd.Probe. Any field may be left out.
+// Probe is given to one Context, as an option. Any field may be left out.
 type Probe struct {
 	// Listen sees every event from the first, and Trace every message of a simulation.
 	Listen func(actors.Event)
@@ -29,6 +29,4 @@ type Probe struct {
 	// These are set by NewContext.
 	Driver   *backend.Driver
 	Settings *settings.Settings
-	// UI is the address of the pages, if there are any.
-	UI string
 }

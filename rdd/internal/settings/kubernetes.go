@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vonk/vonk/backend/kubernetes/pods"
+	"github.com/vonk/vonk/backend/cluster"
 )
 
 const (
@@ -75,7 +75,7 @@ func parseServer(master string) (string, error) {
 	}
 	u, err := url.Parse(server)
 	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return "", fmt.Errorf("bad master URL %q: use %s alone, or %[2]shttps://HOST:PORT", master, pods.Scheme)
+		return "", fmt.Errorf("bad master URL %q: use %s alone, or %[2]shttps://HOST:PORT", master, cluster.KubernetesScheme)
 	}
 	return u.String(), nil
 }

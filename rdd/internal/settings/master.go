@@ -6,8 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/vonk/vonk/backend/kubernetes/pods"
-	"github.com/vonk/vonk/backend/standalone"
+	"github.com/vonk/vonk/backend/cluster"
 )
 
 // MasterKind says where executors come from.
@@ -64,8 +63,8 @@ func parseMaster(url string) (m Master, err error) {
 		m.Kind, m.Workers, m.Cores = Sim, n[0], n[1]
 	case strings.HasPrefix(compact, "vonk://"), strings.HasPrefix(compact, "spark://"):
 		m.Kind = Standalone
-		m.Addresses, err = standalone.ParseURL(url)
-	case strings.HasPrefix(compact, pods.Scheme):
+		m.Addresses, err = cluster.ParseURL(url)
+	case strings.HasPrefix(compact, cluster.KubernetesScheme):
 		m.Kind = Kubernetes
 		m.Server, err = parseServer(url)
 	default:

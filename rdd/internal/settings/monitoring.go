@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/vonk/vonk/backend/ui/status"
+	"github.com/vonk/vonk/backend/ui"
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
@@ -16,10 +16,8 @@ type monitoring struct {
 	EventLog, EventLogDir string
 	Progress              bool
 
-	UI       bool
-	UIHost   string
-	UIPort   int
-	Retained status.Config
+	UI    bool
+	Pages ui.PagesConfig
 }
 
 var monitoringEntries = []Entry{
@@ -32,15 +30,15 @@ var monitoringEntries = []Entry{
 	{"ui.enabled", "false", "Whether the driver serves its [pages](monitoring.md). `vonk run` and `vonk submit` turn it on.",
 		boolean(func(s *Settings) *bool { return &s.UI })},
 	{"ui.host", "127.0.0.1", "The address that the pages listen on. Any but loopback needs a token in `VONK_UI_TOKEN`.",
-		text(func(s *Settings) *string { return &s.UIHost })},
+		text(func(s *Settings) *string { return &s.Pages.Host })},
 	{"ui.port", "4040", "The first of 100 ports that the pages try. 0 takes a free one.",
-		count(0, 65535, func(s *Settings) *int { return &s.UIPort })},
-	{"ui.retainedJobs", strconv.Itoa(status.DefaultJobs), "The most jobs that the pages keep.",
-		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Retained.Jobs })},
-	{"ui.retainedStages", strconv.Itoa(status.DefaultStages), "The most stages. They are forgotten with their job.",
-		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Retained.Stages })},
-	{"ui.retainedTasks", strconv.Itoa(status.DefaultTasks), "The most successful tasks, of all stages together.",
-		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Retained.Tasks })},
+		count(0, 65535, func(s *Settings) *int { return &s.Pages.Port })},
+	{"ui.retainedJobs", strconv.Itoa(ui.DefaultRetainedJobs), "The most jobs that the pages keep.",
+		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Pages.RetainedJobs })},
+	{"ui.retainedStages", strconv.Itoa(ui.DefaultRetainedStages), "The most stages. They are forgotten with their job.",
+		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Pages.RetainedStages })},
+	{"ui.retainedTasks", strconv.Itoa(ui.DefaultRetainedTasks), "The most successful tasks, of all stages together.",
+		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Pages.RetainedTasks })},
 }
 
 // onDisk takes a path or a file URL, which is how Spark's users write it.

@@ -16,7 +16,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/taskscheduler"
 )
 
 const maxPoolFile = 1 << 20
@@ -26,7 +25,7 @@ func parseMode(v string) (fair bool, _ error) {
 }
 
 // setPoolField leaves the pool as it is if the value is blank or bad.
-func setPoolField(pool *taskscheduler.Pool, field, value string) error {
+func setPoolField(pool *backend.Pool, field, value string) error {
 	value = strings.TrimSpace(value)
 	number := func(least int, into *int) error {
 		n, err := strconv.Atoi(value)
@@ -50,7 +49,7 @@ func setPoolField(pool *taskscheduler.Pool, field, value string) error {
 }
 
 func (s *Settings) definePool(name, definition string) error {
-	var pool taskscheduler.Pool
+	var pool backend.Pool
 	for pair := range strings.FieldsFuncSeq(definition, func(r rune) bool { return r == ',' }) {
 		field, value, _ := strings.Cut(pair, "=")
 		if err := setPoolField(&pool, strings.TrimSpace(field), value); err != nil {
@@ -87,7 +86,7 @@ func (s *Settings) ReadPools(config *backend.EndpointConfig, log zerolog.Logger)
 		return invalid{fmt.Errorf("setting scheduler.allocation.file: %w", err)}
 	}
 	for _, p := range file.Pools {
-		var pool taskscheduler.Pool
+		var pool backend.Pool
 		for _, field := range p.Fields {
 			if err := setPoolField(&pool, field.XMLName.Local, field.Value); err != nil {
 				log.Warn().Msgf("%s: pool %q: %v; the default is used", s.PoolFile, p.Name, err)

@@ -11,11 +11,11 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/vonk/vonk/backend/taskscheduler"
+	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
-type pools = map[string]taskscheduler.Pool
+type pools = map[string]backend.Pool
 
 func readPools(t *testing.T, content, more string) (_ pools, warnings string, _ error) {
 	t.Helper()

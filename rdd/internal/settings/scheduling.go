@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/taskscheduler"
 	"github.com/vonk/vonk/dagscheduler"
 )
 
@@ -26,12 +25,12 @@ type scheduling struct {
 	minRegistered      float64
 	localityWait       time.Duration
 	speculate, exclude bool
-	speculation        taskscheduler.Speculation
-	exclusion          taskscheduler.Exclusion
+	speculation        backend.Speculation
+	exclusion          backend.Exclusion
 }
 
 func newScheduling() (s scheduling) {
-	s.Endpoint.Pools, s.Endpoint.TaskResources, s.ExecutorResources = map[string]taskscheduler.Pool{}, map[string]int{}, map[string]int{}
+	s.Endpoint.Pools, s.Endpoint.TaskResources, s.ExecutorResources = map[string]backend.Pool{}, map[string]int{}, map[string]int{}
 	return s
 }
 

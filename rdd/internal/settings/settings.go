@@ -14,7 +14,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/rs/zerolog"
 
-	"github.com/vonk/vonk/backend/kubernetes/pods"
+	"github.com/vonk/vonk/backend/cluster"
 )
 
 // ErrInvalid is in every error of Parse.
@@ -46,7 +46,7 @@ type Settings struct {
 	ExecutorCommand         []string
 	ExecutorEnv             []string
 	Files                   []string
-	Pods                    pods.Settings
+	Pods                    cluster.PodSettings
 
 	DriverHost, DriverBind   string
 	DriverPort, ExecutorPort int

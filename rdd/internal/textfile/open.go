@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/vonk/vonk/rdd/internal/sealed"
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
@@ -46,6 +47,7 @@ type Options struct {
 
 // Opened is a split that is being read. It is the engine's format.Split.
 type Opened struct {
+	sealed.Mark
 	// Skipped counts the records that were rejected.
 	Skipped int64
 

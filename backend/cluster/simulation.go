@@ -1,0 +1,34 @@
+package cluster
+
+import (
+	"github.com/vonk/vonk/actors/sim"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/internal/simcluster"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// SimulationConfig describes a simulated cluster, with one executor on each worker.
+type SimulationConfig = simcluster.Config
+
+// Simulation is the backend of sim[executors,cores]: the production master, workers
+// and executors, each a node of one simulated network. Only this package can
+// implement it.
+type Simulation interface {
+	backend.SchedulerBackend
+	simcluster.Sealed
+	// World has the clock and the queue of steps.
+	World() *sim.Sim
+	// KillExecutor ends an executor as SIGKILL would, as a step of the simulation.
+	KillExecutor(task.ExecutorID)
+	// Leftovers returns the size of each table of the executors that should be empty
+	// when no job is running, and is not.
+	Leftovers() map[string]int
+	// Overbooked describes the first time that a worker ran executors with more cores
+	// than it has, or is nil.
+	Overbooked() error
+}
+
+// NewSimulation returns a cluster in a new simulation.
+func NewSimulation(config SimulationConfig, app ApplicationDescription) Simulation {
+	return simcluster.New(config, app)
+}

@@ -1,0 +1,56 @@
+package daemon
+
+import (
+	"context"
+	"sync"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/internal/etcd"
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// election tells a Master when it has won and lost the lead in etcd.
+type election struct {
+	process  *process
+	client   *etcd.Client
+	campaign context.Context
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
+	// troubled keeps one outage from being logged for each try.
+	troubled bool
+}
+
+func newElection(ctx context.Context, p *process, client *etcd.Client) *election {
+	e := &election{process: p, client: client}
+	e.campaign, e.cancel = context.WithCancel(ctx)
+	return e
+}
+
+func (e *election) enter(env *rpcenv.Env, master actors.Ref) {
+	e.running.Go(func() {
+		lead, err := e.client.Campaign(e.campaign, env.Address(), e.report)
+		if err != nil {
+			return // withdrawn
+		}
+		defer lead.Resign()
+		env.System().Send(master, standalone.ElectedLeader{Store: lead})
+		env.System().Send(master, standalone.RevokedLeadership{Err: lead.Wait(e.campaign)})
+	})
+}
+
+// report counts a standby as healthy for as long as it could take over.
+func (e *election) report(err error) {
+	if e.process.setHealth(err); err == nil {
+		e.process.Log.Info().Msgf("standing by, as a candidate in %s", e.client)
+	} else if !e.troubled {
+		e.process.Log.Warn().Msgf("%v; trying again", err)
+	}
+	e.troubled = err != nil
+}
+
+func (e *election) withdraw() {
+	e.cancel()
+	e.running.Wait()
+	_ = e.client.Close() // the master ends either way
+}

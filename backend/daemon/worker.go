@@ -1,0 +1,131 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/internal/clusterpages"
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/web"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/scratch"
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// DefaultDrainTimeout is what the vonk command gives a worker's executors to finish.
+const DefaultDrainTimeout = standalone.DefaultDrainTimeout
+
+// What a worker's /healthz says, other than ok.
+var (
+	errNoMaster = errors.New("not registered with a master")
+	errDraining = errors.New("draining")
+)
+
+// WorkerConfig describes a worker.
+type WorkerConfig struct {
+	Node
+	// MasterURL is vonk://HOST:PORT, with commas between several masters.
+	MasterURL string
+	// Cores, Memory in bytes, and Resources are what it offers.
+	Cores     int
+	Memory    int64
+	Resources task.Resources
+	Rack      string
+	// WorkDir is for logs, binaries and scratch: by default vonk/work in the user's cache folder.
+	WorkDir string
+	// CacheSize is the most to keep of binaries and side files that are not in use, in bytes.
+	CacheSize int64
+	// Drain, when closed, has the worker take no more executors, and return after its
+	// last one. Those that still run after DrainTimeout are killed.
+	Drain        <-chan struct{}
+	DrainTimeout time.Duration
+}
+
+// RunWorker serves until ctx ends, or it has drained. It runs whatever binary a holder
+// of the cluster secret sends it.
+func RunWorker(ctx context.Context, config WorkerConfig) error {
+	masters, err := standalone.ParseURL(config.MasterURL)
+	if err != nil {
+		return err
+	} else if config.Cores < 1 || config.Memory < 1 {
+		return errors.New("a worker needs cores and memory to offer")
+	}
+	dir, err := prepareWorkDir(config.WorkDir)
+	if err != nil {
+		return fmt.Errorf("work folder: %w", err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	p := newProcess(config.Node, errNoMaster)
+	show := func(pages *web.Config, env *rpcenv.Env) { clusterpages.Worker(pages, env, dir) }
+	return p.run(ctx, show, func(env *rpcenv.Env) (actors.Ref, error) {
+		if onLoopback(env.Address()) && !slices.ContainsFunc(masters, onLoopback) {
+			p.Log.Warn().Msgf("this worker is at %s, so other machines cannot fetch from its executors: set --host to an address that they can reach", env.Address())
+		}
+		env.System().Subscribe(p.onWorkerEvent)
+		worker, err := env.Spawn(executor.WorkerEndpointName, standalone.NewWorker(standalone.WorkerConfig{
+			Description: standalone.WorkerDescription{
+				Address: env.Address(), Cores: config.Cores, Memory: config.Memory, Platform: standalone.Platform,
+				Rack: config.Rack, Resources: config.Resources, AllowFaults: p.AllowFaults, UI: p.pages,
+			},
+			Masters: masters,
+			Launcher: standalone.NewProcessLauncher(env, standalone.LauncherConfig{
+				WorkDir: dir, CacheSize: config.CacheSize, Host: p.Host, Secret: p.secret, AllowFaults: p.AllowFaults,
+			}),
+		}))
+		go func() {
+			select {
+			case <-config.Drain:
+				env.System().Send(worker, standalone.Drain{Timeout: config.DrainTimeout})
+			case <-ctx.Done():
+			}
+		}()
+		return worker, err
+	})
+}
+
+func (p *process) onWorkerEvent(e actors.Event) {
+	if errors.Is(*p.sick.Load(), errDraining) {
+		return
+	}
+	switch e := e.Value.(type) {
+	case standalone.WorkerConnected:
+		if e.Connected {
+			p.setHealth(nil)
+		} else {
+			p.setHealth(errNoMaster)
+		}
+	case standalone.WorkerDraining:
+		p.setHealth(errDraining)
+	case standalone.WorkerFailed:
+		p.fail(e.Err)
+	}
+}
+
+func onLoopback(address string) bool { return web.IsLoopback((&url.URL{Host: address}).Hostname()) }
+
+func prepareWorkDir(dir string) (_ string, err error) {
+	if dir == "" {
+		if dir, err = os.UserCacheDir(); err != nil {
+			return "", err
+		}
+		dir = filepath.Join(dir, "vonk", "work")
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return "", err
+	}
+	// This shows that the folder can be written, and clears up after a crash.
+	probe, err := scratch.Make(scratch.NewPath(dir))
+	if err != nil {
+		return "", err
+	}
+	return dir, probe.Remove()
+}

@@ -1,0 +1,124 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/client/v3/concurrency"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/internal/standalone"
+)
+
+// resignWithin bounds the courtesy of not making the next leader wait out the lease.
+const resignWithin = time.Second
+
+var errLeaseLost = errors.New("its lease ran out, because etcd was out of reach or the master stood still")
+
+// Leadership is a won election, and the [standalone.Store] that only its winner
+// can write to.
+type Leadership struct {
+	client  *Client
+	session *concurrency.Session
+	// key is the candidate's, and revision the one that created it.
+	key      string
+	revision int64
+	// version is the key's, and rises with each write.
+	version int64
+	// life ends, with the cause, when the lead is lost.
+	life context.Context
+	end  context.CancelCauseFunc
+}
+
+// Campaign waits until the caller leads or ctx ends. It tells report nil whenever
+// the caller has become a candidate, and the cause whenever it has failed to stay one.
+func (c *Client) Campaign(ctx context.Context, name string, report func(error)) (*Leadership, error) {
+	for {
+		l, err := c.stand(ctx, name, report)
+		if err == nil {
+			return l, nil
+		}
+		if ctx.Err() == nil {
+			report(fmt.Errorf("cannot stand for election in %s: %w", c, err))
+		}
+		if err := actors.Sleep(ctx, retryEvery); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Client) stand(ctx context.Context, name string, report func(error)) (*Leadership, error) {
+	granting, cancel := context.WithTimeout(ctx, c.config.Lease)
+	defer cancel()
+	lease, err := c.etcd.Grant(granting, int64(c.config.Lease/time.Second))
+	if err != nil {
+		return nil, err
+	}
+	l := &Leadership{client: c}
+	if l.session, err = concurrency.NewSession(c.etcd, concurrency.WithLease(lease.ID)); err != nil {
+		return nil, err
+	}
+	l.life, l.end = context.WithCancelCause(context.Background())
+	context.AfterFunc(l.session.Ctx(), func() { l.depose(errLeaseLost) })
+	report(nil)
+	if err := l.win(ctx, name); err != nil {
+		l.Resign()
+		return nil, err
+	}
+	go l.watch()
+	return l, nil
+}
+
+func (l *Leadership) win(ctx context.Context, name string) error {
+	election, won := concurrency.NewElection(l.session, l.client.config.Prefix+"election"), make(chan error, 1)
+	// Once cancelled, Campaign withdraws with no time limit, so it is not waited for.
+	go func() { won <- election.Campaign(l.life, name) }()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-l.life.Done():
+		return errLeaseLost
+	case err := <-won:
+		if err != nil {
+			return err
+		}
+	}
+	// Campaign returns when the older keys are gone, even if its own went with them.
+	l.key, l.revision, l.version = election.Key(), election.Rev(), 1
+	return l.commit(ctx, nil)
+}
+
+// watch notices a key that is deleted while its lease lives on.
+func (l *Leadership) watch() {
+	for response := range l.client.etcd.Watch(l.life, l.key, clientv3.WithRev(l.revision), clientv3.WithFilterPut()) {
+		if len(response.Events) > 0 {
+			l.depose(errKeyGone)
+		}
+	}
+}
+
+func (l *Leadership) depose(cause error) {
+	l.end(fmt.Errorf("%w in %s: %w", standalone.ErrDeposed, l.client, cause))
+}
+
+// Wait returns when the lead is lost or ctx ends, and says why.
+func (l *Leadership) Wait(ctx context.Context) error {
+	select {
+	case <-l.life.Done():
+		return context.Cause(l.life)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Resign lets the next candidate lead at once.
+func (l *Leadership) Resign() {
+	l.depose(errors.New("it has resigned"))
+	l.session.Orphan()
+	ctx, cancel := context.WithTimeout(context.Background(), resignWithin)
+	defer cancel()
+	_, _ = l.client.etcd.Revoke(ctx, l.session.Lease()) // or else it runs out
+}

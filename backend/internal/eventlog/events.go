@@ -1,0 +1,54 @@
+package eventlog
+
+// What is said to the event log and the pages only, beside the driver's events.
+type (
+	// LogStart is the first line of an event log.
+	LogStart struct {
+		Version int    `json:"version"`
+		App     string `json:"app"`
+		Master  string `json:"master"`
+	}
+	// ApplicationStart comes before all of the driver's events.
+	ApplicationStart struct {
+		ID        string `json:"id"`
+		Name      string `json:"name"`
+		Master    string `json:"master"`
+		User      string `json:"user,omitempty"`
+		GoVersion string `json:"goVersion"`
+		// ExecutorMemory is in bytes.
+		ExecutorMemory int64 `json:"executorMemory"`
+		// Fair says that jobs share the executors by pool. Pools lists those that are defined.
+		Fair     bool      `json:"fair,omitempty"`
+		Pools    []Pool    `json:"pools,omitempty"`
+		Settings []Setting `json:"settings"`
+	}
+	// AccumulatorUpdated tells of a changed accumulator, after an action or when somebody looks.
+	AccumulatorUpdated struct {
+		ID   int64  `json:"id"`
+		Name string `json:"name"`
+		// Value is the total as fmt prints it, cut short if it is long.
+		Value string `json:"value"`
+	}
+	// EventsDropped stands for events that came while their reader was too far behind.
+	EventsDropped struct {
+		Count int `json:"count"`
+	}
+	// ApplicationEnd comes last, unless the driver crashes.
+	ApplicationEnd struct{}
+)
+
+// Setting has its secrets hidden.
+type Setting struct {
+	Key     string `json:"key"`
+	Value   string `json:"value"`
+	Default bool   `json:"default,omitempty"`
+}
+
+// Pool is the definition of a share of the executors.
+type Pool struct {
+	Name     string `json:"name"`
+	MinShare int    `json:"minShare"`
+	Weight   int    `json:"weight"`
+	// Fair divides the pool equally among its stages, and not by their age.
+	Fair bool `json:"fair,omitempty"`
+}

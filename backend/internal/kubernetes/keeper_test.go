@@ -1,0 +1,51 @@
+package kubernetes
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/sim"
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/executor"
+)
+
+// script is a launcher whose process brings about one message each minute.
+type script []any
+
+func (s script) Launch(ctx actors.Context, _ executor.Identity, _ standalone.ApplicationDescription) (kill func()) {
+	ctx.Send(ctx.Self(), standalone.ProcessStarted{})
+	for i, msg := range s {
+		ctx.After(time.Second+time.Duration(i)*time.Minute, msg)
+	}
+	return func() { ctx.Send(ctx.Self(), exited(-1, "killed")) }
+}
+
+func exited(code int, reason string) standalone.ProcessExited {
+	return standalone.ProcessExited{Exit: executor.Exit{Code: code, Reason: reason}}
+}
+
+func TestAPodsExitCodeSaysHowFarItsExecutorGot(t *testing.T) {
+	for _, c := range []struct {
+		script script
+		code   int
+		reason string
+	}{
+		{script{executor.ExecutorRunning{}, exited(2, "panic")}, 2, "panic"},
+		{script{exited(2, "panic")}, executor.ExitCannotStart, "panic"},
+		{script{exited(executor.ExitDriverUnreachable, "refused")}, executor.ExitDriverUnreachable, "refused"},
+		{script{}, executor.ExitCannotStart, "did not register"},
+		{script{executor.ExecutorRunning{}, terminate{}}, executor.ExitSignalled, "asked to end"},
+	} {
+		world, k := sim.New(sim.Config{}), &keeper{launcher: c.script}
+		system := actors.NewSystem(actors.Config{World: world})
+		ref, err := system.Spawn("keeper", k)
+		if err == nil {
+			err = system.Join(t.Context(), ref)
+		}
+		if err != nil || k.exit.Code != c.code || !strings.Contains(k.exit.Reason, c.reason) {
+			t.Errorf("%+v: got %+v, %v; want %d and %q", c.script, k.exit, err, c.code, c.reason)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package kubernetes
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/vonk/vonk/backend/internal/kubernetes/pods"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+const (
+	appLabel      = "vonk-app"
+	executorLabel = "vonk-executor"
+	containerName = "executor"
+	scratchVolume = "scratch"
+	scratchPath   = "/scratch"
+	// The keys of the Secret.
+	secretKey = "secret"
+	launchKey = "launch"
+	// nonRootUser is the one of the stock image.
+	nonRootUser = 65532
+)
+
+func selector(app string) string { return appLabel + "=" + app }
+
+// completePod makes a template into what an application's pods have in common.
+func completePod(pod *corev1.Pod, app, namespace string, request pods.Prepare) error {
+	s, spec := request.Settings, &pod.Spec
+	if pod.Namespace != "" && pod.Namespace != namespace {
+		return fmt.Errorf("the pod template is for the namespace %s, and pods go to %s: set kubernetes.namespace", pod.Namespace, namespace)
+	}
+	pod.ObjectMeta = metav1.ObjectMeta{Annotations: pod.Annotations, Labels: with(pod.Labels, map[string]string{appLabel: app})}
+	pod.Status = corev1.PodStatus{}
+
+	system, processor, _ := strings.Cut(request.Application.Platform, "/")
+	spec.NodeSelector = with(spec.NodeSelector, map[string]string{corev1.LabelOSStable: system, corev1.LabelArchStable: processor})
+	spec.RestartPolicy = corev1.RestartPolicyNever // an executor's id is good for one process
+	spec.ServiceAccountName = cmp.Or(s.ServiceAccount, spec.ServiceAccountName)
+	spec.AutomountServiceAccountToken = cmp.Or(spec.AutomountServiceAccountToken, new(false))
+	spec.EnableServiceLinks = cmp.Or(spec.EnableServiceLinks, new(false))
+	if !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == scratchVolume }) {
+		var disk corev1.EmptyDirVolumeSource
+		if s.ScratchSize > 0 {
+			disk.SizeLimit = resource.NewQuantity(s.ScratchSize, resource.BinarySI)
+		}
+		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: scratchVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &disk}})
+	}
+
+	if len(spec.Containers) == 0 {
+		spec.Containers = []corev1.Container{{}}
+	}
+	own := &spec.Containers[max(0, slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == containerName }))]
+	if err := completeContainer(own, app, request); err != nil {
+		return err
+	}
+	return confine(spec, own)
+}
+
+func with[M ~map[K]V, K comparable, V any](base, more M) M {
+	all := M{}
+	maps.Copy(all, base)
+	maps.Copy(all, more)
+	return all
+}
+
+func completeContainer(c *corev1.Container, app string, request pods.Prepare) error {
+	s := request.Settings
+	if c.Image = cmp.Or(s.Image, c.Image); c.Image == "" {
+		return errors.New("pods need an image that holds the vonk command: set kubernetes.container.image")
+	}
+	if len(c.Command)+len(c.Args) > 0 {
+		return fmt.Errorf("the pod template gives the executor's container %q a command or args: use the setting executor.command, or add a container named %s", c.Name, containerName)
+	}
+	c.Name, c.TerminationMessagePolicy = containerName, corev1.TerminationMessageFallbackToLogsOnError
+
+	mount := slices.IndexFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == scratchVolume })
+	if mount < 0 {
+		mount, c.VolumeMounts = len(c.VolumeMounts), append(c.VolumeMounts, corev1.VolumeMount{Name: scratchVolume, MountPath: scratchPath})
+	}
+	c.Command = []string{"vonk", PodCommand, c.VolumeMounts[mount].MountPath}
+	c.Env = append(c.Env,
+		fromField(executorVariable, "metadata.labels['"+executorLabel+"']"), fromField(addressVariable, "status.podIP"),
+		fromSecret(rpcenv.SecretVariable, app, secretKey), fromSecret(launchVariable, app, launchKey))
+
+	memory := *resource.NewQuantity(request.Application.ExecutorMemory+s.MemoryOverhead, resource.BinarySI)
+	c.Resources.Requests = with(c.Resources.Requests, corev1.ResourceList{corev1.ResourceMemory: memory, corev1.ResourceCPU: *resource.NewMilliQuantity(s.CPURequest, resource.DecimalSI)})
+	c.Resources.Limits = with(c.Resources.Limits, corev1.ResourceList{corev1.ResourceMemory: memory})
+	if s.CPULimit > 0 {
+		c.Resources.Limits[corev1.ResourceCPU] = *resource.NewMilliQuantity(s.CPULimit, resource.DecimalSI)
+	}
+	return nil
+}
+
+func fromField(variable, path string) corev1.EnvVar {
+	return corev1.EnvVar{Name: variable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+}
+
+func fromSecret(variable, secret, key string) corev1.EnvVar {
+	return corev1.EnvVar{Name: variable, ValueFrom: &corev1.EnvVarSource{
+		SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key},
+	}}
+}
+
+// confine fills in what the restricted Pod Security level asks for. A template that
+// has a security context for the pod chooses the user, or leaves that to the image.
+func confine(spec *corev1.PodSpec, c *corev1.Container) error {
+	user := new(int64(nonRootUser))
+	spec.SecurityContext = cmp.Or(spec.SecurityContext, &corev1.PodSecurityContext{RunAsUser: user, RunAsGroup: user, FSGroup: user})
+	c.SecurityContext = cmp.Or(c.SecurityContext, &corev1.SecurityContext{})
+	pod, own := spec.SecurityContext, c.SecurityContext
+	if *cmp.Or(own.RunAsUser, pod.RunAsUser, user) == 0 || !*cmp.Or(own.RunAsNonRoot, pod.RunAsNonRoot, new(true)) {
+		return errors.New("the pod template would let executors run as root: change its runAsUser or runAsNonRoot")
+	}
+	pod.RunAsNonRoot = cmp.Or(pod.RunAsNonRoot, new(true))
+	pod.SeccompProfile = cmp.Or(pod.SeccompProfile, &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault})
+	own.AllowPrivilegeEscalation = cmp.Or(own.AllowPrivilegeEscalation, new(false))
+	own.Capabilities = cmp.Or(own.Capabilities, &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}})
+	return nil
+}

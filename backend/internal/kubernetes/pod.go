@@ -1,0 +1,74 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// PodCommand is the vonk command that pods run. It hands its argument to RunPod.
+const PodCommand = "kubernetes-pod"
+
+const (
+	// What a pod's manifest sets.
+	executorVariable = "VONK_POD_EXECUTOR"
+	addressVariable  = "VONK_POD_IP"
+	launchVariable   = "VONK_POD_LAUNCH"
+
+	verdictPrefix = "vonk pod: "
+)
+
+// RunPod runs a pod's executor in workDir until it ends, or ctx does. The exit code
+// and the last line of the log tell the Master how it went.
+func RunPod(ctx context.Context, workDir string) (exitCode int) {
+	exit, err := runPod(ctx, workDir)
+	if err != nil {
+		exit = executor.Exit{Code: executor.ExitCannotStart, Reason: err.Error()}
+	}
+	if exit.Code == executor.ExitOK {
+		return exit.Code
+	}
+	fmt.Fprintf(os.Stderr, "\n%s%s\n", verdictPrefix, words("", exit.Reason))
+	return max(exit.Code, 1) // a process that was killed has none
+}
+
+func runPod(ctx context.Context, workDir string) (exit executor.Exit, _ error) {
+	l, err := decodeLaunch(os.Getenv(launchVariable))
+	if err != nil {
+		return exit, err
+	}
+	id, err := strconv.Atoi(os.Getenv(executorVariable))
+	if err = errors.Join(err, os.Unsetenv(launchVariable)); err != nil {
+		return exit, err
+	}
+	app, host, secret := l.Application, os.Getenv(addressVariable), os.Getenv(rpcenv.SecretVariable)
+	env, err := rpcenv.New(rpcenv.Config{Bind: net.JoinHostPort(host, "0"), Secret: secret, Timeout: l.Timeout})
+	if err != nil {
+		return exit, err
+	}
+	defer env.Kill(nil) // its one peer has ended
+
+	k := &keeper{
+		launcher: standalone.NewProcessLauncher(env, standalone.LauncherConfig{WorkDir: workDir, Host: host, Secret: secret, Echo: true}),
+		identity: executor.Identity{
+			App: l.App, ID: task.ExecutorID(id), Host: podName(l.App, task.ExecutorID(id)),
+			Cores: app.ExecutorCores, Memory: app.ExecutorMemory, Driver: app.Driver, Worker: env.Address(),
+		},
+		app: app,
+	}
+	ref, err := env.Spawn(executor.WorkerEndpointName, k)
+	if err != nil {
+		return exit, err
+	}
+	defer context.AfterFunc(ctx, func() { env.System().Send(ref, terminate{}) })()
+	err = env.System().Join(context.WithoutCancel(ctx), ref)
+	return k.exit, err
+}

@@ -1,0 +1,85 @@
+// Package pods is the driver's side of k8s://. It is apart from package kubernetes so
+// that programs link no Kubernetes client.
+package pods
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+const (
+	// Scheme starts a master URL.
+	Scheme = "k8s://"
+	// MasterVariable is the environment variable in which the vonk command tells a
+	// program of the master that it has started for it, as SECRET@ADDRESS.
+	MasterVariable = "VONK_KUBERNETES_MASTER"
+	// answerWithin is longer than the master gives Kubernetes.
+	answerWithin = 2 * time.Minute
+)
+
+// Backend is the SchedulerBackend of k8s://. To the ClientEndpoint, the master is
+// like any other. A second link tells it about pods, and lasts as long as they may.
+type Backend struct {
+	standalone standalone.Backend
+	settings   Settings
+	secret     string
+	log        zerolog.Logger
+	// master and selector are set by Start, as far as that gets.
+	master   *rpcenv.Client
+	selector string
+}
+
+// NewBackend fails in a process that the vonk command has not given a master.
+func NewBackend(app standalone.ApplicationDescription, settings Settings, log zerolog.Logger) (*Backend, error) {
+	secret, address, found := strings.Cut(os.Getenv(MasterVariable), "@")
+	if !found {
+		return nil, fmt.Errorf("a program cannot talk to Kubernetes by itself: start it with vonk submit --master %s%s", Scheme, settings.Server)
+	}
+	return &Backend{standalone: standalone.Backend{Masters: []string{address}, Application: app}, settings: settings, secret: secret, log: log}, nil
+}
+
+// Configure implements backend.SchedulerBackend.
+func (b *Backend) Configure(node *rpcenv.Config, _ *blocks.Config) { node.Secret = b.secret }
+
+// Start implements backend.SchedulerBackend. It returns when Kubernetes has said
+// that it would accept the pods.
+func (b *Backend) Start(ctx context.Context, d *backend.Driver) (err error) {
+	if b.master, err = d.Env.Dial(b.standalone.Masters[0], standalone.MasterName); err != nil {
+		return err
+	}
+	request := Prepare{Application: b.standalone.Application, Settings: b.settings}
+	request.Application.Driver = d.Env.Address()
+	reply, err := rpcenv.Ask[Prepared](ctx, b.master, request, answerWithin)
+	if err != nil {
+		return fmt.Errorf("asking for pods: %w", err)
+	} else if reply.Error != "" {
+		return errors.New(reply.Error)
+	}
+	b.selector = reply.Selector
+	return b.standalone.Start(ctx, d)
+}
+
+// Stop implements backend.SchedulerBackend. It waits for the pods to be deleted: in
+// a container, the master ends with the driver.
+func (b *Backend) Stop(ctx context.Context) error {
+	err := b.standalone.Stop(ctx)
+	if b.selector == "" {
+		return err
+	}
+	// A master that answers has itself reported what it could not delete.
+	if _, lost := rpcenv.Ask[Released](ctx, b.master, Release{}, answerWithin); lost != nil {
+		b.log.Warn().Msgf("pods or a Secret may be left; run kubectl delete pods,secrets -l %s in their namespace, because the process that keeps them did not answer: %v", b.selector, lost)
+	}
+	return err
+}

@@ -1,0 +1,193 @@
+// Package simcluster runs a standalone cluster in the simulator: the production
+// master, workers, links and executors, each a node of one simulated network.
+package simcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/sim"
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rpcenv"
+	"github.com/vonk/vonk/rpcenv/simnet"
+)
+
+// startTime is how long an executor's process takes to start.
+const startTime = 50 * time.Millisecond
+
+var errKilled = errors.New("signal: killed")
+
+// Config describes a simulated cluster, with one executor on each worker.
+type Config struct {
+	Sim              sim.Config
+	Executors, Cores int
+	Limits           executor.Limits
+	// Program is shared by all executors, as they share a process.
+	Program executor.Program
+}
+
+// Cluster is the SchedulerBackend.
+type Cluster struct {
+	standalone.Cluster
+	Network *simnet.Network
+
+	world     *sim.Sim
+	config    Config
+	node      rpcenv.Config
+	processes map[task.ExecutorID]*process
+	// workerOf goes by the names of nodes, and remembers the dead.
+	workerOf map[string]string
+	// coresInUse goes by each life of a worker, and counts what its processes hold.
+	coresInUse map[*rpcenv.Env]int
+	overbooked error
+}
+
+// Sealed keeps others from implementing an interface that embeds it.
+type Sealed interface{ simulated() }
+
+func (*Cluster) simulated() {}
+
+// World returns the simulation.
+func (c *Cluster) World() *sim.Sim { return c.world }
+
+// Overbooked describes the first time that a worker ran more than it has cores for.
+func (c *Cluster) Overbooked() error { return c.overbooked }
+
+// New returns a cluster in a new simulation.
+func New(config Config, app standalone.ApplicationDescription) *Cluster {
+	c := &Cluster{config: config, world: sim.New(config.Sim), processes: map[task.ExecutorID]*process{}, workerOf: map[string]string{}}
+	c.Network, c.coresInUse = simnet.New(c.world), map[*rpcenv.Env]int{}
+	c.Cluster = standalone.Cluster{
+		Workers: config.Executors, Cores: config.Cores, Memory: app.ExecutorMemory, Application: app,
+		Join: func(node *rpcenv.Config) {
+			node.Network, node.Bind, node.Advertise = c.Network, ":0", ""
+			c.node = *node
+		},
+		NewLauncher: func(env *rpcenv.Env) standalone.Launcher { return launcher{c, env} },
+	}
+	return c
+}
+
+// KillExecutor ends an executor as SIGKILL would, as a step of the simulation.
+func (c *Cluster) KillExecutor(id task.ExecutorID) {
+	c.world.AfterFunc(0, func() { c.KillNow(id) })
+}
+
+// KillNow is KillExecutor for what is a step of the simulation already.
+func (c *Cluster) KillNow(id task.ExecutorID) {
+	if p := c.processes[id]; p != nil {
+		p.end(executor.Exit{Code: -1, Reason: errKilled.Error()})
+	}
+}
+
+// Executor returns an executor's node, or nil if it is not running.
+func (c *Cluster) Executor(id task.ExecutorID) *rpcenv.Env {
+	if p := c.processes[id]; p != nil {
+		return p.env
+	}
+	return nil
+}
+
+// WorkerOf returns the worker that started a node, or "" if none did.
+func (c *Cluster) WorkerOf(node string) string { return c.workerOf[node] }
+
+// Leftovers returns the size of each table of the executors that should be empty
+// when no job is running, and is not.
+func (c *Cluster) Leftovers() map[string]int {
+	left := map[string]int{}
+	for id, p := range c.processes {
+		if p.backend == nil {
+			continue
+		}
+		for table, n := range p.backend.Leftovers() {
+			if n != 0 {
+				left[fmt.Sprintf("%s on executor %d", table, id)] = n
+			}
+		}
+	}
+	return left
+}
+
+// Stop implements backend.SchedulerBackend.
+func (c *Cluster) Stop(ctx context.Context) error {
+	err := c.Cluster.Stop(ctx)
+	// Executors whose workers are gone end by themselves, given time.
+	_ = c.world.Run(time.Minute) // jobs have reported a panic
+	for _, p := range c.processes {
+		p.end(executor.Exit{})
+	}
+	return err
+}
+
+type launcher struct {
+	cluster *Cluster
+	worker  *rpcenv.Env
+}
+
+// process stands for an executor's process. Only steps of the simulation touch it.
+type process struct {
+	launcher
+	key     standalone.ExecutorKey
+	parent  actors.Ref
+	env     *rpcenv.Env
+	backend *executor.Backend
+	// cores is zero until it has started.
+	cores int
+	ended bool
+}
+
+func (l launcher) Launch(ctx actors.Context, identity executor.Identity, _ standalone.ApplicationDescription) (kill func()) {
+	p := &process{launcher: l, key: standalone.ExecutorKey{App: identity.App, Executor: identity.ID}, parent: ctx.Self()}
+	l.cluster.processes[identity.ID] = p
+	l.cluster.world.AfterFunc(startTime, func() {
+		if err := p.start(identity); err != nil {
+			p.end(executor.Exit{Code: executor.ExitCannotStart, Reason: err.Error()})
+		}
+	})
+	return func() { p.end(executor.Exit{Code: executor.ExitSignalled, Reason: "killed by its worker"}) }
+}
+
+func (p *process) start(identity executor.Identity) (err error) {
+	if p.ended {
+		return nil
+	}
+	c := p.cluster
+	node := c.node
+	node.Name = identity.ID.Node()
+	c.workerOf[node.Name] = identity.Host
+	if p.env, err = rpcenv.New(node); err != nil {
+		return err
+	}
+	p.cores = identity.Cores
+	if c.coresInUse[p.worker] += p.cores; c.coresInUse[p.worker] > c.Cores && c.overbooked == nil {
+		c.overbooked = fmt.Errorf("%s ran executors with %d cores, and has %d", identity.Host, c.coresInUse[p.worker], c.Cores)
+	}
+	p.worker.System().Send(p.parent, standalone.ProcessStarted{ExecutorKey: p.key})
+	config := executor.Config{Identity: identity, Limits: c.config.Limits, Blocks: blocks.NewManager(p.env, blocks.Config{}), Program: c.config.Program}
+	config.Faults = executor.ServeFaults(p.env, config)
+	p.backend = executor.NewBackend(config, func(exit executor.Exit) {
+		c.world.AfterFunc(time.Millisecond, func() { p.end(exit) }) // after its links have said goodbye
+	})
+	_, err = p.env.Spawn("executor", p.backend)
+	return err
+}
+
+func (p *process) end(exit executor.Exit) {
+	if p.ended {
+		return
+	}
+	if p.ended = true; p.env != nil {
+		p.env.Kill(errKilled)
+	}
+	p.cluster.coresInUse[p.worker] -= p.cores
+	if p.cluster.processes[p.key.Executor] == p {
+		delete(p.cluster.processes, p.key.Executor)
+	}
+	p.worker.System().Send(p.parent, standalone.ProcessExited{ExecutorKey: p.key, Exit: exit})
+}

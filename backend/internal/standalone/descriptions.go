@@ -1,0 +1,130 @@
+package standalone
+
+import (
+	"fmt"
+	"net"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vonk/vonk/executor/task"
+)
+
+// DefaultPort is where a master listens unless told otherwise.
+const DefaultPort = 7077
+
+// Platform is the operating system and processor of this binary.
+const Platform = runtime.GOOS + "/" + runtime.GOARCH
+
+// ProgramWord stands in a command for the driver's binary and its arguments.
+const ProgramWord = "{program}"
+
+// WorkerDescription is what a worker offers.
+type WorkerDescription struct {
+	// ID is new for each worker process.
+	ID       string
+	Address  string
+	Cores    int
+	Memory   int64
+	Platform string
+	Rack     string `json:",omitempty"`
+	// Resources lists no address of a name twice.
+	Resources task.Resources `json:",omitempty"`
+	// AllowFaults repeats that of its LauncherConfig, for drivers to see.
+	AllowFaults bool `json:",omitempty"`
+	// UI is the URL of its pages, if it has any.
+	UI string `json:"-"`
+}
+
+// ExecutorDescription is what an executor holds of its worker, and how far it is.
+type ExecutorDescription struct {
+	ExecutorKey
+	Cores     int
+	Memory    int64
+	Resources task.Resources `json:",omitempty"`
+	// Running says that it has registered with its driver, and Killed that it has
+	// been told to end.
+	Running, Killed bool
+}
+
+// Belief is what a client knows of its executors.
+type Belief struct {
+	// Executors lists, in order, those whose end it has not heard of.
+	Executors []task.ExecutorID
+	// Unwanted lists those among them whose end it has asked for.
+	Unwanted []task.ExecutorID
+	// NextExecutor is above every id that a master has told it.
+	NextExecutor task.ExecutorID
+}
+
+// ApplicationDescription is what an application needs.
+type ApplicationDescription struct {
+	Name string
+	// Driver is where executors register, and workers fetch files.
+	Driver string
+	// UI is the URL of the driver's pages, if it has any.
+	UI string `json:"-"`
+	// MaxCores caps the application. Zero takes all that there is.
+	MaxCores int
+	// ExecutorLimit is how many executors it wants at present, which may be none.
+	// It is nil without dynamic allocation.
+	ExecutorLimit *int
+	// ExecutorCores is the size of an executor. With zero, each worker runs one
+	// with all the cores that it gives the application.
+	ExecutorCores  int
+	ExecutorMemory int64
+	// ExecutorResources is how many addresses of each name an executor needs.
+	ExecutorResources map[string]int
+	// TaskCores is what one task takes, so fewer are of no use. Zero means one.
+	TaskCores int
+
+	// Command starts an executor. With ProgramWord it wraps the driver's binary,
+	// and without it replaces that.
+	Command []string
+	// Args are the driver's own arguments, so that flags agree.
+	Args []string
+	// Env holds NAME=value entries, added to the worker's environment.
+	Env []string
+	// Program is the driver's binary, built for Platform.
+	Program  File
+	Platform string
+	Files    []File
+
+	// LocalDir is where scratch goes. Empty leaves that to the worker.
+	LocalDir string
+	// Settings reach the executor as they are.
+	Settings map[string]string
+}
+
+// File is something that the driver serves to workers.
+type File struct {
+	Name string
+	// Path is where the driver has it.
+	Path string
+	// Hash is the SHA-256 of the content, in hex.
+	Hash string
+}
+
+// ParseURL returns the addresses in vonk://host:port[,host:port]. The scheme may
+// also be spark, and a port may be left out.
+func ParseURL(url string) (addresses []string, _ error) {
+	scheme, hosts, _ := strings.Cut(strings.TrimSpace(url), "://")
+	if scheme = strings.ToLower(scheme); scheme != "vonk" && scheme != "spark" {
+		return nil, fmt.Errorf("bad master URL %q: use vonk://HOST:PORT", url)
+	}
+	for address := range strings.SplitSeq(strings.TrimSuffix(hosts, "/"), ",") {
+		address = strings.TrimSpace(address)
+		if !strings.Contains(address, ":") || strings.HasSuffix(address, "]") {
+			address = fmt.Sprint(address, ":", DefaultPort)
+		}
+		host, port, err := net.SplitHostPort(address)
+		if number, _ := strconv.ParseUint(port, 10, 64); err != nil || host == "" || strings.ContainsAny(host, "/ ") || number < 1 || number > 65535 {
+			return nil, fmt.Errorf("bad master URL %q: use vonk://HOST:PORT, with commas between several masters", url)
+		}
+		if !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses, nil
+}

@@ -1,0 +1,131 @@
+package status
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/backend/internal/taskscheduler"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Application is a run as a whole.
+type Application struct {
+	ID, Name, Master, User, GoVersion string
+	Span
+	Now time.Time
+	// A log that is neither Live nor Ended was cut off, or is still being written.
+	Ended, Live    bool
+	Fair           bool
+	ExecutorMemory int64
+	Settings       []eventlog.Setting
+	// The totals include what is forgotten. Stages and Tasks count attempts.
+	Jobs, Stages, Tasks          Counts
+	Metrics                      task.Metrics
+	ForgottenJobs, DroppedEvents int
+}
+
+// Pool is a share of the executors, and what the jobs that are kept have done in it.
+type Pool struct {
+	eventlog.Pool
+	Jobs, Tasks Counts
+	RunTime     time.Duration
+}
+
+// Accumulator has its value as text.
+type Accumulator eventlog.AccumulatorUpdated
+
+// Fault is one that was injected.
+type Fault struct {
+	Time time.Time
+	fault.FaultInjected
+}
+
+// Application returns the totals and the settings.
+func (s *Store) Application() Application {
+	defer s.read()()
+	app := s.app
+	app.Span, app.Now, app.Live = app.at(s.now), s.now, s.live()
+	return app
+}
+
+// Pools returns those that are defined or used, by name.
+func (s *Store) Pools() (pools []Pool) {
+	defer s.read()()
+	byName := map[string]*Pool{}
+	for _, definition := range s.pools {
+		byName[definition.Name] = &Pool{Pool: definition}
+	}
+	named := func(name string) *Pool {
+		if byName[name] == nil {
+			byName[name] = &Pool{Pool: eventlog.Pool{Name: name, Weight: 1}}
+		}
+		return byName[name]
+	}
+	named(taskscheduler.DefaultPool)
+	for _, j := range s.jobs {
+		named(j.Pool).Jobs.add(j.State, 1)
+	}
+	for _, st := range s.stages {
+		pool := named(st.pool)
+		for _, a := range st.attempts {
+			pool.Tasks.merge(a.Tasks)
+			pool.RunTime += a.Metrics.RunTime
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		pools = append(pools, *byName[name])
+	}
+	return pools
+}
+
+// Accumulators returns the oldest first.
+func (s *Store) Accumulators() []Accumulator {
+	if s.config.Refresh != nil {
+		s.config.Refresh()
+	}
+	defer s.read()()
+	return slices.Clone(s.accumulators)
+}
+
+// Faults returns the latest faults, in order of time.
+func (s *Store) Faults() []Fault {
+	defer s.read()()
+	return slices.Clone(s.faults)
+}
+
+func (s *Store) onApplicationStart(e eventlog.ApplicationStart) {
+	app := &s.app
+	app.ID, app.Name, app.Master, app.User, app.GoVersion = e.ID, e.Name, e.Master, e.User, e.GoVersion
+	app.Fair, app.ExecutorMemory, app.Settings, s.pools = e.Fair, e.ExecutorMemory, e.Settings, e.Pools
+}
+
+// onApplicationEnd ends the tasks that the schedulers stopped too soon to hear of.
+func (s *Store) onApplicationEnd(at time.Time) {
+	var ends []dagscheduler.TaskEnd
+	for _, a := range s.attempts() {
+		for i := range a.tasks {
+			if t := &a.tasks[i]; t.running {
+				info := dagscheduler.TaskInfo{Task: t.id, Stage: a.ID.Stage, StageAttempt: a.ID.Attempt, Partition: int(t.partition), Executor: t.executor}
+				ends = append(ends, dagscheduler.TaskEnd{TaskInfo: info, Failure: task.Killed, Error: "the application ended"})
+			}
+		}
+	}
+	for i := range ends {
+		s.onTaskEnd(at, &ends[i])
+	}
+	s.app.Ended, s.app.End = true, at
+}
+
+func (s *Store) onAccumulatorUpdated(e eventlog.AccumulatorUpdated) {
+	i, known := slices.BinarySearchFunc(s.accumulators, e.ID, func(a Accumulator, id int64) int { return cmp.Compare(a.ID, id) })
+	if known {
+		s.accumulators[i] = Accumulator(e)
+		return
+	}
+	s.accumulators = latest(slices.Insert(s.accumulators, i, Accumulator(e)), maxAccumulators)
+}

@@ -1,0 +1,148 @@
+package status
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/vonk/vonk/backend/internal/taskscheduler"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Job is one job, with the sums over its stages.
+type Job struct {
+	ID                       task.JobID
+	Name, Pool, Group, Error string
+	State                    State
+	Span
+	Stages []task.StageID
+	// StageCounts counts each stage by its latest attempt.
+	StageCounts   Counts
+	SkippedStages int
+	Tasks         Counts
+	// Partitions is how many the job has to compute, and Done how many of them it has.
+	Partitions, Done, SkippedPartitions int
+	Metrics                             task.Metrics
+	Warnings                            []Warning
+	// These count what it never reached, because it failed first.
+	NotRunStages, NotRunPartitions int
+}
+
+// job is a Job without its sums.
+type job Job
+
+// Jobs returns the newest first.
+func (s *Store) Jobs() []Job {
+	defer s.read()()
+	jobs := make([]Job, 0, len(s.jobs))
+	for _, j := range slices.Backward(s.jobs) {
+		jobs = append(jobs, s.viewJob(j))
+	}
+	return jobs
+}
+
+// Job reports false for one that is unknown or forgotten.
+func (s *Store) Job(id task.JobID) (Job, bool) {
+	defer s.read()()
+	if i, known := s.findJob(id); known {
+		return s.viewJob(s.jobs[i]), true
+	}
+	return Job{}, false
+}
+
+func (s *Store) findJob(id task.JobID) (int, bool) {
+	return slices.BinarySearchFunc(s.jobs, id, func(j *job, id task.JobID) int { return cmp.Compare(j.ID, id) })
+}
+
+func (s *Store) viewJob(j *job) Job {
+	v := Job(*j)
+	v.Span, v.Stages = j.at(s.now), slices.Clone(j.Stages)
+	for _, id := range j.Stages {
+		st := s.stages[id]
+		if st.state == Skipped {
+			v.SkippedStages++
+			v.SkippedPartitions += st.Partitions
+			continue
+		}
+		if st.state == NotRun {
+			v.NotRunStages++
+			v.NotRunPartitions += st.Partitions
+		}
+		v.StageCounts.add(st.state, 1)
+		v.Partitions += st.Partitions
+		v.Done += st.done()
+		for _, a := range st.attempts {
+			v.Tasks.merge(a.Tasks)
+			addMetrics(&v.Metrics, &a.Metrics)
+			v.Warnings = append(v.Warnings, s.warnings(a)...)
+		}
+	}
+	return v
+}
+
+func (s *Store) onJobStart(at time.Time, e dagscheduler.JobStart) {
+	i, known := s.findJob(e.Job)
+	if known {
+		return
+	}
+	j := &job{ID: e.Job, Name: e.Name, Pool: taskscheduler.DefaultPool, Group: e.Group, State: Running, Span: Span{Start: at}}
+	if s.app.Fair && e.Pool != "" {
+		j.Pool = e.Pool
+	}
+	s.jobs = slices.Insert(s.jobs, i, j)
+	s.app.Jobs.Running++
+	for _, id := range e.Stages {
+		s.adopt(j, id)
+	}
+	s.learn(j, e.Graph)
+	s.forgetJobs()
+}
+
+func (s *Store) onJobExtended(e dagscheduler.JobExtended) {
+	if i, known := s.findJob(e.Job); known {
+		s.learn(s.jobs[i], e.Graph)
+	}
+}
+
+func (s *Store) learn(j *job, graph []dagscheduler.StageInfo) {
+	for _, info := range graph {
+		st := s.adopt(j, info.Stage)
+		if st.StageInfo = info; info.Skipped && st.state == Pending {
+			st.state = Skipped
+		}
+		s.learnDatasets(info.Steps)
+	}
+}
+
+func (s *Store) adopt(j *job, id task.StageID) *stage {
+	st := s.stages[id]
+	if st == nil {
+		st = &stage{StageInfo: dagscheduler.StageInfo{Stage: id}, pool: j.Pool, state: Pending}
+		s.stages[id] = st
+	}
+	if i, listed := slices.BinarySearch(j.Stages, id); !listed {
+		j.Stages, st.jobs = slices.Insert(j.Stages, i, id), append(st.jobs, j)
+	}
+	return st
+}
+
+func (s *Store) onJobEnd(at time.Time, e dagscheduler.JobEnd) {
+	i, known := s.findJob(e.Job)
+	if !known || s.jobs[i].State != Running {
+		return
+	}
+	j := s.jobs[i]
+	j.State, j.End, j.Error = outcome(e.Error), at, shorten(e.Error)
+	s.app.Jobs.end(j.State)
+	for _, id := range j.Stages {
+		st := s.stages[id]
+		if st.state != Pending || slices.ContainsFunc(st.jobs, func(other *job) bool { return other.State == Running }) {
+			continue
+		}
+		if st.state = Skipped; j.State == Failed {
+			st.state = NotRun
+		}
+	}
+	s.forgetJobs()
+}

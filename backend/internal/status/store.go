@@ -1,0 +1,144 @@
+// Package status keeps what an application's pages and REST routes show.
+//
+// A Store knows only what events tell it, so a live run, a simulated one and a log
+// look the same. It forgets old jobs and tasks (retention.go), but never their part
+// in a total. Readers get copies.
+package status
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// Config describes a Store.
+type Config struct {
+	// Jobs, Stages and Tasks are the most to keep. Zero takes the default.
+	Jobs, Stages, Tasks int
+	// Clock is set for a run that is going on. Without it, the present is the time of
+	// the latest event.
+	Clock func() time.Time
+	// Refresh, if set, publishes the accumulators' values. It is called before they are read.
+	Refresh func()
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	config Config
+	feed   *eventlog.Feed
+
+	mu  sync.Mutex
+	app Application
+	// now is the present, during a read.
+	now       time.Time
+	pools     []eventlog.Pool
+	jobs      []*job // by id
+	stages    map[task.StageID]*stage
+	executors map[task.ExecutorID]*Executor
+	// slots counts those of the executors that are there.
+	slots int
+	// removed lists the executors that are gone, the earliest first.
+	removed []task.ExecutorID
+	// writers has the latest stage to have written each shuffle whole.
+	writers      map[task.ShuffleID]*stage
+	datasets     map[task.RDDID]*dataset
+	accumulators []Accumulator // by id
+	faults       []Fault
+	// successes counts tasks, and failures counts bytes.
+	successes, failures budget
+}
+
+// New returns a store that has seen nothing.
+func New(config Config) *Store {
+	config.Jobs, config.Stages = cmp.Or(config.Jobs, DefaultJobs), cmp.Or(config.Stages, DefaultStages)
+	config.Tasks = cmp.Or(config.Tasks, DefaultTasks)
+	s := &Store{
+		config: config, stages: map[task.StageID]*stage{}, executors: map[task.ExecutorID]*Executor{},
+		writers: map[task.ShuffleID]*stage{}, datasets: map[task.RDDID]*dataset{},
+		successes: budget{limit: config.Tasks}, failures: budget{limit: failureBytes},
+	}
+	s.feed = eventlog.NewFeed(func(events []actors.Event) { s.Add(events...) })
+	return s
+}
+
+// Listen is the subscriber. It never waits for a reader.
+func (s *Store) Listen(e actors.Event) { s.feed.Listen(e) }
+
+// Add takes events in before it returns. Any order and any values are safe, since
+// a log may have gaps.
+func (s *Store) Add(events ...actors.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range events {
+		// A log has only the wall clock, whose differences are not quite the monotonic one's.
+		if e.Time = e.Time.Round(0); s.app.Start.IsZero() {
+			s.app.Start = e.Time
+		}
+		if e.Time.After(s.app.Now) {
+			s.app.Now = e.Time
+		}
+		s.receive(e.Time, e.Value)
+	}
+}
+
+func (s *Store) receive(at time.Time, event any) {
+	switch e := event.(type) {
+	case backend.TaskStart:
+		s.onTaskStart(at, &e)
+	case dagscheduler.TaskEnd:
+		s.onTaskEnd(at, &e)
+	case dagscheduler.JobStart:
+		s.onJobStart(at, e)
+	case dagscheduler.JobExtended:
+		s.onJobExtended(e)
+	case dagscheduler.JobEnd:
+		s.onJobEnd(at, e)
+	case dagscheduler.StageSubmitted:
+		s.onStageSubmitted(at, e)
+	case dagscheduler.StageCompleted:
+		s.onStageCompleted(at, e)
+	case dagscheduler.CacheDropped:
+		s.onCacheDropped(e)
+	case dagscheduler.OutputsLost:
+		s.dropCopiesOn(e.Executor)
+	case backend.ExecutorAdded:
+		s.onExecutorAdded(at, e)
+	case backend.ExecutorRemoved:
+		s.onExecutorRemoved(at, e)
+	case backend.ExecutorDecommissioned:
+		s.executor(e.Executor).Draining = true
+	case backend.ExecutorExcluded:
+		s.onExecutorExcluded(e)
+	case fault.FaultInjected:
+		s.faults = latest(append(s.faults, Fault{at, e}), maxFaults)
+	case eventlog.LogStart:
+		s.app.Name, s.app.Master = e.App, e.Master
+	case eventlog.ApplicationStart:
+		s.onApplicationStart(e)
+	case eventlog.AccumulatorUpdated:
+		s.onAccumulatorUpdated(e)
+	case eventlog.EventsDropped:
+		s.app.DroppedEvents += e.Count
+	case eventlog.ApplicationEnd:
+		s.onApplicationEnd(at)
+	}
+}
+
+// read begins every read, and returns what ends it.
+func (s *Store) read() (done func()) {
+	s.feed.Flush()
+	s.mu.Lock()
+	if s.now = s.app.Now; s.live() {
+		s.now = s.config.Clock()
+	}
+	return s.mu.Unlock
+}
+
+func (s *Store) live() bool { return s.config.Clock != nil && !s.app.Ended }

@@ -1,0 +1,110 @@
+// Package web is the HTTP port of a driver, a master, a worker or the history server.
+// It decides who may look, lets nobody change anything, and gives every process
+// /healthz, /metrics and /debug/pprof/.
+package web
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// answerWithin leaves room for the longest profile.
+const answerWithin = longestProfile + 30*time.Second
+
+// Config describes a Server.
+type Config struct {
+	// Host is where to listen, by default 127.0.0.1.
+	Host string
+	// Advertise is the name under which others find the host, if that is not Host.
+	Advertise string
+	// Port is zero for any. Tries is how many from there may be tried, if more than one.
+	Port, Tries int
+	// HealthAlone lets a server that lacks the token it needs start all the same,
+	// and answer only /healthz.
+	HealthAlone bool
+
+	// Routes gets the requests that are not for the process's diagnostics.
+	Routes http.Handler
+	// Health, if set, says what is wrong with the process, or returns nil.
+	Health func() error
+	// Metrics, if set, adds the process's own figures to each scrape.
+	Metrics func(Samples) error
+}
+
+// Server is a listening port.
+type Server struct {
+	http   *http.Server
+	url    string
+	locked bool
+	done   chan struct{}
+}
+
+// Serve starts listening. It takes the token from TokenVariable.
+func Serve(config Config) (*Server, error) {
+	token, err := loadToken()
+	if err != nil {
+		return nil, err
+	}
+	host := cmp.Or(config.Host, "127.0.0.1")
+	at, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(host, strconv.Itoa(config.Port)))
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", host, err)
+	}
+	g := &guard{token: token, loopback: at.IP.IsLoopback(), name: host}
+	if g.locked() && !config.HealthAlone {
+		return nil, fmt.Errorf("%s is not a loopback address, so %w", host, ErrNoToken)
+	}
+	listener, err := listen(at, config.Tries)
+	if err != nil {
+		return nil, fmt.Errorf("cannot %w", err)
+	}
+	g.next = routes(config)
+	if !g.loopback {
+		host = cmp.Or(config.Advertise, host)
+	}
+	if net.ParseIP(host).IsUnspecified() {
+		name, _ := os.Hostname()
+		host = cmp.Or(name, host)
+	}
+	s := &Server{
+		url:    "http://" + net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)),
+		locked: g.locked(), done: make(chan struct{}),
+		http: &http.Server{
+			Handler: g, ReadTimeout: 10 * time.Second, WriteTimeout: answerWithin, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		},
+	}
+	go func() {
+		defer close(s.done)
+		_ = s.http.Serve(listener) // ends with Close
+	}()
+	return s, nil
+}
+
+func listen(at *net.TCPAddr, tries int) (*net.TCPListener, error) {
+	for ; ; at.Port++ {
+		listener, err := net.ListenTCP("tcp", at)
+		if tries--; tries < 1 || at.Port == 65535 || !errors.Is(err, syscall.EADDRINUSE) {
+			return listener, err
+		}
+	}
+}
+
+// URL returns where the server is, with no slash at the end.
+func (s *Server) URL() string { return s.url }
+
+// Locked reports whether it answers only /healthz, for want of a token.
+func (s *Server) Locked() bool { return s.locked }
+
+// Close stops it, without waiting for answers that are under way.
+func (s *Server) Close() error {
+	err := s.http.Close()
+	<-s.done
+	return err
+}

@@ -1,0 +1,121 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/backend/internal/status"
+	"github.com/vonk/vonk/backend/internal/timeline"
+	"github.com/vonk/vonk/backend/internal/web"
+)
+
+// shownRunes is how much is kept of an accumulator's value.
+const shownRunes = 1000
+
+type (
+	// Application is what the event log and the pages say of an application as a whole.
+	Application = eventlog.ApplicationStart
+	// Setting is one of its settings, with any secret hidden.
+	Setting = eventlog.Setting
+	// Pool is one of its pools.
+	Pool = eventlog.Pool
+)
+
+// MonitorConfig describes a Monitor.
+type MonitorConfig struct {
+	Application Application
+	// EventLog is the path of the event log, if there is to be one.
+	EventLog string
+	// Pages is nil if there are to be none.
+	Pages *PagesConfig
+	// Simulated says that the driver runs in the simulator.
+	Simulated bool
+	// Log is told of events that the event log has lost.
+	Log zerolog.Logger
+}
+
+// Monitor is an application's event log and its pages, as far as they are wanted.
+type Monitor struct {
+	config MonitorConfig
+	// Each of these is nil if it is not wanted, or not there yet.
+	log    *eventlog.Writer
+	store  *status.Store
+	server *web.Server
+	driver *backend.Driver
+	// latest is the time of a simulation's latest event. It stands for the present there,
+	// since stopping runs the clock on through time-outs that nobody waits for.
+	latest atomic.Pointer[time.Time]
+}
+
+// NewMonitor creates the event log.
+func NewMonitor(config MonitorConfig) (_ *Monitor, err error) {
+	m := &Monitor{config: config}
+	if config.EventLog != "" {
+		if m.log, err = eventlog.Create(config.EventLog, config.Application.Name, config.Application.Master, config.Log); err != nil {
+			return nil, err
+		}
+	}
+	if p := config.Pages; p != nil {
+		m.store = status.New(status.Config{Jobs: p.RetainedJobs, Stages: p.RetainedStages, Tasks: p.RetainedTasks, Clock: m.now, Refresh: p.Refresh})
+	}
+	return m, nil
+}
+
+// Attach is for backend.Config.Prepare. It records the application's start.
+func (m *Monitor) Attach(_ context.Context, d *backend.Driver) error {
+	m.driver = d
+	m.announce(m.config.Application)
+	return nil
+}
+
+// Listen is for backend.Config.Listeners.
+func (m *Monitor) Listen(e actors.Event) {
+	if m.record(e); m.config.Simulated {
+		m.latest.Store(new(e.Time))
+	}
+}
+
+// ShowAccumulator records an accumulator's value, cut short if it is long.
+func (m *Monitor) ShowAccumulator(id int64, name, value string) {
+	m.announce(eventlog.AccumulatorUpdated{ID: id, Name: name, Value: timeline.Clip(value, shownRunes)})
+}
+
+// Close records the application's end, finishes the event log and ends the pages.
+func (m *Monitor) Close() (err error) {
+	if m.driver != nil {
+		m.announce(eventlog.ApplicationEnd{})
+	}
+	if m.log != nil {
+		err = m.log.Close()
+	}
+	if m.server != nil {
+		err = errors.Join(err, m.server.Close())
+	}
+	return err
+}
+
+// announce adds an event that only people care about, and so no fault can hang on.
+func (m *Monitor) announce(event any) { m.record(actors.Event{Time: m.now(), Value: event}) }
+
+func (m *Monitor) record(e actors.Event) {
+	if m.log != nil {
+		m.log.Listen(e)
+	}
+	if m.store != nil {
+		m.store.Listen(e)
+	}
+}
+
+func (m *Monitor) now() time.Time {
+	if latest := m.latest.Load(); latest != nil {
+		return *latest
+	}
+	return m.driver.Env.System().Now()
+}

@@ -1,0 +1,64 @@
+package ui
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+
+	"github.com/vonk/vonk/backend/internal/clusterpages"
+	"github.com/vonk/vonk/backend/internal/pages"
+	"github.com/vonk/vonk/backend/internal/rest"
+	"github.com/vonk/vonk/backend/internal/status"
+	"github.com/vonk/vonk/backend/internal/web"
+)
+
+// How much the pages keep, unless a PagesConfig says otherwise.
+const (
+	DefaultRetainedJobs   = status.DefaultJobs
+	DefaultRetainedStages = status.DefaultStages
+	DefaultRetainedTasks  = status.DefaultTasks
+)
+
+const portTries = 100
+
+// PagesConfig describes an application's pages.
+type PagesConfig struct {
+	// Host is the address to listen on, and Advertise the one for links, if that is another.
+	Host, Advertise string
+	// Port is the first of 100 to try. Zero takes a free one.
+	Port int
+	// These are the most to keep. Zero takes the default.
+	RetainedJobs, RetainedStages, RetainedTasks int
+	// DriverLog, if set, is shown as the driver's log.
+	DriverLog *LogTail
+	// Refresh, if set, is called before accumulators are read, to call ShowAccumulator.
+	Refresh func()
+}
+
+// Serve starts the pages, after Attach, and returns their URL.
+func (m *Monitor) Serve() (url string, err error) {
+	p := m.config.Pages
+	if p == nil || m.driver == nil {
+		return "", errors.New("to serve pages, a monitor needs a PagesConfig and a driver")
+	}
+	config := web.Config{Host: p.Host, Advertise: p.Advertise, Port: p.Port, Tries: portTries, Routes: m.routes(), Metrics: rest.Metrics(m.store)}
+	if m.server, err = web.Serve(config); err != nil {
+		return "", err
+	}
+	return m.server.URL(), nil
+}
+
+func (m *Monitor) routes() http.Handler {
+	processes := clusterpages.NewProcesses(m.config.Application.Name, &cmp.Or(m.config.Pages.DriverLog, &LogTail{}).tail)
+	config := pages.Config{DriverLinks: clusterpages.DriverLinks}
+	// A reader's request over a simulated network would change the run.
+	if !m.config.Simulated {
+		processes.Attach(m.driver.Env)
+		config.ExecutorLinks = clusterpages.ExecutorLinks
+	}
+	routes := http.NewServeMux()
+	routes.Handle("/", pages.New(m.store, config))
+	processes.Mount(routes)
+	rest.Mount(routes, rest.Only(m.store))
+	return routes
+}
