@@ -2,6 +2,7 @@ package actors
 
 import (
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +22,10 @@ var proto = sync.OnceValue(func() *actor.ActorSystem {
 		// The throttle keeps a goroutine for this long after a dead letter.
 		actor.WithDeadLetterThrottleInterval(time.Millisecond),
 	)
+	// The table of PIDs is 32,768 maps, each of which keeps its memory once an id has
+	// fallen in it. Every job has an actor, so a driver would grow by 10 MB. 32 will do.
+	table := system.ProcessRegistry.LocalPIDs
+	table.LocalPIDs = slices.Clone(table.LocalPIDs[:1])
 	system.ProcessRegistry.RegisterAddressResolver(func(pid *actor.PID) (actor.Process, bool) {
 		return remoteProcess{}, pid.Address == elsewhere.Address
 	})

@@ -78,12 +78,12 @@ func New(config Config) (*Env, error) {
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.MaxMessageSize = cmp.Or(config.MaxMessageSize, DefaultMaxMessageSize)
 	if config.Network == nil {
-		config.Network = tcp.Network{}
+		config.Network = tcp.New()
 	}
 	e := &Env{config: config, links: map[uint64]actors.Ref{}, accepted: map[uint64]actors.Ref{}, services: map[string]Service{}}
 	e.system = actors.NewSystem(actors.Config{Name: config.Name, Log: config.Log, World: config.Network.World(), Transport: transport{e}})
 	var err error
-	e.port, err = config.Network.Attach(wire.Node{
+	e.port, err = wire.Attach(config.Network, wire.Node{
 		Name: config.Name, Bind: config.Bind, Advertise: config.Advertise, Secret: config.Secret,
 		Timeout: config.Timeout, Log: config.Log,
 		Accept: func() wire.Receiver { return &acceptor{env: e} }, Serve: e.serveRemote,

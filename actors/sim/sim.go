@@ -18,6 +18,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/vonk/vonk/actors/internal/world"
 )
 
 // ErrIdle is the error of waiting for something that can no longer happen.
@@ -46,6 +48,7 @@ type Delivery struct {
 
 // Sim is a simulated world, for actors.Config.
 type Sim struct {
+	world.Sealed
 	seed  uint64
 	trace func(Delivery)
 

@@ -40,6 +40,7 @@ type Fate = inject.Fate
 
 // Network is a simulated network, for rpcenv.Config.
 type Network struct {
+	wire.Socket
 	sim *sim.Sim
 
 	// mu guards the network and everything on it. It is never held while a
@@ -57,7 +58,9 @@ type Network struct {
 
 // New returns a network with no nodes.
 func New(world *sim.Sim) *Network {
-	return &Network{sim: world, rand: world.NewRand(), listeners: map[string]*port{}, nodes: map[string]*port{}}
+	n := &Network{sim: world, rand: world.NewRand(), listeners: map[string]*port{}, nodes: map[string]*port{}}
+	n.Socket = wire.NewSocket(n.attach)
+	return n
 }
 
 // Intercept has f decide the fate of every later transmission. It acts
@@ -92,8 +95,7 @@ func (n *Network) node(name string) *port {
 // World is for rpcenv.
 func (n *Network) World() actors.World { return n.sim }
 
-// Attach is for rpcenv.
-func (n *Network) Attach(node wire.Node) (wire.Port, error) {
+func (n *Network) attach(node wire.Node) (wire.Port, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	p := &port{network: n, node: node, conns: map[*conn]struct{}{}}

@@ -10,8 +10,14 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 )
 
+// Sealed is what a World embeds. Programs cannot, so World may gain methods.
+type Sealed struct{}
+
+func (Sealed) sealed() {}
+
 // World supplies time, chance and scheduling to actor systems.
 type World interface {
+	sealed()
 	Now() time.Time
 	// AfterFunc calls f, which must not block, once d has passed.
 	AfterFunc(d time.Duration, f func()) (cancel func())
@@ -39,7 +45,7 @@ type Pace interface {
 }
 
 // Real is the world of goroutines and the wall clock.
-type Real struct{}
+type Real struct{ Sealed }
 
 // Now reads the wall clock.
 func (Real) Now() time.Time { return time.Now() }

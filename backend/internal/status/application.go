@@ -92,12 +92,6 @@ func (s *Store) Accumulators() []Accumulator {
 	return slices.Clone(s.accumulators)
 }
 
-// Faults returns the latest faults, in order of time.
-func (s *Store) Faults() []Fault {
-	defer s.read()()
-	return slices.Clone(s.faults)
-}
-
 func (s *Store) onApplicationStart(e eventlog.ApplicationStart) {
 	app := &s.app
 	app.ID, app.Name, app.Master, app.User, app.GoVersion = e.ID, e.Name, e.Master, e.User, e.GoVersion

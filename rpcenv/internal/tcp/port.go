@@ -31,7 +31,10 @@ const (
 )
 
 // Network implements wire.Network.
-type Network struct{}
+type Network struct{ wire.Socket }
+
+// New returns the network.
+func New() Network { return Network{wire.NewSocket(attach)} }
 
 // World returns nil, the real world.
 func (Network) World() actors.World { return nil }
@@ -49,8 +52,7 @@ type port struct {
 	bulk map[string]*bulkConn
 }
 
-// Attach implements wire.Network.
-func (Network) Attach(node wire.Node) (wire.Port, error) {
+func attach(node wire.Node) (wire.Port, error) {
 	p := &port{node: node, bulk: map[string]*bulkConn{}}
 	p.tls = sync.OnceValues(p.loadTLS)
 	if node.Bind != "" {

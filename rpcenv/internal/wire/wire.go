@@ -128,8 +128,20 @@ type Node struct {
 // Network joins nodes.
 type Network interface {
 	World() actors.World
-	Attach(Node) (Port, error)
+	socket() Socket
 }
+
+// Socket is what a Network embeds. Having no exported member, it keeps frames and
+// connections out of the API of a Network that programs can see.
+type Socket struct{ attach func(Node) (Port, error) }
+
+// NewSocket is given how a node gets its place on the network.
+func NewSocket(attach func(Node) (Port, error)) Socket { return Socket{attach} }
+
+func (s Socket) socket() Socket { return s }
+
+// Attach gives a node its place on a network.
+func Attach(network Network, node Node) (Port, error) { return network.socket().attach(node) }
 
 // Port is one node's place on a network.
 type Port interface {

@@ -1,0 +1,4 @@
+- on: StageCompleted
+  nth: 1
+  do: kill
+  target: executor/0
