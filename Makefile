@@ -9,7 +9,7 @@ SEAWEEDFS := $(TOOLS)/seaweedfs
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
 
-# Leaves an archive for each platform in dist/, with their checksums.
+# Leaves in dist/ an archive of the command for each platform, one of the committed source, and their checksums.
 release:
 	rm -rf dist
 	set -e; for platform in linux-amd64 linux-arm64 darwin-amd64 darwin-arm64; do \
@@ -17,6 +17,7 @@ release:
 		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags='-s -w' -o dist/$$name/vonk ./cmd/vonk; \
 		cp LICENSE dist/$$name; tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
 	done
+	git archive --prefix=vonk-source/ -o dist/vonk-source.tar.gz HEAD
 	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
 test:
