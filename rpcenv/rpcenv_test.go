@@ -171,15 +171,15 @@ func (c *chunks) Next() ([]byte, error) {
 
 func TestStreamsCarryBytesAndThenTheServicesError(t *testing.T) {
 	everywhere(t, func(t *testing.T, server, node *rpcenv.Env) {
-		large := bytes.Repeat([]byte("abc"), 1<<20)
+		large, cause := bytes.Repeat([]byte("abc"), 1<<20), strings.Repeat("disk on fire\n", 10_000)
 		server.Serve("data", func(request []byte) (rpcenv.Stream, error) {
-			return &chunks{[][]byte{request, large}, errors.New("disk on fire")}, nil
+			return &chunks{[][]byte{request, large}, errors.New(cause)}, nil
 		})
 		stream := must(node.Open(t.Context(), server.Address(), "data", []byte("head")))
 		defer stream.Close()
 		got, err := io.ReadAll(rpcenv.NewReader(stream))
 		var reported *rpcenv.ServiceError
-		if string(got) != "head"+string(large) || !errors.As(err, &reported) || reported.Message != "disk on fire" {
+		if string(got) != "head"+string(large) || !errors.As(err, &reported) || reported.Message != cause {
 			t.Fatalf("got %d bytes, %v", len(got), err)
 		}
 	})

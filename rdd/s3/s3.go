@@ -18,7 +18,9 @@ import (
 	"context"
 	"net/url"
 	"strings"
+	"time"
 
+	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
@@ -27,6 +29,9 @@ import (
 
 	"github.com/vonk/vonk/rdd/internal/objects"
 )
+
+// abortWithin bounds how long a killed task stays to clear up.
+const abortWithin = 5 * time.Second
 
 func init() { objects.Openers["s3"], objects.Openers["s3a"] = opener{}, opener{} }
 
@@ -45,7 +50,15 @@ func (opener) OpenBucketURL(ctx context.Context, u *url.URL) (*blob.Bucket, erro
 	bucket.As(&client)
 	query, found := u.Query(), client.Options()
 	found.Logger = logging.Nop{} // it would print a line for each response without a checksum
-	found.APIOptions = append(found.APIOptions, spellSpaces)
+	found.APIOptions = append(found.APIOptions, func(stack *middleware.Stack) error {
+		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("vonk", mend), middleware.Before)
+	})
+	// The driver brings its own retryer, upon which the SDK ignores AWS_MAX_ATTEMPTS.
+	env, err := config.NewEnvConfig()
+	if err != nil {
+		return nil, err
+	}
+	found.RetryMaxAttempts = env.RetryMaxAttempts
 	if found.BaseEndpoint == nil && !query.Has("endpoint") {
 		return s3blob.OpenBucket(ctx, s3.New(found), u.Host, &standard.Options)
 	}
@@ -57,14 +70,18 @@ func (opener) OpenBucketURL(ctx context.Context, u *url.URL) (*blob.Bucket, erro
 	return s3blob.OpenBucket(ctx, s3.New(found), u.Host, &standard.Options)
 }
 
-// spellSpaces writes a space in the source of a copy as %20. The driver writes +, which
-// some servers take for a plus.
-func spellSpaces(stack *middleware.Stack) error {
-	spell := func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
-		if request, ok := in.Parameters.(*s3.CopyObjectInput); ok {
-			request.CopySource = new(strings.ReplaceAll(*request.CopySource, "+", "%20"))
-		}
-		return next.HandleInitialize(ctx, in)
+// mend corrects two requests on their way.
+func mend(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+	switch request := in.Parameters.(type) {
+	case *s3.CopyObjectInput:
+		// The driver writes a space as +, which some servers take for a plus.
+		request.CopySource = new(strings.ReplaceAll(*request.CopySource, "+", "%20"))
+	case *s3.AbortMultipartUploadInput:
+		// It comes with the upload's own context, whose end is the usual reason for it.
+		// Unless it gets through, the parts stay, unlisted and paid for.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), abortWithin)
+		defer cancel()
 	}
-	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("spellSpaces", spell), middleware.Before)
+	return next.HandleInitialize(ctx, in)
 }

@@ -91,13 +91,29 @@ func (l *Leadership) win(ctx context.Context, name string) error {
 	return l.commit(ctx, nil)
 }
 
-// watch notices a key that is deleted while its lease lives on.
+// watch notices a key that is deleted while its lease lives on. etcd ends a watch whose
+// revision has been compacted, so each starts from a fresh look at the key.
 func (l *Leadership) watch() {
-	for response := range l.client.etcd.Watch(l.life, l.key, clientv3.WithRev(l.revision), clientv3.WithFilterPut()) {
-		if len(response.Events) > 0 {
-			l.depose(errKeyGone)
+	for {
+		if now, err := l.client.etcd.Get(l.life, l.key); err == nil {
+			if len(now.Kvs) == 0 || l.awaitDeletion(now.Header.Revision+1) {
+				l.depose(errKeyGone)
+			}
+		}
+		if actors.Sleep(l.life, retryEvery) != nil {
+			return
 		}
 	}
+}
+
+// awaitDeletion returns false if the watch ends first.
+func (l *Leadership) awaitDeletion(from int64) bool {
+	for response := range l.client.etcd.Watch(l.life, l.key, clientv3.WithRev(from), clientv3.WithFilterPut()) {
+		if len(response.Events) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *Leadership) depose(cause error) {

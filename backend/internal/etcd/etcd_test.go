@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -113,6 +114,35 @@ func TestOnlyTheLeaderCanWriteToEtcd(t *testing.T) {
 	// A leader that is not writing finds out too.
 	must(operator.Delete(ctx, "/one/election/", clientv3.WithPrefix()))
 	waiting, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if err := second.Wait(waiting); !errors.Is(err, standalone.ErrDeposed) {
+		t.Errorf("the idle leader learned %v", err)
+	}
+}
+
+func metricsOf(t *testing.T, endpoint string) []byte {
+	response, err := http.Get("http://" + endpoint + "/metrics")
+	check(t, err)
+	defer response.Body.Close()
+	return must(io.ReadAll(response.Body))
+}
+
+func TestALeaderThatStoodByThroughACompactionStillWatchesItsKey(t *testing.T) {
+	endpoint, ctx := startServer(t), t.Context()
+	operator := must(clientv3.NewFromURL(endpoint))
+	defer operator.Close()
+	first, awaitSecond := campaign(t, endpoint, "/one")(), campaign(t, endpoint, "/one")
+	// The first watches its key, and the second does too, waiting for its turn.
+	for !regexp.MustCompile(`(?s)mvcc_slow_watcher_total 0\n.*mvcc_watcher_total 2\n`).Match(metricsOf(t, endpoint)) {
+		runtime.Gosched()
+	}
+	must(operator.Put(ctx, "other", "x"))
+	must(operator.Compact(ctx, must(operator.Put(ctx, "other", "y")).Header.Revision))
+	first.Resign()
+	second := awaitSecond()
+
+	must(operator.Delete(ctx, "/one/election/", clientv3.WithPrefix()))
+	waiting, cancel := context.WithTimeout(ctx, 30*time.Second) // less than its lease
 	defer cancel()
 	if err := second.Wait(waiting); !errors.Is(err, standalone.ErrDeposed) {
 		t.Errorf("the idle leader learned %v", err)

@@ -28,6 +28,9 @@ const (
 	streamWindow = 1 << 20
 	connWindow   = 16 * streamWindow
 	ioBuffer     = 128 << 10
+	// maxTrailer bounds a service's error. gRPC means to lower its default to 8 KiB,
+	// past which the error would pass for a broken connection.
+	maxTrailer = 16 << 20
 )
 
 // Network implements wire.Network.
@@ -109,7 +112,7 @@ func (p *port) connect(ctx context.Context, address string) (*grpc.ClientConn, e
 			}
 		}),
 		grpc.WithTransportCredentials(insecure.NewCredentials()), // the socket is already TLS
-		grpc.WithIdleTimeout(0),
+		grpc.WithIdleTimeout(0), grpc.WithMaxHeaderListSize(maxTrailer),
 		grpc.WithStaticStreamWindowSize(streamWindow), grpc.WithStaticConnWindowSize(connWindow),
 		grpc.WithReadBufferSize(0), grpc.WithWriteBufferSize(ioBuffer),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(maxGRPCMessage)))
