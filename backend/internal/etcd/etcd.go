@@ -31,6 +31,8 @@ const (
 	retryEvery  = 250 * time.Millisecond
 	// pingAfter is the least that gRPC allows, and above the least that etcd does.
 	pingAfter = 10 * time.Second
+	// pongWithin does not grow with the lease, so that a long one outlasts a member that hangs.
+	pongWithin = 3 * time.Second
 )
 
 // Config describes a master's use of etcd.
@@ -64,7 +66,7 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 	c := &Client{config: config}
 	c.etcd, err = clientv3.New(clientv3.Config{
 		Endpoints: config.Endpoints, TLS: secure, Logger: zap.NewNop(),
-		DialKeepAliveTime: pingAfter, DialKeepAliveTimeout: config.Lease, DialOptions: []grpc.DialOption{grpc.WithConnectParams(redial)},
+		DialKeepAliveTime: pingAfter, DialKeepAliveTimeout: pongWithin, DialOptions: []grpc.DialOption{grpc.WithConnectParams(redial)},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c, err)
