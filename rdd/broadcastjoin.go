@@ -36,6 +36,7 @@ func BroadcastJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]])
 				t.Check(err)
 				byKey := map[K][]W{}
 				for _, p := range small {
+					refuseNaN(t, n.name, p.Key)
 					byKey[p.Key] = append(byKey[p.Key], p.Value)
 				}
 				return byKey
@@ -44,7 +45,11 @@ func BroadcastJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]])
 				watch(t, &rights, "a value of the right side of "+n.name())
 			}
 			a.node.iterate(t, partition)(func(left Pair[K, V]) bool {
-				for _, w := range rights[left.Key] {
+				matches := rights[left.Key]
+				if matches == nil {
+					refuseNaN(t, n.name, left.Key)
+				}
+				for _, w := range matches {
 					if !yield(KV(left.Key, KV(left.Value, w))) {
 						return false
 					}
@@ -54,4 +59,11 @@ func BroadcastJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]])
 		}
 	}
 	return out
+}
+
+// refuseNaN does for a Go map what hashing does in the other joins.
+func refuseNaN[K comparable](t *executor.Task, step func() string, key K) {
+	if key != key { //nolint:staticcheck // it is so only if it holds a NaN
+		t.Check(executor.Hopeless(fmt.Errorf("%s: %w", step(), codec.ErrNaNKey)))
+	}
 }
