@@ -15,6 +15,7 @@ import (
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rdd/internal/store"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -91,12 +92,12 @@ func (app *application) describe() (d cluster.ApplicationDescription, err error)
 	}
 	d.Settings["default.parallelism"] = strconv.Itoa(s.Parallelism)
 	if s.ProfileDir != "" { // executors work in another folder
-		if d.Settings["profile.dir"], err = filepath.Abs(s.ProfileDir); err != nil {
+		if d.Settings["profile.dir"], err = store.Absolute(s.ProfileDir); err != nil {
 			return d, err
 		}
 	}
 	if s.LocalDir != "" {
-		if d.LocalDir, err = filepath.Abs(s.LocalDir); err != nil {
+		if d.LocalDir, err = store.Absolute(s.LocalDir); err != nil {
 			return d, err
 		}
 	}
@@ -110,7 +111,7 @@ func (app *application) describe() (d cluster.ApplicationDescription, err error)
 		} else if other, taken := app.files[f.Name]; taken {
 			return d, fmt.Errorf("side files %s and %s have the same name", other, path)
 		}
-		if f.Path, err = filepath.Abs(path); err != nil {
+		if f.Path, err = store.Absolute(path); err != nil {
 			return d, err
 		}
 		d.Files, app.files[f.Name] = append(d.Files, f), f.Path

@@ -54,7 +54,7 @@ func explain(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return ErrNoLog
 	}
-	return err
+	return fmt.Errorf("%w: %w", ErrNoLog, err) // such as a name that leads outside
 }
 
 // Page returns a piece of an executor's log.

@@ -95,8 +95,8 @@ func TestADirGivesOnlyPlainFilesWithinItself(t *testing.T) {
 	check(t, os.MkdirAll(filepath.Join(string(dir), "pipe"), 0o700))
 	check(t, syscall.Mkfifo(dir.Path("pipe", 0), 0o600))
 	for _, app := range []string{"app", "linked", "pipe", "../private", filepath.Dir(outside)} {
-		if page, err := dir.Page(app, 0, Place{}); err == nil {
-			t.Errorf("%s gave %q", app, page.Text)
+		if page, err := dir.Page(app, 0, Place{}); !errors.Is(err, ErrNoLog) {
+			t.Errorf("%s gave %q, %v", app, page.Text, err)
 		}
 	}
 	if _, err := dir.Page("app", 2, Place{}); !errors.Is(err, ErrNoLog) {

@@ -38,7 +38,7 @@ func newStageTable(v *visit, stages []status.Stage) stageTable {
 	var longest time.Duration
 	for _, s := range stages {
 		if len(s.Attempts) == 0 {
-			rows = append(rows, stageRow{Stage: s, Attempt: unattempted(s)})
+			rows = append(rows, stageRow{Stage: s, Attempt: s.Unattempted()})
 		}
 		for _, a := range slices.Backward(s.Attempts) {
 			rows, longest = append(rows, stageRow{Stage: s, Attempt: a, Kinds: kinds(a.Warnings)}), max(longest, a.Duration)
@@ -50,10 +50,6 @@ func newStageTable(v *visit, stages []status.Stage) stageTable {
 		t.Rows[i].Share = share(t.Rows[i].Duration, longest)
 	}
 	return t
-}
-
-func unattempted(s status.Stage) status.Attempt {
-	return status.Attempt{ID: task.StageAttempt{Stage: s.ID}, State: s.State, Partitions: s.Partitions}
 }
 
 func stagesBody(v *visit) (any, error) { return newStageTable(v, v.store.Stages()), nil }
@@ -85,7 +81,7 @@ func stageBody(v *visit) (_ any, err error) {
 	if !known {
 		return nil, v.missing("stage")
 	}
-	p := &stagePage{table: v.table("duration"), Stage: stage, Attempt: unattempted(stage)}
+	p := &stagePage{table: v.table("duration"), Stage: stage, Attempt: stage.Unattempted()}
 	asked := v.number("attempt")
 	for _, a := range stage.Attempts {
 		if asked < 0 || a.ID.Attempt == asked {

@@ -52,7 +52,7 @@ var stageStatuses = map[status.State]string{
 // attemptsOf gives a stage that has not run an attempt 0, as Spark does.
 func attemptsOf(s status.Stage) []stageData {
 	if len(s.Attempts) == 0 {
-		s.Attempts = []status.Attempt{{ID: task.StageAttempt{Stage: s.ID}, State: s.State, Partitions: s.Partitions}}
+		s.Attempts = []status.Attempt{s.Unattempted()}
 	}
 	rdds := each(s.Steps, func(step dagscheduler.Step) task.RDDID { return step.RDD })
 	steps := strings.Join(each(s.Steps, func(step dagscheduler.Step) string { return step.Name }), "\n")

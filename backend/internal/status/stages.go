@@ -24,6 +24,11 @@ type Stage struct {
 	Attempts         []Attempt
 }
 
+// Unattempted stands in for the first attempt of a stage that has not run.
+func (s Stage) Unattempted() Attempt {
+	return Attempt{ID: task.StageAttempt{Stage: s.ID}, State: s.State, Partitions: s.Partitions}
+}
+
 // Attempt is one submission of a stage.
 type Attempt struct {
 	ID    task.StageAttempt

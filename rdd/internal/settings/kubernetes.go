@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"math"
 	"net/url"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/vonk/vonk/backend/cluster"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 const (
@@ -98,7 +98,7 @@ func (s *Settings) deriveKubernetes() (err error) {
 		return errors.New("pods have no resource addresses to give out: ask for devices in the pod template, and leave out task.resource and executor.resource")
 	}
 	if p.Template != "" {
-		p.Template, err = filepath.Abs(p.Template)
+		p.Template, err = store.Absolute(p.Template)
 	}
 	return err
 }

@@ -44,7 +44,7 @@ func (disk) Find(_ context.Context, p Path) (files []File, err error) {
 	}
 	for i := 0; err == nil && i < len(roots); i++ {
 		var root string
-		if root, err = absolute(roots[i]); err == nil {
+		if root, err = Absolute(roots[i]); err == nil {
 			files, err = walk(files, root)
 		}
 	}
@@ -53,7 +53,7 @@ func (disk) Find(_ context.Context, p Path) (files []File, err error) {
 
 func expand(glob string) (paths []string, err error) {
 	base, pattern := doublestar.SplitPattern(glob)
-	if base, err = absolute(base); err != nil {
+	if base, err = Absolute(base); err != nil {
 		return nil, err
 	}
 	pattern = filepath.Clean(pattern)

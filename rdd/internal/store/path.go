@@ -61,16 +61,16 @@ func isURL(text string) bool { return strings.Contains(text, "://") && urlPatter
 // it. It has no final slash.
 func (p Path) Absolute() (_ Path, err error) {
 	if p.Bucket == "" {
-		p.Name, err = absolute(p.Name)
+		p.Name, err = Absolute(p.Name)
 	} else {
 		p.Name = strings.TrimRight(p.Name, "/")
 	}
 	return p, err
 }
 
-// absolute takes ".." as the system does. After a symbolic link, filepath.Abs would name
+// Absolute is for a name on the disk. It takes ".." as the system does. After a symbolic link, filepath.Abs would name
 // another folder.
-func absolute(name string) (_ string, err error) {
+func Absolute(name string) (_ string, err error) {
 	last := strings.LastIndex("/"+name+"/", "/../")
 	if last < 0 {
 		return filepath.Abs(name)

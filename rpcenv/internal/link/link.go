@@ -4,7 +4,6 @@ package link
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -136,54 +135,6 @@ func (l *Link) start(ctx actors.Context) {
 	}
 }
 
-func (l *Link) dial(ctx actors.Context) {
-	l.conn = l.config.Dial()
-	l.greet(ctx, wire.Open)
-	l.resendAt = ctx.Now().Add(l.patience)
-	l.keepChasing(ctx)
-}
-
-func (l *Link) greet(ctx actors.Context, kind wire.Kind) {
-	l.put(ctx, wire.Frame{Kind: kind, Ack: l.in.last, Hello: new(l.config.Hello)})
-}
-
-func (l *Link) onSend(ctx actors.Context, m send) {
-	for more := !l.finishing; more; {
-		piece := m.body[:min(len(m.body), wire.MaxPiece)]
-		m.body = m.body[len(piece):]
-		more = len(m.body) > 0
-		f := wire.Frame{Kind: wire.Data, Tag: m.tag, Type: m.name, Body: piece, More: more}
-		if !more {
-			f.Value = m.value
-		}
-		l.enqueue(ctx, f)
-	}
-}
-
-func (l *Link) enqueue(ctx actors.Context, f wire.Frame) {
-	if len(l.out.unacked) == 0 {
-		l.progressed(ctx)
-	}
-	l.transmit(ctx, l.out.add(f))
-	l.keepChasing(ctx)
-}
-
-func (l *Link) transmit(ctx actors.Context, frames ...wire.Frame) {
-	if !l.open {
-		return
-	}
-	for _, f := range frames {
-		f.Ack, f.Resend = l.in.last, l.out.sending(f.Seq)
-		l.put(ctx, f)
-		l.owesAck = false
-	}
-}
-
-func (l *Link) progressed(ctx actors.Context) {
-	l.stalled, l.patience = ctx.Now(), minPatience
-	l.resendAt = l.stalled.Add(l.patience)
-}
-
 func (l *Link) onFrame(ctx actors.Context, m received) {
 	f := m.frame
 	if f.Kind == wire.Open && !l.dialer() {
@@ -212,135 +163,12 @@ func (l *Link) onFrame(ctx actors.Context, m received) {
 	}
 }
 
-func (l *Link) onOpen(ctx actors.Context, m received) {
-	if m.conn != l.conn {
-		l.hangUp()
-		l.conn = m.conn
-	}
-	l.greet(ctx, wire.Accept)
-	l.opened(ctx, m.frame.Hello)
-}
-
-func (l *Link) opened(ctx actors.Context, peer *wire.Hello) {
-	if l.open || peer == nil {
-		return
-	}
-	l.open, l.config.Hello.Resume = true, true
-	l.closeSuspect()
-	if !l.finishing {
-		l.giveUp.Cancel()
-	}
-	if wanted := peer.Timeout / beatsPerTimeout; wanted > 0 && wanted < l.beatEvery {
-		l.beatEvery = wanted
-		l.pulse.Cancel()
-		l.pulse = ctx.After(wanted, pulse{})
-	}
-	l.transmit(ctx, l.out.unacked...)
-}
-
-func (l *Link) deliver(ctx actors.Context, f wire.Frame) {
-	if f.Kind == wire.Close {
-		l.onClose(ctx, f.Reason)
-		return
-	}
-	if l.ended || l.finishing {
-		return
-	}
-	if len(l.partial)+len(f.Body) > l.config.MaxMessageSize {
-		l.finish(ctx, fmt.Errorf("a %s message is over the receiver's limit of %d bytes", f.Type, l.config.MaxMessageSize))
-		return
-	}
-	if f.More || l.partial != nil {
-		l.partial = append(l.partial, f.Body...)
-		f.Body = l.partial
-	}
-	if f.More {
-		return
-	}
-	l.partial = nil
-	if err := l.config.Deliver(f.Tag, f.Type, f.Body); err != nil {
-		l.finish(ctx, err)
-	}
-}
-
 func (l *Link) onClose(ctx actors.Context, reason string) {
 	l.transmit(ctx, wire.Frame{Kind: wire.Beat})
 	if reason == "" {
 		l.end(ctx, ErrClosed)
 	} else {
 		l.end(ctx, errors.New(reason))
-	}
-}
-
-func (l *Link) onDropped(ctx actors.Context, m dropped) {
-	if m.conn != l.conn {
-		return
-	}
-	l.hangUp()
-	switch {
-	case l.finishing:
-		l.end(ctx, nil)
-	case !l.dialer():
-		l.giveUp = ctx.After(redialGrace, giveUp{fmt.Errorf("connection lost: %w", m.err)})
-	case !l.config.Hello.Resume || errors.Is(m.err, wire.ErrRefused) || errors.Is(m.err, wire.ErrWrongSecret):
-		l.end(ctx, m.err)
-	default:
-		ctx.After(redialAfter, redial{})
-	}
-}
-
-func (l *Link) onPulse(ctx actors.Context) {
-	since := l.heard
-	if len(l.out.unacked) > 0 && l.stalled.Before(since) {
-		since = l.stalled
-	}
-	left := l.config.Hello.Timeout - ctx.Now().Sub(since)
-	if left <= 0 {
-		err := silentFor(l.config.Hello.Timeout)
-		l.transmit(ctx, wire.Frame{Kind: wire.Reject, Reason: "the peer gave up: " + err.Error()})
-		l.end(ctx, err)
-		return
-	}
-	l.transmit(ctx, wire.Frame{Kind: wire.Beat})
-	l.pulse = ctx.After(min(l.beatEvery, left), pulse{})
-	// TCP doubles its pauses during a cut, and would sleep through the time-out
-	// on a network that has long since healed.
-	if l.dialer() && l.open && !l.finishing && ctx.Now().Sub(l.heard) >= suspectAfter*l.beatEvery {
-		l.suspect, l.open = l.conn, false
-		l.dial(ctx)
-	}
-}
-
-func (l *Link) closeSuspect() {
-	if l.suspect != nil {
-		l.suspect.Close()
-		l.suspect = nil
-	}
-}
-
-func silentFor(d time.Duration) error { return fmt.Errorf("%w for %v", wire.ErrSilent, d) }
-
-func (l *Link) keepChasing(ctx actors.Context) {
-	if !l.chase.Pending() {
-		l.chase = ctx.After(chaseEvery, chase{})
-	}
-}
-
-func (l *Link) onChase(ctx actors.Context) {
-	opening := l.conn != nil && !l.open
-	if opening || len(l.out.unacked) > 0 {
-		l.keepChasing(ctx)
-		if !ctx.Now().Before(l.resendAt) {
-			l.patience = min(2*l.patience, maxPatience)
-			l.resendAt = ctx.Now().Add(l.patience)
-			if opening {
-				l.greet(ctx, wire.Open)
-			}
-			l.transmit(ctx, l.out.oldest()...)
-		}
-	}
-	if l.owesAck {
-		l.transmit(ctx, wire.Frame{Kind: wire.Beat})
 	}
 }
 
@@ -365,13 +193,6 @@ func (l *Link) end(ctx actors.Context, err error) {
 	}
 	l.ended = true
 	ctx.Stop()
-}
-
-func (l *Link) hangUp() {
-	if l.conn != nil {
-		l.conn.Close()
-	}
-	l.conn, l.open = nil, false
 }
 
 func (l *Link) release() {
