@@ -2,6 +2,7 @@
 package docs_test
 
 import (
+	"cmp"
 	"go/ast"
 	"go/doc"
 	"go/parser"
@@ -81,5 +82,26 @@ func TestEveryOperationHasAnExampleThatRuns(t *testing.T) {
 		if !runs && !slices.Contains(exempt, op.Name) {
 			t.Errorf("%s has no Example with an Output comment", strings.TrimSpace(op.Recv+" "+op.Name))
 		}
+	}
+}
+
+func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
+	anchorOf := func(title string) string {
+		return strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(title), ""), " ", "-")
+	}
+	links := 0
+	for _, page := range slices.Concat(glob(t, "*.md"), glob(t, "docs/*.md")) {
+		for _, to := range link.FindAllStringSubmatch(goBlock.ReplaceAllString(read(t, page), ""), -1) {
+			links++
+			target := filepath.Join(filepath.Dir(page), cmp.Or(to[1], filepath.Base(page)))
+			isAnchor := func(h []string) bool { return anchorOf(h[1]) == to[2] }
+			if _, err := os.Stat(target); err != nil || to[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(read(t, target), -1), isAnchor) {
+				t.Errorf("%s has the broken link %s", page, to[0])
+			}
+		}
+	}
+	if links == 0 {
+		t.Fatal("no page has a link")
 	}
 }
