@@ -136,16 +136,19 @@ var moveCentres = rdd.Define("jobs.moveCentres", func(_ *rdd.Context, r round) r
 	})
 })
 
+// nearest compares the bits of distances, which are in the same order since none is negative.
+// Integers let the compiler pick the lesser without a branch, which no processor could predict here.
 func nearest(centres []point, p point) (best int) {
-	least := math.Inf(1)
+	least := math.Float64bits(math.Inf(1))
 	for i, centre := range centres {
+		centre = centre[:len(p)]
 		var distance float64
 		for d, x := range p {
 			gap := x - centre[d]
 			distance += gap * gap
 		}
-		if distance < least {
-			best, least = i, distance
+		if bits := math.Float64bits(distance); bits < least {
+			best, least = i, bits
 		}
 	}
 	return best
