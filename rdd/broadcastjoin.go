@@ -63,7 +63,7 @@ func BroadcastJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]])
 
 // refuseNaN does for a Go map what hashing does in the other joins.
 func refuseNaN[K comparable](t *executor.Task, step func() string, key K) {
-	if key != key { //nolint:staticcheck // it is so only if it holds a NaN
+	if key != key { // it is so only if it holds a NaN
 		t.Check(executor.Hopeless(fmt.Errorf("%s: %w", step(), codec.ErrNaNKey)))
 	}
 }

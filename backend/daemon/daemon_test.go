@@ -32,7 +32,8 @@ func TestAMasterAndAWorkerRunInAProgramAndLeaveNothing(t *testing.T) {
 	}()
 
 	var state daemon.MasterState
-	for err := error(nil); len(state.Workers) == 0; time.Sleep(10 * time.Millisecond) {
+	for ; len(state.Workers) == 0; time.Sleep(10 * time.Millisecond) {
+		var err error
 		if state, err = daemon.Status(ctx, url); err != nil || len(ended) > 0 {
 			t.Fatal(err, len(ended))
 		}

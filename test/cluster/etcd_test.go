@@ -17,9 +17,6 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// longLease is for the tests in which no lease is meant to run out.
-const longLease = time.Minute
-
 // etcd starts a server on loopback, and returns its HOST:PORT.
 func (s sandbox) etcd(scheme string, flags ...string) (server *process, endpoint string) {
 	path, err := exec.LookPath("etcd")

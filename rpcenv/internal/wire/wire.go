@@ -138,7 +138,7 @@ type Socket struct{ attach func(Node) (Port, error) }
 // NewSocket is given how a node gets its place on the network.
 func NewSocket(attach func(Node) (Port, error)) Socket { return Socket{attach} }
 
-func (s Socket) socket() Socket { return s }
+func (s Socket) socket() Socket { return s } //nolint:unused // it is how other packages' types are a Network
 
 // Attach gives a node its place on a network.
 func Attach(network Network, node Node) (Port, error) { return network.socket().attach(node) }
