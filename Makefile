@@ -14,7 +14,7 @@ release:
 	rm -rf dist
 	set -e; for platform in linux-amd64 linux-arm64 darwin-amd64 darwin-arm64; do \
 		name=vonk-$$platform; \
-		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags='-s -w' -o dist/$$name/vonk ./cmd/vonk; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -buildvcs=true -trimpath -ldflags='-s -w' -o dist/$$name/vonk ./cmd/vonk; \
 		cp LICENSE dist/$$name; tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
 	done
 	git archive --prefix=vonk-source/ -o dist/vonk-source.tar.gz HEAD
