@@ -56,7 +56,7 @@ $(KUBERNETES)/bin/kube-apiserver:
 	@command -v micromamba >/dev/null || { echo "install micromamba, or put etcd, kube-apiserver, kube-controller-manager and kube-scheduler in $(@D)"; exit 1; }
 	micromamba create -y -q -p $(KUBERNETES) -c conda-forge kubernetes-server etcd
 
-# Tries about 110,000 fault schedules, on the bundled jobs and on random pipelines.
+# Tries about 140,000 fault schedules, on the bundled jobs and on random pipelines.
 explore:
 	go test -count=1 -timeout 2h -v ./test/explore -run BundledJobs -seeds 10000
 	go test -count=1 -timeout 2h -v ./rdd -run DrawnFaults -explore 3600
