@@ -23,6 +23,7 @@ import (
 // function that keeps lines or parts of them for long should use strings.Clone.
 func TextFile(sc *Context, path string, opts ...ReadOption) RDD[string] {
 	r, source := newFileSource[string](sc, "TextFile", path, opts)
+	source.checkConditions(nil)
 	r.node.compute = func(t *executor.Task, partition int) iter.Seq[string] {
 		return func(yield func(string) bool) {
 			source.read(t, partition, func(split *textfile.Opened) (bool, error) {
@@ -51,6 +52,7 @@ var ErrSkip = errors.New("skip this line")
 // a retry, naming file and line, unless SkipBadRecords is given.
 func ParseTextFile[T any](sc *Context, path string, parse func(line string) (T, error), opts ...ReadOption) RDD[T] {
 	r, source := newFileSource[T](sc, "ParseTextFile", path, opts)
+	source.checkConditions(nil)
 	r.node.require(parse != nil, nilFunction)
 	r.node.compute = func(t *executor.Task, partition int) iter.Seq[T] {
 		return func(yield func(T) bool) {
@@ -76,6 +78,7 @@ func ParseTextFile[T any](sc *Context, path string, parse func(line string) (T, 
 // finds and decodes files as TextFile does.
 func WholeTextFiles(sc *Context, path string, opts ...ReadOption) RDD[Pair[string, string]] {
 	r, source := newFileSource[Pair[string, string]](sc, "WholeTextFiles", path, opts)
+	source.checkConditions(nil)
 	source.layout.Whole = true
 	r.node.compute = func(t *executor.Task, partition int) iter.Seq[Pair[string, string]] {
 		return func(yield func(Pair[string, string]) bool) {
@@ -103,8 +106,13 @@ func ReadFiles[T any](sc *Context, path string, reader format.Reader[T], opts ..
 		return r
 	}
 	n.check(reader.Check())
+	filterer, _ := reader.(format.Filterer)
+	source.checkConditions(filterer)
 	if surveyor, ok := reader.(format.Surveyor); ok {
 		source.surveyFirst(sc, surveyor)
+	}
+	if finder, ok := reader.(format.ColumnFinder); ok && len(source.options.Conditions) > 0 {
+		source.findColumnsFirst(sc, finder)
 	}
 	n.compute = withContext(&n.dataset, func(tc *TaskContext, emit func(T) bool) error {
 		source.readIn(tc, func(split *textfile.Opened) (bool, error) {

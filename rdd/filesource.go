@@ -19,6 +19,11 @@ type fileSource struct {
 	layout  textfile.Layout
 	options textfile.Options
 	skipped Counter
+	// prepare has the jobs that the driver runs over the splits before it ships them.
+	prepare []func(*action) error
+	// partitions is kept until it is shipped, so that those jobs see the same splits even if
+	// the first action fails between them.
+	partitions [][]textfile.Split
 }
 
 func newFileSource[T any](sc *Context, op, path string, opts []ReadOption) (RDD[T], *fileSource) {
@@ -29,14 +34,24 @@ func newFileSource[T any](sc *Context, op, path string, opts []ReadOption) (RDD[
 			opt.apply(s)
 		}
 	}
-	s.dataset.lay = func(a *action) (layout, error) {
-		partitions, err := s.divide(a)
-		if err != nil {
-			return layout{}, err
-		}
-		return shipSplits(s.dataset, partitions)
-	}
+	s.dataset.lay = s.plan
 	return r, s
+}
+
+func (s *fileSource) plan(a *action) (l layout, err error) {
+	if s.partitions == nil {
+		s.partitions, err = s.divide(a)
+	}
+	for i := 0; err == nil && i < len(s.prepare); i++ {
+		err = s.prepare[i](a)
+	}
+	if err == nil {
+		l, err = shipSplits(s.dataset, s.partitions)
+	}
+	if err == nil {
+		s.partitions = nil
+	}
+	return l, err
 }
 
 func (s *fileSource) divide(a *action) (partitions [][]textfile.Split, err error) {
@@ -72,36 +87,33 @@ func (s *fileSource) surveyFirst(sc *Context, surveyor format.Surveyor) {
 		}
 	}
 
-	var partitions [][]textfile.Split
 	var divided []int
-	surveys.node.lay = func(a *action) (_ layout, err error) {
-		if partitions, err = s.divide(a); err != nil {
-			return layout{}, err
-		}
-		partial := make([][]textfile.Split, len(partitions))
+	surveys.node.lay = func(*action) (layout, error) {
+		partial := make([][]textfile.Split, len(s.partitions))
 		divided = []int{}
-		for i, splits := range partitions {
+		for i, splits := range s.partitions {
 			if partial[i] = slices.DeleteFunc(slices.Clone(splits), func(s textfile.Split) bool { return !s.Partial() }); len(partial[i]) > 0 {
 				divided = append(divided, i)
 			}
 		}
 		return shipSplits(surveying.dataset, partial)
 	}
-	s.dataset.lay = func(a *action) (layout, error) {
+	s.prepare = append(s.prepare, func(a *action) error {
 		if err := a.fix(surveying.dataset); err != nil {
-			return layout{}, err
+			return err
 		}
 		found, err := gather(a, surveys, divided, -1)
 		if err != nil {
-			return layout{}, err
+			return err
 		}
-		return onDriverSafely(a, func() (layout, error) {
-			if err := textfile.AddHints(partitions, found, surveyor); err != nil {
-				return layout{}, fmt.Errorf("%s: %w", s.dataset.name(), err)
+		_, err = onDriverSafely(a, func() (none struct{}, err error) {
+			if err = textfile.AddHints(s.partitions, found, surveyor); err != nil {
+				err = fmt.Errorf("%s: %w", s.dataset.name(), err)
 			}
-			return shipSplits(s.dataset, partitions)
+			return none, err
 		})
-	}
+		return err
+	})
 }
 
 // splitReader reads one split, and reports whether the task wants more records.

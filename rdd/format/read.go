@@ -67,6 +67,8 @@ type Split interface {
 	Bounds() (start, end int64)
 	// Hint is what Surveyor.Hints gave the split. It is empty if the file is not divided.
 	Hint() []byte
+	// Conditions are those of rdd.Where. Only a [Filterer] gets any.
+	Conditions() []Condition
 
 	// Text returns the text from an offset to the end of the file. It may be called
 	// again, and each reader is good until Read returns.

@@ -13,6 +13,7 @@ import (
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/store"
 	"github.com/vonk/vonk/rdd/internal/textfile"
+	"github.com/vonk/vonk/rdd/internal/where"
 )
 
 // Options says how to read. The zero value reads the file in one split.
@@ -24,6 +25,18 @@ type Options struct {
 	Skipped *int64
 	// BytesRead, if set, has what was read added to it.
 	BytesRead *int64
+	// Conditions are as from rdd.Where: see [Where].
+	Conditions []format.Condition
+}
+
+// Where returns the condition of rdd.Where.
+func Where(t testing.TB, column, op string, value any) format.Condition {
+	t.Helper()
+	c, err := where.Parse(column, op, value)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
 }
 
 // File writes a file of a name that is removed with the test, and returns its path.
@@ -41,6 +54,11 @@ func Read[T any](t testing.TB, path string, reader format.Reader[T], o Options) 
 	t.Helper()
 	if err := reader.Check(); err != nil {
 		return nil, err
+	}
+	for _, c := range o.Conditions {
+		if err := reader.(format.Filterer).CheckCondition(c); err != nil {
+			return nil, err
+		}
 	}
 	files, err := store.List(t.Context(), path)
 	if err != nil {
@@ -83,7 +101,7 @@ func Read[T any](t testing.TB, path string, reader format.Reader[T], o Options) 
 
 func (o Options) each(t testing.TB, splits []textfile.Split, read func(*textfile.Opened) error) error {
 	for _, split := range splits {
-		s, err := split.Open(t.Context(), textfile.Options{MaxLine: cmp.Or(o.MaxRecordBytes, 1<<20), SkipBad: o.Skipped != nil})
+		s, err := split.Open(t.Context(), textfile.Options{MaxLine: cmp.Or(o.MaxRecordBytes, 1<<20), SkipBad: o.Skipped != nil, Conditions: o.Conditions})
 		if err != nil {
 			return err
 		}

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/sealed"
 	"github.com/vonk/vonk/rdd/internal/store"
 )
@@ -43,6 +44,8 @@ type Options struct {
 	Encoding encoding.Encoding
 	// SkipBad has Reject count bad records, and not fail.
 	SkipBad bool
+	// Conditions are for the format to apply.
+	Conditions []format.Condition
 }
 
 // Opened is a split that is being read. It is the engine's format.Split.
@@ -116,6 +119,9 @@ func (o *Opened) Bounds() (start, end int64) {
 
 // Hint returns what the survey of the file found for this split.
 func (o *Opened) Hint() []byte { return o.split.Hint }
+
+// Conditions returns what each record must meet.
+func (o *Opened) Conditions() []format.Condition { return o.options.Conditions }
 
 // MaxRecordBytes returns the limit on a line.
 func (o *Opened) MaxRecordBytes() int64 { return o.options.MaxLine }
