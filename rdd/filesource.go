@@ -128,17 +128,19 @@ func (s *fileSource) read(t *executor.Task, partition int, read splitReader) {
 }
 
 func (s *fileSource) readIn(tc *TaskContext, read splitReader) {
-	for _, split := range shippedList[textfile.Split](tc.task, s.dataset, tc.partition) {
-		if !s.readSplit(tc, split, read) {
+	splits, options := shippedList[textfile.Split](tc.task, s.dataset, tc.partition), s.options
+	options.MaxLine, options.Prefetcher = s.dataset.app.settings.MaxLine, options.Prefetch(tc.task, splits)
+	defer options.Prefetcher.Close()
+	for _, split := range splits {
+		if !s.readSplit(tc, split, options, read) {
 			tc.stopped = true
 			return
 		}
 	}
 }
 
-func (s *fileSource) readSplit(tc *TaskContext, split textfile.Split, read splitReader) (more bool) {
-	t, options := tc.task, s.options
-	options.MaxLine = s.dataset.app.settings.MaxLine
+func (s *fileSource) readSplit(tc *TaskContext, split textfile.Split, options textfile.Options, read splitReader) (more bool) {
+	t := tc.task
 	check := func(err error) {
 		t.CheckKilled() // a kill also breaks requests to a bucket
 		t.Check(err)

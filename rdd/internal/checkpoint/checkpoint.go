@@ -58,7 +58,7 @@ func open(ctx context.Context, path store.Path, yield func([]byte) bool) error {
 	if err != nil {
 		return err
 	}
-	file, err := s.Open(ctx, found, found.Size)
+	file, err := s.Open(ctx, found, store.Access{LikelyEnd: found.Size})
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func TestAnObjectTooLargeToCopyIsStillMoved(t *testing.T) {
 	s, bucket := bucketOf(t, "larger")
 	must(0, s.Move(t.Context(), must(s.Stat(t.Context(), bucket.Join("larger"))), bucket.Join("moved")))
 	files := must(s.Contents(t.Context(), bucket))
-	text := must(io.ReadAll(must(s.Open(t.Context(), files[0], 0)).From(0)))
+	text := must(io.ReadAll(must(s.Open(t.Context(), files[0], store.Access{})).From(0)))
 	if len(files) != 1 || files[0].Path.Name != "moved" || string(text) != "larger" {
 		t.Errorf("got %v with %q", files, text)
 	}

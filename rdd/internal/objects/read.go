@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// small objects are fetched whole, in one request, however they are read.
-	small = 1 << 20
 	// margin is asked for past the end of a split, for its last record.
 	margin = 128 << 10
 	// attempts is how often in a row a response may break off with nothing gained. The
@@ -25,18 +23,18 @@ const (
 )
 
 type reader struct {
-	ctx       context.Context
-	blobs     *blob.Bucket
-	listed    store.File
-	likelyEnd int64
+	ctx    context.Context
+	blobs  *blob.Bucket
+	listed store.File
+	access store.Access
 	// whole is set for a small object.
 	whole   func() ([]byte, error)
 	streams []*stream
 }
 
-func (b bucket) Open(ctx context.Context, f store.File, likelyEnd int64) (store.Reader, error) {
-	r := &reader{ctx: ctx, blobs: b.blobs, listed: f, likelyEnd: likelyEnd}
-	if f.Size <= small {
+func (b bucket) Open(ctx context.Context, f store.File, access store.Access) (store.Reader, error) {
+	r := &reader{ctx: ctx, blobs: b.blobs, listed: f, access: access}
+	if f.Size <= store.SmallObject {
 		r.whole = sync.OnceValues(func() ([]byte, error) {
 			data := make([]byte, f.Size)
 			return data, r.fetch(data, 0)
@@ -47,7 +45,7 @@ func (b bucket) Open(ctx context.Context, f store.File, likelyEnd int64) (store.
 
 func (r *reader) ReadAt(p []byte, offset int64) (n int, err error) {
 	n = int(min(int64(len(p)), max(r.listed.Size-offset, 0)))
-	if r.whole == nil {
+	if r.whole == nil || r.access.Sparse {
 		err = r.fetch(p[:n], offset)
 	} else if n > 0 {
 		var data []byte
@@ -72,9 +70,10 @@ func (r *reader) fetch(p []byte, offset int64) error {
 
 func (r *reader) From(offset int64) io.Reader {
 	if r.whole != nil {
-		return io.NewSectionReader(r, offset, max(r.listed.Size-offset, 0))
+		buffered := &reader{listed: r.listed, whole: r.whole}
+		return io.NewSectionReader(buffered, offset, max(r.listed.Size-offset, 0))
 	}
-	s := &stream{reader: r, offset: offset, length: max(r.likelyEnd-offset, 0) + margin}
+	s := &stream{reader: r, offset: offset, length: max(r.access.LikelyEnd-offset, 0) + margin}
 	r.streams = append(r.streams, s)
 	return s
 }

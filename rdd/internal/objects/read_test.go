@@ -32,8 +32,8 @@ func serveContent(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, "", written, bytes.NewReader(content))
 }
 
-// openOn opens the content as an object of a stand-in for S3.
-func openOn(t *testing.T, likelyEnd int64, server http.HandlerFunc) store.Reader {
+// bucketOn returns a bucket on a stand-in for S3.
+func bucketOn(t *testing.T, server http.HandlerFunc) store.Path {
 	for name, value := range map[string]string{
 		"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": "",
 		"AWS_CONFIG_FILE": filepath.Join(t.TempDir(), "none"), "AWS_SHARED_CREDENTIALS_FILE": filepath.Join(t.TempDir(), "none"),
@@ -42,8 +42,13 @@ func openOn(t *testing.T, likelyEnd int64, server http.HandlerFunc) store.Reader
 	}
 	s := httptest.NewServer(server)
 	t.Cleanup(s.Close)
-	f := store.File{Path: must(store.Parse("s3://b/key?endpoint=" + s.URL)), Size: int64(len(content)), Modified: written.UnixNano()}
-	r := must(store.Open(t.Context(), f, likelyEnd))
+	return must(store.Parse("s3://b?endpoint=" + s.URL))
+}
+
+// openOn opens the content as an object.
+func openOn(t *testing.T, likelyEnd int64, server http.HandlerFunc) store.Reader {
+	f := store.File{Path: bucketOn(t, server).Join("key"), Size: int64(len(content)), Modified: written.UnixNano()}
+	r := must(store.Open(t.Context(), f, store.Access{LikelyEnd: likelyEnd}))
 	t.Cleanup(r.Close)
 	return r
 }

@@ -84,7 +84,7 @@ func (b bucket) Move(ctx context.Context, f store.File, to store.Path) (err erro
 
 // carry copies an object through this process.
 func (b bucket) carry(ctx context.Context, f store.File, to store.Path) error {
-	source, err := b.Open(ctx, f, f.Size)
+	source, err := b.Open(ctx, f, store.Access{LikelyEnd: f.Size})
 	if err != nil {
 		return err
 	}

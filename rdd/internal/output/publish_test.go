@@ -128,7 +128,7 @@ func fill(s store.Store, folder store.Path, texts map[string]string) {
 func textsIn(s store.Store, folder store.Path) map[string]string {
 	texts := map[string]string{}
 	for _, f := range must(s.Contents(context.Background(), folder)) {
-		texts[f.Path.Within(folder)] = string(must(io.ReadAll(must(s.Open(context.Background(), f, 0)).From(0))))
+		texts[f.Path.Within(folder)] = string(must(io.ReadAll(must(s.Open(context.Background(), f, store.Access{})).From(0))))
 	}
 	return texts
 }

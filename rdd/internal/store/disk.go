@@ -113,7 +113,7 @@ func (disk) Stat(_ context.Context, p Path) (File, error) {
 	return describe(p.Name, info), nil
 }
 
-func (disk) Open(_ context.Context, f File, _ int64) (Reader, error) {
+func (disk) Open(_ context.Context, f File, _ Access) (Reader, error) {
 	file, err := os.Open(f.Path.Name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w: it is gone, or an executor does not see the input at the driver's path", err)

@@ -83,7 +83,7 @@ func TestAListedFileMayGrowButNotBeWrittenAnew(t *testing.T) {
 			t.Fatal(err)
 		}
 		put(t, path, now)
-		file, err := Open(t.Context(), files[0], 0)
+		file, err := Open(t.Context(), files[0], Access{})
 		if err == nil {
 			file.Close()
 		}

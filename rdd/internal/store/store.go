@@ -34,8 +34,7 @@ type Store interface {
 	// that the glob p matches. Hidden names are left out unless p spells them.
 	Find(ctx context.Context, p Path) ([]File, error)
 	Stat(ctx context.Context, p Path) (File, error)
-	// Open is told where reading is likely to end.
-	Open(ctx context.Context, f File, likelyEnd int64) (Reader, error)
+	Open(ctx context.Context, f File, access Access) (Reader, error)
 	// Create needs the file's folder to exist, where folders do.
 	Create(ctx context.Context, p Path) (Writer, error)
 
@@ -50,6 +49,17 @@ type Store interface {
 	Remove(ctx context.Context, p Path) error
 	// RemoveAll removes a folder, which need not exist.
 	RemoveAll(ctx context.Context, folder Path) error
+}
+
+// SmallObject is the size up to which an object in a bucket is fetched whole, in one request.
+const SmallObject = 1 << 20
+
+// Access says how a file will be read, so that a bucket is asked for the right ranges.
+type Access struct {
+	// LikelyEnd is the offset at which a stream will probably stop.
+	LikelyEnd int64
+	// Sparse makes ReadAt fetch only the range that it is asked for, even of a small object.
+	Sparse bool
 }
 
 // Reader reads a file up to the size that was listed. ReadAt is safe for concurrent use.
@@ -91,10 +101,10 @@ func NoDriver(p Path) error {
 }
 
 // Open opens a file in whichever store holds it.
-func Open(ctx context.Context, f File, likelyEnd int64) (Reader, error) {
+func Open(ctx context.Context, f File, access Access) (Reader, error) {
 	s, err := For(ctx, f.Path)
 	if err != nil {
 		return nil, err
 	}
-	return s.Open(ctx, f, likelyEnd)
+	return s.Open(ctx, f, access)
 }

@@ -46,6 +46,20 @@ type Options struct {
 	SkipBad bool
 	// Conditions are for the format to apply.
 	Conditions []format.Condition
+	// Prefetcher, if set, has the files of the task's splits.
+	Prefetcher *store.Prefetcher
+}
+
+// Prefetch starts fetching the small objects among a task's splits, which must then be opened
+// in order. With conditions it fetches nothing, since a format may skip most of a file.
+func (o Options) Prefetch(ctx context.Context, splits []Split) *store.Prefetcher {
+	var files []store.File
+	if len(o.Conditions) == 0 {
+		for _, split := range splits {
+			files = append(files, split.File)
+		}
+	}
+	return store.NewPrefetcher(ctx, files)
 }
 
 // Opened is a split that is being read. It is the engine's format.Split.
@@ -72,7 +86,7 @@ type Opened struct {
 
 // Open starts reading a split.
 func (s Split) Open(ctx context.Context, options Options) (*Opened, error) {
-	file, err := store.Open(ctx, s.File, s.End)
+	file, err := options.Prefetcher.Open(ctx, s.File, store.Access{LikelyEnd: s.End, Sparse: len(options.Conditions) > 0})
 	if err != nil {
 		return nil, err
 	}
