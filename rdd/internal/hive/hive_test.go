@@ -66,14 +66,14 @@ func TestAValueIsSpelledAsInHiveAndReadsBack(t *testing.T) {
 
 func TestTheSpellingsOfOtherToolsAreRead(t *testing.T) {
 	for name, want := range map[string]format.Value{
-		"k=a%20b%2f%C3%A9%2B":                     text("a b/é+"),
-		"k=100%":                                  text("100%"),
-		"k=%zz%4=b":                               text("%zz%4=b"),
-		"k=01":                                    {Kind: format.Int, Int: 1},
-		"k=1e%2B20":                               float(1e20),
-		"k=1.0E20":                                float(1e20),
-		"k=2024-01-02%2005%3A00%3A00.25%2B02":     moment,
-		"k=2024-01-02 08%3A30%3A00.25%2B05%3A30":  moment,
+		"k=a%20b%2f%C3%A9%2B":                    text("a b/é+"),
+		"k=100%":                                 text("100%"),
+		"k=%zz%4=b":                              text("%zz%4=b"),
+		"k=01":                                   {Kind: format.Int, Int: 1},
+		"k=1e%2B20":                              float(1e20),
+		"k=1.0E20":                               float(1e20),
+		"k=2024-01-02%2005%3A00%3A00.25%2B02":    moment,
+		"k=2024-01-02 08%3A30%3A00.25%2B05%3A30": moment,
 		"k=2024-01-02T03%3A00%3A00.250000000000Z": moment,
 	} {
 		if got := read(t, name, want.Kind); got != want {

@@ -100,7 +100,9 @@ func (w watched) within(limit time.Duration, step func() error) error {
 	case w.Err() != nil:
 		return context.Cause(w)
 	case gcerrors.Code(err) == gcerrors.NotFound:
-		return notFound{err}
+		return storeError{err, fs.ErrNotExist}
+	case gcerrors.Code(err) == gcerrors.PermissionDenied:
+		return storeError{err, fs.ErrPermission}
 	default:
 		return err
 	}
@@ -112,6 +114,10 @@ func request(ctx context.Context, limit time.Duration, do func(context.Context) 
 	return w.within(limit, func() error { return do(w) })
 }
 
-type notFound struct{ error }
+// storeError has a driver's text, and is one of the errors of package fs.
+type storeError struct {
+	error
+	kind error
+}
 
-func (notFound) Unwrap() error { return fs.ErrNotExist }
+func (e storeError) Unwrap() error { return e.kind }

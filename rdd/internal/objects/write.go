@@ -55,12 +55,10 @@ func (w *writer) Abort() {
 
 // Claim cannot keep out a job that starts at the same moment. Publishing looks again.
 func (b bucket) Claim(ctx context.Context, folder store.Path) (undo func(), _ error) {
-	for f, err := range b.list(ctx, folder.Join("")) {
-		if err != nil {
-			return nil, err
-		} else if !isMarker(f) {
-			return nil, fs.ErrExist
-		}
+	if contents, err := b.Contents(ctx, folder); err != nil {
+		return nil, err
+	} else if len(contents) > 0 {
+		return nil, fs.ErrExist
 	}
 	if f, err := b.Stat(ctx, folder); err == nil && f.Size > 0 {
 		return nil, store.ErrNoFolder

@@ -105,8 +105,7 @@ func (f *Folder) claim(ctx context.Context, path store.Path) (unclaim func(), er
 }
 
 func (f *Folder) checkNotPublishing(ctx context.Context, path store.Path) error {
-	mark := path.Join(store.Unfinished)
-	if _, err := f.store.Stat(ctx, mark); !errors.Is(err, fs.ErrNotExist) {
+	if mark, err := f.store.Stat(ctx, path.Join(store.Unfinished)); !errors.Is(err, fs.ErrNotExist) {
 		return cmp.Or(err, store.UnfinishedError(mark))
 	}
 	return nil

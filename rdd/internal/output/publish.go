@@ -23,7 +23,7 @@ func (f *Folder) Publish(ctx context.Context, parts []Part) error {
 	mark := f.options.Path.Join(store.Unfinished)
 	err := f.mark(ctx, mark)
 	if errors.Is(err, fs.ErrExist) {
-		return errors.Join(store.UnfinishedError(mark), f.Discard(ctx))
+		return errors.Join(store.UnfinishedError(store.File{Path: mark}), f.Discard(ctx))
 	} else if err == nil {
 		err = f.publish(ctx, parts)
 	}

@@ -7,11 +7,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 	"syscall"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/zeebo/xxh3"
 )
 
@@ -33,64 +31,6 @@ func describe(name string, info fs.FileInfo) File {
 // missing is also true of a list of paths that is too long for one.
 func missing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
-}
-
-func (disk) Find(_ context.Context, p Path) (files []File, err error) {
-	roots := []string{p.Name}
-	if _, err = os.Stat(p.Name); missing(err) {
-		if roots, err = expand(p.Name); len(roots) == 0 && (err == nil || missing(err)) {
-			return nil, ErrNoMatch
-		}
-	}
-	for i := 0; err == nil && i < len(roots); i++ {
-		var root string
-		if root, err = Absolute(roots[i]); err == nil {
-			files, err = walk(files, root)
-		}
-	}
-	return files, err
-}
-
-func expand(glob string) (paths []string, err error) {
-	base, pattern := doublestar.SplitPattern(glob)
-	if base, err = Absolute(base); err != nil {
-		return nil, err
-	}
-	pattern = filepath.Clean(pattern)
-	matches, err := doublestar.Glob(os.DirFS(base), pattern, doublestar.WithFailOnIOErrors())
-	if errors.Is(err, doublestar.ErrBadPattern) { // then it was a plain name
-		return nil, nil
-	}
-	for _, match := range matches {
-		if !Hidden(match, pattern) {
-			paths = append(paths, filepath.Join(base, match))
-		}
-	}
-	return paths, err
-}
-
-func walk(files []File, path string) ([]File, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case info.Mode().IsRegular():
-		f := describe(path, info)
-		f.Tail, err = hashTail(f)
-		return append(files, f), err
-	case !info.IsDir():
-		return nil, fmt.Errorf("%s is a pipe or a device, and a task must be able to read its input again: save it to a file", path)
-	}
-	entries, err := os.ReadDir(path)
-	for i, marks := 0, (Marks{}); err == nil && i < len(entries); i++ {
-		name := entries[i].Name()
-		if below := filepath.Join(path, name); Hidden(name, "") {
-			err = marks.See(Path{Name: below})
-		} else {
-			files, err = walk(files, below)
-		}
-	}
-	return files, err
 }
 
 // hashTail reads the last bytes of a file, as far as it was listed.

@@ -12,6 +12,9 @@ const inFlight = 16
 // Each calls do for 0 to n-1, several at a time, and starts no more after a failure.
 // It never interrupts a call, whose request might still land after it has returned.
 func Each(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	if n == 1 && ctx.Err() == nil {
+		return do(context.WithoutCancel(ctx), 0)
+	}
 	group, going := errgroup.WithContext(ctx)
 	group.SetLimit(inFlight)
 	for i := 0; i < n && going.Err() == nil; i++ {

@@ -14,9 +14,37 @@ import (
 // List returns the files of some paths: those of each in order of name, and no
 // path twice. A path is a file, a folder, a glob or, if it is none of these, several
 // with commas between them.
-func List(ctx context.Context, paths ...string) (files []File, err error) {
+//
+// It refuses a path in or above a folder that is half-published.
+func List(ctx context.Context, paths ...string) ([]File, error) { return ListWhere(ctx, nil, paths...) }
+
+// listAttempts is how often a listing starts when jobs keep publishing to its folders.
+const listAttempts = 3
+
+// ListWhere is List without the folders that keep refuses, which are not listed. That is no
+// error, even if no file is left. In a bucket it takes a request for each folder that is kept,
+// so pass nil where nothing can be left out.
+func ListWhere(ctx context.Context, keep Keep, paths ...string) (files []File, err error) {
+	answers := map[[2]Path]bool{}
+	for range listAttempts {
+		search := &Search{keep: keep, answers: answers, watched: map[Path]File{}}
+		files, err = search.listAll(ctx, paths)
+		// A publish may also be the reason for a failure, as of a part that has just been moved.
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			if unsettled := search.verify(ctx); unsettled != nil {
+				files, err = nil, fmt.Errorf("input: %w", unsettled)
+			}
+		}
+		if !errors.Is(err, errRepublished) {
+			break
+		}
+	}
+	return files, err
+}
+
+func (search *Search) listAll(ctx context.Context, paths []string) (files []File, err error) {
 	for _, text := range paths {
-		found, err := list(ctx, text)
+		found, err := search.list(ctx, text)
 		if err != nil {
 			return nil, err
 		}
@@ -30,11 +58,11 @@ func List(ctx context.Context, paths ...string) (files []File, err error) {
 	}), nil
 }
 
-func list(ctx context.Context, text string) ([]File, error) {
+func (search *Search) list(ctx context.Context, text string) ([]File, error) {
 	pieces := cutAtCommas(text)
 	// A second URL is no part of a name, and the whole could show its credentials.
 	if slices.ContainsFunc(pieces[1:], isURL) {
-		return List(ctx, pieces...)
+		return search.listAll(ctx, pieces)
 	}
 	if text == "" {
 		return nil, errors.New("an input path is empty")
@@ -46,13 +74,16 @@ func list(ctx context.Context, text string) ([]File, error) {
 	var files []File
 	s, err := For(ctx, p)
 	if err == nil {
-		if files, err = s.Find(ctx, p); err == nil && len(files) == 0 {
+		search.pruned = false
+		if files, err = s.Find(ctx, p, search); err == nil && len(files) == 0 && !search.pruned {
 			err = checkEmpty(ctx, s, p)
 		}
 	}
 	switch {
+	case errors.Is(err, ErrNoMatch) && search.pruned && len(pieces) == 1:
+		return nil, nil
 	case errors.Is(err, ErrNoMatch) && len(pieces) > 1:
-		if files, err = List(ctx, pieces...); err != nil {
+		if files, err = search.listAll(ctx, pieces); err != nil {
 			err = fmt.Errorf("%s is no file, so it was taken for a list: %w", p, err)
 		}
 		return files, err
@@ -64,12 +95,13 @@ func list(ctx context.Context, text string) ([]File, error) {
 }
 
 // ErrNoMatch is what Find returns for a path that names nothing.
-var ErrNoMatch error = noMatch{}
+var ErrNoMatch error = absentError("no such file or folder")
 
-type noMatch struct{}
+// absentError is an fs.ErrNotExist with a text of its own.
+type absentError string
 
-func (noMatch) Error() string { return "no such file or folder" }
-func (noMatch) Unwrap() error { return fs.ErrNotExist }
+func (e absentError) Error() string { return string(e) }
+func (absentError) Unwrap() error   { return fs.ErrNotExist }
 
 // cutAtCommas leaves alone those within a glob's braces and brackets.
 func cutAtCommas(text string) (pieces []string) {
@@ -87,16 +119,22 @@ func cutAtCommas(text string) (pieces []string) {
 	return append(pieces, strings.TrimSpace(text[start:]))
 }
 
-// Hidden reports whether a relative path has a name that starts with _ or . and that
-// the glob, which may be empty, does not ask for by starting a name so itself.
+// Hidden reports whether a relative path has a name that listings skip, and that the glob, which
+// may be empty, does not ask for by spelling a name so itself.
 func Hidden(path, glob string) bool {
-	marked := func(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
 	for name := range strings.SplitSeq(path, "/") {
-		if marked(name) && name != "." && !slices.ContainsFunc(strings.Split(glob, "/"), func(part string) bool {
-			return marked(part) && doublestar.MatchUnvalidated(part, name)
+		if isSkipped(name) && name != "." && !slices.ContainsFunc(strings.Split(glob, "/"), func(part string) bool {
+			return isSkipped(part) && doublestar.MatchUnvalidated(part, name)
 		}) {
 			return true
 		}
 	}
 	return false
+}
+
+// isSkipped keeps a name such as _day=1, which is a folder of a partitioned table. EMR marks a
+// folder with an empty object name_$folder$, and Hadoop names a copy so until it is whole.
+func isSkipped(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=") ||
+		strings.HasSuffix(name, "_$folder$") || strings.HasSuffix(name, "._COPYING_")
 }

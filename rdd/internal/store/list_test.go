@@ -106,3 +106,35 @@ func TestASignedURLIsRefusedWithoutItsSignature(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAHalfPublishedFolderIsRefusedThroughALinkToo(t *testing.T) {
+	dir := t.TempDir()
+	put(t, dir+"/out/day=1/part-0", "a")
+	put(t, dir+"/out/_UNFINISHED", "")
+	put(t, dir+"/links/other", "b")
+	if err := errors.Join(os.Symlink(dir+"/out/day=1", dir+"/links/latest"), os.Symlink(dir+"/out/day=1/part-0", dir+"/part")); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{"links", "links/latest", "links/latest/part-*", "links/*/part-1", "part"} {
+		if _, err := List(t.Context(), dir+"/"+path); err == nil || !strings.Contains(err.Error(), "_UNFINISHED") {
+			t.Errorf("%s gave %v", path, err)
+		}
+	}
+}
+
+func TestAListingThatAWholePublishOverlapsStartsAgain(t *testing.T) {
+	dir := t.TempDir()
+	put(t, dir+"/day=1/old", "")
+	put(t, dir+"/day=2/old", "")
+	files, err := ListWhere(t.Context(), func(_, folder Path) (bool, error) {
+		if filepath.Base(folder.Name) == "day=2" { // day=1 has been listed
+			for _, name := range []string{"day=1/new", "day=2/new", Success} {
+				put(t, dir+"/"+name, "")
+			}
+		}
+		return true, nil
+	}, dir)
+	if err != nil || len(files) != 4 {
+		t.Errorf("got %v, %v", files, err)
+	}
+}

@@ -4,45 +4,149 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The names by which an output folder shows how far its job has come.
 const (
+	// Locked is the file by which a job keeps other writers out.
+	Locked = "_LOCK"
 	// Temporary holds the parts until all are written.
 	Temporary = "_temporary"
-	// Unfinished is there while they are moved into place, and keeps other jobs out.
+	// Unfinished is there while parts are moved into place, and keeps readers out. It holds
+	// the record of the moves. The first release left it empty.
 	Unfinished = "_UNFINISHED"
-	Success    = "_SUCCESS"
+	// Success is the first file to leave a folder that changes, and the last to arrive.
+	Success = "_SUCCESS"
 )
 
-// UnfinishedError is for a folder that has the mark Unfinished.
-func UnfinishedError(mark Path) error {
-	return fmt.Errorf("%s says that a job is moving its output into place, or was killed at it: if none is running, "+
-		"recover any old contents from %s/*/replaced beside it, and then remove the mark", mark, Temporary)
+// UnfinishedError says what to do about a mark Unfinished.
+func UnfinishedError(mark File) error {
+	if mark.Size == 0 {
+		return fmt.Errorf("%s says that a job of an older Vonk is moving its output into place, or was killed at it: if none is running, "+
+			"recover any old contents from %s/*/replaced beside it, and then remove the mark", mark.Path, Temporary)
+	}
+	return fmt.Errorf("%s says that a job is moving its output into place, or was killed at it: wait for that job, or run it again, "+
+		"which first puts the old contents back, as any job does that saves to %s", mark.Path, mark.Path.Folder())
 }
 
-// Marks finds the half-published folders in a listing that is in order of name.
-type Marks map[string]bool
-
-// See takes each path of the listing.
-func (whole Marks) See(p Path) error {
-	switch folder, name := path.Split(p.Name); {
-	case name == Success:
-		whole[folder] = true
-	case name == Unfinished && !whole[folder]:
-		return UnfinishedError(p)
+// CheckMark refuses a folder that has the mark Unfinished, unless the mark is the first release's
+// and stands beside Success, which showed that the folder was whole.
+func CheckMark(mark File, hasSuccess bool) error {
+	if mark.Size == 0 && hasSuccess {
+		return nil
 	}
-	return nil
+	return UnfinishedError(mark)
+}
+
+// Watch notes the state of a folder and of the folders above it, before a listing looks into them.
+// The listing then fails or starts again if a job publishes to any of them meanwhile.
+func (s *Search) Watch(ctx context.Context, folder Path) error {
+	var folders []Path
+	for _, f := range Upward(folder) {
+		if _, known := s.watched[f]; known {
+			break
+		}
+		folders = append(folders, f)
+	}
+	successes := make([]File, len(folders))
+	err := Each(ctx, len(folders), func(_ context.Context, i int) (err error) {
+		successes[i], err = statMark(ctx, folders[i].Join(Success))
+		return err
+	})
+	for i := 0; err == nil && i < len(folders); i++ {
+		s.watched[folders[i]] = successes[i]
+	}
+	return err
+}
+
+// WatchListed is for a folder whose file Success, or the lack of it, was seen in a listing.
+func (s *Search) WatchListed(folder Path, success File) {
+	if _, known := s.watched[folder]; !known {
+		s.watched[folder] = success
+	}
+}
+
+// Upward returns a folder and those above it that could be outputs. It stops below Temporary,
+// so that old contents can be read from there.
+func Upward(folder Path) (folders []Path) {
+	for ; folder.Name != "" && folder.Name != "/" && path.Base(folder.Name) != Temporary; folder = folder.Folder() {
+		folders = append(folders, folder)
+	}
+	return folders
+}
+
+// statMark returns the zero File for a missing mark. A reader need not have the right to look
+// into the folders above its input.
+func statMark(ctx context.Context, mark Path) (File, error) {
+	s, err := For(ctx, mark)
+	if err != nil {
+		return File{}, err
+	}
+	found, err := s.Stat(ctx, mark)
+	if missing(err) || errors.Is(err, fs.ErrPermission) {
+		return File{}, nil
+	}
+	return found, err
+}
+
+// CheckPublished fails if a job is publishing to a folder or to one above it, or was killed at that.
+func CheckPublished(ctx context.Context, folder Path) error {
+	folders := Upward(folder)
+	return Each(ctx, len(folders), func(_ context.Context, i int) error {
+		_, err := checkFolder(ctx, folders[i])
+		return err
+	})
+}
+
+// checkFolder looks for the mark first. Without it, any publish that overlapped the listing has
+// ended, and has left another file Success.
+func checkFolder(ctx context.Context, folder Path) (success File, err error) {
+	mark, err := statMark(ctx, folder.Join(Unfinished))
+	if err == nil {
+		success, err = statMark(ctx, folder.Join(Success))
+	}
+	if err == nil && mark != (File{}) {
+		err = CheckMark(mark, success != File{})
+	}
+	return success, err
+}
+
+var errRepublished = errors.New("was published anew while it was being listed: try again")
+
+// verify fails unless every watched folder was whole, and the same, throughout the listing.
+func (s *Search) verify(ctx context.Context) error {
+	folders := slices.SortedFunc(maps.Keys(s.watched), func(a, b Path) int { return strings.Compare(a.Name, b.Name) })
+	return Each(ctx, len(folders), func(_ context.Context, i int) error {
+		success, err := checkFolder(ctx, folders[i])
+		if err == nil && !isSameMark(s.watched[folders[i]], success) {
+			err = fmt.Errorf("%s %w", folders[i], errRepublished)
+		}
+		return err
+	})
+}
+
+// isSameMark allows for a bucket that gives times to the second, except in a listing.
+func isSameMark(a, b File) bool {
+	if a.Path.Bucket == "" || b.Path.Bucket == "" {
+		return a == b
+	}
+	return time.Duration(a.Modified-b.Modified).Abs() < time.Second
 }
 
 // checkEmpty keeps an output that was never published from passing for an empty one.
 func checkEmpty(ctx context.Context, s Store, folder Path) error {
 	contents, _ := s.Contents(ctx, folder) // a glob has none
-	if slices.ContainsFunc(contents, func(f File) bool { return strings.HasPrefix(f.Path.Within(folder), Temporary) }) {
-		return errors.New("it holds only " + Temporary + ", so the job that writes it is still running or was killed")
+	has := func(name string) bool {
+		return slices.ContainsFunc(contents, func(f File) bool { return strings.HasPrefix(f.Path.Within(folder), name) })
+	}
+	if (has(Temporary) || folder.Bucket != "" && has(Locked)) && !has(Success) {
+		return absentError("it holds only " + Temporary + " or " + Locked + ", so the job that writes it is still running or was killed: wait for that job, or run it again")
 	}
 	return nil
 }

@@ -96,6 +96,16 @@ func (p Path) Join(name string) Path {
 	return p
 }
 
+// Folder returns p up to its last slash. A final slash counts, so the folder of "a/b/" is "a/b".
+func (p Path) Folder() Path {
+	end := max(strings.LastIndexByte(p.Name, '/'), 0)
+	if end == 0 && p.Bucket == "" && strings.HasPrefix(p.Name, "/") {
+		end = 1
+	}
+	p.Name = p.Name[:end]
+	return p
+}
+
 // Within returns the name of p in a folder that holds it.
 func (p Path) Within(folder Path) string { return strings.TrimPrefix(p.Name, folder.Join("").Name) }
 

@@ -26,13 +26,15 @@ type File struct {
 	// Tail is a hash of the last bytes of an input on a disk. It tells a file that has
 	// grown from one that was written anew.
 	Tail uint64
+	// RootLength is the length of the part of Path.Name that is its Root, with a final slash.
+	RootLength int
 }
 
 // Store is a disk or a bucket. What is missing is an fs.ErrNotExist.
 type Store interface {
 	// Find returns the file at p, or else the files in the folder p, or else those
 	// that the glob p matches. Hidden names are left out unless p spells them.
-	Find(ctx context.Context, p Path) ([]File, error)
+	Find(ctx context.Context, p Path, search *Search) ([]File, error)
 	Stat(ctx context.Context, p Path) (File, error)
 	Open(ctx context.Context, f File, access Access) (Reader, error)
 	// Create needs the file's folder to exist, where folders do.
