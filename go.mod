@@ -32,6 +32,8 @@ require (
 	google.golang.org/grpc v1.85.0
 )
 
+require github.com/goccy/go-json v0.12.0
+
 require (
 	github.com/Workiva/go-datastructures v1.1.3 // indirect
 	github.com/andybalholm/brotli v1.3.0 // indirect

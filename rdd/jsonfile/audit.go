@@ -2,7 +2,6 @@ package jsonfile
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -35,7 +34,7 @@ func (a audit) check(v reflect.Value, depth int) (err error) {
 			return jsontext.ErrNotUTF8
 		}
 	case reflect.Float32, reflect.Float64:
-		if x := v.Float(); (math.IsNaN(x) || math.IsInf(x, 0)) && !marshals(v.Type(), reflect.TypeFor[json.Marshaler]()) {
+		if x := v.Float(); (math.IsNaN(x) || math.IsInf(x, 0)) && !marshals(v.Type(), marshaler) {
 			return fmt.Errorf("JSON has no number %v", x)
 		}
 	case reflect.Pointer, reflect.Interface:
@@ -56,14 +55,13 @@ func (a audit) check(v reflect.Value, depth int) (err error) {
 
 func (a audit) checkStruct(v reflect.Value, depth int) error {
 	if v.Type() == timeType && v.CanInterface() {
-		t, _ := reflect.TypeAssert[time.Time](v)
-		if _, offset := t.Zone(); offset%60 != 0 || t.Year() < 0 || t.Year() > 9999 {
+		if t, _ := reflect.TypeAssert[time.Time](v); !fitsRFC3339(t) {
 			return fmt.Errorf("RFC 3339 cannot spell %v: it needs a year of four digits, and a zone of whole minutes such as UTC", t)
 		}
 	}
 	all, known := a[v.Type()]
 	if !known {
-		if !marshals(v.Type(), reflect.TypeFor[json.Marshaler]()) {
+		if !marshals(v.Type(), marshaler) {
 			all = fieldsOf(v.Type())
 		}
 		a[v.Type()] = all

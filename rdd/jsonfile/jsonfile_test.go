@@ -207,14 +207,3 @@ func FuzzRows(f *testing.F) {
 		equal(t, string(again), err, string(file))
 	})
 }
-
-func BenchmarkRead(b *testing.B) {
-	text := strings.Repeat(first+"\n", 50_000)
-	path := formattest.File(b, "in.jsonl", []byte(text))
-	b.SetBytes(int64(len(text)))
-	for b.Loop() {
-		if _, err := formattest.Read(b, path, jsonfile.Reader[click]{}, formattest.Options{}); err != nil {
-			b.Fatal(err)
-		}
-	}
-}

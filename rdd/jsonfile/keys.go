@@ -29,19 +29,24 @@ func (Keys) Check() error { return nil }
 // Read implements format.Reader.
 func (Keys) Read(s format.Split, yield func([]format.Column) bool) error {
 	var columns []format.Column
-	places := map[string]int{}
-	valid := func(line string) (string, error) { return line, checkSyntax(line) }
-	err := readLines(s, true, valid, func(line string) bool {
-		for key, value := range members(line) {
-			name := unquote(key)
-			i, known := places[name]
-			if !known {
-				name, i = strings.Clone(name), len(columns)
-				places[name], columns = i, append(columns, format.Column{Name: name})
-			}
-			columns[i] = columns[i].Widen(columnFor(value))
+	byName := map[string]int{}
+	places := newKeyTable(func(name string) int {
+		if _, known := byName[name]; !known {
+			name = strings.Clone(name)
+			byName[name], columns = len(columns), append(columns, format.Column{Name: name})
 		}
-		return len(columns) <= maxColumns
+		return byName[name]
+	})
+	err := readLines(s, true, func(line string) (bool, error) {
+		if err := checkSyntax(line); err != nil {
+			return false, err
+		}
+		for i, value := range places.members(line) {
+			if c := columnFor(value); c.Kind != columns[i].Kind || c.Precision > columns[i].Precision {
+				columns[i] = columns[i].Widen(c)
+			}
+		}
+		return len(columns) <= maxColumns, nil
 	})
 	switch {
 	case err != nil:
@@ -64,13 +69,13 @@ func columnFor(value string) format.Column {
 	case '{', '[':
 		return format.Column{Kind: format.JSON}
 	}
-	if strings.ContainsAny(value, ".eE") {
+	digits := len(strings.TrimPrefix(value, "-"))
+	if !isInteger(value) {
 		if _, exact := parseFloat(value); exact {
 			return format.Column{Kind: format.Float}
 		}
 		return format.Column{Kind: format.JSON}
 	}
-	digits := len(strings.TrimPrefix(value, "-"))
 	switch i, err := strconv.ParseInt(value, 10, 64); {
 	case err == nil && -1<<53 <= i && i <= 1<<53:
 		return format.Column{Kind: format.Int}
@@ -80,4 +85,14 @@ func columnFor(value string) format.Column {
 		return format.Column{Kind: format.Decimal, Precision: digits}
 	}
 	return format.Column{Kind: format.JSON}
+}
+
+// isInteger takes a valid number.
+func isInteger(number string) bool {
+	for i := range len(number) {
+		if number[i] == '.' || number[i] > '9' {
+			return false
+		}
+	}
+	return true
 }

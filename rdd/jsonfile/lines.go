@@ -1,7 +1,6 @@
 package jsonfile
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -24,8 +23,9 @@ var (
 	startsArray = regexp.MustCompile(`^\s*\[\s*(\{|\]?$)`)
 )
 
-// readLines parses each line that is not blank. If objects is set, nothing else is a record.
-func readLines[T any](s format.Split, objects bool, parse func(line string) (T, error), yield func(T) bool) error {
+// readLines gives each line that is not blank to a function, whose error makes the line a bad
+// record. If objects is set, nothing else is a record.
+func readLines(s format.Split, objects bool, each func(line string) (more bool, err error)) error {
 	if start, _ := s.Bounds(); start == 0 && objects && s.Size() > s.MaxRecordBytes() {
 		// An array on one line would be refused for its length, which is not the cause.
 		if head, err := io.ReadAll(io.LimitReader(s.Text(0), 64)); err == nil && startsArray.Match(head) {
@@ -34,12 +34,15 @@ func readLines[T any](s format.Split, objects bool, parse func(line string) (T, 
 	}
 	for offset, line := range s.Lines() {
 		// Files that were joined have byte-order marks within.
-		if line = strings.Trim(strings.TrimPrefix(line, "\ufeff"), space); line == "" {
+		if line = trimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" {
 			continue
 		}
-		record, err := parseLine(line, objects, parse)
+		more, err := true, checkText(line, objects)
 		if err == nil {
-			if !yield(record) {
+			more, err = each(line)
+		}
+		if err == nil {
+			if !more {
 				return nil
 			}
 		} else if cause := wrongLayout(offset, line); cause != nil {
@@ -52,16 +55,23 @@ func readLines[T any](s format.Split, objects bool, parse func(line string) (T, 
 	return nil
 }
 
-func parseLine[T any](line string, objects bool, parse func(line string) (T, error)) (none T, err error) {
+func trimSpace(line string) string {
+	if line != "" && line[0] > ' ' && line[len(line)-1] > ' ' {
+		return line
+	}
+	return strings.Trim(line, space)
+}
+
+func checkText(line string, objects bool) error {
 	switch {
 	case objects && line[0] != '{':
-		return none, fmt.Errorf("%.20q is not an object: %s", line, hint)
+		return fmt.Errorf("%.20q is not an object: %s", line, hint)
 	case !utf8.ValidString(line):
-		return none, errors.New("the line is not UTF-8: name the file's encoding")
+		return errors.New("the line is not UTF-8: name the file's encoding")
 	case hasLoneSurrogate(line):
-		return none, errors.New(`a string has half a character: an escape from \ud800 to \udfff without its partner`)
+		return errors.New(`a string has half a character: an escape from \ud800 to \udfff without its partner`)
 	}
-	return parse(line)
+	return nil
 }
 
 // wrongLayout tells from a bad line whether the whole file is other than JSON Lines.
@@ -73,20 +83,4 @@ func wrongLayout(offset int64, line string) error {
 		return errPretty
 	}
 	return nil
-}
-
-func notJSON(err *json.SyntaxError) error {
-	return fmt.Errorf("byte %d of the record: %w: %s", err.Offset, err, hint)
-}
-
-// checkSyntax is json.Valid with a reason.
-func checkSyntax(line string) error {
-	if json.Valid([]byte(line)) {
-		return nil
-	}
-	err := json.Unmarshal([]byte(line), new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return notJSON(syntax)
-	}
-	return err
 }

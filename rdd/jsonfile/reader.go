@@ -1,12 +1,7 @@
 package jsonfile
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
 	"reflect"
-	"strings"
-	"time"
 
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/fields"
@@ -24,51 +19,60 @@ func (r Reader[T]) Check() error {
 	if isRow, err := fields.IsRow(reflect.TypeFor[T](), r.Columns); isRow || err != nil {
 		return err
 	}
-	return checkType(reflect.TypeFor[T](), reflect.TypeFor[json.Unmarshaler]())
+	return checkType(reflect.TypeFor[T](), unmarshaler)
+}
+
+func (r Reader[T]) schema() schema { return schema{reflect.TypeFor[T](), r.Columns} }
+
+// CheckCondition implements format.Filterer.
+func (r Reader[T]) CheckCondition(c format.Condition) error {
+	_, err := r.schema().compile(c)
+	return err
+}
+
+// FindColumn implements format.ColumnFinder.
+func (r Reader[T]) FindColumn(s format.Split, column string) (found bool, others []string, err error) {
+	return r.schema().findColumn(s, column)
 }
 
 // Read implements format.Reader.
 func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
 	if yieldRow, ok := any(yield).(func(format.Row) bool); ok {
-		return readLines(s, true, newRowParser(r.Columns).parse, yieldRow)
+		rows := newRowParser(r.Columns)
+		return r.schema().readMatches(s, func(line string) (bool, error) {
+			row, err := rows.parse(line)
+			return err == nil && yieldRow(row), err
+		})
 	}
-	t := reflect.TypeFor[T]()
+	d, record := newDecoder(reflect.TypeFor[T]()), new(T)
+	return r.schema().readMatches(s, func(line string) (bool, error) {
+		var zero T
+		if d.hasMethods {
+			record = new(T)
+		}
+		*record = zero
+		err := d.decode(line, record)
+		return err == nil && yield(*record), err
+	})
+}
+
+// schema is what a Reader knows of its records before it reads any.
+type schema struct {
+	record reflect.Type
+	// columns are set for format.Row.
+	columns []format.Column
+}
+
+func (sc schema) base() reflect.Type {
+	t := sc.record
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	objects := (t.Kind() == reflect.Struct || t.Kind() == reflect.Map) && !marshals(t, reflect.TypeFor[json.Unmarshaler]())
-	loose := holds(t, func(t reflect.Type) bool { return t.Kind() == reflect.Interface })
-	return readLines(s, objects, func(line string) (record T, err error) {
-		if loose && json.Valid([]byte(line)) { // an interface would get numbers as float64, and lose digits
-			decoder := json.NewDecoder(strings.NewReader(line))
-			decoder.UseNumber()
-			err = decoder.Decode(&record)
-		} else {
-			err = json.Unmarshal([]byte(line), &record)
-		}
-		if err != nil {
-			err = explain[T](line, err)
-		}
-		return record, err
-	}, yield)
+	return t
 }
 
-// explain names the field, which encoding/json leaves out if a type's own method has failed.
-func explain[T any](line string, err error) error {
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && !json.Valid([]byte(line)) {
-		return notJSON(syntax)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return fmt.Errorf("field %q: the JSON %s does not fit %v", wrong.Field, wrong.Value, wrong.Type)
-	}
-	for key, value := range members(line) {
-		alone := json.Unmarshal([]byte("{"+key+":"+value+"}"), new(T))
-		if alone != nil && alone.Error() == err.Error() {
-			if bad, ok := errors.AsType[*time.ParseError](err); ok {
-				err = fmt.Errorf("%.60q is not a time like 2024-01-31T15:04:05Z: read another spelling into a string", bad.Value)
-			}
-			return fmt.Errorf("field %s: %w", key, err)
-		}
-	}
-	return err
+// objects reports whether every record must be an object.
+func (sc schema) objects() bool {
+	t := sc.base()
+	return len(sc.columns) > 0 || (t.Kind() == reflect.Struct || t.Kind() == reflect.Map) && !marshals(t, unmarshaler)
 }

@@ -12,37 +12,43 @@ import (
 
 type rowParser struct {
 	columns []format.Column
-	places  map[string]int
-	seen    []bool
+	// places has the index of each key's column, or -1.
+	places *keyTable[int]
+	seen   []bool
 }
 
-func newRowParser(columns []format.Column) rowParser {
-	p := rowParser{columns, map[string]int{}, make([]bool, len(columns))}
+func newRowParser(columns []format.Column) *rowParser {
+	byName := map[string]int{}
 	for i, c := range columns {
-		p.places[c.Name] = i
+		byName[c.Name] = i + 1
 	}
-	return p
+	return &rowParser{columns, newKeyTable(func(name string) int { return byName[name] - 1 }), make([]bool, len(columns))}
 }
 
-func (p rowParser) parse(line string) (format.Row, error) {
+func (p *rowParser) parse(line string) (format.Row, error) {
 	if err := checkSyntax(line); err != nil {
 		return nil, err
 	}
 	row := make(format.Row, len(p.columns))
 	clear(p.seen)
-	for key, value := range members(line) {
-		i, wanted := p.places[unquote(key)]
+	for i, value := range p.places.members(line) {
 		switch {
-		case !wanted:
+		case i < 0:
 			continue
 		case p.seen[i]:
-			return nil, fmt.Errorf("the key %s appears twice", key)
+			return nil, repeatedKey(p.columns[i].Name)
 		case value != "null" && !parseCell(value, p.columns[i].Kind, &row[i]):
-			return nil, fmt.Errorf("field %s: %.40s does not fit the kind %v", key, value, p.columns[i].Kind)
+			return nil, misfit(p.columns[i], value)
 		}
 		p.seen[i] = true
 	}
 	return row, nil
+}
+
+func repeatedKey(name string) error { return fmt.Errorf("the key %q appears twice", name) }
+
+func misfit(c format.Column, value string) error {
+	return fmt.Errorf("field %q: %.40s does not fit the kind %v", c.Name, value, c.Kind)
 }
 
 // parseCell also takes a value in quotes, which is how JSON holds what it has no type for.
@@ -65,7 +71,7 @@ func parseCell(value string, kind format.Kind, cell *format.Value) bool {
 		return exact
 	case format.Decimal:
 		cell.Text = value
-		return value != "" && strings.Trim(value, "-.0123456789") == "" && checkSyntax(value) == nil
+		return value != "" && strings.Trim(value, "-.0123456789") == "" && isValid(value)
 	case format.Date:
 		cell.Time, err = time.Parse(time.DateOnly, value)
 	case format.Time:

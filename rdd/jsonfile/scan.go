@@ -1,56 +1,139 @@
 package jsonfile
 
 import (
-	"encoding/json"
+	"encoding/binary"
 	"iter"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
+	"unsafe"
+
+	gojson "github.com/goccy/go-json"
 )
 
-// members yields the keys and values of an object in order, as they are spelled. The text must
-// be valid JSON. If it is not an object, there are none.
-func members(object string) iter.Seq2[string, string] {
-	return func(yield func(key, value string) bool) {
-		rest, more := strings.CutPrefix(object, "{")
-		for more && !strings.HasPrefix(strings.TrimLeft(rest, space), "}") {
-			var key, value string
-			key, rest = cutValue(rest)
-			value, rest = cutValue(rest[1:])
-			more, rest = yield(key, value) && rest[0] == ',', rest[1:]
-		}
+// The functions here find where keys and values lie in a line. They check no syntax, which is the
+// library's job. On invalid JSON they end, and what they return means nothing.
+
+// bytesOf does not copy, so its result must not be written to.
+func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
+// byteAt is zero past the end.
+func byteAt(text string, i int) byte {
+	if uint(i) < uint(len(text)) {
+		return text[i]
 	}
+	return 0
 }
 
-// cutValue cuts text before the colon, comma or bracket that ends its first value.
-func cutValue(text string) (value, rest string) {
-	for i, depth := 0, 0; ; i++ {
-		switch c := text[i]; c {
-		case '"':
-			for i++; text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
+func skipSpace(text string, i int) int {
+	for uint(i) < uint(len(text)) && text[i] <= ' ' {
+		i++
+	}
+	return i
+}
+
+// skipMark skips the bracket, colon or comma at i and the space after it.
+func skipMark(text string, i int) int { return skipSpace(text, min(i+1, len(text))) }
+
+// skipString returns the offset after the string that opens at i. It searches 8 bytes at a time.
+func skipString(text string, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for i++; i < len(text); {
+		if i+8 <= len(text) {
+			word := binary.LittleEndian.Uint64(bytesOf(text[i : i+8]))
+			quotes, backslashes := word^(ones*'"'), word^(ones*'\\')
+			marks := ((quotes-ones)&^quotes | (backslashes-ones)&^backslashes) & highs
+			if marks == 0 {
+				i += 8
+				continue
 			}
+			i += bits.TrailingZeros64(marks) / 8
+		}
+		switch text[i] {
+		case '"':
+			return i + 1
+		case '\\':
+			i++
+		}
+		i++
+	}
+	return len(text)
+}
+
+// skipValue returns the offset after the value that starts at i.
+func skipValue(text string, i int) int {
+	switch byteAt(text, i) {
+	case '"':
+		return skipString(text, i)
+	case '{', '[':
+		return skipNested(text, i)
+	}
+	for i < len(text) && text[i] != ',' && text[i]|0x20 != '}' && text[i] > ' ' { // ']' too
+		i++
+	}
+	return i
+}
+
+func skipNested(text string, i int) int {
+	for depth := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			i = skipString(text, i) - 1
 		case '{', '[':
 			depth++
-		case '}', ']', ':', ',':
-			if depth == 0 {
-				return strings.TrimSpace(text[:i]), text[i:]
-			} else if c == '}' || c == ']' {
-				depth--
+		case '}', ']':
+			if depth--; depth == 0 {
+				return i + 1
 			}
+		}
+	}
+	return len(text)
+}
+
+// nextItem moves from the end of a value to the next key or element. At the end of the object or
+// array it returns the offset after the closing bracket.
+func nextItem(text string, i int) (next int, more bool) {
+	i = skipSpace(text, i)
+	return skipMark(text, i), byteAt(text, i) == ','
+}
+
+// firstItem is like nextItem, from an opening bracket.
+func firstItem(text string, i int) (next int, more bool) {
+	if i = skipMark(text, i); byteAt(text, i)|0x20 == '}' { // ']' too
+		return i + 1, false
+	}
+	return i, true
+}
+
+// members yields the keys and values of an object in order, as they are spelled. If the text is
+// not an object, there are none.
+func members(object string) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		if byteAt(object, 0) != '{' {
+			return
+		}
+		for i, more := firstItem(object, 0); more; {
+			keyEnd := skipString(object, i)
+			start := skipMark(object, skipSpace(object, keyEnd))
+			end := skipValue(object, start)
+			if !yield(object[i:keyEnd], object[start:end]) {
+				return
+			}
+			i, more = nextItem(object, end)
 		}
 	}
 }
 
-// unquote takes a valid JSON string.
+// unquote is empty for an invalid string.
 func unquote(quoted string) string {
-	if !strings.Contains(quoted, `\`) {
+	if len(quoted) >= 2 && strings.IndexByte(quoted, '\\') < 0 {
 		return quoted[1 : len(quoted)-1]
 	}
 	var text string
-	_ = json.Unmarshal([]byte(quoted), &text) // it is valid
+	if gojson.UnmarshalOf(bytesOf(quoted), &text) != nil {
+		return ""
+	}
 	return text
 }
 

@@ -9,27 +9,29 @@ import (
 	"strings"
 )
 
-// typesIn returns t and every type that encoding/json may meet within it.
-func typesIn(found []reflect.Type, t reflect.Type) []reflect.Type {
+var marshaler, unmarshaler = reflect.TypeFor[json.Marshaler](), reflect.TypeFor[json.Unmarshaler]()
+
+// typesIn returns t and every type within it, but does not look into a struct that has one of the methods.
+func typesIn(found []reflect.Type, t reflect.Type, methods ...reflect.Type) []reflect.Type {
 	if slices.Contains(found, t) {
 		return found
 	}
 	found = append(found, t)
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		return typesIn(found, t.Elem())
+		return typesIn(found, t.Elem(), methods...)
 	case reflect.Struct:
-		if !marshals(t, reflect.TypeFor[json.Marshaler]()) && !marshals(t, reflect.TypeFor[json.Unmarshaler]()) {
+		if !slices.ContainsFunc(methods, func(method reflect.Type) bool { return marshals(t, method) }) {
 			for _, f := range fieldsOf(t) {
-				found = typesIn(found, f.Type)
+				found = typesIn(found, f.Type, methods...)
 			}
 		}
 	}
 	return found
 }
 
-func holds(t reflect.Type, wanted func(reflect.Type) bool) bool {
-	return slices.ContainsFunc(typesIn(nil, t), wanted)
+func holds(t reflect.Type, wanted func(reflect.Type) bool, methods ...reflect.Type) bool {
+	return slices.ContainsFunc(typesIn(nil, t, methods...), wanted)
 }
 
 func fieldsOf(t reflect.Type) (all []reflect.StructField) {
@@ -44,7 +46,7 @@ func fieldsOf(t reflect.Type) (all []reflect.StructField) {
 // marshals reports whether t has the method, of json.Marshaler or json.Unmarshaler, or its twin for text.
 func marshals(t, method reflect.Type) bool {
 	twin := reflect.TypeFor[encoding.TextMarshaler]()
-	if method == reflect.TypeFor[json.Unmarshaler]() {
+	if method == unmarshaler {
 		twin = reflect.TypeFor[encoding.TextUnmarshaler]()
 	}
 	return reflect.PointerTo(t).Implements(method) || reflect.PointerTo(t).Implements(twin)
@@ -52,7 +54,7 @@ func marshals(t, method reflect.Type) bool {
 
 // checkType refuses what encoding/json cannot take, or would drop in silence.
 func checkType(record, method reflect.Type) error {
-	for _, t := range typesIn(nil, record) {
+	for _, t := range typesIn(nil, record, marshaler, unmarshaler) {
 		var err error
 		switch t.Kind() {
 		case reflect.Chan, reflect.Func, reflect.Complex64, reflect.Complex128, reflect.UnsafePointer:
@@ -83,31 +85,11 @@ func checkStruct(t, method reflect.Type) error {
 		return fmt.Errorf("%v has no exported fields", t)
 	}
 	keys := keysOf(nil, t, nil)
-	slices.Sort(keys)
+	slices.SortFunc(keys, func(a, b field) int { return strings.Compare(a.name, b.name) })
 	for i := 1; i < len(keys); i++ {
-		if keys[i] == keys[i-1] {
-			return fmt.Errorf("two fields of %v have the key %q: give one another in a `json` tag", t, keys[i])
+		if keys[i].name == keys[i-1].name {
+			return fmt.Errorf("two fields of %v have the key %q: give one another in a `json` tag", t, keys[i].name)
 		}
 	}
 	return nil
-}
-
-// keysOf includes the keys of embedded structs.
-func keysOf(keys []string, t reflect.Type, within []reflect.Type) []string {
-	for _, f := range fieldsOf(t) {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		inner := f.Type
-		if inner.Kind() == reflect.Pointer {
-			inner = inner.Elem()
-		}
-		switch {
-		case name != "":
-			keys = append(keys, name)
-		case !f.Anonymous || inner.Kind() != reflect.Struct:
-			keys = append(keys, f.Name)
-		case !slices.Contains(within, t):
-			keys = keysOf(keys, inner, append(within, t))
-		}
-	}
-	return keys
 }

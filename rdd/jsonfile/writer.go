@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"unicode/utf8"
 
+	gojson "github.com/goccy/go-json"
+
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/fields"
 	"github.com/vonk/vonk/rdd/internal/jsontext"
@@ -35,26 +37,33 @@ func (w Writer) NewEncoder(out io.Writer, record reflect.Type) (format.Encoder, 
 	case isRow:
 		return newRowEncoder(out, w.Columns)
 	}
-	e := &encoder{out: out, audit: audit{}}
-	e.mayHoldTimes = holds(record, func(t reflect.Type) bool { return t == timeType || t.Kind() == reflect.Interface })
-	e.json = json.NewEncoder(&e.line)
+	e := &encoder{out: out, audit: audit{}, hasBadTime: timeSearches{}.of(record)}
+	if e.json = gojson.NewEncoder(&e.line); holds(record, mayBeMiswritten, marshaler) {
+		e.json = json.NewEncoder(&e.line)
+	}
 	e.json.SetEscapeHTML(false)
-	return e, checkType(record, reflect.TypeFor[json.Marshaler]())
+	return e, checkType(record, marshaler)
+}
+
+// lineEncoder is the Encoder of either JSON library.
+type lineEncoder interface {
+	Encode(record any) error
+	SetEscapeHTML(on bool)
 }
 
 type encoder struct {
-	out          io.Writer
-	json         *json.Encoder
-	line         bytes.Buffer
-	audit        audit
-	mayHoldTimes bool
+	out        io.Writer
+	json       lineEncoder
+	line       bytes.Buffer
+	audit      audit
+	hasBadTime timeSearch
 }
 
 func (e *encoder) Encode(record any) error {
 	e.line.Reset()
 	err := e.json.Encode(record)
 	// A byte that is not UTF-8 comes out as this escape, so few records need a closer look.
-	if err != nil || e.mayHoldTimes || bytes.Contains(e.line.Bytes(), []byte(`\ufffd`)) {
+	if err != nil || e.hasBadTime != nil && e.hasBadTime(reflect.ValueOf(record).Elem(), 0) || bytes.Contains(e.line.Bytes(), []byte(`\ufffd`)) {
 		if fault := e.audit.check(reflect.ValueOf(record), 0); fault != nil {
 			return fault
 		}

@@ -5,14 +5,15 @@ package jsontext
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
+	"unsafe"
+
+	gojson "github.com/goccy/go-json"
 
 	"github.com/vonk/vonk/rdd/format"
 )
@@ -44,13 +45,17 @@ func Append(out []byte, v format.Value) ([]byte, error) {
 	case format.Bytes:
 		return append(base64.StdEncoding.AppendEncode(append(out, '"'), []byte(v.Text)), '"'), nil
 	case format.Decimal, format.JSON:
-		buffer := bytes.NewBuffer(out)
-		if err := json.Compact(buffer, []byte(v.Text)); err != nil || !utf8.ValidString(v.Text) {
-			return out, fmt.Errorf("%.40q is not valid as %v", v.Text, v.Kind)
-		}
-		return buffer.Bytes(), nil
+		return appendCompact(out, v)
 	}
 	return out, fmt.Errorf("%v is unknown", v.Kind)
+}
+
+func appendCompact(out []byte, v format.Value) ([]byte, error) {
+	buffer := bytes.NewBuffer(out)
+	if err := gojson.Compact(buffer, unsafe.Slice(unsafe.StringData(v.Text), len(v.Text))); err != nil || !utf8.ValidString(v.Text) {
+		return out, fmt.Errorf("%.40q is not valid as %v", v.Text, v.Kind)
+	}
+	return buffer.Bytes(), nil
 }
 
 // AppendString adds text in quotes.
@@ -58,14 +63,23 @@ func AppendString(out []byte, text string) ([]byte, error) {
 	if !utf8.ValidString(text) {
 		return out, ErrNotUTF8
 	}
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
+	if !needsEscapes(text) {
 		return append(append(append(out, '"'), text...), '"'), nil
 	}
 	buffer := bytes.NewBuffer(out)
-	encoder := json.NewEncoder(buffer)
+	encoder := gojson.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(text)
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), err
+}
+
+func needsEscapes(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c == '"' || c == '\\' {
+			return true
+		}
+	}
+	return false
 }
 
 func appendFloat(out []byte, x float64) []byte {

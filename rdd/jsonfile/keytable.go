@@ -1,0 +1,74 @@
+package jsonfile
+
+import (
+	"iter"
+	"strings"
+)
+
+// maxKnownKeys and maxKnownKeyBytes bound a keyTable on a file that has data for keys.
+const (
+	maxKnownKeys     = 4096
+	maxKnownKeyBytes = 256
+)
+
+// keyTable remembers what each key of an object means. Records mostly list their keys in one
+// order, so the key that came next the last time is tried first, at the cost of one comparison.
+type keyTable[M any] struct {
+	meaningOf func(name string) M
+	known     map[string]*knownKey[M]
+	// start stands before an object's first key.
+	start knownKey[M]
+}
+
+type knownKey[M any] struct {
+	// spelled has its quotes and escapes.
+	spelled string
+	meaning M
+	next    *knownKey[M]
+}
+
+func newKeyTable[M any](meaningOf func(name string) M) *keyTable[M] {
+	return &keyTable[M]{meaningOf: meaningOf, known: map[string]*knownKey[M]{}}
+}
+
+// read returns the key at offset i, which follows the key previous, and the offset of its value.
+func (t *keyTable[M]) read(previous *knownKey[M], text string, i int) (key *knownKey[M], value int) {
+	if key = previous.next; key == nil || !strings.HasPrefix(text[i:], key.spelled) {
+		key = t.lookUp(previous, text, i)
+	}
+	return key, skipMark(text, skipSpace(text, i+len(key.spelled)))
+}
+
+func (t *keyTable[M]) lookUp(previous *knownKey[M], text string, i int) *knownKey[M] {
+	end := skipString(text, i)
+	key := t.known[text[i:end]]
+	if key == nil {
+		key = &knownKey[M]{spelled: text[i:end], meaning: t.meaningOf(unquote(text[i:end]))}
+		// A key that ends with the text may be cut off, and so be the start of a longer key.
+		if end == len(text) || len(t.known) == maxKnownKeys || end-i > maxKnownKeyBytes {
+			return key
+		}
+		key.spelled = strings.Clone(key.spelled)
+		t.known[key.spelled] = key
+	}
+	previous.next = key
+	return key
+}
+
+// members is like the function members, with each key's meaning in place of the key.
+func (t *keyTable[M]) members(object string) iter.Seq2[M, string] {
+	return func(yield func(M, string) bool) {
+		if byteAt(object, 0) != '{' {
+			return
+		}
+		key := &t.start
+		for i, more := firstItem(object, 0); more; {
+			key, i = t.read(key, object, i)
+			end := skipValue(object, i)
+			if !yield(key.meaning, object[i:end]) {
+				return
+			}
+			i, more = nextItem(object, end)
+		}
+	}
+}

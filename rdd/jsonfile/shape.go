@@ -1,0 +1,133 @@
+package jsonfile
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// field is a key of a struct, or of a struct embedded in it.
+type field struct {
+	name string
+	typ  reflect.Type
+	// required and quoted are the tag's options "required" and "string".
+	required, quoted bool
+	// oddTag is set for a tag with a name or option that encoding/json ignores.
+	oddTag bool
+	// shape and doubt are set by shapeOf.
+	shape *shape
+	doubt doubt
+}
+
+func (f *field) canBeNil() bool {
+	return slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Interface, reflect.Map, reflect.Slice}, f.typ.Kind())
+}
+
+// keysOf names the fields as encoding/json does. It leaves keys that repeat to checkStruct.
+func keysOf(keys []field, t reflect.Type, within []reflect.Type) []field {
+	for _, f := range fieldsOf(t) {
+		options := strings.Split(f.Tag.Get("json"), ",")
+		key := field{name: options[0], typ: f.Type, required: slices.Contains(options[1:], "required"), quoted: slices.Contains(options[1:], "string")}
+		key.oddTag = key.name != "" && !isValidName(key.name) || slices.ContainsFunc(options[1:], isOddOption)
+		inner := f.Type
+		if inner.Kind() == reflect.Pointer {
+			inner = inner.Elem()
+		}
+		switch {
+		case !f.IsExported() && inner.Kind() != reflect.Struct:
+		case isValidName(key.name):
+			keys = append(keys, key)
+		case !f.Anonymous || inner.Kind() != reflect.Struct:
+			key.name = f.Name
+			keys = append(keys, key)
+		case inner != t && !slices.Contains(within, inner):
+			keys = keysOf(keys, inner, append(within, t))
+		}
+	}
+	return keys
+}
+
+func isOddOption(option string) bool {
+	return !slices.Contains([]string{"", "omitempty", "omitzero", "string", "required"}, option)
+}
+
+// isValidName reports whether encoding/json takes a tag's name in place of the field's.
+func isValidName(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		if r <= unicode.MaxASCII {
+			return !unicode.IsPrint(r) || strings.ContainsRune("\"'`\\", r)
+		}
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+}
+
+// shape says where the structs and doubtful values lie within a type. It is nil for a type that
+// holds neither, or that reads itself. A shape remembers the keys that it has met, so it belongs
+// to one split.
+type shape struct {
+	// fields and keys are set for a struct.
+	fields      []field
+	keys        *keyTable[match]
+	hasRequired bool
+	// element is set for a slice, array or map, and bracket is what opens the value.
+	element *shape
+	bracket byte
+	// doubt is set if the library may misread the value.
+	doubt doubt
+}
+
+// match is the field that a key names, or -1.
+type match struct {
+	field int
+	exact bool
+}
+
+// matchName returns the first of n names that is exactly the name, or else is so in another case.
+func matchName(name string, n int, nameOf func(int) string) match {
+	m := match{field: -1}
+	for i := range n {
+		if other := nameOf(i); other == name {
+			return match{i, true}
+		} else if m.field < 0 && strings.EqualFold(other, name) {
+			m.field = i
+		}
+	}
+	return m
+}
+
+func (s *shape) match(name string) match {
+	return matchName(name, len(s.fields), func(i int) string { return s.fields[i].name })
+}
+
+func needsShape(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && !marshals(t, unmarshaler) || doubtOf(t) != nil
+}
+
+// shapeOf takes the shapes made so far, so that a type may hold itself.
+func shapeOf(t reflect.Type, made map[reflect.Type]*shape) *shape {
+	if s, known := made[t]; known || marshals(t, unmarshaler) || !holds(t, needsShape, unmarshaler) {
+		return s
+	}
+	if t.Kind() == reflect.Pointer {
+		return shapeOf(t.Elem(), made)
+	}
+	s := &shape{doubt: doubtOf(t)}
+	made[t] = s
+	switch t.Kind() {
+	case reflect.Struct:
+		s.fields, s.keys, s.bracket = keysOf(nil, t, nil), newKeyTable(s.match), '{'
+		for i := range s.fields {
+			f := &s.fields[i]
+			f.shape, s.hasRequired = shapeOf(f.typ, made), s.hasRequired || f.required
+			if f.quoted {
+				f.doubt = doubtOfQuoted(f.typ)
+			}
+		}
+	case reflect.Map:
+		s.element, s.bracket = shapeOf(t.Elem(), made), '{'
+	case reflect.Slice, reflect.Array:
+		s.element, s.bracket = shapeOf(t.Elem(), made), '['
+	}
+	return s
+}
