@@ -58,7 +58,7 @@ func TestALargeDependencyIsLinkedOnlyOnRequest(t *testing.T) {
 		"k8s.io/":                {"backend/daemon", "backend/internal/kubernetes", "cmd/vonk"},
 		"github.com/aws/":        {"cmd/vonk", "rdd/s3"},
 		"gocloud.dev/":           {"cmd/vonk", "rdd/blobstore", "rdd/internal/objects", "rdd/s3"},
-		"github.com/parquet-go/": {"cmd/jobs", "cmd/vonk", "rdd/parquetfile"},
+		"github.com/parquet-go/": {"cmd/jobs", "cmd/vonk", "rdd/parquetfile", "rdd/parquetfile/internal/column", "test/yardstick/tables/vonk"},
 	} {
 		var linking []string
 		for line := range strings.Lines(string(listing)) {

@@ -40,6 +40,9 @@ type Column struct {
 	// A Decimal has up to Precision digits, of which Scale follow the point. An Int has
 	// a Precision only if it is known to have values that a Float cannot hold.
 	Precision, Scale int
+	// Zoneless marks a Time that is a reading of a clock in no particular zone, such as Spark's
+	// TIMESTAMP_NTZ. It is held as the time in UTC that reads the same, and written without a zone.
+	Zoneless bool
 }
 
 // Union returns the columns of several files, in order of first appearance. Where the

@@ -4,95 +4,159 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
+	"unsafe"
 
-	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/fields"
 )
 
-// filler sets v, which is zero, from the next values of its cursors.
-type filler func(v reflect.Value)
+// filler sets a variable in each slot of a scope, from the current batch. The variables are zero.
+type filler func(dst places)
+
+// valueFiller is given the size of its node in each slot, and leaves alone those in which the
+// node is null or absent. If sizes is nil, there are no such slots.
+type valueFiller func(dst places, sizes []int)
 
 var errNull = errors.New("it is null, and its field cannot be nil: make that a pointer, or tag it optional")
 
-// bind pairs a node with a Go type, and makes a cursor for each leaf that the type uses.
-func (a *assembly) bind(n *node, s *shape, optional bool) (filler, error) {
-	first := len(a.cursors)
-	fill, err := a.bindPresent(n, s, optional)
-	under, nilable := branch(a.cursors[first:]), optional || s.nilable()
-	return func(v reflect.Value) {
-		switch {
-		case under.skipBelow(n.defined):
-			if !nilable {
-				a.reject(n, errNull)
-			}
-		case s.pointer:
-			v.Set(reflect.New(s.Type))
-			fill(v.Elem())
-		default:
-			fill(v)
-		}
-	}, err
+// binding pairs a node with a Go type.
+type binding struct {
+	*assembly
+	node  *node
+	shape *shape
+	in    scope
+	// optional lets a null leave the variable zero.
+	optional bool
+	// under gathers the leaves that the type uses.
+	under []*source
 }
 
-func (a *assembly) bindPresent(n *node, s *shape, optional bool) (filler, error) {
+// bind returns the filler of a node below b's.
+func (b *binding) bind(n *node, s *shape, in scope, optional bool) (filler, error) {
+	inner := &binding{assembly: b.assembly, node: n, shape: s, in: in, optional: optional}
+	if s.pointer { // only a value that is there gets a variable
+		inner.in.defined = max(in.defined, n.defined)
+	}
+	fill, err := inner.bindValue()
+	if err != nil {
+		return nil, err
+	}
+	if b.under = append(b.under, inner.under...); s.pointer {
+		fill = throughPointers(s.Type, fill)
+	}
+	z := &sizer{assembly: b.assembly, node: n, in: in, under: inner.under}
+	nilable := optional || s.nilable()
+	return func(dst places) {
+		sizes := z.measure(dst.n)
+		if b.damage != nil {
+			return
+		}
+		for i := 0; !nilable && i < len(sizes); i++ {
+			if sizes[i] == null {
+				b.reject(n, slotsOf{z.under[0], in}, i, errNull)
+			}
+		}
+		fill(dst, sizes)
+	}, nil
+}
+
+func (b *binding) bindValue() (valueFiller, error) {
+	n, s := b.node, b.shape
 	switch {
-	case n.Kind == format.Null: // it suits any type
-		c := a.newCursor(n)
-		return func(reflect.Value) { c.take(); a.reject(n, errNull) }, nil
+	case n.class == leafClass && (s.class == leafClass || n.isAlwaysNull()):
+		if decode, set := setterFor(n, s); set != nil {
+			return b.bindLeaf(decode, set), nil
+		}
 	case n.class != s.class:
 	case n.class == structClass:
-		return a.bindStruct(n, s)
+		return b.bindStruct()
 	case n.class == listClass:
-		return a.bindList(n, s, optional)
-	case n.class == mapClass:
-		return a.bindMap(n, s, optional)
+		return b.bindList()
 	default:
-		if set := setterFor(n, s); set != nil {
-			return a.bindLeaf(n, s, set), nil
-		}
+		return b.bindMap()
 	}
 	return nil, fmt.Errorf("column %q is %s, which a field of type %v cannot hold", n.path, n.describe(), s.Type)
 }
 
-func (a *assembly) bindLeaf(n *node, s *shape, set setter) filler {
-	c, decode, cell := a.newCursor(n), n.decode, new(format.Value)
-	if s.column.Kind == format.Bytes {
-		decode = decodeBytes
+// throughPointers allocates the targets of a batch together.
+func throughPointers(target reflect.Type, fill valueFiller) valueFiller {
+	var present []int
+	slice := reflect.SliceOf(target)
+	return func(dst places, sizes []int) {
+		count := dst.n
+		if present = present[:0]; sizes == nil {
+			present = nil
+		} else {
+			present = slices.DeleteFunc(append(present, sizes...), func(size int) bool { return size < 0 })
+			count = len(present)
+		}
+		targets, next := placesIn(reflect.MakeSlice(slice, count, count)), 0
+		for i := range dst.n {
+			if sizes == nil || sizes[i] >= 0 {
+				*(*unsafe.Pointer)(dst.at(i)) = targets.at(next)
+				next++
+			}
+		}
+		fill(targets, present)
 	}
-	return func(v reflect.Value) {
-		decode(c.take(), cell)
-		if err := set(v, cell); err != nil {
-			a.reject(n, err)
+}
+
+// bindLeaf sets each run of slots that have values with one call.
+func (b *binding) bindLeaf(decode decoder, set setter) valueFiller {
+	s, v := b.sourceOf(b.node), new(vector)
+	b.under = append(b.under, s)
+	return func(dst places, sizes []int) {
+		b.decode(s, decode, v)
+		for slot, value := 0, 0; value < s.batch.Len(); {
+			end := dst.n
+			if sizes != nil {
+				for sizes[slot] < 0 {
+					slot++
+				}
+				for end = slot + 1; end < dst.n && sizes[end] >= 0; {
+					end++
+				}
+			}
+			for slot < end {
+				done, err := set(dst.slice(slot, end), v, value)
+				if err != nil {
+					b.rejectValue(s, value+done, err)
+					done++
+				}
+				slot, value = slot+done, value+done
+			}
 		}
 	}
 }
 
-func (a *assembly) bindStruct(n *node, s *shape) (filler, error) {
+func sameKey(a, b string) bool { return fields.Key(a) == fields.Key(b) }
+
+func (b *binding) bindStruct() (valueFiller, error) {
 	var fills []filler
-	var places [][]int
-	for _, m := range s.members {
-		child, err := n.child(m.Name, func(a, b string) bool { return fields.Key(a) == fields.Key(b) })
+	var offsets []uintptr
+	for _, m := range b.shape.members {
+		child, err := b.node.child(m.Name, sameKey)
 		switch {
 		case err != nil:
 			return nil, err
 		case child == nil && m.Has("optional"):
 			continue
 		case child == nil:
-			return nil, noColumn(n, fmt.Sprintf("%q for the field %s (tag it optional if it may be missing)", m.Name, m.GoName))
+			return nil, noColumn(b.node, fmt.Sprintf("%q for the field %s (tag it optional if it may be missing)", m.Name, m.GoName))
 		}
-		fill, err := a.bind(child, m.shape, m.Has("optional"))
+		fill, err := b.bind(child, m.shape, b.in, m.Has("optional"))
 		if err != nil {
 			return nil, err
 		}
-		fills, places = append(fills, fill), append(places, m.Index)
+		fills, offsets = append(fills, fill), append(offsets, m.Offset)
 	}
 	if len(fills) == 0 {
-		return nil, noColumn(n, fmt.Sprintf("for any field of %v", s.Type))
+		return nil, noColumn(b.node, fmt.Sprintf("for any field of %v", b.shape.Type))
 	}
-	return func(v reflect.Value) {
+	return func(dst places, _ []int) {
 		for i, fill := range fills {
-			fill(v.FieldByIndex(places[i]))
+			fill(dst.field(offsets[i]))
 		}
 	}, nil
 }
@@ -105,47 +169,67 @@ func noColumn(group *node, wanted string) error {
 	return fmt.Errorf("there is no column %s, among: %.500s", wanted, strings.Join(paths, ", "))
 }
 
-func (a *assembly) bindList(n *node, s *shape, optional bool) (filler, error) {
-	first := len(a.cursors)
-	fill, err := a.bind(n.children[0], s.elem, optional)
-	under := branch(a.cursors[first:])
-	// Elements gather here, so that each list is allocated once and at its size.
-	gathered := reflect.New(reflect.SliceOf(s.Elem())).Elem()
-	return func(v reflect.Value) {
-		length := 0
-		under.each(n, func() {
-			gathered.Grow(1)
-			gathered.SetLen(length + 1)
-			fill(gathered.Index(length))
-			length++
-		})
-		if s.Kind() == reflect.Slice {
-			v.Set(reflect.MakeSlice(s.Type, length, length))
-		} else if length != s.Len() {
-			a.reject(n, fmt.Errorf("%d elements do not fit %v", length, s.Type))
+// sliceHeader is how Go stores a slice.
+type sliceHeader struct {
+	data     unsafe.Pointer
+	len, cap int
+}
+
+// elementsFor returns a function that allocates and fills the elements of all lists of a batch.
+func elementsFor(element reflect.Type, fill filler) func(sizes []int) reflect.Value {
+	slice := reflect.SliceOf(element)
+	return func(sizes []int) reflect.Value {
+		count := elementCount(sizes)
+		all := reflect.MakeSlice(slice, count, count)
+		fill(placesIn(all))
+		return all
+	}
+}
+
+func (b *binding) bindList() (valueFiller, error) {
+	t := b.shape.Type
+	fill, err := b.bind(b.node.children[0], b.shape.elem, b.in.elementsOf(b.node), b.optional)
+	elementsOf, isSlice := elementsFor(t.Elem(), fill), t.Kind() == reflect.Slice
+	return func(dst places, sizes []int) {
+		all := elementsOf(sizes)
+		elements, next := placesIn(all), 0
+		for i, size := range sizes {
+			switch {
+			case size < 0:
+				continue
+			case isSlice && size == 0:
+				*(*[]struct{})(dst.at(i)) = []struct{}{} // an empty slice is the same for every type
+			case isSlice:
+				*(*sliceHeader)(dst.at(i)) = sliceHeader{elements.at(next), size, size}
+			case size == t.Len():
+				reflect.Copy(reflect.NewAt(t, dst.at(i)).Elem(), all.Slice(next, next+size))
+			default:
+				b.reject(b.node, slotsOf{b.under[0], b.in}, i, fmt.Errorf("%d elements do not fit %v", size, t))
+			}
+			next += size
 		}
-		reflect.Copy(v, gathered)
-		gathered.Clear()
-		gathered.SetLen(0)
 	}, err
 }
 
-func (a *assembly) bindMap(n *node, s *shape, optional bool) (filler, error) {
-	first := len(a.cursors)
-	fillKey, err := a.bind(n.children[0], s.key, false)
+func (b *binding) bindMap() (valueFiller, error) {
+	t, entries := b.shape.Type, b.in.elementsOf(b.node)
+	fillKeys, err := b.bind(b.node.children[0], b.shape.key, entries, false)
 	if err != nil {
 		return nil, err
 	}
-	fillValue, err := a.bind(n.children[1], s.elem, optional)
-	under, key, value := branch(a.cursors[first:]), reflect.New(s.Key()).Elem(), reflect.New(s.Elem()).Elem()
-	return func(v reflect.Value) {
-		v.Set(reflect.MakeMap(s.Type))
-		under.each(n, func() { // of equal keys the last counts, as the format says
-			key.SetZero()
-			value.SetZero()
-			fillKey(key)
-			fillValue(value)
-			v.SetMapIndex(key, value)
-		})
+	fillValues, err := b.bind(b.node.children[1], b.shape.elem, entries, b.optional)
+	keysOf, valuesOf := elementsFor(t.Key(), fillKeys), elementsFor(t.Elem(), fillValues)
+	return func(dst places, sizes []int) {
+		keys, values, next := keysOf(sizes), valuesOf(sizes), 0
+		for i, size := range sizes {
+			if size < 0 {
+				continue
+			}
+			m := reflect.MakeMapWithSize(t, size)
+			for end := next + size; next < end; next++ { // of equal keys the last counts, as the format says
+				m.SetMapIndex(keys.Index(next), values.Index(next))
+			}
+			*(*unsafe.Pointer)(dst.at(i)) = m.UnsafePointer()
+		}
 	}, err
 }

@@ -1,117 +1,104 @@
 package parquetfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
-	"github.com/parquet-go/parquet-go"
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/parquetfile/internal/column"
 )
 
-var errDamaged = errors.New("the file is damaged")
-
 type file struct {
-	*parquet.File
-	root *node
+	split  format.Split
+	footer meta.FileMetaData
+	root   *node
+	leaves int
+
+	footerStart int64
+	// indexBlocks has the parts of the page index that were fetched last.
+	indexBlocks []indexBlock
 }
 
-// guard calls parquet-go, which panics on some damaged files.
-func guard(call func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v", errDamaged, cause)
-		}
-	}()
-	return call()
-}
-
-func open(s format.Split) (f file, err error) {
-	err = guard(func() error {
-		footer, err := readFooter(s)
-		if err != nil {
-			return err
-		}
-		f.File, err = parquet.OpenFile(footer, s.Size(), parquet.ReadBufferSize(tailBytes),
-			parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
-		if err == nil {
-			f.root = newTree(f.File)
-		}
-		return err
-	})
+func open(s format.Split) (*file, error) {
+	f := &file{split: s}
+	err := f.readFooter()
+	if err == nil {
+		f.root, f.leaves, err = newTree(&f.footer)
+	}
+	if err == nil && f.footer.EncryptionAlgorithm.Value != nil {
+		err = errors.New("its columns are encrypted")
+	}
 	if err != nil {
-		return f, fmt.Errorf("this is not Parquet, or it is cut off, encrypted or packed as a whole: %w", err)
+		return nil, fmt.Errorf("this is not Parquet, or it is cut off, encrypted or packed as a whole: %w", err)
 	}
 	return f, nil
 }
 
-// rowGroup has a chunk for each cursor. Rows count from 1, as lines do.
+// rowGroup is a row group that is to be read.
 type rowGroup struct {
-	firstRow, rows int64
-	chunks         []*chunk
+	*meta.RowGroup
+	// Row groups and rows count from 1 in errors, as lines do.
+	number   int
+	firstRow int64
+	// wanted has the rows that may meet the conditions.
+	wanted []rowRange
+	// chunks has an element for each leaf that is read.
+	chunks []*column.Chunk
 }
 
-// chunk is one column of a row group.
-type chunk struct {
-	*parquet.FileColumnChunk
-	start, end int64
-	codec      meta.CompressionCodec
-	window     *window
-}
+// rowRange counts from 0 at the start of a row group, and excludes its end.
+type rowRange struct{ start, end int64 }
 
-// groupsOf returns the row groups that start in the split. It checks them all, because one
+// groupsInSplit returns the row groups that start in the split. It checks them all, because one
 // that seemed to start outside the file would be in no split, and be lost in silence.
-func (f file) groupsOf(s format.Split, cursors []*cursor) ([]rowGroup, error) {
-	var groups []rowGroup
-	var chunks []*chunk
-	from, to := s.Bounds()
-	described, nextRow := f.Metadata().RowGroups, int64(1)
-	for i, d := range described {
-		if d.NumRows == 0 {
+func (f *file) groupsInSplit() ([]*rowGroup, error) {
+	var groups []*rowGroup
+	from, to := f.split.Bounds()
+	nextRow := int64(1)
+	for i := range f.footer.RowGroups {
+		described := &f.footer.RowGroups[i]
+		if described.NumRows == 0 {
 			continue
 		}
-		start := f.Size()
-		for j := range d.Columns {
-			start = min(start, startOf(&d.Columns[j].MetaData))
+		start := f.split.Size()
+		for j := range described.Columns {
+			start = min(start, startOf(&described.Columns[j].MetaData))
 		}
-		if d.NumRows < 0 || start < 0 || start >= f.Size() {
-			return nil, fmt.Errorf("%w: row group %d claims %d rows from byte %d", errDamaged, i+1, d.NumRows, start)
+		switch {
+		case len(described.Columns) != f.leaves:
+			return nil, column.Damaged("row group %d has %d columns, and the schema %d", i+1, len(described.Columns), f.leaves)
+		case described.NumRows < 0 || start < 0 || start >= f.split.Size():
+			return nil, column.Damaged("row group %d claims %d rows from byte %d", i+1, described.NumRows, start)
+		case from <= start && start < to:
+			groups = append(groups, &rowGroup{RowGroup: described, number: i + 1, firstRow: nextRow, wanted: []rowRange{{0, described.NumRows}}})
 		}
-		g := rowGroup{firstRow: nextRow, rows: d.NumRows}
-		if nextRow += d.NumRows; start < from || start >= to {
-			continue
-		}
-		for _, c := range cursors {
-			chunk, err := f.chunkOf(i, c.leaf.index)
-			if err != nil {
-				return nil, fmt.Errorf("row group %d: column %q: %w", i+1, c.leaf.path, err)
-			}
-			g.chunks = append(g.chunks, chunk)
-		}
-		groups, chunks = append(groups, g), append(chunks, g.chunks...)
+		nextRow += described.NumRows
 	}
-	shareWindows(s, chunks)
 	return groups, nil
 }
 
-func startOf(d *meta.ColumnMetaData) int64 { return cmp.Or(d.DictionaryPageOffset, d.DataPageOffset) }
-
-func (f file) chunkOf(group, column int) (*chunk, error) {
-	described := f.Metadata().RowGroups
-	d := &described[group].Columns[column]
-	start, size := startOf(&d.MetaData), d.MetaData.TotalCompressedSize
-	switch {
-	case d.FilePath != "":
-		return nil, fmt.Errorf("its values are in another file, %q", d.FilePath)
-	case size < 0 || size > f.Size()-start:
-		return nil, fmt.Errorf("%w: the column claims %d bytes from byte %d", errDamaged, size, start)
-	case d.MetaData.Codec != described[0].Columns[column].MetaData.Codec: // parquet-go would use the first
-		return nil, errors.New("a codec that changes between row groups is not supported")
-	case d.MetaData.Codec == meta.Lz4 || d.MetaData.Codec == meta.LZO:
-		return nil, fmt.Errorf("the Hadoop codec %v is not supported", d.MetaData.Codec)
+// startOf allows for writers that give a dictionary offset where there is no dictionary.
+func startOf(d *meta.ColumnMetaData) int64 {
+	if d.DictionaryPageOffset != 0 && (d.DictionaryPageOffset < d.DataPageOffset || d.DataPageOffset == 0) {
+		return d.DictionaryPageOffset
 	}
-	pages := f.RowGroups()[group].ColumnChunks()[column].(*parquet.FileColumnChunk)
-	return &chunk{FileColumnChunk: pages, start: start, end: start + size, codec: d.MetaData.Codec}, nil
+	return d.DataPageOffset
+}
+
+// wholeChunk returns all pages of a leaf in a row group.
+func (f *file) wholeChunk(g *rowGroup, leaf *node) (*column.Chunk, error) {
+	described := &g.Columns[leaf.index]
+	d := &described.MetaData
+	start, size := startOf(d), d.TotalCompressedSize
+	switch {
+	case described.FilePath != "":
+		return nil, fmt.Errorf("its values are in another file, %q", described.FilePath)
+	case size < 0 || size > f.split.Size()-start:
+		return nil, column.Damaged("the column claims %d bytes from byte %d", size, start)
+	}
+	return &column.Chunk{
+		Codec: d.Codec, Entries: d.NumValues, FullBytes: d.TotalUncompressedSize, Spans: []column.Span{{Start: start, End: start + size}},
+	}, nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 
-	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/parquetfile/internal/column"
 )
 
 const (
@@ -16,34 +16,49 @@ const (
 	tailBytes = 64 << 10
 	// A file ends with the length of its footer, and then the magic.
 	trailerBytes = 8
-	magic        = "PAR1"
 )
 
-// readFooter returns the end of a file, for parquet-go to open. That would allocate a list
-// of whatever length a damaged footer claims, so the footer is first walked to its end.
-func readFooter(s format.Split) (io.ReaderAt, error) {
-	tail, err := readTail(s, tailBytes)
-	if err != nil {
-		return nil, err
+func (f *file) readFooter() error {
+	s := f.split
+	guess := int64(tailBytes)
+	if len(s.Conditions()) > 0 { // the end of the last row group may be among what is skipped
+		guess = trailerBytes
 	}
-	if len(tail) < trailerBytes || !bytes.HasSuffix(tail, []byte(magic)) {
-		return nil, errors.New("it does not end with " + magic)
+	tail, err := readRange(s, max(s.Size()-guess, 0), s.Size())
+	if err != nil {
+		return err
+	}
+	if len(tail) < trailerBytes || !bytes.HasSuffix(tail, []byte(column.Magic)) {
+		return errors.New("it does not end with " + column.Magic)
 	}
 	size := trailerBytes + int64(binary.LittleEndian.Uint32(tail[len(tail)-trailerBytes:]))
 	if size > s.Size() {
-		return nil, errors.New("its footer would be longer than the file")
+		return errors.New("its footer would be longer than the file")
 	} else if size > int64(len(tail)) {
-		if tail, err = readTail(s, size); err != nil {
-			return nil, err
+		if tail, err = readRange(s, s.Size()-size, s.Size()); err != nil {
+			return err
 		}
 	}
-	footer := tail[int64(len(tail))-size:]
-	err = thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(footer)).Decode(&struct{}{})
-	return &window{file: s, start: s.Size() - size, end: s.Size(), held: footer}, err
+	f.footerStart = s.Size() - size
+	return decodeThrift(tail[int64(len(tail))-size:], &f.footer)
 }
 
-func readTail(s format.Split, size int64) ([]byte, error) {
-	tail := make([]byte, min(size, s.Size()))
-	_, err := io.ReadFull(io.NewSectionReader(s, s.Size()-int64(len(tail)), int64(len(tail))), tail)
-	return tail, err
+func readRange(file io.ReaderAt, start, end int64) ([]byte, error) {
+	data := make([]byte, end-start)
+	_, err := io.ReadFull(io.NewSectionReader(file, start, end-start), data)
+	return data, err
+}
+
+// decodeThrift first walks the data to its end, because parquet-go allocates a list of
+// whatever length damaged data claims.
+func decodeThrift(data []byte, into any) error {
+	decode := func(into any) error {
+		return thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(data)).Decode(into)
+	}
+	return column.Guard(func() error {
+		if err := decode(&struct{}{}); err != nil {
+			return err
+		}
+		return decode(into)
+	})
 }

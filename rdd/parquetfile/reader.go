@@ -1,8 +1,8 @@
 package parquetfile
 
 import (
-	"fmt"
 	"reflect"
+	"unsafe"
 
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/fields"
@@ -21,57 +21,24 @@ func (r Reader[T]) Check() error {
 	return err
 }
 
+// CheckCondition implements format.Filterer. Each file's schema decides what suits a column.
+func (Reader[T]) CheckCondition(format.Condition) error { return nil }
+
 // Read implements format.Reader. A row group belongs to the split that holds its first byte.
 func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
-	f, err := open(s)
+	scan, err := newScan(s, reflect.TypeFor[T](), r.Columns)
 	if err != nil {
 		return err
 	}
-	a, record := new(assembly), new(T)
-	next, err := r.bind(a, f.root, record)
-	if err != nil {
-		return err
-	}
-	groups, err := f.groupsOf(s, a.cursors)
-	if err != nil {
-		return err
-	}
-	defer a.close()
-	for i, g := range groups {
-		groups[i].chunks = nil // so that what was fetched does not outlive its use
-		a.start(g)
-		for row := g.firstRow; row < g.firstRow+g.rows; row++ {
-			a.startRow()
-			switch next(); {
-			case a.damage != nil:
-				return fmt.Errorf("row %d: %w", row, a.damage)
-			case a.bad != nil:
-				if err := s.Reject(-1, fmt.Errorf("row %d: %w", row, a.bad)); err != nil {
-					return err
-				}
-			case !yield(*record):
-				return nil
+	records := make([]T, scan.capacity)
+	return scan.run(unsafe.Pointer(&records[0]), func() { clear(records) }, func(from, to int) bool {
+		for i := from; i < to; i++ {
+			if !yield(records[i]) {
+				return false
 			}
 		}
-		if err := a.finish(); err != nil {
-			return fmt.Errorf("after row %d: %w", g.firstRow+g.rows-1, err)
-		}
-	}
-	return nil
-}
-
-// bind returns a function that overwrites the record with the next row.
-func (r Reader[T]) bind(a *assembly, root *node, record *T) (func(), error) {
-	s, err := shapeOfRecord(reflect.TypeFor[T](), r.Columns)
-	if err != nil {
-		return nil, err
-	}
-	if row, ok := any(record).(*format.Row); ok {
-		return a.bindRow(root, r.Columns, row)
-	}
-	fill, err := a.bindStruct(root, s)
-	v := reflect.ValueOf(record).Elem()
-	return func() { v.SetZero(); fill(v) }, err
+		return true
+	})
 }
 
 // shapeOfRecord returns nil for format.Row.

@@ -3,149 +3,96 @@ package parquetfile
 import (
 	"fmt"
 	"strconv"
+	"unsafe"
 
 	"github.com/vonk/vonk/rdd/format"
-	"github.com/vonk/vonk/rdd/internal/jsontext"
 )
 
-// cellFiller sets a cell, which is null, from the next values of its cursors.
-type cellFiller func(cell *format.Value)
+const cellBytes = unsafe.Sizeof(format.Value{})
 
-func (a *assembly) bindRow(root *node, columns []format.Column, row *format.Row) (func(), error) {
-	fills := make([]cellFiller, len(columns))
+func exactly(_, _ string) bool { return false }
+
+// bindRow returns the filler of records of type format.Row. The cells of a batch are allocated together.
+func (b *binding) bindRow(columns []format.Column) (filler, error) {
+	fills := make([]filler, len(columns))
 	for i, c := range columns {
-		n, err := root.child(c.Name, func(_, _ string) bool { return false })
+		n, err := b.node.child(c.Name, exactly)
 		if n != nil {
-			fills[i], err = a.bindCell(n, c.Kind)
+			fills[i], err = b.bindCell(n, c.Kind)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if len(a.cursors) == 0 && len(root.children) > 0 {
-		return nil, noColumn(root, "of those in Columns")
+	if len(b.sources) == 0 && len(b.node.children) > 0 {
+		return nil, noColumn(b.node, "of those in Columns")
 	}
-	return func() {
-		*row = make(format.Row, len(columns))
+	width := len(columns)
+	return func(dst places) {
+		cells := make([]format.Value, dst.n*width)
+		for i := range dst.n {
+			*(*format.Row)(dst.at(i)) = cells[i*width : (i+1)*width : (i+1)*width]
+		}
 		for i, fill := range fills {
 			if fill != nil {
-				fill(&(*row)[i])
+				fill(places{unsafe.Pointer(&cells[i]), uintptr(width) * cellBytes, dst.n})
 			}
 		}
 	}, nil
 }
 
 // bindCell allows the changes of kind that format.Union makes, and takes bytes for text.
-func (a *assembly) bindCell(n *node, kind format.Kind) (cellFiller, error) {
+func (b *binding) bindCell(n *node, kind format.Kind) (filler, error) {
 	if kind == format.JSON && (n.class != leafClass || n.Kind != format.JSON) {
-		return a.bindJSONCell(n)
+		return b.bindJSONCell(n)
 	}
-	var convert func(cell *format.Value) error
+	var set func(cell *format.Value, v *vector, i int) error
 	switch from := n.Kind; {
 	case n.class != leafClass:
 		return nil, fmt.Errorf("column %q is %s, which only the kind json holds", n.path, n.describe())
-	case from == kind, from == format.Null, from == format.Date && kind == format.Time,
-		from == format.String && kind == format.Bytes,
+	case from == format.Null:
+		set = func(*format.Value, *vector, int) error { return nil }
+	case from == kind, from == format.Date && kind == format.Time, from == format.String && kind == format.Bytes,
 		kind == format.String && (from == format.Bytes || from == format.JSON || from == format.Decimal):
+		set = func(cell *format.Value, v *vector, i int) error { v.cell(kind, i, cell); return nil }
 	case from == format.Int && kind == format.Float:
-		convert = func(cell *format.Value) (err error) {
-			cell.Float, err = exactFloat(cell.Int)
-			cell.Int = 0
+		set = func(cell *format.Value, v *vector, i int) (err error) {
+			cell.Kind = kind
+			cell.Float, err = exactFloat(v.ints[i])
 			return err
 		}
 	case from == format.Int && (kind == format.Decimal || kind == format.String):
-		convert = func(cell *format.Value) error {
-			cell.Text, cell.Int = strconv.FormatInt(cell.Int, 10), 0
+		set = func(cell *format.Value, v *vector, i int) error {
+			cell.Kind, cell.Text = kind, strconv.FormatInt(v.ints[i], 10)
 			return nil
 		}
 	default:
 		return nil, fmt.Errorf("column %q is %s, and cannot be read as %v", n.path, n.describe(), kind)
 	}
-	under := branch{a.newCursor(n)}
-	return func(cell *format.Value) {
-		if under.skipBelow(n.defined) {
+	leaf := &binding{assembly: b.assembly, node: n}
+	fill := leaf.bindLeaf(n.decode, eachPlace(func(place unsafe.Pointer, v *vector, i int) error { return set((*format.Value)(place), v, i) }))
+	z := &sizer{assembly: b.assembly, node: n, under: leaf.under}
+	return func(dst places) {
+		if sizes := z.measure(dst.n); b.damage == nil {
+			fill(dst, sizes)
+		}
+	}, nil
+}
+
+func (b *binding) bindJSONCell(n *node) (filler, error) {
+	s, err := newSpeller(b.assembly, n, scope{})
+	return func(dst places) {
+		if s.startBatch(dst.n); b.damage != nil {
 			return
 		}
-		cell.Kind = kind
-		if n.decode(under[0].take(), cell); convert != nil {
-			if err := convert(cell); err != nil {
-				a.reject(n, err)
+		var text []byte
+		for i := range dst.n {
+			start := len(text)
+			if text = s.appendNext(text); string(text[start:]) == "null" {
+				text = text[:start]
+			} else if len(text) > start { // the buffer is only added to
+				*(*format.Value)(dst.at(i)) = format.Value{Kind: format.JSON, Text: unsafe.String(&text[start], len(text)-start)}
 			}
-		}
-	}, nil
-}
-
-func (a *assembly) bindJSONCell(n *node) (cellFiller, error) {
-	spell, err := a.bindJSON(n)
-	var text []byte
-	return func(cell *format.Value) {
-		if text = spell(text[:0]); string(text) != "null" {
-			*cell = format.Value{Kind: format.JSON, Text: string(text)}
 		}
 	}, err
-}
-
-// speller appends the next value of a node as JSON.
-type speller func(out []byte) []byte
-
-func (a *assembly) bindJSON(n *node) (speller, error) {
-	first := len(a.cursors)
-	if n.class == leafClass {
-		a.newCursor(n)
-	}
-	parts := make([]speller, len(n.children))
-	for i, child := range n.children {
-		var err error
-		if parts[i], err = a.bindJSON(child); err != nil {
-			return nil, err
-		}
-	}
-	under, cell := branch(a.cursors[first:]), &format.Value{Kind: n.Kind}
-	if len(under) == 0 {
-		return nil, fmt.Errorf("the group %q has no columns", n.path)
-	}
-	check := func(out []byte, err error) []byte {
-		if err != nil {
-			a.reject(n, err)
-		}
-		return out
-	}
-	return func(out []byte) []byte {
-		if under.skipBelow(n.defined) {
-			return append(out, "null"...)
-		}
-		switch n.class {
-		case listClass:
-			out = append(out, '[')
-			under.each(n, func() { out = append(parts[0](out), ',') })
-			return closeWith(out, ']')
-		case mapClass:
-			out = append(out, '{')
-			under.each(n, func() {
-				start := len(out)
-				if out = parts[0](out); len(out) > start && out[start] != '"' { // a key is always a string
-					out = check(jsontext.AppendString(out[:start], string(out[start:])))
-				}
-				out = append(parts[1](append(out, ':')), ',')
-			})
-			return closeWith(out, '}')
-		case structClass:
-			out = append(out, '{')
-			for i, child := range n.children {
-				out = check(jsontext.AppendString(out, child.Name))
-				out = append(parts[i](append(out, ':')), ',')
-			}
-			return closeWith(out, '}')
-		}
-		n.decode(under[0].take(), cell)
-		return check(jsontext.Append(out, *cell))
-	}, nil
-}
-
-// closeWith puts a bracket in the place of the last comma, if there is one.
-func closeWith(out []byte, bracket byte) []byte {
-	if last := len(out) - 1; out[last] == ',' {
-		out = out[:last]
-	}
-	return append(out, bracket)
 }

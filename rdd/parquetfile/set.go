@@ -8,85 +8,181 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/vonk/vonk/rdd/format"
 )
 
-// setter puts a cell in a field, unless that would change its value.
-type setter func(v reflect.Value, cell *format.Value) error
+// places is a series of variables of one type that lie a fixed distance apart, such as one
+// field of each record of a batch.
+type places struct {
+	first  unsafe.Pointer
+	stride uintptr
+	n      int
+}
 
-// setterFor returns nil if the leaf's values are not for a field of that type.
-func setterFor(n *node, s *shape) setter {
+func placesIn(slice reflect.Value) places {
+	return places{slice.UnsafePointer(), slice.Type().Elem().Size(), slice.Len()}
+}
+
+func (p places) at(i int) unsafe.Pointer { return unsafe.Add(p.first, uintptr(i)*p.stride) }
+
+// slice must not be empty, because a pointer may not go past its allocation.
+func (p places) slice(from, to int) places { return places{p.at(from), p.stride, to - from} }
+
+func (p places) field(offset uintptr) places {
+	if p.n > 0 {
+		p.first = unsafe.Add(p.first, offset)
+	}
+	return p
+}
+
+// setter fills the places, which are zero, with the values of a vector from start on. It stops at
+// a value that its place would change, and returns how many it has set.
+type setter func(dst places, v *vector, start int) (done int, err error)
+
+// setterFor returns the decoder whose vector the setter takes. The setter is nil if the leaf's
+// values are not for a field of that type.
+func setterFor(n *node, s *shape) (decoder, setter) {
 	from, to := n.Kind, s.column.Kind
 	isText := from == format.String || from == format.Bytes || from == format.JSON || from == format.Decimal
 	switch {
+	case from == format.Null: // it suits any type
+		return decodeAsStored, func(places, *vector, int) (int, error) { return 0, errNull }
 	case s.marshals:
 		if isText && reflect.PointerTo(s.Type).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
-			return func(v reflect.Value, cell *format.Value) error {
-				return v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(cell.Text))
-			}
+			return n.decode, textUnmarshaler(s.Type)
 		}
 	case s.Kind() == reflect.String && isText:
-		return func(v reflect.Value, cell *format.Value) error { v.SetString(cell.Text); return nil }
+		return n.decode, func(dst places, v *vector, start int) (int, error) { return scatter(dst, v.texts[start:]), nil }
+	case to == format.Bytes && n.binary && s.Kind() == reflect.Slice:
+		return decodeAsStored, setByteSlices
 	case to == format.Bytes && n.binary:
-		return setBytes
+		return decodeAsStored, byteArraySetter(s.Type)
 	case to == format.Bool && from == format.Bool:
-		return func(v reflect.Value, cell *format.Value) error { v.SetBool(cell.Bool); return nil }
+		return n.decode, intSetter(reflect.TypeFor[uint8]())
 	case (to == format.Time || to == format.Date) && (from == format.Time || from == format.Date):
-		return func(v reflect.Value, cell *format.Value) error {
-			*v.Addr().Interface().(*time.Time) = cell.Time
-			return nil
+		return n.decode, func(dst places, v *vector, start int) (int, error) {
+			return scatter[time.Time](dst, v.times[start:]), nil
 		}
 	case to == format.Int && from == format.Int:
-		return setInt
+		return n.decode, intSetter(s.Type)
+	case to == format.Int && n.unsigned64 && s.Kind() == reflect.Uint64:
+		return decodeAsStored, intSetter(reflect.TypeFor[int64]())
 	case to == format.Int && from == format.Decimal:
-		return setWhole
+		return decodeAsStored, n.wholeSetter(s.Type)
+	case to == format.Float && from == format.Float && s.Kind() == reflect.Float64:
+		return n.decode, func(dst places, v *vector, start int) (int, error) { return scatter(dst, v.floats[start:]), nil }
 	case to == format.Float && from == format.Float:
-		return func(v reflect.Value, cell *format.Value) error { return setFloat(v, cell.Float) }
+		return n.decode, floatSetter(s.Type, func(v *vector, i int) (float64, error) { return v.floats[i], nil })
 	case to == format.Float && from == format.Int:
-		return func(v reflect.Value, cell *format.Value) error {
-			x, err := exactFloat(cell.Int)
-			if err != nil {
-				return err
-			}
-			return setFloat(v, x)
-		}
+		return n.decode, floatSetter(s.Type, func(v *vector, i int) (float64, error) { return exactFloat(v.ints[i]) })
 	case to == format.Float && from == format.Decimal:
-		return setNearest
+		return decodeAsStored, floatSetter(s.Type, func(v *vector, i int) (float64, error) { return n.nearestFloat(v, i, s.Type) })
 	}
-	return nil
+	return nil, nil
 }
 
-func misfit(value any, v reflect.Value) error {
-	return fmt.Errorf("%v does not fit %v", value, v.Type())
-}
-
-func setBytes(v reflect.Value, cell *format.Value) error {
-	switch {
-	case v.Kind() == reflect.Slice:
-		v.SetBytes([]byte(cell.Text))
-	case v.Len() == len(cell.Text):
-		copy(v.Bytes(), cell.Text)
-	default:
-		return fmt.Errorf("%d bytes do not fit %v", len(cell.Text), v.Type())
+func scatter[T float64 | string | time.Time](dst places, values []T) int {
+	for i := range values[:dst.n] {
+		*(*T)(dst.at(i)) = values[i]
 	}
-	return nil
+	return dst.n
 }
 
-func setInt(v reflect.Value, cell *format.Value) error {
-	switch i := cell.Int; {
-	case v.CanInt() && !v.OverflowInt(i):
-		v.SetInt(i)
-	case v.CanUint() && i >= 0 && !v.OverflowUint(uint64(i)):
-		v.SetUint(uint64(i))
-	default:
-		return misfit(i, v)
+// eachPlace is the setter that calls a function for each value.
+func eachPlace(set func(place unsafe.Pointer, v *vector, i int) error) setter {
+	return func(dst places, v *vector, start int) (int, error) {
+		for i := range dst.n {
+			if err := set(dst.at(i), v, start+i); err != nil {
+				return i, err
+			}
+		}
+		return dst.n, nil
 	}
-	return nil
 }
 
-func setWhole(v reflect.Value, cell *format.Value) error {
-	whole, fraction, _ := strings.Cut(cell.Text, ".")
+func misfit[V int64 | float64 | string](value V, t reflect.Type) error {
+	return fmt.Errorf("%v does not fit %v", value, t)
+}
+
+func textUnmarshaler(t reflect.Type) setter {
+	return eachPlace(func(place unsafe.Pointer, v *vector, i int) error {
+		return reflect.NewAt(t, place).Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(v.texts[i]))
+	})
+}
+
+func setByteSlices(dst places, v *vector, start int) (int, error) {
+	values, size := v.texts[start:][:dst.n], 0
+	for _, value := range values {
+		size += len(value)
+	}
+	free := make([]byte, size)
+	for i, value := range values {
+		n := copy(free, value)
+		*(*[]byte)(dst.at(i)), free = free[:n:n], free[n:]
+	}
+	return dst.n, nil
+}
+
+func byteArraySetter(t reflect.Type) setter {
+	length := t.Len()
+	return eachPlace(func(place unsafe.Pointer, v *vector, i int) error {
+		if len(v.texts[i]) != length {
+			return fmt.Errorf("%d bytes do not fit %v", len(v.texts[i]), t)
+		}
+		copy(unsafe.Slice((*byte)(place), length), v.texts[i])
+		return nil
+	})
+}
+
+// intsInto has, for each kind of integer, the function that narrows values to it.
+var intsInto = map[reflect.Kind]func(dst places, values []int64) (done int){
+	reflect.Int: narrow[int], reflect.Int8: narrow[int8], reflect.Int16: narrow[int16], reflect.Int32: narrow[int32], reflect.Int64: narrow[int64],
+	reflect.Uint: narrow[uint], reflect.Uint8: narrow[uint8], reflect.Uint16: narrow[uint16], reflect.Uint32: narrow[uint32],
+	reflect.Uint64: narrow[uint64], reflect.Uintptr: narrow[uintptr],
+}
+
+type integer interface {
+	int | int8 | int16 | int32 | int64 | uint | uint8 | uint16 | uint32 | uint64 | uintptr
+}
+
+func narrow[T integer](dst places, values []int64) (done int) {
+	for i, value := range values[:dst.n] {
+		if int64(T(value)) != value || (T(value) < 0) != (value < 0) {
+			return i
+		}
+		*(*T)(dst.at(i)) = T(value)
+	}
+	return dst.n
+}
+
+func intSetter(t reflect.Type) setter {
+	set := intsInto[t.Kind()]
+	return func(dst places, v *vector, start int) (int, error) {
+		if done := set(dst, v.ints[start:]); done < dst.n {
+			return done, misfit(v.ints[start+done], t)
+		}
+		return dst.n, nil
+	}
+}
+
+// wholeSetter takes a decimal that has no fraction.
+func (n *node) wholeSetter(t reflect.Type) setter {
+	var text []byte
+	set, one := intsInto[t.Kind()], make([]int64, 1)
+	return eachPlace(func(place unsafe.Pointer, v *vector, i int) error {
+		var fits bool
+		if one[0], fits = n.unscaled(v.ints, v.texts, i); fits && n.Scale == 0 && set(places{first: place, n: 1}, one) == 1 {
+			return nil
+		}
+		text = n.appendDecimal(text[:0], v.ints, v.texts, i)
+		return setWhole(reflect.NewAt(t, place).Elem(), string(text))
+	})
+}
+
+func setWhole(v reflect.Value, text string) error {
+	whole, fraction, _ := strings.Cut(text, ".")
 	switch {
 	case strings.Trim(fraction, "0") != "":
 	case v.CanInt():
@@ -100,28 +196,39 @@ func setWhole(v reflect.Value, cell *format.Value) error {
 			return nil
 		}
 	}
-	return misfit(cell.Text, v)
+	return misfit(text, v.Type())
 }
 
-func setFloat(v reflect.Value, x float64) error {
-	if v.SetFloat(x); v.Float() != x && !math.IsNaN(x) {
-		return misfit(x, v)
+func floatSetter(t reflect.Type, get func(v *vector, i int) (float64, error)) setter {
+	wide := t.Kind() == reflect.Float64
+	return eachPlace(func(place unsafe.Pointer, v *vector, i int) error {
+		x, err := get(v, i)
+		if wide {
+			*(*float64)(place) = x
+		} else if *(*float32)(place) = float32(x); err == nil && float64(float32(x)) != x && !math.IsNaN(x) {
+			return misfit(x, t)
+		}
+		return err
+	})
+}
+
+// nearestFloat takes a decimal if the float prints as the same number, as one does for 0.10.
+func (n *node) nearestFloat(v *vector, i int, t reflect.Type) (float64, error) {
+	// A float64 keeps any 15 digits, and one division of exact numbers rounds as parsing would.
+	const mostExactPower = 22
+	if number, fits := n.unscaled(v.ints, v.texts, i); fits && -1e15 < number && number < 1e15 && n.Scale <= mostExactPower && t.Kind() == reflect.Float64 {
+		return float64(number) / math.Pow10(n.Scale), nil
 	}
-	return nil
-}
-
-// setNearest takes a decimal if the float prints as the same number, as one does for 0.10.
-func setNearest(v reflect.Value, cell *format.Value) error {
-	text := cell.Text
-	if strings.Contains(text, ".") {
+	full := string(n.appendDecimal(nil, v.ints, v.texts, i))
+	text := full
+	if n.Scale > 0 {
 		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}
-	x, err := strconv.ParseFloat(text, v.Type().Bits())
-	if err != nil || strconv.FormatFloat(x, 'f', -1, v.Type().Bits()) != text {
-		return misfit(cell.Text, v)
+	x, err := strconv.ParseFloat(text, t.Bits())
+	if err != nil || strconv.FormatFloat(x, 'f', -1, t.Bits()) != text {
+		return 0, misfit(full, t)
 	}
-	v.SetFloat(x)
-	return nil
+	return x, nil
 }
 
 func exactFloat(i int64) (float64, error) {

@@ -117,13 +117,15 @@ func (s *shape) apply(f fields.Field) error {
 		case option == "" || option == "optional":
 		case option == "date" && c.Kind == format.Time:
 			c.Kind = format.Date
+		case option == "zoneless" && c.Kind == format.Time:
+			c.Zoneless = true
 		case notDecimal == nil && c.Kind == format.String:
 			c.Kind = format.Decimal
 			if err := checkDecimal(*c); err != nil {
 				return err
 			}
 		default:
-			return errors.New("the tag has " + option + ", and the options are optional, date for a time.Time, and decimal(SCALE:PRECISION) for a string")
+			return errors.New("the tag has " + option + ", and the options are optional, date or zoneless for a time.Time, and decimal(SCALE:PRECISION) for a string")
 		}
 	}
 	return nil

@@ -4,68 +4,69 @@ import (
 	"cmp"
 	"encoding"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"time"
+	"unsafe"
 
-	"github.com/parquet-go/parquet-go"
+	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/parquetfile/internal/column"
 )
 
-// shredder adds v, which is addressable, to the columns of its leaves. The first value in each
+// shredder adds the variable at a pointer to the columns of its leaves. The first entry in each
 // has the given repetition level.
-type shredder func(v reflect.Value, repetition int) error
+type shredder func(value unsafe.Pointer, repetition int) error
 
-// levels counts the steps on the way to a value: all that may be absent, and those that repeat.
-type levels struct{ definition, repetition int }
-
-func (l levels) inList() levels { return levels{l.definition + 1, l.repetition + 1} }
-
-// absence returns a function that marks the columns made since first as defined only so far.
-func (b *batch) absence(first int, at levels) func(repetition int) {
-	end := len(b.columns)
-	return func(repetition int) {
-		for column := first; column < end; column++ {
-			b.add(column, parquet.Value{}, repetition, at.definition)
-		}
+// shredderFor adds a Go type to the schema, as a field below a position.
+func (w Writer) shredderFor(name string, s *shape, at position) (shredder, error) {
+	var shred shredder
+	var err error
+	first, nilable := len(at.file.Columns()), s.nilable()
+	switch s.class {
+	case leafClass:
+		shred, err = w.leafShredder(name, s, at)
+	case listClass:
+		shred, err = w.listShredder(s, at.addList(name, nilable))
+	case mapClass:
+		shred, err = w.mapShredder(s, at.addMap(name, nilable))
+	default:
+		shred, err = w.structShredder(s, at.addGroup(name, nilable, len(s.members)))
 	}
-}
-
-// bindShape returns the schema of a Go type, and makes a column for each of its leaves.
-func (b *batch) bindShape(s *shape, at levels) (parquet.Node, shredder, error) {
-	bind := [...]func(*shape, levels) (parquet.Node, shredder, error){
-		leafClass: b.bindLeaf, listClass: b.bindList, mapClass: b.bindMap, structClass: b.bindStruct,
-	}[s.class]
-	if !s.nilable() {
-		return bind(s, at)
+	if !nilable || err != nil {
+		return shred, err
 	}
-	first := len(b.columns)
-	n, shred, err := bind(s, levels{at.definition + 1, at.repetition})
-	null := b.absence(first, at)
-	return parquet.Optional(n), func(v reflect.Value, repetition int) error {
-		if v.IsNil() {
-			null(repetition)
+	addNull := at.absence(first, at.definition)
+	return func(value unsafe.Pointer, repetition int) error {
+		switch target := *(*unsafe.Pointer)(value); { // a slice and a map start with a pointer too
+		case target == nil:
+			addNull(repetition)
 			return nil
+		case s.pointer:
+			value = target
 		}
-		return shred(reflect.Indirect(v), repetition)
-	}, err
+		return shred(value, repetition)
+	}, nil
 }
 
-func (b *batch) bindStruct(s *shape, at levels) (parquet.Node, shredder, error) {
-	var g group
-	shreds := make([]shredder, len(s.members))
-	for i, m := range s.members {
-		n, shred, err := b.bindShape(m.shape, at)
-		if err != nil {
-			return nil, nil, fmt.Errorf("field %s: %w", m.GoName, err)
-		}
-		g.add(m.Name, n)
-		shreds[i] = shred
+func (w Writer) structShredder(s *shape, at position) (shredder, error) {
+	type field struct {
+		offset uintptr
+		shred  shredder
 	}
-	return &g, func(v reflect.Value, repetition int) error {
-		for i, shred := range shreds {
-			if err := shred(v.FieldByIndex(s.members[i].Index), repetition); err != nil {
+	fields := make([]field, len(s.members))
+	for i, m := range s.members {
+		shred, err := w.shredderFor(m.Name, m.shape, at)
+		if err != nil {
+			return nil, fmt.Errorf("field %s: %w", m.GoName, err)
+		}
+		fields[i] = field{m.Offset, shred}
+	}
+	return func(value unsafe.Pointer, repetition int) error {
+		for i, f := range fields {
+			if err := f.shred(unsafe.Add(value, f.offset), repetition); err != nil {
 				return fmt.Errorf("field %s: %w", s.members[i].GoName, err)
 			}
 		}
@@ -73,40 +74,49 @@ func (b *batch) bindStruct(s *shape, at levels) (parquet.Node, shredder, error) 
 	}, nil
 }
 
-func (b *batch) bindList(s *shape, at levels) (parquet.Node, shredder, error) {
-	first := len(b.columns)
-	element, shred, err := b.bindShape(s.elem, at.inList())
-	empty := b.absence(first, at)
-	return parquet.List(element), func(v reflect.Value, repetition int) error {
-		if v.Len() == 0 {
-			empty(repetition)
+func (w Writer) listShredder(s *shape, elements position) (shredder, error) {
+	first := len(elements.file.Columns())
+	shred, err := w.shredderFor("element", s.elem, elements)
+	addEmpty, elementSize, isSlice := elements.absence(first, elements.definition-1), s.Elem().Size(), s.Kind() == reflect.Slice
+	arrayLength := 0
+	if !isSlice {
+		arrayLength = s.Len()
+	}
+	return func(value unsafe.Pointer, repetition int) error {
+		list := places{value, elementSize, arrayLength}
+		if isSlice {
+			list.first, list.n = (*sliceHeader)(value).data, (*sliceHeader)(value).len
 		}
-		for i := range v.Len() {
-			if err := shred(v.Index(i), repetition); err != nil {
+		if list.n == 0 {
+			addEmpty(repetition)
+		}
+		for i := range list.n {
+			if err := shred(list.at(i), repetition); err != nil {
 				return err
 			}
-			repetition = at.repetition + 1
+			repetition = elements.repetition
 		}
 		return nil
 	}, err
 }
 
-func (b *batch) bindMap(s *shape, at levels) (parquet.Node, shredder, error) {
-	first := len(b.columns)
-	keys, shredKey, keyErr := b.bindShape(s.key, at.inList())
-	values, shredValue, err := b.bindShape(s.elem, at.inList())
-	empty, key, value := b.absence(first, at), reflect.New(s.Key()).Elem(), reflect.New(s.Elem()).Elem()
-	return parquet.Map(keys, values), func(v reflect.Value, repetition int) error {
-		if v.Len() == 0 {
-			empty(repetition)
+func (w Writer) mapShredder(s *shape, entries position) (shredder, error) {
+	first := len(entries.file.Columns())
+	shredKey, keyErr := w.shredderFor("key", s.key, entries)
+	shredValue, err := w.shredderFor("value", s.elem, entries)
+	addEmpty, key, element := entries.absence(first, entries.definition-1), reflect.New(s.Key()), reflect.New(s.Elem())
+	return func(value unsafe.Pointer, repetition int) error {
+		m := reflect.NewAt(s.Type, value).Elem()
+		if m.Len() == 0 {
+			addEmpty(repetition)
 		}
-		for _, entry := range sortedEntries(v) {
-			key.Set(entry[0])
-			value.Set(entry[1])
-			if err := cmp.Or(shredKey(key, repetition), shredValue(value, repetition)); err != nil {
+		for _, entry := range sortedEntries(m) {
+			key.Elem().Set(entry[0])
+			element.Elem().Set(entry[1])
+			if err := cmp.Or(shredKey(key.UnsafePointer(), repetition), shredValue(element.UnsafePointer(), repetition)); err != nil {
 				return err
 			}
-			repetition = at.repetition + 1
+			repetition = entries.repetition
 		}
 		return nil
 	}, cmp.Or(keyErr, err)
@@ -131,63 +141,74 @@ func sortedEntries(m reflect.Value) [][2]reflect.Value {
 	return entries
 }
 
-func (b *batch) bindLeaf(s *shape, at levels) (parquet.Node, shredder, error) {
-	if s.marshals && !reflect.PointerTo(s.Type).Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
-		return nil, nil, fmt.Errorf("%v has UnmarshalText, and needs MarshalText to be written", s.Type)
-	}
-	column := b.newColumn()
-	if n, store := narrowStorer(s); n != nil {
-		return n, func(v reflect.Value, repetition int) error {
-			b.add(column, store(v), repetition, at.definition)
+// leafShredder keeps the width and sign of a number, which a cell does not.
+func (w Writer) leafShredder(name string, s *shape, at position) (shredder, error) {
+	switch kind := s.column.Kind; {
+	case s.marshals:
+		if !reflect.PointerTo(s.Type).Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
+			return nil, fmt.Errorf("%v has UnmarshalText, and needs MarshalText to be written", s.Type)
+		}
+	case kind == format.Bool:
+		return integerShredders[reflect.Uint8](at.addLeaf(name, s.pointer, storedType{physical: meta.Boolean})), nil
+	case kind == format.Int:
+		return integerShredders[s.Kind()](at.addLeaf(name, s.pointer, intType(s.Bits(), reflect.Zero(s.Type).CanInt()))), nil
+	case s.Kind() == reflect.Float64: // a column takes its bits
+		return integerShredders[reflect.Int64](at.addLeaf(name, s.pointer, storedType{physical: meta.Double})), nil
+	case s.Kind() == reflect.Float32:
+		leaf := at.addLeaf(name, s.pointer, storedType{physical: meta.Float})
+		return func(value unsafe.Pointer, repetition int) error {
+			leaf.AddNumber(int64(math.Float64bits(float64(*(*float32)(value)))), repetition)
 			return nil
 		}, nil
+	case kind == format.String:
+		leaf := at.addLeaf(name, s.pointer, textType)
+		return func(value unsafe.Pointer, repetition int) error {
+			return storeText(leaf, *(*string)(value), repetition)
+		}, nil
 	}
-	n, store := b.storerFor(s.column)
-	cell := new(format.Value)
-	return n, func(v reflect.Value, repetition int) error {
-		if err := s.get(v, cell); err != nil {
+	t, store := w.storerFor(s.column)
+	leaf, get, cell := at.addLeaf(name, s.nilable(), t), s.cellGetter(), new(format.Value)
+	return func(value unsafe.Pointer, repetition int) error {
+		if err := get(value, cell); err != nil {
 			return err
 		}
-		stored, err := store(cell)
-		b.add(column, stored, repetition, at.definition)
-		return err
+		return store(leaf, cell, repetition)
 	}, nil
 }
 
-// narrowStorer keeps the width and sign of a number, which a cell does not. For other types it returns nil.
-func narrowStorer(s *shape) (parquet.Node, func(reflect.Value) parquet.Value) {
-	switch zero := reflect.Zero(s.Type); {
-	case s.marshals:
-	case zero.CanInt() && s.Bits() < 64:
-		return parquet.Int(s.Bits()), func(v reflect.Value) parquet.Value { return parquet.Int32Value(int32(v.Int())) }
-	case zero.CanUint() && s.Bits() < 64:
-		return parquet.Uint(s.Bits()), func(v reflect.Value) parquet.Value { return parquet.Int32Value(int32(v.Uint())) }
-	case zero.CanUint():
-		return parquet.Uint(64), func(v reflect.Value) parquet.Value { return parquet.Int64Value(int64(v.Uint())) }
-	case s.Kind() == reflect.Float32:
-		return parquet.Leaf(parquet.FloatType), func(v reflect.Value) parquet.Value { return parquet.FloatValue(float32(v.Float())) }
-	}
-	return nil, nil
+var integerShredders = map[reflect.Kind]func(*column.Writer) shredder{
+	reflect.Int: shredInteger[int], reflect.Int8: shredInteger[int8], reflect.Int16: shredInteger[int16], reflect.Int32: shredInteger[int32],
+	reflect.Int64: shredInteger[int64], reflect.Uint: shredInteger[uint], reflect.Uint8: shredInteger[uint8], reflect.Uint16: shredInteger[uint16],
+	reflect.Uint32: shredInteger[uint32], reflect.Uint64: shredInteger[uint64], reflect.Uintptr: shredInteger[uintptr],
 }
 
-func (s *shape) get(v reflect.Value, cell *format.Value) error {
-	switch kind := s.column.Kind; {
-	case s.marshals:
-		text, err := v.Addr().Interface().(encoding.TextMarshaler).MarshalText()
-		cell.Text = string(text)
-		return err
-	case kind == format.Bool:
-		cell.Bool = v.Bool()
-	case kind == format.Int:
-		cell.Int = v.Int()
-	case kind == format.Float:
-		cell.Float = v.Float()
-	case kind == format.Time || kind == format.Date:
-		cell.Time = *v.Addr().Interface().(*time.Time)
-	case kind == format.Bytes:
-		cell.Text = string(v.Bytes())
-	default:
-		cell.Text = v.String()
+func shredInteger[T integer](leaf *column.Writer) shredder {
+	return func(value unsafe.Pointer, repetition int) error {
+		leaf.AddNumber(int64(*(*T)(value)), repetition)
+		return nil
 	}
-	return nil
+}
+
+// cellGetter returns a function that puts a leaf in a cell. The cell may share the leaf's memory.
+func (s *shape) cellGetter() func(value unsafe.Pointer, cell *format.Value) error {
+	switch {
+	case s.marshals:
+		return func(value unsafe.Pointer, cell *format.Value) error {
+			text, err := reflect.NewAt(s.Type, value).Interface().(encoding.TextMarshaler).MarshalText()
+			cell.Text = unsafe.String(unsafe.SliceData(text), len(text))
+			return err
+		}
+	case s.Kind() == reflect.Struct:
+		return func(value unsafe.Pointer, cell *format.Value) error { cell.Time = *(*time.Time)(value); return nil }
+	case s.Kind() == reflect.Array:
+		length := s.Len()
+		return func(value unsafe.Pointer, cell *format.Value) error {
+			cell.Text = unsafe.String((*byte)(value), length)
+			return nil
+		}
+	}
+	return func(value unsafe.Pointer, cell *format.Value) error { // a slice of bytes starts like a string
+		cell.Text = *(*string)(value)
+		return nil
+	}
 }

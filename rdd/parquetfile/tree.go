@@ -1,15 +1,18 @@
 package parquetfile
 
 import (
+	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/parquetfile/internal/column"
 )
+
+// maxDepth keeps levels within a byte.
+const maxDepth = 255
 
 type class uint8
 
@@ -29,15 +32,16 @@ type node struct {
 	// defined is the definition level from which the node is not null. A list or a map has
 	// elements from the next level on.
 	defined int
-	// repetition is the level of a value that continues this list or map, or the leaf's highest.
-	repetition int
+	// optional says that the node is null at the level before defined. At a lower level, the
+	// null is that of a node above it.
+	optional bool
 	// children is a list's element, a map's key and value, or a group's fields.
 	children []*node
 
-	// The rest is for a leaf.
+	// The rest is for a leaf. Its index is its place in each row group.
 	index  int
-	decode decoder
-	binary bool // its values are stored as bytes that a []byte may take
+	stored column.Leaf
+	leafType
 }
 
 func (n *node) describe() string {
@@ -47,87 +51,127 @@ func (n *node) describe() string {
 	return [...]string{listClass: "a list", mapClass: "a map", structClass: "a group"}[n.class]
 }
 
-// elements has the annotations that parquet-go does not pass on.
-type elements map[*parquet.Column]*meta.SchemaElement
-
-func newTree(f *parquet.File) *node {
-	e := elements{}
-	e.add(f.Root(), f.Metadata().Schema)
-	root := &node{class: structClass}
-	root.children = e.fields(f.Root())
-	return root
+// element is an element of the footer's schema, with its place in the tree.
+type element struct {
+	*meta.SchemaElement
+	path                   string
+	definition, repetition int
+	children               []*element
 }
 
-func (e elements) add(c *parquet.Column, schema []meta.SchemaElement) {
-	e[c] = &schema[len(e)] // the footer lists them depth first
-	for _, child := range c.Columns() {
-		e.add(child, schema)
+func (e *element) is(repetition meta.FieldRepetitionType) bool {
+	return e.RepetitionType.V == repetition
+}
+
+func (e *element) isConverted(to deprecated.ConvertedType) bool {
+	return e.ConvertedType.Valid && e.ConvertedType.V == to
+}
+
+// treeBuilder turns the footer's list of elements, which is depth first, into nodes.
+type treeBuilder struct {
+	footer *meta.FileMetaData
+	unread []meta.SchemaElement
+	leaves int
+	err    error
+}
+
+func newTree(footer *meta.FileMetaData) (root *node, leaves int, err error) {
+	if len(footer.Schema) == 0 {
+		return nil, 0, errors.New("its footer has no schema")
 	}
+	b := &treeBuilder{footer: footer, unread: footer.Schema[1:]}
+	top := &element{SchemaElement: &footer.Schema[0]}
+	if err := b.readChildren(top, "", 0); err != nil {
+		return nil, 0, err
+	}
+	root = &node{class: structClass, children: b.fields(top)}
+	return root, b.leaves, b.err
 }
 
-func (e elements) fields(group *parquet.Column) (nodes []*node) {
-	for _, c := range group.Columns() {
-		nodes = append(nodes, e.field(c))
+func (b *treeBuilder) readChildren(parent *element, prefix string, depth int) error {
+	for range parent.NumChildren.V {
+		if len(b.unread) == 0 || depth == maxDepth {
+			return fmt.Errorf("its schema ends early, or is nested more than %d deep", maxDepth)
+		}
+		e := &element{SchemaElement: &b.unread[0], path: prefix + b.unread[0].Name, definition: parent.definition, repetition: parent.repetition}
+		if b.unread = b.unread[1:]; !e.is(meta.Required) {
+			e.definition++
+		}
+		if e.is(meta.Repeated) {
+			e.repetition++
+		}
+		parent.children = append(parent.children, e)
+		if err := b.readChildren(e, e.path+".", depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *treeBuilder) fields(group *element) (nodes []*node) {
+	for _, e := range group.children {
+		nodes = append(nodes, b.field(e))
 	}
 	return nodes
 }
 
-// field takes a repeated column outside any LIST as a list that cannot be null.
-func (e elements) field(c *parquet.Column) *node {
-	if !c.Repeated() {
-		return e.value(c)
+// field takes a repeated element outside any LIST as a list that cannot be null.
+func (b *treeBuilder) field(e *element) *node {
+	if !e.is(meta.Repeated) {
+		return b.value(e)
 	}
-	list := newNode(c)
-	list.class, list.repetition, list.children = listClass, c.MaxRepetitionLevel(), []*node{e.value(c)}
+	list := newNode(e)
+	list.class, list.children = listClass, []*node{b.value(e)}
 	list.defined--
 	return list
 }
 
-func newNode(c *parquet.Column) *node {
+func newNode(e *element) *node {
 	return &node{
-		Column: format.Column{Name: c.Name(), Kind: format.JSON}, class: structClass,
-		path: strings.Join(c.Path(), "."), defined: c.MaxDefinitionLevel(), repetition: c.MaxRepetitionLevel(),
+		Column: format.Column{Name: e.Name, Kind: format.JSON}, class: structClass,
+		path: e.path, defined: e.definition, optional: e.is(meta.Optional),
 	}
 }
 
 // value follows the backward-compatibility rules of the format's LogicalTypes.md.
-func (e elements) value(c *parquet.Column) *node {
-	n := newNode(c)
-	if c.Leaf() {
-		n.class, n.index = leafClass, c.Index()
-		n.setType(c.Type(), e[c])
+func (b *treeBuilder) value(e *element) *node {
+	n := newNode(e)
+	if e.Type.Valid && len(e.children) == 0 {
+		b.makeLeaf(n, e)
 		return n
 	}
-	if inner := c.Columns(); len(inner) == 1 && inner[0].Repeated() {
-		entry, parts := inner[0], inner[0].Columns()
-		isMap := is[*meta.MapType](c.Type()) || e[c].ConvertedType.V == deprecated.MapKeyValue
-		switch n.repetition++; {
+	if len(e.children) == 1 && e.children[0].is(meta.Repeated) {
+		entry, parts := e.children[0], e.children[0].children
+		isMap := is[*meta.MapType](e.LogicalType.Value) || e.isConverted(deprecated.Map) || e.isConverted(deprecated.MapKeyValue)
+		switch {
 		case isMap && len(parts) == 2:
-			n.class, n.children = mapClass, e.fields(entry)
+			n.class, n.children = mapClass, b.fields(entry)
 			return n
-		case !isMap && !is[*meta.ListType](c.Type()):
-		case len(parts) != 1 || parts[0].Repeated() || entry.Name() == "array" || entry.Name() == c.Name()+"_tuple":
-			n.class, n.children = listClass, []*node{e.value(entry)}
+		case !isMap && !is[*meta.ListType](e.LogicalType.Value) && !e.isConverted(deprecated.List):
+		case len(parts) != 1 || parts[0].is(meta.Repeated) || entry.Name == "array" || entry.Name == e.Name+"_tuple":
+			n.class, n.children = listClass, []*node{b.value(entry)}
 			return n
 		default:
-			n.class, n.children = listClass, e.fields(entry)
+			n.class, n.children = listClass, b.fields(entry)
 			return n
 		}
 	}
-	n.children = e.fields(c)
+	n.children = b.fields(e)
 	return n
 }
 
-func is[L meta.LogicalTypeValue](t parquet.Type) bool {
-	_, ok := logicalTypeOf(t).(L)
-	return ok
+func (b *treeBuilder) makeLeaf(n *node, e *element) {
+	n.class, n.index = leafClass, b.leaves
+	n.stored = column.Leaf{Type: e.Type.V, Length: int(e.TypeLength.V), MaxDefinition: e.definition, MaxRepetition: e.repetition}
+	b.leaves++
+	if err := n.setType(e.SchemaElement, b.footer); err != nil && b.err == nil {
+		b.err = fmt.Errorf("column %q: %w", n.path, err)
+	}
 }
 
-func logicalTypeOf(t parquet.Type) meta.LogicalTypeValue {
-	if logical := t.LogicalType(); logical != nil {
-		return logical.Value
-	}
-	return nil
+func is[L meta.LogicalTypeValue](logical meta.LogicalTypeValue) bool {
+	_, ok := logical.(L)
+	return ok
 }
 
 // child returns nil if no field of the group has the name, as same compares them.
@@ -152,3 +196,6 @@ func (n *node) child(name string, same func(a, b string) bool) (*node, error) {
 	}
 	return nil, fmt.Errorf("the columns %q and %q both match %q", exact[0].path, exact[1].path, name)
 }
+
+// isAlwaysNull is true of a leaf whose writer saw no value that could have told its type.
+func (n *node) isAlwaysNull() bool { return n.Kind == format.Null }

@@ -1,0 +1,119 @@
+package parquetfile
+
+import (
+	"fmt"
+
+	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/jsontext"
+)
+
+// speller writes the values of a node as JSON, slot after slot.
+type speller struct {
+	sizer
+	parts []*speller
+	// slotSizes is the node's size in each slot of the batch, and slot is the next.
+	slotSizes []int
+	slot      int
+	// These are for a leaf.
+	values vector
+	value  int
+}
+
+func newSpeller(a *assembly, n *node, in scope) (*speller, error) {
+	s := &speller{sizer: sizer{assembly: a, node: n, in: in}}
+	switch n.class {
+	case leafClass:
+		s.under = []*source{a.sourceOf(n)}
+	case listClass, mapClass:
+		in = in.elementsOf(n)
+	}
+	for _, child := range n.children {
+		part, err := newSpeller(a, child, in)
+		if err != nil {
+			return nil, err
+		}
+		s.parts, s.under = append(s.parts, part), append(s.under, part.under...)
+	}
+	if len(s.under) == 0 {
+		return nil, fmt.Errorf("the group %q has no columns", n.path)
+	}
+	return s, nil
+}
+
+func (s *speller) startBatch(slots int) {
+	s.slotSizes, s.slot, s.value = s.measure(slots), 0, 0
+	switch s.node.class {
+	case leafClass:
+		s.assembly.decode(s.under[0], s.node.decode, &s.values)
+	case listClass, mapClass:
+		slots = elementCount(s.slotSizes)
+	}
+	for _, part := range s.parts {
+		part.startBatch(slots)
+	}
+}
+
+// skip passes over a slot in which the node is null or absent.
+func (s *speller) skip() {
+	if s.slot++; s.node.class == structClass {
+		for _, part := range s.parts {
+			part.skip()
+		}
+	}
+}
+
+func (s *speller) appendNext(out []byte) []byte {
+	size := 0
+	if s.slotSizes != nil {
+		size = s.slotSizes[s.slot]
+	}
+	if size < 0 {
+		s.skip()
+		return append(out, "null"...)
+	}
+	defer func() { s.slot++ }()
+	switch s.node.class {
+	case listClass:
+		out = append(out, '[')
+		for range size {
+			out = append(s.parts[0].appendNext(out), ',')
+		}
+		return closeWith(out, ']')
+	case mapClass:
+		out = append(out, '{')
+		for range size {
+			start := len(out)
+			if out = s.parts[0].appendNext(out); len(out) > start && out[start] != '"' { // a key is always a string
+				out = s.check(jsontext.AppendString(out[:start], string(out[start:])))
+			}
+			out = append(s.parts[1].appendNext(append(out, ':')), ',')
+		}
+		return closeWith(out, '}')
+	case structClass:
+		out = append(out, '{')
+		for _, part := range s.parts {
+			out = s.check(jsontext.AppendString(out, part.node.Name))
+			out = append(part.appendNext(append(out, ':')), ',')
+		}
+		return closeWith(out, '}')
+	}
+	var cell format.Value
+	s.values.cell(s.node.Kind, s.value, &cell)
+	s.value++
+	return s.check(jsontext.Append(out, cell))
+}
+
+func (s *speller) check(out []byte, err error) []byte {
+	if err != nil {
+		s.assembly.reject(s.node, slotsOf{s.under[0], s.in}, s.slot, err)
+	}
+	return out
+}
+
+// closeWith puts a bracket in the place of the last comma, if there is one.
+func closeWith(out []byte, bracket byte) []byte {
+	if last := len(out) - 1; out[last] == ',' {
+		out = out[:last]
+	}
+	return append(out, bracket)
+}
