@@ -8,6 +8,7 @@ require (
 	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/cockroachdb/datadriven v1.0.3
 	github.com/dustin/go-humanize v1.1.0
+	github.com/goccy/go-json v0.12.0
 	github.com/google/btree v1.1.3
 	github.com/google/go-cmp v0.7.0
 	github.com/google/renameio/v2 v2.0.2
@@ -31,8 +32,6 @@ require (
 	golang.org/x/tools v0.53.0
 	google.golang.org/grpc v1.85.0
 )
-
-require github.com/goccy/go-json v0.12.0
 
 require (
 	github.com/Workiva/go-datastructures v1.1.3 // indirect

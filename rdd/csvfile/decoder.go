@@ -36,7 +36,7 @@ func newDecoder[T any](t *table, sp *spelling, record *T) *decoder {
 	return d
 }
 
-// decode fills the record. It is not ok for a blank row.
+// decode fills the record. It is not ok for a blank row, or one that a condition excludes.
 func (d *decoder) decode(r *syntax.Record) (ok bool, err error) {
 	if d.quotesAll && !slices.ContainsFunc(r.Cells, isBare) {
 		// Quotes that are everywhere do not tell an empty string from nothing.
@@ -45,28 +45,41 @@ func (d *decoder) decode(r *syntax.Record) (ok bool, err error) {
 		}
 	}
 	if r.Empty() {
-		return slices.ContainsFunc(r.Cells, isQuoted) && d.store(r.Cells) == nil, nil
+		if slices.ContainsFunc(r.Cells, isQuoted) {
+			ok, _ = d.take(r.Cells)
+		}
+		return ok, nil
 	}
 	if r.Cells[0] == (syntax.Cell{Text: allNull}) && (&syntax.Record{Cells: r.Cells[1:]}).Empty() && d.bound[0].nullable && d.bound[0].cell == 0 {
 		r.Cells[0].Text = ""
 	}
-	return true, d.store(r.Cells)
+	return d.take(r.Cells)
 }
 
 func isQuoted(c syntax.Cell) bool { return c.Quoted }
 func isBare(c syntax.Cell) bool   { return !c.Quoted }
 
-func (d *decoder) store(row []syntax.Cell) error {
+func (d *decoder) take(row []syntax.Cell) (ok bool, err error) {
 	if len(row) != d.named {
 		if err := d.checkWidth(row); err != nil {
-			return err
+			return false, err
 		}
 	}
+	if len(d.conditions) > 0 {
+		if keep, err := d.meetsConditions(row); !keep {
+			return false, err
+		}
+	}
+	err = d.store(row)
+	return err == nil, err
+}
+
+func (d *decoder) store(row []syntax.Cell) error {
 	base := d.fresh()
 	for i := range d.bound {
 		b := &d.bound[i]
 		c := row[b.cell]
-		if b.nullable && (!c.Quoted || !b.textual) && (c.Text == "" || slices.Contains(d.nulls, c.Text)) {
+		if b.nullable && d.isNull(c, b.textual) {
 			continue
 		}
 		if c.Text == "" && !b.textual {
@@ -77,6 +90,11 @@ func (d *decoder) store(row []syntax.Cell) error {
 		}
 	}
 	return nil
+}
+
+// isNull takes whether the column can hold any text, in which case quotes make a value.
+func (d *decoder) isNull(c syntax.Cell, textual bool) bool {
+	return (!c.Quoted || !textual) && (c.Text == "" || slices.Contains(d.nulls, c.Text))
 }
 
 // checkWidth allows only what the head of the file has shown to be its habit. One cell

@@ -58,6 +58,16 @@ func (r Reader[T]) Check() error {
 	return checkSeparator(r.Separator)
 }
 
+// CheckCondition refuses a condition of rdd.Where whose value does not suit its field or column.
+func (r Reader[T]) CheckCondition(c format.Condition) error {
+	sp := new(spelling)
+	targets, err := r.targets(sp)
+	if err == nil {
+		_, err = conditionOf(c, targets, sp)
+	}
+	return err
+}
+
 func (r Reader[T]) targets(sp *spelling) ([]target, error) {
 	columns, err := columnsOf(reflect.TypeFor[T](), r.Columns)
 	if err != nil {
@@ -93,7 +103,11 @@ func (r Reader[T]) open(s format.Split) (*input, *table, *spelling, error) {
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	in, t, err := r.search(targets).open(s)
+	q := r.search(targets)
+	if q.conditions, err = conditionsOf(s.Conditions(), targets, sp); err != nil {
+		return nil, nil, nil, err
+	}
+	in, t, err := q.open(s)
 	if t != nil {
 		sp.numbers.Doubtful = r.Decimal == 0 && t.doubtsPoints
 	}

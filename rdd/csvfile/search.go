@@ -15,9 +15,10 @@ type search struct {
 	// dialect has no Separator if that is to be found.
 	dialect syntax.Dialect
 	// line is the header's, or zero. If none is set, there is no header.
-	line    int
-	none    bool
-	targets []target
+	line       int
+	none       bool
+	targets    []target
+	conditions []condition
 	// rows is set for format.Row, whose columns need not all be there.
 	rows         bool
 	decimalComma bool
@@ -56,7 +57,7 @@ func (q search) find(h head) (*table, *headError) {
 	}
 	syntaxes := q.syntaxes(cmp.Or(q.dialect.Separator, told))
 	if q.none {
-		return q.headless(h, syntaxes, start), nil
+		return q.headless(h, syntaxes, start)
 	}
 	nearest := q.nearest(h, syntaxes, start)
 	switch {
@@ -148,7 +149,7 @@ func list(names []string) string {
 }
 
 // headless takes the separator that leaves the fewest rows without a cell for each target.
-func (q search) headless(h head, syntaxes []*syntax.Syntax, start int) *table {
+func (q search) headless(h head, syntaxes []*syntax.Syntax, start int) (*table, *headError) {
 	best, fewest := syntaxes[0], sampleRows
 	for _, s := range syntaxes {
 		rows := h.sample(s, start)
@@ -158,9 +159,13 @@ func (q search) headless(h head, syntaxes []*syntax.Syntax, start int) *table {
 	}
 	n := len(q.targets)
 	t := &table{syntax: best, start: int64(start), targets: n, named: n, filled: n, widest: n}
+	names := make([]string, n)
 	for i, target := range q.targets {
-		t.bound = append(t.bound, binding{target, i})
+		t.bound, names[i] = append(t.bound, binding{target, i}), target.name
+	}
+	if err := t.bindConditions(q.conditions, names); err != nil {
+		return nil, &headError{start, err}
 	}
 	t.learnHabits(h)
-	return t
+	return t, nil
 }

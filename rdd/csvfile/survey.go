@@ -9,7 +9,7 @@ import (
 	"github.com/vonk/vonk/rdd/format"
 )
 
-// No amount of text tells whether it lies within quotes. So each split is run through the
+// Text need not tell whether it lies within quotes. So each split is run through the
 // quoting rules from every state that it might start in, all splits at once, and the driver
 // then chains the results from the top of the file.
 
@@ -22,12 +22,11 @@ func (r Reader[T]) Survey(s format.Split) ([]byte, error) {
 	// Up to the first row, every state leads to the start of a record.
 	var passage syntax.Passage
 	if start, end := s.Bounds(); t != nil && end > t.start {
-		if start > t.start {
-			passage = syntax.NoText()
-		}
-		start = max(start, t.start)
-		if _, err := io.Copy(&surveyor{t.syntax.Machine(), &passage}, io.LimitReader(s.Text(start), end-start)); err != nil {
+		if passage, err = passageOf(s, t, max(start, t.start), end); err != nil {
 			return nil, err
+		}
+		if start <= t.start {
+			passage = syntax.Passage(slices.Repeat(passage[syntax.RecordStart:][:1], len(passage)))
 		}
 	}
 	survey := make([]byte, len(passage))
@@ -35,6 +34,25 @@ func (r Reader[T]) Survey(s format.Split) ([]byte, error) {
 		survey[from] = byte(to)
 	}
 	return survey, nil
+}
+
+// tailBytes is how much of a split is tried first. A few quoted cells mostly lead every state to
+// the same one, and then the text before them does not matter.
+const tailBytes = 32 << 10
+
+func passageOf(s format.Split, t *table, start, end int64) (syntax.Passage, error) {
+	machine := t.syntax.Machine()
+	over := func(from int64) (syntax.Passage, error) {
+		passage := syntax.NoText()
+		_, err := io.Copy(&surveyor{machine, &passage}, io.LimitReader(s.Text(from), end-from))
+		return passage, err
+	}
+	if end-start > tailBytes {
+		if tail, err := over(end - tailBytes); err != nil || tail.Settled() {
+			return tail, err
+		}
+	}
+	return over(start)
 }
 
 type surveyor struct {

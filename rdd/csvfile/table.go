@@ -18,8 +18,9 @@ type table struct {
 	start int64
 	names []string
 	// bound are those of the targets that the file has, in the file's order.
-	bound   []binding
-	targets int
+	bound      []binding
+	targets    int
+	conditions []condition
 	// A row has from named to widest cells, and none past filled has text.
 	named, filled, widest int
 	// quotesAll is whether the header has quotes that it does not need, on every name.
@@ -118,13 +119,16 @@ func (q search) tableOf(h head, m match) (*table, *headError) {
 		if cell < 0 {
 			continue
 		}
-		if other := m.rival(cell, q.targets[i].name); other >= 0 && !q.rows {
+		if other := rival(m.names, cell, q.targets[i].name); other >= 0 && !q.rows {
 			return nil, &headError{header.start, fmt.Errorf("columns %d and %d could both be %s: rename one", min(cell, other)+1, max(cell, other)+1, q.targets[i].label)}
 		}
 		t.bound = append(t.bound, binding{q.targets[i], cell})
 		t.named = max(t.named, cell+1)
 	}
 	slices.SortFunc(t.bound, func(a, b binding) int { return a.cell - b.cell })
+	if err := t.bindConditions(q.conditions, m.names); err != nil {
+		return nil, &headError{header.start, err}
+	}
 
 	quoting := quotingOf(t.syntax.Separator, true)
 	t.quotesAll = !slices.ContainsFunc(header.Cells, isBare) &&
@@ -140,9 +144,9 @@ func (q search) tableOf(h head, m match) (*table, *headError) {
 }
 
 // rival returns another cell that fits the name as well as this one, or -1.
-func (m match) rival(cell int, name string) int {
-	for i, other := range m.names {
-		if i != cell && (other == name || m.names[cell] != name && fields.Key(other) == fields.Key(name)) {
+func rival(names []string, cell int, name string) int {
+	for i, other := range names {
+		if i != cell && (other == name || names[cell] != name && fields.Key(other) == fields.Key(name)) {
 			return i
 		}
 	}
@@ -155,11 +159,9 @@ func (t *table) learnHabits(h head) (used int) {
 	t.doubtsPoints = t.syntax.Separator == ';'
 	for _, r := range rows {
 		used = max(used, r.extent())
-		for _, b := range t.bound {
-			if t.doubtsPoints && b.numeric && b.cell < len(r.Cells) && cells.ShowsPoint(r.Cells[b.cell].Text) {
-				t.doubtsPoints = false
-			}
-		}
+		showsPoint := func(cell int) bool { return cell >= 0 && cell < len(r.Cells) && cells.ShowsPoint(r.Cells[cell].Text) }
+		t.doubtsPoints = t.doubtsPoints && !slices.ContainsFunc(t.bound, func(b binding) bool { return b.numeric && showsPoint(b.cell) }) &&
+			!slices.ContainsFunc(t.conditions, func(c condition) bool { return c.numeric && showsPoint(c.cell) })
 	}
 	// Some programs end each row with a separator, but not the header.
 	if len(rows) > 1 && countWidth(rows, t.widest+1) == len(rows) {

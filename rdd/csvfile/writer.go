@@ -6,6 +6,7 @@ import (
 	"io"
 	"reflect"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/vonk/vonk/rdd/format"
@@ -44,6 +45,8 @@ func (w Writer) NewEncoder(out io.Writer, record reflect.Type) (format.Encoder, 
 		return nil, err
 	}
 	e := &encoder{out: out, separator: byte(cmp.Or(w.Separator, ',')), escape: w.EscapeFormulas}
+	// A Row's Decimal is text that may hold a comma.
+	e.quotesNumbers = strings.IndexByte(usualSeparators, e.separator) < 0 || record == rowType
 	if e.sources, err = sourcesOf(columns, e.separator); err != nil {
 		return nil, err
 	}
@@ -63,7 +66,9 @@ type encoder struct {
 	separator byte
 	escape    bool
 	quoting   *quoting
-	sources   []source
+	// quotesNumbers is whether a number or time may hold the separator.
+	quotesNumbers bool
+	sources       []source
 	// row has a separator after each cell. It and cell are reused.
 	row, cell []byte
 }
@@ -88,7 +93,11 @@ func (e *encoder) Encode(record any) error {
 		if e.cell, err = s.append(e.cell[:0], value); err != nil {
 			return fmt.Errorf("%s: %w", s.label, err)
 		}
-		e.appendCell(e.cell, s.textual)
+		if s.textual || e.quotesNumbers {
+			e.appendCell(e.cell, s.textual)
+		} else {
+			e.row = append(append(e.row, e.cell...), e.separator)
+		}
 	}
 	if len(e.row) == len(e.sources) {
 		e.markNulls()

@@ -3,6 +3,7 @@
 package cells
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -27,6 +28,9 @@ var errNotNumber = errors.New("is not a number")
 
 // Float reads a number that is to be held in so many bits.
 func (n Numbers) Float(text string, bits int) (float64, error) {
+	if f, ok := plainFloat(text, cmp.Or(n.Point, '.')); ok && bits == 64 && !n.Doubtful {
+		return f, nil
+	}
 	if n.Point == ',' && !strings.ContainsAny(text, ".,") || n.Point != ',' && (!n.Doubtful || !MayBeThousands(text)) {
 		if f, err := strconv.ParseFloat(text, bits); err == nil && !strings.Contains(text, "_") {
 			return f, nil
@@ -45,6 +49,9 @@ func (n Numbers) Float(text string, bits int) (float64, error) {
 
 // Int reads a whole number, which may be spelled as 12.0 or 1.2E+03.
 func (n Numbers) Int(text string, bits int) (int64, error) {
+	if i, ok := plainInt(text); ok && i>>(bits-1) == i>>63 {
+		return i, nil
+	}
 	i, err := strconv.ParseInt(text, 10, bits)
 	if err == nil {
 		return i, nil
@@ -60,6 +67,9 @@ func (n Numbers) Int(text string, bits int) (int64, error) {
 
 // Uint is like Int.
 func (n Numbers) Uint(text string, bits int) (uint64, error) {
+	if i, ok := plainInt(text); ok && i >= 0 && i>>bits == 0 {
+		return uint64(i), nil
+	}
 	u, err := strconv.ParseUint(text, 10, bits)
 	if err == nil {
 		return u, nil
@@ -79,6 +89,16 @@ func (n Numbers) Decimal(text string) (string, error) {
 	if err == nil && strings.Contains(string(plain), "e") {
 		err = errors.New("is not an exact decimal: it has an exponent")
 	}
+	return string(plain), err
+}
+
+// Plain returns a number exactly, spelled as -1234.5e6. It is for a cell that may or may not be
+// whole, and refuses one that is ambiguous as a float.
+func (n Numbers) Plain(text string) (string, error) {
+	if _, ok := plainFloat(text, '.'); ok && n.Point != ',' && !n.Doubtful {
+		return text, nil
+	}
+	plain, err := n.plain(make([]byte, 0, 32), text)
 	return string(plain), err
 }
 

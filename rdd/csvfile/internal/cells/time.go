@@ -26,6 +26,15 @@ var (
 
 // Time reads a date, perhaps followed by a time of day and an offset.
 func (t Times) Time(text string) (time.Time, error) {
+	if len(t.Layouts) == 0 {
+		if plain, ok := plainTime(text, t.Location); ok {
+			return plain, nil
+		}
+	}
+	return t.spelled(text)
+}
+
+func (t Times) spelled(text string) (time.Time, error) {
 	text = strings.TrimSpace(text)
 	if len(t.Layouts) > 0 {
 		for _, layout := range t.Layouts {

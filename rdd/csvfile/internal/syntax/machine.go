@@ -1,5 +1,10 @@
 package syntax
 
+import (
+	"bytes"
+	"slices"
+)
+
 // State is where in a record a byte stands.
 type State uint8
 
@@ -73,6 +78,18 @@ func NoText() (p Passage) {
 // Extend returns p followed by text. Within a line or two the states of a passage have
 // merged into one or two, inside quotes and outside, and only those are run.
 func (m *Machine) Extend(p Passage, text []byte) Passage {
+	if last := bytes.LastIndexByte(text, '\n'); last > 0 && bytes.IndexByte(text[:last], '"') < 0 {
+		// Without quotes, a line end leaves every state inside quotes or at a record's start,
+		// whatever came before it.
+		return m.run(p, text[last:])
+	}
+	return m.run(p, text)
+}
+
+// Settled reports whether the state after the text is the same from every state.
+func (p Passage) Settled() bool { return slices.Min(p[:]) == slices.Max(p[:]) }
+
+func (m *Machine) run(p Passage, text []byte) Passage {
 	var after Passage
 	var known [States]bool
 	for i, from := range p {

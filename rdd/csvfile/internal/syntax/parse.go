@@ -1,6 +1,11 @@
 package syntax
 
-import "strings"
+import (
+	"encoding/binary"
+	"math/bits"
+	"strings"
+	"unsafe"
+)
 
 // MaxCells bounds the memory that a record of bare separators can take.
 const MaxCells = 1 << 20
@@ -43,20 +48,30 @@ func (r *Record) Empty() bool {
 // Parse reads the first record of text into r, and returns its length without its line
 // end. If that is all of text, more text could change the record.
 func (s *Syntax) Parse(text string, r *Record) int {
-	r.Cells, r.Flaw = r.Cells[:0], Sound
+	cells := r.Cells[:0]
+	r.Flaw = Sound
 	for i := 0; ; i++ {
-		for i < len(text) && s.classes[text[i]] == space {
-			i++
-		}
 		var cell Cell
-		if i < len(text) && s.classes[text[i]] == quote {
-			var closed bool
-			if cell, i, closed = s.quoted(text, i+1); !closed {
-				r.Flaw = Unclosed
-				return len(text)
+		if i < len(text) && s.classes[text[i]] != ordinary {
+			for i < len(text) && s.classes[text[i]] == space {
+				i++
+			}
+			if i < len(text) && s.classes[text[i]] == quote {
+				var closed bool
+				if cell, i, closed = s.quoted(text, i+1); !closed {
+					r.Cells, r.Flaw = cells, Unclosed
+					return len(text)
+				}
 			}
 		}
 		start := i
+		// Whole words are skipped, since a loop over a short cell's bytes mispredicts its end.
+		for ; i+8 <= len(text); i += 8 {
+			if marks := s.mayEndCell(text[i : i+8]); marks != 0 {
+				i += bits.TrailingZeros64(marks) / 8
+				break
+			}
+		}
 		for i < len(text) && s.classes[text[i]] < separator {
 			i++
 		}
@@ -69,15 +84,25 @@ func (s *Syntax) Parse(text string, r *Record) int {
 		} else if end > start {
 			r.Flaw = AfterQuote
 		}
-		if len(r.Cells) < MaxCells {
-			r.Cells = append(r.Cells, cell)
+		if len(cells) < MaxCells {
+			cells = append(cells, cell)
 		} else {
 			r.Flaw = TooManyCells
 		}
 		if i == len(text) || s.classes[text[i]] == lineEnd {
+			r.Cells = cells
 			return i
 		}
 	}
+}
+
+// mayEndCell takes 8 bytes. Its lowest set bit is in the first that is the separator, or a control
+// character up to CR.
+func (s *Syntax) mayEndCell(text string) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	word := binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(text), 8))
+	separators := word ^ ones*uint64(s.Separator)
+	return ((separators-ones)&^separators | (word-ones*('\r'+1))&^word) & highs
 }
 
 // quoted reads a cell from just after its opening quote to just after its closing one.
