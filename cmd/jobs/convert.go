@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -21,17 +23,18 @@ var convert = Job{
 		c := &conversion{}
 		c.declare(flags)
 		return func(ctx context.Context, sc *rdd.Context, inputs []string, out Output) error {
-			return c.run(ctx, sc, inputs[0], out)
+			return inTermsOfFlags(c.run(ctx, sc, inputs[0], out))
 		}
 	},
 }
 
 // conversion is what the flags ask for.
 type conversion struct {
-	from                                   table
-	to                                     fileKind
-	compress                               string
-	overwrite, escapeFormulas, nanoseconds bool
+	from                                                  table
+	to                                                    fileKind
+	compress                                              string
+	where                                                 []string
+	overwrite, escapeFormulas, nanoseconds, truncateTimes bool
 }
 
 // table is files of rows, and how to read them.
@@ -39,9 +42,14 @@ type table struct {
 	Path, Encoding string
 	Kind           fileKind
 	CSV            csvfile.Header
-	SkipBad        bool
+	// Decimal, Dates and Nulls are those of csvfile.Reader.
+	Decimal rune
+	Dates   csvfile.DateOrder
+	Nulls   []string
+	SkipBad bool
 	// Columns are found by one job, for the next.
 	Columns []format.Column
+	Where   []condition
 	Skipped rdd.Counter
 }
 
@@ -63,6 +71,16 @@ func (c conversion) run(ctx context.Context, sc *rdd.Context, path string, out O
 	if in.Columns = format.Union(found...); len(in.Columns) == 0 {
 		return fmt.Errorf("%s has no columns to convert", path)
 	}
+	if err := in.checkHeadersAgree(found); err != nil {
+		return err
+	}
+	for _, text := range c.where {
+		parsed, err := parseWhere(text, in)
+		if err != nil {
+			return fmt.Errorf("--where %q: %w", text, err)
+		}
+		in.Where = append(in.Where, parsed)
+	}
 	in.Skipped = rdd.NewCounter(sc, "bad records skipped")
 	rows := readRows(sc, in)
 	if out.Dir == "" {
@@ -78,6 +96,36 @@ func (c conversion) run(ctx context.Context, sc *rdd.Context, path string, out O
 	return err
 }
 
+func (in table) isCSV() bool { return in.Kind == csv || in.Kind == tsv }
+
+// checkHeadersAgree refuses files of one width whose first lines have little in common, as the
+// parts that Spark writes without a header do.
+func (in table) checkHeadersAgree(files [][]format.Column) error {
+	if !in.isCSV() || in.CSV.HeaderLine > 0 {
+		return nil
+	}
+	first := map[string]bool{}
+	for _, c := range files[0] {
+		first[strings.ToLower(c.Name)] = true
+	}
+	for _, other := range files[1:] {
+		unshared := slices.DeleteFunc(slices.Clone(other), func(c format.Column) bool { return first[strings.ToLower(c.Name)] })
+		if len(other) == len(files[0]) && 2*len(unshared) > len(other) {
+			return fmt.Errorf("the files of %s start with different lines (%s, and %s), which may be data: "+
+				"give --no-header if they have no header, or --header-line 1", in.Path, namesOf(files[0]), namesOf(other))
+		}
+	}
+	return nil
+}
+
+func namesOf(columns []format.Column) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return fmt.Sprintf("%.300q", strings.Join(names, ", "))
+}
+
 var findColumns = rdd.Define("jobs.findColumns", func(sc *rdd.Context, in table) rdd.RDD[[]format.Column] {
 	return readAs(sc, in, map[fileKind]format.Reader[[]format.Column]{
 		csv: in.CSV, tsv: in.CSV, jsonLines: jsonfile.Keys{}, parquet: parquetfile.Schema{},
@@ -85,7 +133,10 @@ var findColumns = rdd.Define("jobs.findColumns", func(sc *rdd.Context, in table)
 })
 
 var readRows = rdd.Define("jobs.readRows", func(sc *rdd.Context, in table) rdd.RDD[format.Row] {
-	cells := csvfile.Reader[format.Row]{Columns: in.Columns, Separator: in.CSV.Separator, Quoting: in.CSV.Quoting, HeaderLine: in.CSV.HeaderLine}
+	cells := csvfile.Reader[format.Row]{
+		Columns: in.Columns, Separator: in.CSV.Separator, Quoting: in.CSV.Quoting, HeaderLine: in.CSV.HeaderLine, NoHeader: in.CSV.NoHeader,
+		Decimal: in.Decimal, Dates: in.Dates, Nulls: in.Nulls,
+	}
 	return readAs(sc, in, map[fileKind]format.Reader[format.Row]{
 		csv: cells, tsv: cells,
 		jsonLines: jsonfile.Reader[format.Row]{Columns: in.Columns},
@@ -98,6 +149,10 @@ func readAs[T any](sc *rdd.Context, in table, readers map[fileKind]format.Reader
 	if in.SkipBad {
 		opts = append(opts, rdd.SkipBadRecords(in.Skipped))
 	}
+	for _, c := range in.Where {
+		option, _ := c.option() // parseWhere has tried it
+		opts = append(opts, option)
+	}
 	return rdd.ReadFiles(sc, in.Path, readers[in.Kind], opts...)
 }
 
@@ -108,7 +163,7 @@ func (c conversion) writer(columns []format.Column) format.Writer {
 	case tsv:
 		return csvfile.Writer{Columns: columns, EscapeFormulas: c.escapeFormulas, Separator: '\t'}
 	case parquet:
-		return parquetfile.Writer{Columns: columns, Nanoseconds: c.nanoseconds}
+		return parquetfile.Writer{Columns: columns, Nanoseconds: c.nanoseconds, TruncateTimes: c.truncateTimes}
 	}
 	return jsonfile.Writer{Columns: columns}
 }

@@ -16,6 +16,7 @@ func (c *conversion) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&c.from.Encoding, "encoding", "", "decode IN from `NAME`, such as windows-1252")
 	flags.BoolVar(&c.from.SkipBad, "skip-bad", false, "skip bad records, and print how many")
 	flags.IntVar(&c.from.CSV.HeaderLine, "header-line", 0, "take line `N` for the header of CSV")
+	flags.BoolVar(&c.from.CSV.NoHeader, "no-header", false, "read CSV that has no header, and name its columns _c0, _c1 and so on")
 	flags.Func("separator", "take `CHARACTER` for the separator of CSV", func(text string) error {
 		text = strings.Replace(text, `\t`, "\t", 1)
 		if c.from.CSV.Separator, _ = utf8.DecodeRuneInString(text); len(text) != 1 {
@@ -23,15 +24,31 @@ func (c *conversion) declare(flags *pflag.FlagSet) {
 		}
 		return nil
 	})
-	flags.Func("quoting", "read the quotes of CSV by `RULE`: doubled (default), backslash or none", func(text string) error {
-		rule, known := map[string]csvfile.Quoting{"doubled": csvfile.DoubledQuotes, "backslash": csvfile.BackslashQuotes, "none": csvfile.NoQuotes}[text]
-		if c.from.CSV.Quoting = rule; !known {
-			return errors.New("use doubled, backslash or none")
-		}
-		return nil
+	flags.Func("quoting", "read the quotes of CSV by `RULE`: doubled (default), backslash or none", oneOf(&c.from.CSV.Quoting, "doubled, backslash or none",
+		map[string]csvfile.Quoting{"doubled": csvfile.DoubledQuotes, "backslash": csvfile.BackslashQuotes, "none": csvfile.NoQuotes}))
+	flags.Func("where", "keep the rows that meet `CONDITION`, such as 'price>=10' or 'day in 2024-01-30,2024-01-31'; may be repeated", func(text string) error {
+		c.where = append(c.where, text)
+		return checkWhere(text)
 	})
+	flags.StringArrayVar(&c.from.Nulls, "null", nil, "take `WORD`, such as NA, for an empty cell of CSV; may be repeated")
+	flags.Func("decimal", "for --where, take `MARK` for the decimal mark of CSV: point or comma", oneOf(&c.from.Decimal, "point or comma",
+		map[string]rune{"point": '.', ".": '.', "comma": ',', ",": ','}))
+	flags.Func("dates", "for --where, read 01/02/2024 in CSV in `ORDER`: day-first or month-first", oneOf(&c.from.Dates, "day-first or month-first",
+		map[string]csvfile.DateOrder{"day-first": csvfile.DayFirst, "month-first": csvfile.MonthFirst}))
 	flags.StringVar(&c.compress, "compress", "", "compress with `CODEC`, such as gzip or zstd")
 	flags.BoolVar(&c.overwrite, "overwrite", false, "replace OUT if it exists")
 	flags.BoolVar(&c.escapeFormulas, "escape-formulas", false, "keep cells of CSV from running in a spreadsheet")
 	flags.BoolVar(&c.nanoseconds, "nanoseconds", false, "write Parquet times as nanoseconds, which Spark cannot read")
+	flags.BoolVar(&c.truncateTimes, "truncate-times", false, "cut Parquet times to microseconds")
+}
+
+// oneOf sets a flag's variable to the value that its text names.
+func oneOf[V any](variable *V, names string, values map[string]V) func(text string) error {
+	return func(text string) error {
+		value, known := values[text]
+		if *variable = value; !known {
+			return errors.New("use " + names)
+		}
+		return nil
+	}
 }

@@ -28,6 +28,8 @@ type column struct {
 	// field is the field's type. It is nil in a Row, which has kind instead.
 	field reflect.Type
 	kind  format.Kind
+	// zoneless is as in format.Column.
+	zoneless bool
 }
 
 func columnsOf(record reflect.Type, given []format.Column) ([]column, error) {
@@ -58,7 +60,7 @@ func rowColumns(given []format.Column) ([]column, error) {
 			return nil, fmt.Errorf("the column %q is given twice, or is of no known kind", c.Name)
 		}
 		seen[c.Name] = true
-		columns[i] = column{name: c.Name, label: fmt.Sprintf("column %q", c.Name), offset: uintptr(i) * valueType.Size(), kind: c.Kind}
+		columns[i] = column{name: c.Name, label: fmt.Sprintf("column %q", c.Name), offset: uintptr(i) * valueType.Size(), kind: c.Kind, zoneless: c.Zoneless}
 	}
 	return columns, nil
 }

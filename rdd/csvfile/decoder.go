@@ -109,9 +109,12 @@ func (d *decoder) checkWidth(row []syntax.Cell) error {
 	return nil
 }
 
+// nullWords often stand for no value.
+var nullWords = []string{"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-", allNull}
+
 func nullAdvice(nullable bool, text string) string {
 	switch {
-	case !slices.Contains([]string{"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-", allNull}, text):
+	case !slices.Contains(nullWords, text):
 		return ""
 	case nullable:
 		return "; if it means no value, add it to csvfile.Reader's Nulls"

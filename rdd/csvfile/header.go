@@ -16,14 +16,22 @@ import (
 //
 // Every column is of kind String, so that 007 stays 007. One without a name is called
 // _c0, _c1 and so on by its place, and a second "id" is called id_2.
+//
+// A first line that may be a row of data, a comment or a title is refused, unless HeaderLine or
+// NoHeader says what it is.
 type Header struct {
 	Separator  rune
 	Quoting    Quoting
 	HeaderLine int
+	// NoHeader says that there is none, so that every column is named by its place.
+	NoHeader bool
 }
 
 func (h Header) reader() Reader[format.Row] {
-	return Reader[format.Row]{Separator: h.Separator, Quoting: h.Quoting, HeaderLine: h.HeaderLine, Columns: make([]format.Column, 1)}
+	return Reader[format.Row]{
+		Separator: h.Separator, Quoting: h.Quoting, HeaderLine: h.HeaderLine, NoHeader: h.NoHeader,
+		Columns: make([]format.Column, 1),
+	}
 }
 
 // Check refuses an option.
@@ -120,7 +128,7 @@ func (q search) guess(h head, syntaxes []*syntax.Syntax, start int) (row, *headE
 		return row{}, &headError{header.start, fmt.Errorf("the separator may be %q or %q: set the option Separator, or put a line like sep=; first",
 			header.syntax.Separator, shapes[1].rows[0].syntax.Separator)}
 	}
-	if q.line == 0 && best.count > 0 {
+	if q.line == 0 && !q.none && best.count > 0 {
 		var fault *headError
 		if header, fault = best.header(); fault != nil {
 			return row{}, fault
@@ -136,6 +144,12 @@ func (q search) guess(h head, syntaxes []*syntax.Syntax, start int) (row, *headE
 		}
 	}
 	return header, nil
+}
+
+// unnamed returns the columns of a file without a header, given its first row.
+func (q search) unnamed(h head, first row) *table {
+	width := max(shapeOf(h.sample(first.syntax, first.start)).width, 1)
+	return &table{names: q.namesOf(row{Record: syntax.Record{Cells: make([]syntax.Cell, width)}})}
 }
 
 var errTitleOrHeader = errors.New("this line may be the header, or a title above it: set the option HeaderLine, or name every column, or put a blank line below a title")

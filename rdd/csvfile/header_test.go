@@ -2,9 +2,11 @@ package csvfile_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/vonk/vonk/rdd/csvfile"
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/formattest"
 )
 
 func named(names ...string) (columns []format.Column) {
@@ -88,4 +90,67 @@ func TestRowsAreMatchedByNameAndLoseNothing(t *testing.T) {
 	}
 	_, err = read(t, text+"1,2,late\n", r)
 	mentions(t, err, "in.csv:202", "3 cells")
+}
+
+func TestALineThatMayNotBeTheHeaderIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"1,fig,3\n2,pear,4\n":                             "NoHeader",
+		"fig,3\n":                                         "NoHeader",
+		"fig;2,5\npear;NA\nplum;3\n":                      "NoHeader",
+		"7\n8\n":                                          "NoHeader",
+		"fig,2024-01-31\npear,2024-02-01\n":               "NoHeader",
+		"fig,2023\npear,2024\n":                           "NoHeader",
+		"2023,fig\n17,pear\n":                             "NoHeader",
+		"fig,true\npear,false\n":                          "NoHeader",
+		"bo,bo@example.org\nal,al@example.org\n":          "NoHeader",
+		"fig,red\npear,green\nplum,red\n":                 "NoHeader",
+		"# made by a logger, v2\nday,depth\n1,2.5\n":      "comment",
+		"# a, b, c\nname,town\nbo,Oslo\n":                 "comment",
+		"# rate, high\n# depth, 5\nname,town\nbo,Oslo\n":  "comment",
+		"Soundings, March\nday,depth\n1,2.5\n":            "title",
+		"Soundings\ndepth\n2.5\n":                         "title",
+		"By,me\nOn,2024-03-01\n\nday,depth\n1,2.5\n2,3\n": "title",
+	} {
+		_, err := read(t, text, csvfile.Header{})
+		mentions(t, err, "in.csv:1", want, "HeaderLine")
+	}
+	for text, want := range map[string][]format.Column{
+		"town,2022,2023\nOslo,5,6\n":          named("town", "2022", "2023"),
+		"town,2024-01-31\nOslo,5\n":           named("town", "2024-01-31"),
+		"# of figs,town\n3,Oslo\n":            named("# of figs", "town"),
+		"#,town\na,Oslo\n":                    named("#", "town"),
+		"# a logger\nday,depth\n1,2.5\n":      named("day", "depth"),
+		"town,size\nOslo,NA\nRome,5\n":        named("town", "size"),
+		"kind,size\nkind,5\n":                 named("kind", "size"),
+		"town,mayor\nOslo,bo\ntown,mayor\n":   named("town", "mayor"),
+		"town,code\nOslo,x\nRome,5\nBern,y\n": named("town", "code"),
+	} {
+		reads(t, text, csvfile.Header{}, want)
+	}
+	reads(t, "1,2\n3,4\n", csvfile.Header{HeaderLine: 1}, named("1", "2"))
+}
+
+func TestColumnsWithoutAHeaderAreNamedByTheirPlaces(t *testing.T) {
+	reads(t, "1;fig, dried;\n2;pear;x\n", csvfile.Header{NoHeader: true}, named("_c0", "_c1", "_c2"))
+	reads(t, "fig\npear\n", csvfile.Header{NoHeader: true}, named("_c0"))
+	reads(t, "\n", csvfile.Header{NoHeader: true})
+}
+
+func TestAColumnThatMatchesExactlyBeatsOneInAnotherCase(t *testing.T) {
+	type trade struct {
+		Price string `csv:"p"`
+	}
+	reads(t, "p,P\n1.50,0.2\n", csvfile.Reader[trade]{}, trade{"1.50"})
+	reads(t, "P,p\n0.2,1.50\n", csvfile.Reader[trade]{}, trade{"1.50"})
+	reads(t, "P,p\n0.2,1.50\n", csvfile.Reader[format.Row]{Columns: named("p")}, texts("1.50"))
+}
+
+func TestATimeWithoutAZoneIsWrittenAndReadSo(t *testing.T) {
+	columns := []format.Column{{Name: "at", Kind: format.Time, Zoneless: true}}
+	row := format.Row{{Kind: format.Time, Time: time.Date(2024, 1, 31, 9, 30, 0, 0, time.UTC)}}
+	file, err := formattest.Write(csvfile.Writer{Columns: columns}, []format.Row{row})
+	if string(file) != "at\n2024-01-31T09:30:00\n" {
+		t.Errorf("wrote %q: %v", file, err)
+	}
+	reads(t, string(file), csvfile.Reader[format.Row]{Columns: columns, Location: time.FixedZone("", 3600)}, row)
 }

@@ -41,14 +41,18 @@ func (q search) open(s format.Split) (*input, *table, error) {
 		return nil, nil, err
 	}
 	t, fault := q.find(h)
-	if fault == nil {
+	// With no names to look for, any line would pass for a header.
+	binary := strings.Contains(h.text[:min(len(h.text), 100)], "\x00")
+	if fault == nil && (len(q.targets) > 0 || t == nil || !binary || !hasZeroInFirstLine(h.text)) {
 		return in, t, nil
 	}
-	if strings.Contains(h.text[:min(len(h.text), 100)], "\x00") {
+	if binary {
 		fault = &headError{0, errors.New("the file has zero bytes where a header should be: it is not text, or needs rdd.Encoding, as UTF-16 does")}
 	}
 	return nil, nil, s.Fail(int64(fault.offset), fault.error)
 }
+
+func hasZeroInFirstLine(text string) bool { return text[strings.IndexAny(text, "\x00\r\n")] == 0 }
 
 func (q search) find(h head) (*table, *headError) {
 	told, start := h.sepLine()
@@ -56,7 +60,7 @@ func (q search) find(h head) (*table, *headError) {
 		return nil, nil
 	}
 	syntaxes := q.syntaxes(cmp.Or(q.dialect.Separator, told))
-	if q.none {
+	if q.none && len(q.targets) > 0 {
 		return q.headless(h, syntaxes, start)
 	}
 	nearest := q.nearest(h, syntaxes, start)
@@ -69,6 +73,14 @@ func (q search) find(h head) (*table, *headError) {
 	header, fault := q.guess(h, syntaxes, start)
 	if fault != nil || header.syntax == nil {
 		return nil, fault
+	}
+	if q.none {
+		return q.unnamed(h, header), nil
+	}
+	if len(q.targets) == 0 && q.line == 0 {
+		if err := doubt(header, h.sample(header.syntax, header.next)); err != nil {
+			return nil, &headError{header.start, err}
+		}
 	}
 	m := q.match(header)
 	if m.found == 0 && len(q.targets) > 0 {

@@ -42,7 +42,7 @@ func sourcesOf(columns []column, separator byte) ([]source, error) {
 	for i, c := range columns {
 		s := source{column: c}
 		if c.field == nil {
-			s.getter = st.valueGetter(c.kind)
+			s.getter = st.valueGetter(c.kind, c.zoneless)
 		} else if s.getter = st.fieldGetter(c.field); s.append == nil {
 			return nil, c.unsupported("a MarshalText method")
 		}
@@ -133,7 +133,7 @@ func pointerGetter(elem getter) getter {
 }
 
 // valueGetter spells a format.Value.
-func (st style) valueGetter(kind format.Kind) getter {
+func (st style) valueGetter(kind format.Kind, zoneless bool) getter {
 	return getter{
 		append: func(to []byte, value unsafe.Pointer) ([]byte, error) {
 			v := (*format.Value)(value)
@@ -150,6 +150,9 @@ func (st style) valueGetter(kind format.Kind) getter {
 			case format.Date:
 				return appendInLayout(to, v.Time, time.DateOnly), nil
 			case format.Time:
+				if zoneless {
+					return appendInLayout(to, v.Time, zonelessLayout), nil
+				}
 				return appendTime(to, v.Time), nil
 			case format.Bytes:
 				return base64.StdEncoding.AppendEncode(to, []byte(v.Text)), nil
@@ -180,6 +183,8 @@ func (st style) appendFloat(to []byte, f float64, bits int) []byte {
 	return to
 }
 
+const zonelessLayout = "2006-01-02T15:04:05.999999999"
+
 func appendTime(to []byte, t time.Time) []byte {
 	_, offset := t.Zone()
 	if offset%60 == 0 {
@@ -190,7 +195,7 @@ func appendTime(to []byte, t time.Time) []byte {
 	if offset < 0 {
 		sign, offset = '-', -offset
 	}
-	return fmt.Appendf(appendInLayout(to, t, "2006-01-02T15:04:05.999999999"), "%c%02d:%02d:%02d", sign, offset/3600, offset/60%60, offset%60)
+	return fmt.Appendf(appendInLayout(to, t, zonelessLayout), "%c%02d:%02d:%02d", sign, offset/3600, offset/60%60, offset%60)
 }
 
 // appendInLayout gives a year of over four digits the sign that ISO 8601 and Spark want.

@@ -44,7 +44,7 @@ func targetsOf(columns []column, sp *spelling) ([]target, error) {
 	for i, c := range columns {
 		t := target{column: c}
 		if c.field == nil {
-			t.setter = sp.valueSetter(c.kind)
+			t.setter = sp.valueSetter(c.kind, c.zoneless)
 		} else if t.setter = sp.fieldSetter(c.field); t.set == nil {
 			return nil, c.unsupported("an UnmarshalText method")
 		}
@@ -160,7 +160,11 @@ func (sp *spelling) unmarshalingSetter(t reflect.Type) setter {
 }
 
 // valueSetter stores a format.Value.
-func (sp *spelling) valueSetter(kind format.Kind) setter {
+func (sp *spelling) valueSetter(kind format.Kind, zoneless bool) setter {
+	times := sp.times
+	if zoneless {
+		times.Location = time.UTC
+	}
 	return setter{
 		set: func(value unsafe.Pointer, text string) (err error) {
 			v := (*format.Value)(value)
@@ -180,7 +184,7 @@ func (sp *spelling) valueSetter(kind format.Kind) setter {
 			case format.Date:
 				v.Time, err = sp.date(text)
 			case format.Time:
-				v.Time, err = sp.times.Time(text)
+				v.Time, err = times.Time(text)
 			case format.Bytes:
 				var b []byte
 				b, err = sp.bytes(text)

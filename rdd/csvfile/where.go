@@ -63,7 +63,7 @@ func conditionOf(c format.Condition, targets []target, sp *spelling) (on conditi
 	case t.kind == format.String || t.kind == format.JSON: // cells of CSV have no type of their own
 		on, err = sp.asValue(c)
 	default:
-		on, err = sp.asKind(c, t.kind)
+		on, err = sp.asKind(c, t.kind, t.zoneless)
 	}
 	on.name, on.label, on.isTarget = t.name, t.label, true
 	return on, err
@@ -85,9 +85,9 @@ func (sp *spelling) asField(c format.Condition, field reflect.Type) (condition, 
 }
 
 // asKind reads a cell as a Row does.
-func (sp *spelling) asKind(c format.Condition, kind format.Kind) (condition, error) {
+func (sp *spelling) asKind(c format.Condition, kind format.Kind, zoneless bool) (condition, error) {
 	predicate, err := where.For(c, kind)
-	s, cell := sp.valueSetter(kind), new(format.Value)
+	s, cell := sp.valueSetter(kind, zoneless), new(format.Value)
 	return condition{textual: s.textual, numeric: s.numeric, matches: func(text string) (bool, error) {
 		err := s.set(unsafe.Pointer(cell), text)
 		return err == nil && predicate.Matches(cell), err
@@ -98,7 +98,7 @@ func (sp *spelling) asKind(c format.Condition, kind format.Kind) (condition, err
 func (sp *spelling) asValue(c format.Condition) (condition, error) {
 	kind := wheretext.ValueKind(c)
 	if kind != format.Int && kind != format.Float {
-		return sp.asKind(c, cmp.Or(kind, format.String))
+		return sp.asKind(c, cmp.Or(kind, format.String), false)
 	}
 	predicate, err := where.For(c, kind)
 	return condition{numeric: true, matches: func(text string) (bool, error) {

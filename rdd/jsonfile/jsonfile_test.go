@@ -207,3 +207,12 @@ func FuzzRows(f *testing.F) {
 		equal(t, string(again), err, string(file))
 	})
 }
+
+func TestATimeWithoutAZoneIsWrittenAndReadSo(t *testing.T) {
+	columns := []format.Column{{Name: "at", Kind: format.Time, Zoneless: true}}
+	rows := []format.Row{{{Kind: format.Time, Time: time.Date(2024, 1, 31, 9, 30, 0, 5000, time.UTC)}}}
+	file, err := formattest.Write(jsonfile.Writer{Columns: columns}, rows)
+	equal(t, string(file), err, `{"at":"2024-01-31T09:30:00.000005"}`+"\n")
+	got, err := read(t, string(file), jsonfile.Reader[format.Row]{Columns: columns}, formattest.Options{})
+	equal(t, got, err, rows)
+}

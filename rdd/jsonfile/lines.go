@@ -19,6 +19,7 @@ const (
 var (
 	errArray  = errors.New("the file is one JSON array, not JSON Lines with a record on each line: convert it with jq -c '.[]'")
 	errPretty = errors.New("the file is pretty-printed JSON, not JSON Lines with a record on each line: convert it with jq -c '.'")
+	errWide   = errors.New("the file has zero bytes between its characters, as UTF-16 and UTF-32 do: name the file's encoding")
 
 	startsArray = regexp.MustCompile(`^\s*\[\s*(\{|\]?$)`)
 )
@@ -81,6 +82,8 @@ func wrongLayout(offset int64, line string) error {
 		return errArray
 	case line == "{", offset == 0 && line[0] == '{' && strings.ContainsAny(line[len(line)-1:], "{[,"):
 		return errPretty
+	case offset == 0 && strings.HasPrefix(strings.TrimLeft(line, "\x00"), "{\x00"):
+		return errWide
 	}
 	return nil
 }

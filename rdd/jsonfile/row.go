@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/jsontext"
 )
 
 type rowParser struct {
@@ -37,7 +38,7 @@ func (p *rowParser) parse(line string) (format.Row, error) {
 			continue
 		case p.seen[i]:
 			return nil, repeatedKey(p.columns[i].Name)
-		case value != "null" && !parseCell(value, p.columns[i].Kind, &row[i]):
+		case value != "null" && !parseColumn(value, &p.columns[i], &row[i]):
 			return nil, misfit(p.columns[i], value)
 		}
 		p.seen[i] = true
@@ -49,6 +50,15 @@ func repeatedKey(name string) error { return fmt.Errorf("the key %q appears twic
 
 func misfit(c format.Column, value string) error {
 	return fmt.Errorf("field %q: %.40s does not fit the kind %v", c.Name, value, c.Kind)
+}
+
+func parseColumn(value string, c *format.Column, cell *format.Value) bool {
+	if c.Zoneless && c.Kind == format.Time {
+		t, err := time.Parse(`"`+jsontext.ZonelessLayout+`"`, value)
+		*cell = format.Value{Kind: format.Time, Time: t}
+		return err == nil
+	}
+	return parseCell(value, c.Kind, cell)
 }
 
 // parseCell also takes a value in quotes, which is how JSON holds what it has no type for.

@@ -104,7 +104,7 @@ func onColumn(c format.Condition, column format.Column) (on condition, err error
 	predicate, err := where.For(c, column.Kind)
 	on.matches = func(value string) (bool, error) {
 		var cell format.Value
-		if !parseCell(value, column.Kind, &cell) {
+		if !parseColumn(value, &column, &cell) {
 			return false, misfit(column, value)
 		}
 		return predicate.Matches(&cell), nil

@@ -108,7 +108,7 @@ func (e *rowEncoder) Encode(record any) (err error) {
 	}
 	e.line = e.line[:0]
 	for i, lead := range e.leads {
-		if e.line, err = jsontext.Append(append(e.line, lead...), row[i]); err != nil {
+		if e.line, err = jsontext.AppendCell(append(e.line, lead...), row[i], &e.columns[i]); err != nil {
 			return fmt.Errorf("column %q: %w", e.columns[i].Name, err)
 		}
 	}

@@ -50,6 +50,17 @@ func Append(out []byte, v format.Value) ([]byte, error) {
 	return out, fmt.Errorf("%v is unknown", v.Kind)
 }
 
+// ZonelessLayout spells a time of a column that is Zoneless.
+const ZonelessLayout = "2006-01-02T15:04:05.999999999"
+
+// AppendCell is Append for a value of a column.
+func AppendCell(out []byte, v format.Value, c *format.Column) ([]byte, error) {
+	if v.Kind == format.Time && c.Zoneless {
+		return v.Time.AppendFormat(out, `"`+ZonelessLayout+`"`), nil
+	}
+	return Append(out, v)
+}
+
 func appendCompact(out []byte, v format.Value) ([]byte, error) {
 	buffer := bytes.NewBuffer(out)
 	if err := gojson.Compact(buffer, unsafe.Slice(unsafe.StringData(v.Text), len(v.Text))); err != nil || !utf8.ValidString(v.Text) {
