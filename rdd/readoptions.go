@@ -4,8 +4,9 @@ import (
 	"fmt"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/vonk/vonk/rdd/internal/textfile"
 )
 
 // ReadOption adjusts how files are read.
@@ -27,11 +28,12 @@ func MorePaths(paths ...string) ReadOption {
 }
 
 // Encoding decodes files that have no byte-order mark. It takes the names that web
-// browsers do, such as "windows-1252", "latin1", "shift_jis" and "utf-16be". Bytes
-// that the encoding lacks become U+FFFD. A file that needs decoding is not divided.
+// browsers do, such as "windows-1252", "latin1", "shift_jis" and "utf-16be", and also
+// "utf-32le" and "utf-32be". Bytes that the encoding lacks become U+FFFD. A file that
+// needs decoding is not divided.
 func Encoding(name string) ReadOption {
 	return ReadOption{func(s *fileSource) {
-		found, err := htmlindex.Get(name)
+		found, err := textfile.EncodingNamed(name)
 		if err != nil || found == encoding.Replacement {
 			s.dataset.check(fmt.Errorf("the encoding %q is not known: name one such as utf-8, utf-16le, windows-1252 or shift_jis", name))
 		}

@@ -104,7 +104,8 @@ func TestAnySplitAndBufferSizeGiveTheSameLines(t *testing.T) {
 		for range random.IntN(16) {
 			text += pieces[random.IntN(len(pieces))]
 		}
-		valid := strings.ToValidUTF8(text, "?")
+		// UTF-16 that starts with a zero has the mark of UTF-32.
+		valid := strings.TrimLeft(strings.ToValidUTF8(text, "?"), "\x00")
 		for _, form := range []struct {
 			name, text string
 			content    []byte

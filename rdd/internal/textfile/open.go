@@ -2,40 +2,21 @@ package textfile
 
 import (
 	"bufio"
-	"compress/bzip2"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/sealed"
 	"github.com/vonk/vonk/rdd/internal/store"
 )
-
-func decompressorOf(f store.File) func(io.Reader) (io.Reader, error) {
-	switch strings.ToLower(path.Ext(f.Path.Name)) {
-	case ".gz":
-		return func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
-	case ".bz2":
-		return func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }
-	case ".zst", ".zstd":
-		// Without concurrency it holds nothing that needs closing.
-		return func(r io.Reader) (io.Reader, error) { return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) }
-	}
-	return nil
-}
 
 // Options says how to read.
 type Options struct {
@@ -91,18 +72,18 @@ func (s Split) Open(ctx context.Context, options Options) (*Opened, error) {
 		return nil, err
 	}
 	o := &Opened{split: s, options: options, file: file, bufferSize: int(min(bufferSize, 4*s.Size+1))}
-	if o.whole = decompressorOf(s.File) != nil || options.Encoding != nil; o.whole {
+	if o.whole = unpackerOf(s.File.Path.Name) != nil || options.Encoding != nil; o.whole {
 		return o, nil
 	}
-	var start [3]byte
+	var start [4]byte
 	n, err := file.ReadAt(start[:], 0)
 	switch head := string(start[:n]); {
 	case err != nil && !errors.Is(err, io.EOF):
 		file.Close()
 		return nil, err
-	case strings.HasPrefix(head, "\xff\xfe"), strings.HasPrefix(head, "\xfe\xff"):
+	case strings.HasPrefix(head, "\xff\xfe"), strings.HasPrefix(head, "\xfe\xff"), head == utf32BigEndian:
 		o.whole = true
-	case head == "\ufeff":
+	case strings.HasPrefix(head, "\ufeff"):
 		o.mark = 3
 	}
 	return o, nil
@@ -174,18 +155,16 @@ func (o *Opened) openText(offset int64) (text io.Reader, err error) {
 	if !o.whole {
 		return o.stored(offset + o.mark), nil
 	}
-	text = bufio.NewReaderSize(o.stored(0), o.bufferSize)
-	if unpack := decompressorOf(o.split.File); unpack != nil && o.Size() > 0 {
-		if text, err = unpack(text); err != nil {
-			return nil, err
+	content := bufio.NewReaderSize(o.stored(0), o.bufferSize)
+	if unpack := unpackerOf(o.split.Path.Name); unpack != nil && o.Size() > 0 {
+		if text, err = unpack(packedFile{content, &readAhead{opened: o}, o.Size()}); err != nil {
+			return nil, cutOff(err)
 		}
+		content = bufio.NewReader(text)
 	}
-	var unmarked transform.Transformer = transform.Nop
-	if o.options.Encoding != nil {
-		unmarked = o.options.Encoding.NewDecoder()
+	if text, err = decoded(content, o.options.Encoding); err == nil {
+		_, err = io.CopyN(io.Discard, text, offset)
 	}
-	text = transform.NewReader(text, unicode.BOMOverride(unmarked))
-	_, err = io.CopyN(io.Discard, text, offset)
 	return text, err
 }
 

@@ -56,7 +56,7 @@ func Divide(files []store.File, layout Layout, most int64) ([][]Split, error) {
 		for start, first := int64(0), true; first || start < f.Size; first = false {
 			i := min((at+start)/width, n-1)
 			end := min((i+1)*width-at, f.Size)
-			if layout.Whole || decompressorOf(f) != nil {
+			if layout.Whole || unpackerOf(f.Path.Name) != nil {
 				end = f.Size
 			}
 			partitions[i] = append(partitions[i], Split{File: f, Start: start, End: end})

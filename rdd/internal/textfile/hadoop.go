@@ -1,0 +1,96 @@
+package textfile
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/snappy"
+	"github.com/pierrec/lz4/v4"
+)
+
+// Files named .snappy and .lz4 come in two framings: the codec's own, which starts with a mark, and
+// Hadoop's, which Spark writes.
+
+func (f packedFile) startsWith(mark string) bool {
+	start, _ := f.Peek(len(mark)) // a failure comes back at the next read
+	return string(start) == mark
+}
+
+func unpackSnappy(f packedFile) (io.Reader, error) {
+	if f.startsWith("\xff\x06\x00\x00sNaPpY") {
+		return snappy.NewReader(f.Reader), nil
+	}
+	return &hadoopBlocks{file: f.Reader, unpack: func(room, chunk []byte) (int, error) {
+		if n, err := snappy.DecodedLen(chunk); err != nil || n > len(room) {
+			return 0, errNotHadoop
+		}
+		text, err := snappy.Decode(room, chunk)
+		return len(text), err
+	}}, nil
+}
+
+func unpackLZ4(f packedFile) (io.Reader, error) {
+	if f.startsWith("\x04\x22\x4d\x18") {
+		return lz4.NewReader(f.Reader), nil
+	}
+	return &hadoopBlocks{file: f.Reader, unpack: func(room, chunk []byte) (int, error) { return lz4.UncompressBlock(chunk, room) }}, nil
+}
+
+// maxChunkBytes bounds what a damaged length can allocate. Hadoop's chunks are 256 KiB by default.
+const maxChunkBytes = 32 << 20
+
+var errNotHadoop = errors.New("the packed file is damaged, or is framed neither as Hadoop nor as the codec's own tools do it")
+
+// hadoopBlocks reads Hadoop's framing. A block is the length of its text, and then packed chunks,
+// each after its own length, until they have given that much. Lengths have 4 bytes, big-endian.
+type hadoopBlocks struct {
+	file io.Reader
+	// unpack fills the start of room.
+	unpack func(room, chunk []byte) (int, error)
+	// owed is how much text the block's remaining chunks hold, and text is what is unpacked and unread.
+	owed        int64
+	text        []byte
+	room, chunk []byte
+}
+
+func (h *hadoopBlocks) Read(p []byte) (n int, err error) {
+	for len(h.text) == 0 && err == nil {
+		if h.owed == 0 {
+			h.owed, err = h.readLength()
+		} else {
+			err = cutOff(h.readChunk())
+		}
+	}
+	n = copy(p, h.text)
+	h.text = h.text[n:]
+	return n, err
+}
+
+func (h *hadoopBlocks) readLength() (int64, error) {
+	var length uint32
+	err := binary.Read(h.file, binary.BigEndian, &length)
+	return int64(length), err
+}
+
+func (h *hadoopBlocks) readChunk() error {
+	length, err := h.readLength()
+	if err != nil {
+		return err
+	} else if length == 0 || length > maxChunkBytes {
+		return errNotHadoop
+	}
+	h.chunk = slices.Grow(h.chunk[:0], int(length))[:length]
+	if _, err := io.ReadFull(h.file, h.chunk); err != nil {
+		return err
+	}
+	most := int(min(h.owed, maxChunkBytes))
+	h.room = slices.Grow(h.room[:0], most)[:most]
+	n, err := h.unpack(h.room, h.chunk)
+	if err != nil {
+		return errNotHadoop
+	}
+	h.text, h.owed = h.room[:n], h.owed-int64(n)
+	return nil
+}
