@@ -43,6 +43,8 @@ type System struct {
 	life context.Context
 	end  context.CancelCauseFunc
 	busy workCount
+	// pool is not shared between systems, because goroutines inherit profiler labels.
+	pool world.Pool
 
 	tempo tempo
 	tap   atomic.Pointer[func(Envelope)]
@@ -55,10 +57,11 @@ type System struct {
 
 // NewSystem returns a system with no actors.
 func NewSystem(config Config) *System {
+	pool := make(world.Pool)
 	if config.World == nil {
-		config.World = world.Real{}
+		config.World = world.Real{Pool: pool}
 	}
-	s := &System{config: config, events: eventstream.NewEventStream(), cells: map[string]*cell{}}
+	s := &System{config: config, pool: pool, events: eventstream.NewEventStream(), cells: map[string]*cell{}}
 	s.tempo.world = config.World
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
@@ -86,7 +89,7 @@ func (s *System) spawn(name func(serial uint64) string, a Actor) (*cell, error) 
 		return nil, fmt.Errorf("an actor named %q is already running", c.ref.Name)
 	}
 	s.cells[c.ref.Name] = c
-	c.pid = proto().Root.Spawn(actor.PropsFromFunc(c.receive, actor.WithMailbox(s.config.World.NewMailbox), actor.WithDispatcher(world.Dispatcher{})))
+	c.pid = proto().Root.Spawn(actor.PropsFromFunc(c.receive, actor.WithMailbox(s.config.World.NewMailbox), actor.WithDispatcher(s.pool)))
 	return c, nil
 }
 

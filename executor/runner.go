@@ -36,8 +36,6 @@ func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 	t := &Task{Context: ctx, Description: d, Blocks: e.config.Blocks, Cache: e.cache, Memory: e.budget.Open(), Identity: &e.config.Identity}
 	status := StatusUpdate{Task: d.ID, Set: d.Set, Partition: d.Partition}
 
-	t.killed.Store(ctx.Err() != nil)
-	defer context.AfterFunc(ctx, func() { t.killed.Store(true) })()
 	actors.Detach(func() {
 		returned := false
 		defer func() { t.settle(returned, recover()) }()

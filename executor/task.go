@@ -40,10 +40,12 @@ type Task struct {
 
 	plan    *plan
 	failure atomic.Pointer[task.Failure]
-	// killed follows the end of the context a little late.
-	killed   atomic.Bool
-	spills   int64
-	cleanups []func()
+	// undisturbed lets Poll skip the context. It is set after some polls, and cleared
+	// a little after the context ends.
+	undisturbed atomic.Bool
+	polls       int
+	spills      int64
+	cleanups    []func()
 }
 
 // Plan returns what the task's set shares.
@@ -92,8 +94,20 @@ func (t *Task) CheckKilled() {
 // Poll is CheckKilled for loops over records: it costs one load, and may notice a
 // moment later.
 func (t *Task) Poll() {
-	if t.killed.Load() {
-		t.CheckKilled()
+	if !t.undisturbed.Load() {
+		t.pollContext()
+	}
+}
+
+// pollsBeforeWatching spares a tiny task the cost of watching its context.
+const pollsBeforeWatching = 64
+
+func (t *Task) pollContext() {
+	t.CheckKilled()
+	if t.polls++; t.polls == pollsBeforeWatching {
+		t.undisturbed.Store(true)
+		stop := context.AfterFunc(t.Context, func() { t.undisturbed.Store(false) })
+		t.Defer(func() { stop() })
 	}
 }
 

@@ -45,7 +45,11 @@ type Pace interface {
 }
 
 // Real is the world of goroutines and the wall clock.
-type Real struct{ Sealed }
+type Real struct {
+	Sealed
+	// Pool runs blocking work.
+	Pool Pool
+}
 
 // Now reads the wall clock.
 func (Real) Now() time.Time { return time.Now() }
@@ -62,9 +66,9 @@ func (Real) NewRand() *rand.Rand { return rand.New(rand.NewPCG(rand.Uint64(), ra
 // NewMailbox returns Proto.Actor's unbounded mailbox.
 func (Real) NewMailbox() actor.Mailbox { return actor.Unbounded()() }
 
-// Go starts a goroutine.
+// Go runs work on a goroutine of the pool.
 func (r Real) Go(_ context.Context, work func(Pace), done func()) (hurry func()) {
-	Start(func() {
+	r.Pool.Run(func() {
 		defer done()
 		work(r)
 	})

@@ -1,7 +1,6 @@
 package taskscheduler
 
 import (
-	"iter"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -29,30 +28,43 @@ type round struct {
 	declined bool
 }
 
-// OfferAll offers every free slot. The order of executors is drawn as they are
-// needed, so a small stage costs little on a large cluster.
-func (s *TaskScheduler) OfferAll(random *rand.Rand) {
-	s.offer(true, func(yield func(*executor) bool) {
-		// From the back, so that an executor that fills up is replaced by one that
-		// has had its turn.
-		for i := len(s.free) - 1; i >= 0; i-- {
-			if s.swapFree(i, random.IntN(i+1)); !yield(s.free[i]) {
-				return
-			}
-		}
-	})
+// pass names the executors of a round: only one, or else all in a random order.
+type pass struct {
+	scheduler *TaskScheduler
+	only      *executor
+	random    *rand.Rand
 }
+
+// executors visits those with a free slot, once. Their order is drawn as they are
+// needed, so a small stage costs little on a large cluster.
+func (p pass) executors(yield func(*executor) bool) {
+	if p.only != nil {
+		_ = len(p.only.freeSlots) > 0 && yield(p.only)
+		return
+	}
+	// From the back, so that an executor that fills up is replaced by one that
+	// has had its turn.
+	s := p.scheduler
+	for i := len(s.free) - 1; i >= 0; i-- {
+		if s.swapFree(i, p.random.IntN(i+1)); !yield(s.free[i]) {
+			return
+		}
+	}
+}
+
+// OfferAll offers every free slot.
+func (s *TaskScheduler) OfferAll(random *rand.Rand) { s.offer(pass{scheduler: s, random: random}) }
 
 // Offer offers the free slots of one executor.
 func (s *TaskScheduler) Offer(id task.ExecutorID) {
 	if e := s.executors[id]; e != nil && len(e.freeSlots) > 0 {
-		s.offer(false, func(yield func(*executor) bool) { _ = len(e.freeSlots) > 0 && yield(e) })
+		s.offer(pass{only: e})
 	}
 }
 
-// offer is one round. Each range over pass visits executors with a free slot, once.
-func (s *TaskScheduler) offer(all bool, pass iter.Seq[*executor]) {
-	now, sets := s.out.Now(), s.inTurn()
+// offer is one round.
+func (s *TaskScheduler) offer(pass pass) {
+	now, sets, all := s.out.Now(), s.inTurn(), pass.only == nil
 	for _, m := range sets {
 		if m.queue.size() == 0 {
 			continue
@@ -72,12 +84,12 @@ func (s *TaskScheduler) offer(all bool, pass iter.Seq[*executor]) {
 
 // serve goes from the best level to the worst. At each it launches one task on
 // every executor in turn, so that a small stage spreads over the cluster.
-func (s *TaskScheduler) serve(m *TaskSetManager, now time.Time, pass iter.Seq[*executor]) round {
+func (s *TaskScheduler) serve(m *TaskSetManager, now time.Time, pass pass) round {
 	q, r := &m.queue, round{best: anywhere}
 	for ceiling := range anywhere + 1 {
 		for before := -1; before < r.launched && q.wanted[ceiling] > 0; {
 			before = r.launched
-			for e := range pass {
+			for e := range pass.executors {
 				if s.excluded(m, e, now) {
 					continue
 				}

@@ -2,7 +2,6 @@ package taskscheduler
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"time"
 )
@@ -115,11 +114,11 @@ func (a *attempt) alone() bool {
 }
 
 // launchCopies does not wait for a near slot: these tasks are late already.
-func (s *TaskScheduler) launchCopies(m *TaskSetManager, now time.Time, pass iter.Seq[*executor]) {
+func (s *TaskScheduler) launchCopies(m *TaskSetManager, now time.Time, pass pass) {
 	p := &m.speculation
 	for before := -1; before != len(p.slow) && len(p.slow) > 0 && !m.zombie; {
 		before = len(p.slow)
-		for e := range pass {
+		for e := range pass.executors {
 			if s.excluded(m, e, now) {
 				continue
 			}
