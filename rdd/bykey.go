@@ -20,21 +20,7 @@ func combine[K comparable, V, C any](op string, r RDD[Pair[K, V]], a shuffle.Agg
 
 	wanted := n.wantedPartitions(opts)
 	n.lay = func(*action) (layout, error) { return meet(wanted, n.parents[0]).from(n.parents[0]), nil }
-	n.writeShuffle = func(t *executor.Task) {
-		shuffle.WriteMapOutput(t, a.Combined.Entry, func(w *shuffle.Writer[shuffle.Entry[K, C]]) {
-			write := func(combined []shuffle.Entry[K, C]) {
-				for i := range combined {
-					w.Write(shuffle.PartitionOf(a.Combined.Hash(&combined[i].Key), w.Segments()), &combined[i])
-				}
-			}
-			combiner := shuffle.NewCombiner(t, a, write)
-			parent.iterate(t, t.Partition)(func(p Pair[K, V]) bool {
-				combiner.Add(p.Key, p.Value)
-				return true
-			})
-			combiner.Finish(write)
-		})
-	}
+	n.writeShuffle = func(t *executor.Task) { shuffle.WriteCombined(t, a, entries(parent.iterate(t, t.Partition))) }
 	n.compute = func(t *executor.Task, partition int) iter.Seq[Pair[K, C]] {
 		if !t.Reads(n.shuffleID()) {
 			return pairs(shuffle.Aggregate(t, a, entries(parent.iterate(t, partition))))

@@ -104,6 +104,7 @@ func (r *cachedRecords[T]) each(t *executor.Task, d *dataset, yield func(T) bool
 	}
 	for i := range r.records.Len() {
 		t.Poll()
+		r.records.Prefetch(r.codec, i)
 		if t.Metrics.InputRecords++; !yield(*r.records.At(i)) {
 			return
 		}

@@ -3,6 +3,7 @@ package rdd
 import (
 	"cmp"
 	"iter"
+	"unsafe"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
@@ -88,17 +89,15 @@ func (l layout) from(parent *dataset) layout {
 }
 
 // entries and pairs convert between this package's records and the engine's,
-// which have the same fields.
+// which have the same fields. The functions are therefore called in the same way, and
+// a cast saves the call that an adapter would add for each record.
 func entries[K, V any](pairs iter.Seq[Pair[K, V]]) iter.Seq[shuffle.Entry[K, V]] {
-	return func(yield func(shuffle.Entry[K, V]) bool) {
-		pairs(func(p Pair[K, V]) bool { return yield(shuffle.Entry[K, V](p)) })
-	}
+	_ = shuffle.Entry[K, V](Pair[K, V]{}) // compiles only while the fields are the same
+	return *(*iter.Seq[shuffle.Entry[K, V]])(unsafe.Pointer(&pairs))
 }
 
 func pairs[K, V any](entries iter.Seq[shuffle.Entry[K, V]]) iter.Seq[Pair[K, V]] {
-	return func(yield func(Pair[K, V]) bool) {
-		entries(func(e shuffle.Entry[K, V]) bool { return yield(Pair[K, V](e)) })
-	}
+	return *(*iter.Seq[Pair[K, V]])(unsafe.Pointer(&entries))
 }
 
 // router returns, for one map task, the function that picks each record's partition.

@@ -20,6 +20,8 @@ import (
 	"slices"
 	"sync"
 	"unsafe"
+
+	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
 // Codec encodes and decodes values of one type. It is safe for concurrent use.
@@ -70,13 +72,32 @@ func (c Codec[T]) Decode(r *Reader, v *T) { c.plan.decode(r, unsafe.Pointer(v)) 
 
 // Body returns the addresses of the two ends of the first string or slice of numbers
 // in v, for prefetching. They are zero if it has none.
-func (c Codec[T]) Body(v *T) (first, last uintptr) {
-	if c.plan.body == nil {
+func (c Codec[T]) Body(v *T) (first, last uintptr) { return c.plan.bodyOf(unsafe.Pointer(v)) }
+
+// PrefetchBodies prefetches the Body of each of at most 64 values.
+func (c Codec[T]) PrefetchBodies(values Column) { c.plan.prefetchBodies(values) }
+
+func (p *plan) bodyOf(value unsafe.Pointer) (first, last uintptr) {
+	if p.body == nil {
 		return 0, 0
 	}
-	s := *(*string)(unsafe.Add(unsafe.Pointer(v), c.plan.body.offset)) // a slice starts like a string
+	s := *(*string)(unsafe.Add(value, p.body.offset)) // a slice starts like a string
 	first = uintptr(unsafe.Pointer(unsafe.StringData(s)))
+	if p.body.kind == stepRawSlice {
+		return first, first + uintptr(len(s))*p.body.size
+	}
 	return first, first + uintptr(len(s))
+}
+
+func (p *plan) prefetchBodies(values Column) {
+	if p.body == nil {
+		return
+	}
+	var wanted [128]uintptr
+	for i := range values.Len {
+		wanted[2*i], wanted[2*i+1] = p.bodyOf(values.At(i))
+	}
+	prefetch.All(wanted[:2*values.Len])
 }
 
 // Mutable reports whether two copies of a value can share memory that either

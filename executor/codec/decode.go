@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"reflect"
 	"time"
 	"unsafe"
@@ -58,6 +59,17 @@ func (r *Reader) uvarint() uint64 {
 	if r.at < len(r.data) && r.data[r.at] < 0x80 {
 		r.at++
 		return uint64(r.data[r.at-1])
+	}
+	if rest := r.data[r.at:]; len(rest) >= 8 {
+		// Up to eight bytes need no loop: drop what follows the last, then close the gaps.
+		word := binary.LittleEndian.Uint64(rest)
+		if last := ^word & 0x8080808080808080; last != 0 {
+			r.at += bits.TrailingZeros64(last)/8 + 1
+			word &= last ^ (last - 1)
+			word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
+			word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
+			return word&0x000000000fffffff | word&0x0fffffff00000000>>4
+		}
 	}
 	n, width := binary.Uvarint(r.data[r.at:])
 	if width <= 0 {

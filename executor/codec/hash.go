@@ -3,11 +3,9 @@ package codec
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
 	"math/bits"
 	"reflect"
-	"time"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
@@ -17,122 +15,107 @@ import (
 // itself and so could never be grouped or found.
 var ErrNaNKey = errors.New("a key is NaN, which equals nothing: filter such records out or give them another key")
 
-// HashFor returns a hash of K that is the same in every process, and the same
-// for keys that are ==. It fails if == would mean something else after a trip
-// to another process.
+// HashFor returns Key.Hash for a K. It fails as KeyFor does.
 func HashFor[K comparable]() (func(*K) uint64, error) {
-	t := reflect.TypeFor[K]()
-	if err := checkKey(t, t.String()); err != nil {
-		return nil, err
-	}
-	if t.Kind() == reflect.String {
-		return func(k *K) uint64 { return hashString(*(*string)(unsafe.Pointer(k))) }, nil
-	} else if isWord(t) {
-		return func(k *K) uint64 { return mix(*(*uint64)(unsafe.Pointer(k))) }, nil
-	}
-	parts := keyParts(t, 0)
-	return func(k *K) (h uint64) {
-		for _, part := range parts {
-			h = mix(h + part.hash(unsafe.Add(unsafe.Pointer(k), part.offset)))
-		}
-		return h
-	}, nil
+	key, err := KeyFor[K]()
+	return func(k *K) uint64 { return key.Hash(unsafe.Pointer(k)) }, err
 }
 
-func isWord(t reflect.Type) bool {
-	return t.Size() == 8 && t.Kind() >= reflect.Int && t.Kind() <= reflect.Uintptr
+// Hash is the same in every process, and the same for keys that are ==. It decides
+// partitions and the order within them, so its values must never change.
+func (k *Key) Hash(key unsafe.Pointer) (hash uint64) {
+	switch {
+	case k.isWord:
+		return mix(*(*uint64)(key))
+	case k.isString:
+		return hashString(*(*string)(key))
+	}
+	for _, part := range k.parts {
+		hash = mix(hash + part.hash(unsafe.Add(key, part.offset)))
+	}
+	return hash
 }
 
-// HashMany fills hashes for as many keys, which lie stride bytes apart.
-type HashMany[K any] func(first *K, stride uintptr, hashes []uint64)
-
-// HashManyFor returns the form of what HashFor gave that makes no call for each of
-// the commonest keys.
-func HashManyFor[K any](hash func(*K) uint64) HashMany[K] {
-	switch t := reflect.TypeFor[K](); {
-	case t.Kind() == reflect.String:
-		return func(first *K, stride uintptr, hashes []uint64) {
-			for i := range hashes {
-				hashes[i] = hashString(*(*string)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*stride)))
-			}
-		}
-	case isWord(t):
-		return func(first *K, stride uintptr, hashes []uint64) {
-			for i := range hashes {
-				hashes[i] = mix(*(*uint64)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*stride)))
-			}
-		}
-	}
-	return func(first *K, stride uintptr, hashes []uint64) {
+// HashAll returns the Hash of each key, in buffer. It takes one field of all keys at a
+// time, so that each loop is short and its steps do not wait for each other.
+func (k *Key) HashAll(keys Column, buffer []uint64) []uint64 {
+	hashes := buffer[:keys.Len]
+	switch {
+	case k.isWord:
 		for i := range hashes {
-			hashes[i] = hash((*K)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*stride)))
+			hashes[i] = mix(*(*uint64)(keys.At(i)))
 		}
-	}
-}
-
-func checkKey(t reflect.Type, path string) error {
-	if t == reflect.TypeFor[time.Time]() {
-		return fmt.Errorf("%s is a time.Time, whose == also compares zones, so it cannot be a key: use its UnixNano", path)
-	}
-	switch t.Kind() {
-	case reflect.Pointer, reflect.UnsafePointer, reflect.Chan, reflect.Interface:
-		return fmt.Errorf("%s is of type %s, whose identity does not survive between tasks, so it cannot be a key", path, t)
-	case reflect.Array:
-		return checkKey(t.Elem(), path+"[]")
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if err := checkKey(field.Type, path+"."+field.Name); err != nil {
-				return err
-			}
+	case k.isString:
+		for i := range hashes {
+			hashes[i] = hashString(*(*string)(keys.At(i)))
 		}
 	default:
+		clear(hashes)
+		for _, part := range k.parts {
+			part.mixInto(hashes, keys)
+		}
 	}
-	return nil
+	return hashes
 }
 
-// keyPart is a string, a float, or size bytes that are equal when the bits are.
-type keyPart struct {
-	kind         reflect.Kind
-	offset, size uintptr
+// QuickHashAll is HashAll for use within a table. It does less work on integers, and
+// its values may change.
+func (k *Key) QuickHashAll(keys Column, buffer []uint64) []uint64 {
+	hashes := buffer[:keys.Len]
+	clear(hashes)
+	for _, part := range k.parts {
+		if !part.isEightBytes() {
+			part.mixInto(hashes, keys)
+			continue
+		}
+		for i := range hashes {
+			hashes[i] = fold(fold(hashes[i] ^ binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(keys.At(i), part.offset))[:])))
+		}
+	}
+	return hashes
 }
 
-func keyParts(t reflect.Type, offset uintptr) (parts []keyPart) {
-	switch t.Kind() {
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if field.Name != "_" {
-				parts = append(parts, keyParts(field.Type, offset+field.Offset)...)
-			}
+func fold(x uint64) uint64 {
+	high, low := bits.Mul64(x, 0x9e3779b97f4a7c15)
+	return high ^ low
+}
+
+func (p keyPart) isEightBytes() bool {
+	return p.size == 8 && p.kind != reflect.Float64 && p.kind != reflect.String
+}
+
+func (p keyPart) mixInto(hashes []uint64, keys Column) {
+	if p.isEightBytes() {
+		for i := range hashes {
+			hashes[i] = mix(hashes[i] + hashEightBytes(unsafe.Add(keys.At(i), p.offset)))
 		}
-		return parts
-	case reflect.Array:
-		if kind := t.Elem().Kind(); kind >= reflect.Bool && kind <= reflect.Uintptr {
-			break
-		}
-		for i := range uintptr(t.Len()) {
-			parts = append(parts, keyParts(t.Elem(), offset+i*t.Elem().Size())...)
-		}
-		return parts
-	case reflect.Complex64:
-		return keyParts(reflect.TypeFor[[2]float32](), offset)
-	case reflect.Complex128:
-		return keyParts(reflect.TypeFor[[2]float64](), offset)
-	default:
+		return
 	}
-	return []keyPart{{t.Kind(), offset, t.Size()}}
+	for i := range hashes {
+		hashes[i] = mix(hashes[i] + p.hash(unsafe.Add(keys.At(i), p.offset)))
+	}
 }
 
 func (p keyPart) hash(at unsafe.Pointer) uint64 {
-	switch p.kind {
-	case reflect.String:
+	switch {
+	case p.kind == reflect.String:
 		return hashString(*(*string)(at))
-	case reflect.Float32:
+	case p.kind == reflect.Float32:
 		return floatBits(float64(*(*float32)(at)))
-	case reflect.Float64:
+	case p.kind == reflect.Float64:
 		return floatBits(*(*float64)(at))
-	default:
-		return xxh3.Hash(unsafe.Slice((*byte)(at), p.size))
+	case p.size == 8:
+		return hashEightBytes(at)
 	}
+	return xxh3.Hash(unsafe.Slice((*byte)(at), p.size))
+}
+
+// hashEightBytes is XXH3 of eight bytes, in a form that the compiler can inline.
+func hashEightBytes(at unsafe.Pointer) uint64 {
+	x := bits.RotateLeft64(binary.LittleEndian.Uint64((*[8]byte)(at)[:]), 32) ^ 0xc73ab174c5ecd5a2
+	x = (x ^ bits.RotateLeft64(x, 49) ^ bits.RotateLeft64(x, 24)) * 0x9fb21c651e98df25
+	x = (x ^ (x>>35 + 8)) * 0x9fb21c651e98df25
+	return x ^ x>>28
 }
 
 func floatBits(f float64) uint64 {

@@ -1,52 +1,29 @@
 package shuffle
 
 import (
-	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/memory"
 )
 
-// Aggregator folds the values V of each key into a C.
-type Aggregator[K comparable, V, C any] struct {
-	// Combined describes the results.
-	Combined Keyed[K, C]
-	// Create is given a key's first value, and Add the others.
-	Create func(V) C
-	Add    func(C, V) C
-	// Merge joins two results, of which the first came from earlier values.
-	Merge func(C, C) C
-	// Copy, if set, makes a value safe to keep or change. Values that cannot be
-	// changed, or that nobody else has seen, need none.
-	Copy func(*codec.Arena, *V)
-
-	fresh bool
-}
-
-// Copier returns an Aggregator's Copy for values that others may have seen, such
-// as cached records. It is nil if a V cannot be changed.
-func Copier[V any]() func(*codec.Arena, *V) {
-	if c, err := codec.For[V](); err == nil && c.Mutable() {
-		return c.Clone
-	}
-	return nil
-}
-
-// Merger returns the aggregator of this one's results, as read from a block.
-func (a Aggregator[K, V, C]) Merger() Aggregator[K, C, C] {
-	return Aggregator[K, C, C]{Combined: a.Combined, Create: func(c C) C { return c }, Add: a.Merge, Merge: a.Merge, fresh: true}
-}
-
-// Combiner aggregates in memory, and hands over what it has whenever memory
+// combiner aggregates in memory, and hands over what it has whenever memory
 // runs out.
-type Combiner[K comparable, V, C any] struct {
+type combiner[K comparable, V, C any] struct {
 	task       *executor.Task
 	aggregator Aggregator[K, V, C]
-	overflow   func([]Entry[K, C])
-	reserved   *memory.Reservation
-	table      table[K, C]
+	// overflow takes a batch of entries, with the hashes of their keys.
+	overflow func([]Entry[K, C], []uint64)
+	// repeats is nil unless the combiner may give up, and hand over each record by itself.
+	repeats  *repeatMeter
+	reserved *memory.Reservation
+	table    table[K, C]
+	// array takes integer keys from the table, if it can. That is tried when the
+	// table has more than tryArrayAt keys.
+	array      array[K, C]
+	tryArrayAt int
 	values     valueMeter
 	copies     codec.Arena
 
@@ -54,15 +31,15 @@ type Combiner[K comparable, V, C any] struct {
 	weighs    bool
 	drainedAt int64
 
-	waiting, batchSize int
-	batch              [batchSize]Entry[K, V]
-	hashes             [batchSize]uint64
-	found              [batchSize]int32
+	// The batch is drained when it has limit records, which is at most batchSize.
+	waiting, limit, batchSize int
+	batch                     [batchSize]Entry[K, V]
+	hashes                    [batchSize]uint64
+	outgoing                  []Entry[K, C]
 }
 
-// NewCombiner returns an empty combiner.
-func NewCombiner[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], overflow func([]Entry[K, C])) *Combiner[K, V, C] {
-	c := &Combiner[K, V, C]{task: t, aggregator: a, overflow: overflow, reserved: t.Memory.Reserve(), batchSize: batchSize}
+func newCombiner[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], overflow func([]Entry[K, C], []uint64)) *combiner[K, V, C] {
+	c := &combiner[K, V, C]{task: t, aggregator: a, overflow: overflow, reserved: t.Memory.Reserve(), batchSize: batchSize}
 	switch values, err := codec.For[V](); {
 	case a.Copy != nil || a.fresh:
 	case err != nil || values.Mutable():
@@ -70,55 +47,139 @@ func NewCombiner[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C]
 	case !values.Flat():
 		c.aggregator.Copy = values.Clone // which is how the size of strings is known
 	}
-	c.weighs = c.aggregator.Copy != nil || a.fresh && !a.Combined.Value.Flat()
-	c.reset()
+	c.limit, c.weighs = c.batchSize, c.aggregator.Copy != nil || a.fresh && !a.Combined.Value.Flat()
+	c.table, c.values = newTable[K, C](a.Combined.Key, a.Combined.key), valueMeter{buffered: c.buffered()}
 	return c
 }
 
-func (c *Combiner[K, V, C]) reset() {
-	c.table, c.values = newTable[K, C](c.aggregator.Combined.Key, c.aggregator.Combined.hashMany), valueMeter{buffered: c.buffered()}
+// addAll takes all records of input.
+func (c *combiner[K, V, C]) addAll(input iter.Seq[Entry[K, V]]) {
+	input(func(e Entry[K, V]) bool {
+		c.batch[c.waiting] = e
+		if c.waiting++; c.weighs && c.weighLast() || c.waiting == c.limit {
+			c.drain()
+			c.makeRoom()
+		}
+		return true
+	})
+	c.drain()
+}
+
+// weighLast copies the latest value if need be, and reports whether the batch is too heavy.
+func (c *combiner[K, V, C]) weighLast() bool {
+	if c.aggregator.Copy != nil {
+		c.aggregator.Copy(&c.copies, &c.batch[c.waiting-1].Value)
+	}
+	return c.buffered()-c.drainedAt > c.task.Memory.Share()/8
+}
+
+func (c *combiner[K, V, C]) drain() {
+	batch := c.batch[:c.waiting]
+	c.waiting, c.drainedAt = 0, c.buffered()
+	c.task.Check(executor.Hopeless(c.copies.Err))
+	if c.array.width > 0 {
+		batch = combineInArray(&c.array, &c.aggregator, batch)
+	}
+	switch m := c.repeats; {
+	case m == nil:
+		c.combine(batch)
+		c.tryArray()
+		return
+	case m.givenUp:
+		c.passOn(batch)
+		m.count(len(batch))
+	default:
+		m.note(c.hash(c.combine(batch)))
+		if m.count(len(batch)); m.givenUp {
+			c.flush() // earlier values of a key must be written before later ones
+		}
+		c.tryArray()
+	}
+	c.limit = min(c.batchSize, c.repeats.left())
+}
+
+// tryArray moves the table's entries to the array, if they are close enough together.
+// That changes the order of a map output, so it needs batches that end at fixed records.
+func (c *combiner[K, V, C]) tryArray() {
+	keys, combined := len(c.table.entries), &c.aggregator.Combined
+	if keys <= c.tryArrayAt || c.weighs || !combined.key.IsWord() || !combined.Value.Flat() {
+		return
+	}
+	fits := func(bytes int64) bool { return c.reserved.Fit(c.table.size() + c.array.size() + bytes) }
+	if c.tryArrayAt = 2 * keys; c.array.absorb(c.table.entries, fits) {
+		c.table.clear()
+		c.tryArrayAt = 0
+	}
+}
+
+// combine returns the entries of the keys that are new to the table.
+func (c *combiner[K, V, C]) combine(batch []Entry[K, V]) []Entry[K, C] {
+	old := len(c.table.entries)
+	numbers := c.table.addAll(codec.ColumnOf(batch))
+	c.task.Check(executor.Hopeless(c.table.keys.Err))
+	c.values.records += int64(len(batch))
+	entries, next, add := c.table.entries, int32(old), c.aggregator.Add
+	for i, n := range numbers {
+		if combined := &entries[n].Value; n != next {
+			*combined = add(*combined, batch[i].Value)
+		} else {
+			*combined = c.aggregator.Create(batch[i].Value)
+			next++
+		}
+	}
+	return entries[old:]
+}
+
+// passOn hands over each record as an entry of its own.
+func (c *combiner[K, V, C]) passOn(batch []Entry[K, V]) {
+	entries := slices.Grow(c.outgoing[:0], len(batch))[:len(batch)]
+	for i := range batch {
+		entries[i] = Entry[K, C]{batch[i].Key, c.aggregator.Create(batch[i].Value)}
+	}
+	hashes := c.hash(entries)
+	c.repeats.note(hashes)
+	c.overflow(entries, hashes)
+	c.outgoing, c.values = entries, valueMeter{buffered: c.buffered()}
+}
+
+func (c *combiner[K, V, C]) hash(batch []Entry[K, C]) []uint64 {
+	return c.aggregator.Combined.key.HashAll(codec.ColumnOf(batch), c.hashes[:])
+}
+
+// flush hands over all entries, and frees their memory.
+func (c *combiner[K, V, C]) flush() {
+	for rest := c.table.entries; len(rest) > 0; {
+		batch := rest[:min(batchSize, len(rest))]
+		c.overflow(batch, c.hash(batch))
+		rest = rest[len(batch):]
+	}
+	for c.array.len > 0 {
+		c.outgoing = c.array.take(slices.Grow(c.outgoing[:0], batchSize)[:0:batchSize])
+		c.overflow(c.outgoing, c.hash(c.outgoing))
+	}
+	c.table.clear()
+	c.array, c.tryArrayAt = array[K, C]{}, 0
+	c.values = valueMeter{buffered: c.buffered()}
 	c.reserved.Release()
 }
 
-// Add takes a record.
-func (c *Combiner[K, V, C]) Add(key K, value V) {
-	e := &c.batch[c.waiting]
-	if e.Key, e.Value = key, value; c.aggregator.Copy != nil {
-		c.aggregator.Copy(&c.copies, &e.Value)
-	}
-	if c.waiting++; c.waiting == c.batchSize || c.weighs && c.buffered()-c.drainedAt > c.task.Memory.Share()/8 {
-		c.drain()
-		c.makeRoom()
-	}
-}
-
-func (c *Combiner[K, V, C]) drain() {
-	a, t := &c.aggregator, &c.table
-	batch := c.batch[:c.waiting]
-	c.values.records += int64(c.waiting)
-	c.waiting, c.drainedAt = 0, c.buffered()
-	hashes := hashAll(t, batch, c.hashes[:])
-	findAll(t, hashes, batch, c.found[:len(batch)])
-	for i := range batch {
-		e, at := &batch[i], int(c.found[i])
-		if at < 0 {
-			at = t.find(hashes[i], &e.Key)
-		}
-		if at >= 0 {
-			combined := &t.entries[at].Value
-			*combined = a.Add(*combined, e.Value)
-		} else {
-			at = t.add(hashes[i], &e.Key)
-			t.entries[at].Value = a.Create(e.Value)
+// each yields the entries by rank, and reports whether it got to the end.
+func (c *combiner[K, V, C]) each(yield func(Entry[K, C]) bool) bool {
+	entries := c.array.take(slices.Grow(c.table.entries, c.array.len))
+	for numbers := range inRankOrder(c.aggregator.Combined.key, codec.ColumnOf(entries)) {
+		for _, n := range numbers {
+			if c.task.Poll(); !yield(entries[n]) {
+				return false
+			}
 		}
 	}
-	c.task.Check(executor.Hopeless(cmp.Or(t.keys.Err, c.copies.Err)))
+	return true
 }
 
-func (c *Combiner[K, V, C]) buffered() int64 { return c.task.Buffered + int64(c.copies.Size()) }
+func (c *combiner[K, V, C]) buffered() int64 { return c.task.Buffered + int64(c.copies.Size()) }
 
-func (c *Combiner[K, V, C]) makeRoom() {
-	size := c.table.size()
+func (c *combiner[K, V, C]) makeRoom() {
+	size := c.table.size() + c.array.size()
 	if !c.aggregator.Combined.Value.Flat() {
 		if c.values.due() || !c.reserved.Fit(size+c.values.estimate(c.buffered())) && c.values.vague(c.buffered()) {
 			c.compact()
@@ -127,83 +188,18 @@ func (c *Combiner[K, V, C]) makeRoom() {
 	}
 	// One key's value has to fit in the end, so spilling it alone would gain
 	// nothing.
-	if keys := len(c.table.entries); keys >= maxKeys || !c.reserved.Fit(size) && keys > 1 {
-		c.overflow(c.table.entries)
-		c.reset()
+	if keys := len(c.table.entries) + c.array.len; keys >= maxKeys || !c.reserved.Fit(size) && keys > 1 {
+		c.flush()
 	}
 }
 
 // compact copies every value, which both measures it and lets go of the read
 // buffers that it was cut from.
-func (c *Combiner[K, V, C]) compact() {
+func (c *combiner[K, V, C]) compact() {
 	var arena codec.Arena
 	for i := range c.table.entries {
 		c.aggregator.Combined.Value.Clone(&arena, &c.table.entries[i].Value)
 	}
 	c.task.Check(executor.Hopeless(arena.Err))
 	c.values.measure(int64(arena.Size()), c.buffered())
-}
-
-// Finish has use take what is still in memory, and then frees that.
-func (c *Combiner[K, V, C]) Finish(use func([]Entry[K, C])) {
-	c.drain()
-	use(c.table.entries)
-	c.reset()
-}
-
-// valueMeter estimates what the user's combined values point to. They are
-// measured each time the input has quadrupled, and extrapolated in between.
-type valueMeter struct {
-	records int64
-	// These are from the last measurement.
-	size, measuredAt, buffered int64
-	perRecord                  float64
-}
-
-func (m *valueMeter) due() bool { return m.records >= 4*m.measuredAt }
-
-func (m *valueMeter) measure(size, buffered int64) {
-	m.perRecord = float64(max(size-m.size, 0)) / float64(max(m.records-m.measuredAt, 1))
-	m.size, m.measuredAt, m.buffered = size, m.records, buffered
-}
-
-func (m *valueMeter) estimate(buffered int64) int64 {
-	return m.size + int64(m.perRecord*float64(m.records-m.measuredAt)) + buffered - m.buffered
-}
-
-// vague reports whether measuring again could find much less than the estimate.
-func (m *valueMeter) vague(buffered int64) bool { return buffered-m.buffered > m.size }
-
-// Aggregate returns one entry for each key of input. What does not fit in
-// memory is divided by hash on disk, and each part is then merged by itself.
-func Aggregate[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], input iter.Seq[Entry[K, V]]) iter.Seq[Entry[K, C]] {
-	return func(yield func(Entry[K, C]) bool) { aggregate(t, a, input, 0, yield) }
-}
-
-func aggregate[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], input iter.Seq[Entry[K, V]], depth int, yield func(Entry[K, C]) bool) bool {
-	spill := newHashSpill(t, a.Combined, depth)
-	defer spill.remove()
-	combiner := NewCombiner(t, a, spill.writeAll)
-	if depth == maxSpillDepth {
-		combiner.reserved = memory.Unlimited()
-	}
-	for e := range input {
-		combiner.Add(e.Key, e.Value)
-	}
-	more := true
-	combiner.Finish(func(entries []Entry[K, C]) {
-		if spill.used() {
-			spill.writeAll(entries)
-			return
-		}
-		inRankOrder(entries, a.Combined.Hash)(func(i int, _ uint64) bool {
-			t.Poll()
-			more = yield(entries[i])
-			return more
-		})
-	})
-	for part := 0; more && spill.used() && part < spillParts; part++ {
-		more = aggregate(t, a.Merger(), spill.read(part), depth+1, yield)
-	}
-	return more
 }

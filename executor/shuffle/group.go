@@ -2,10 +2,10 @@ package shuffle
 
 import (
 	"iter"
-	"slices"
+	"unsafe"
 
 	"github.com/vonk/vonk/executor"
-	"github.com/vonk/vonk/executor/memory"
+	"github.com/vonk/vonk/executor/codec"
 )
 
 // Groups holds the values of some keys. Keys are numbered, and values listed, in
@@ -25,8 +25,9 @@ type Groups[K comparable, V any] struct {
 	// next is the key after the one that was last found.
 	next int
 	// unlinked holds the keys of the latest values, which are not in the table yet.
-	unlinked []Entry[K, struct{}]
-	hashes   []uint64
+	unlinked []K
+	// tableSize is the table's size when keys were last linked.
+	tableSize int64
 }
 
 // run has the number of a key's only value, or else where in order its values start.
@@ -46,22 +47,35 @@ func (g *Groups[K, V]) Key(i int) K { return g.table.entries[i].Key }
 // Count returns how many values the i-th key has, or at least 2 if they are on disk.
 func (g *Groups[K, V]) Count(i int) int { return int(g.table.entries[i].Value.count) }
 
-// InOrder yields the number and the rank of each key. Ranks rise, also from one
-// round to the next.
-func (g *Groups[K, V]) InOrder() iter.Seq2[int, uint64] {
-	return inRankOrder(g.table.entries, g.keyed.Hash)
+// InOrder yields the number of each key, in the order of their ranks.
+func (g *Groups[K, V]) InOrder() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for numbers := range inRankOrder(g.keyed.key, codec.ColumnOf(g.table.entries)) {
+			g.prefetchValues(numbers)
+			for _, n := range numbers {
+				if !yield(int(n)) {
+					return
+				}
+			}
+		}
+	}
 }
+
+// Rank returns the rank of the i-th key. Ranks rise from one round to the next.
+func (g *Groups[K, V]) Rank(i int) uint64 { return rankOf(g.keyed.Hash(&g.table.entries[i].Key)) }
 
 // Find returns the number of a key, or -1.
 func (g *Groups[K, V]) Find(key K) int {
 	// Two inputs that came out of tables are in the same order, as in each round of a
 	// loop that joins its result with a cached dataset.
 	if g.next < g.Len() && g.Key(g.next) == key {
-		g.next++
+		if g.next++; g.next%batchSize == 1 {
+			g.prefetchFrom(g.next)
+		}
 		return g.next - 1
 	}
 	g.probe = key
-	i := g.table.find(g.keyed.Hash(&g.probe), &g.probe)
+	i := int(g.table.index.find(unsafe.Pointer(&g.probe), codec.ColumnOf(g.table.entries)))
 	if i >= 0 {
 		g.next = i + 1
 	}
@@ -114,34 +128,16 @@ func (g *Groups[K, V]) Slice(i int) []V {
 	return values
 }
 
-func (g *Groups[K, V]) add(t *executor.Task, e *Entry[K, V]) *V {
-	// The table is small at first, and so is a batch: long keys then cannot pile up unseen.
-	if len(g.unlinked) >= min(batchSize, g.values.Len()/16) {
-		g.link(t)
-	}
-	g.unlinked = append(g.unlinked, Entry[K, struct{}]{Key: e.Key})
-	return &g.values.Add(member[V]{value: e.Value}).value
-}
-
 // link gives the latest values the numbers of their keys.
 func (g *Groups[K, V]) link(t *executor.Task) {
-	var found [batchSize]int32
-	batch := g.unlinked
-	g.hashes = hashAll(&g.table, batch, slices.Grow(g.hashes[:0], len(batch)))
-	findAll(&g.table, g.hashes, batch, found[:])
-	for b, hash := range g.hashes {
-		i, at := int(found[b]), g.values.Len()-len(batch)+b
-		if i < 0 {
-			i = g.table.find(hash, &batch[b].Key)
-		}
-		if i < 0 {
-			i = g.table.add(hash, &batch[b].Key)
-			g.table.entries[i].Value.first = int32(at)
-		}
-		g.table.entries[i].Value.count++
-		g.values.At(at).key = int32(i)
+	numbers := g.table.addAll(codec.ColumnOf(g.unlinked))
+	entries, at := g.table.entries, g.values.Len()-len(numbers)
+	for i, n := range numbers {
+		r := &entries[n].Value
+		r.first, r.count = int32(at+i), r.count+1
+		g.values.At(at + i).key = n
 	}
-	g.unlinked = batch[:0]
+	g.unlinked, g.tableSize = g.unlinked[:0], g.table.size()
 	t.Check(executor.Hopeless(g.table.keys.Err))
 }
 
@@ -157,97 +153,25 @@ func (g *Groups[K, V]) finish(t *executor.Task) {
 		}
 	}
 	g.order = make([]int32, end)
-	for at := g.values.Len() - 1; at >= 0 && end > 0; at-- {
-		if r := &entries[g.values.At(at).key].Value; r.count > 1 {
-			r.first--
-			g.order[r.first] = int32(at)
+	// Each batch first takes its places in order and then fills them, so that both can be prefetched.
+	var keys, places [batchSize]int32
+	for to := g.values.Len(); to > 0 && end > 0; to -= batchSize {
+		n := min(to, batchSize)
+		for i := range n {
+			keys[i] = g.values.At(to - 1 - i).key
+		}
+		prefetchElements(entries, keys[:n])
+		for i, key := range keys[:n] {
+			if places[i] = absent; entries[key].Value.count > 1 {
+				entries[key].Value.first--
+				places[i] = entries[key].Value.first
+			}
+		}
+		prefetchElements(g.order, places[:n])
+		for i, place := range places[:n] {
+			if place != absent {
+				g.order[place] = int32(to - 1 - i)
+			}
 		}
 	}
-}
-
-// Group has visit see all values of each key together, in as many rounds as
-// memory requires. It reports whether visit always asked for more.
-func Group[K comparable, V any](t *executor.Task, k Keyed[K, V], input Input[Entry[K, V]], visit func(*Groups[K, V]) bool) bool {
-	nothing := Input[Entry[K, V]]{Records: func(func(Entry[K, V]) bool) {}}
-	return Match(t, k, input, k, nothing, func(g *Groups[K, V], _ Input[Entry[K, V]]) bool { return visit(g) })
-}
-
-// Match is the hash join behind every operation on two inputs. In each round,
-// visit gets some groups of held, and the records of streamed that could belong
-// to them. If held fits in memory there is one round. Otherwise both inputs are
-// divided by hash on disk, again and again if need be.
-func Match[K comparable, V, W any](t *executor.Task, hk Keyed[K, V], held Input[Entry[K, V]], sk Keyed[K, W], streamed Input[Entry[K, W]], visit func(*Groups[K, V], Input[Entry[K, W]]) bool) bool {
-	m := matcher[K, V, W]{t, hk, sk, visit}
-	return m.round(held, streamed, false, 0)
-}
-
-type matcher[K comparable, V, W any] struct {
-	task     *executor.Task
-	held     Keyed[K, V]
-	streamed Keyed[K, W]
-	visit    func(*Groups[K, V], Input[Entry[K, W]]) bool
-}
-
-// round is told if held has only one key, and then can read it again.
-func (m matcher[K, V, W]) round(held Input[Entry[K, V]], streamed Input[Entry[K, W]], oneKey bool, depth int) bool {
-	reserved := m.task.Memory.Reserve()
-	if depth == maxSpillDepth && !oneKey {
-		reserved = memory.Unlimited()
-	}
-	defer reserved.Release()
-	heldParts := newHashSpill(m.task, m.held, depth)
-	defer heldParts.remove()
-	if groups := m.load(held, oneKey, reserved, heldParts); groups != nil {
-		groups.whole = depth == 0
-		return m.visit(groups, streamed)
-	}
-
-	heldParts.finish()
-	streamedParts := newHashSpill(m.task, m.streamed, depth)
-	defer streamedParts.remove()
-	e := new(Entry[K, W])
-	for *e = range streamed.Records {
-		streamedParts.add(e)
-	}
-	for part := range spillParts {
-		if !m.round(Input[Entry[K, V]]{heldParts.read(part), true}, Input[Entry[K, W]]{streamedParts.read(part), true}, heldParts.oneKey(part), depth+1) {
-			return false
-		}
-	}
-	return true
-}
-
-// load returns nil if the input went to parts instead.
-func (m matcher[K, V, W]) load(input Input[Entry[K, V]], oneKey bool, reserved *memory.Reservation, parts *hashSpill[K, V]) *Groups[K, V] {
-	g := &Groups[K, V]{keyed: m.held, table: newTable[K, run](m.held.Key, m.held.hashMany)}
-	values, e := newKeeper(m.task, m.held.Value, input.Fresh), new(Entry[K, V])
-	for *e = range input.Records {
-		if g == nil {
-			parts.add(e)
-			continue
-		}
-		values.keep(g.add(m.task, e))
-		// One record has to be held whatever it takes.
-		if n := g.values.Len(); n == 1 || n < maxKeys && reserved.Fit(g.table.size()+g.values.Size()+4*int64(n)+values.size()) {
-			continue
-		}
-		g.finish(m.task)
-		if reserved.Release(); oneKey {
-			g.values, g.onDisk = Vector[member[V]]{}, input.Records
-			return g
-		}
-		for i := range g.Len() {
-			e.Key = g.Key(i)
-			g.Each(i, func(v V) bool {
-				e.Value = v
-				parts.add(e)
-				return true
-			})
-		}
-		g = nil
-	}
-	if g != nil {
-		g.finish(m.task)
-	}
-	return g
 }

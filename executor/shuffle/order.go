@@ -4,48 +4,10 @@ import (
 	"cmp"
 	"iter"
 	"math"
-	"slices"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
-	"github.com/vonk/vonk/executor/internal/prefetch"
 )
-
-// rankOf gives the order in which keys come out of a table. Spills divide keys by
-// its leading bits, so the order is the same whether or not they happen.
-//
-// It depends on all bits of the hash: the high ones are the same throughout a
-// partition, and the low ones must stay varied for the table that reads a part.
-func rankOf(hash uint64) uint64 { return hash * 0x9e3779b97f4a7c15 }
-
-// inRankOrder yields the index and the rank of each entry.
-func inRankOrder[K, V any](entries []Entry[K, V], hash func(*K) uint64) iter.Seq2[int, uint64] {
-	const leading = math.MaxUint64 &^ (1<<40 - 1) // three radix passes leave few ties
-	return func(yield func(int, uint64) bool) {
-		keys := make([]sortKey, len(entries))
-		for i := range keys {
-			keys[i] = sortKey{rankOf(hash(&entries[i].Key)), i}
-		}
-		keys = sortByPrefix(keys, leading)
-		for tied := range runsOf(keys, leading) {
-			if len(tied) > 1 {
-				slices.SortStableFunc(tied, func(a, b sortKey) int { return cmp.Compare(a.prefix, b.prefix) })
-			}
-		}
-		var wanted [batchSize]uintptr
-		for some := range slices.Chunk(keys, batchSize) {
-			for i, key := range some {
-				wanted[i] = addressOf(entries, key.index)
-			}
-			prefetch.All(wanted[:len(some)])
-			for _, key := range some {
-				if !yield(key.index, key.prefix) {
-					return
-				}
-			}
-		}
-	}
-}
 
 // Numbered is a value with its place in a stream.
 type Numbered[T any] struct {

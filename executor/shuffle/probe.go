@@ -22,18 +22,13 @@ func Probe[K comparable, V, W any](t *executor.Task, g *Groups[K, V], input Inpu
 		return more
 	}
 	var batch []Entry[K, W]
-	var hashes [batchSize]uint64
 	var found [batchSize]int32
 	drainedAt := t.Buffered
 	drain := func() {
-		findAll(&g.table, hashAll(&g.table, batch, hashes[:]), batch, found[:len(batch)])
-		g.prefetchValues(found[:len(batch)])
+		numbers := found[:copy(found[:], g.table.index.findAll(codec.ColumnOf(batch), codec.ColumnOf(g.table.entries)))]
+		g.prefetchValues(numbers)
 		for b := 0; b < len(batch) && more; b++ {
-			key := int(found[b])
-			if key < 0 {
-				key = g.table.find(hashes[b], &batch[b].Key)
-			}
-			more = visit(&batch[b], key)
+			more = visit(&batch[b], int(numbers[b]))
 		}
 		batch, drainedAt = batch[:0], t.Buffered
 	}
@@ -47,19 +42,59 @@ func Probe[K comparable, V, W any](t *executor.Task, g *Groups[K, V], input Inpu
 	return more
 }
 
-// prefetchValues asks for the value of those keys that have one, and then for what that points to.
+// prefetchedValues is how many of a key's values are prefetched. Once a loop over more
+// values is running, their cache misses overlap anyway.
+const prefetchedValues = 16
+
+// prefetchValues asks for the first values of some keys, and then for what they point to.
 func (g *Groups[K, V]) prefetchValues(keys []int32) {
 	if g.onDisk != nil {
 		return
 	}
-	var firsts [batchSize]*V
-	values := firsts[:0]
+	entries := g.table.entries
+	if len(g.order) > 0 {
+		var starts [batchSize]int32
+		for i, key := range keys {
+			if key != absent && entries[key].Value.count > 1 {
+				starts[i] = entries[key].Value.first
+			}
+		}
+		prefetchElements(g.order, starts[:len(keys)])
+	}
+	var buffer [batchSize]*V
+	values := buffer[:0]
 	for _, key := range keys {
-		if key >= 0 && g.Count(int(key)) == 1 {
-			values = append(values, &g.values.At(int(g.table.entries[key].Value.first)).value)
+		if key == absent {
+			continue
+		}
+		if len(values)+prefetchedValues > batchSize {
+			prefetchRecords(g.keyed.Value, values)
+			values = values[:0]
+		}
+		r := entries[key].Value
+		if r.count == 1 {
+			values = append(values, &g.values.At(int(r.first)).value)
+			continue
+		}
+		for _, at := range g.order[r.first:][:min(r.count, prefetchedValues)] {
+			values = append(values, &g.values.At(int(at)).value)
 		}
 	}
 	prefetchRecords(g.keyed.Value, values)
+}
+
+// prefetchFrom is prefetchValues for a batch of keys that follow each other.
+func (g *Groups[K, V]) prefetchFrom(first int) {
+	var buffer [batchSize]int32
+	keys := buffer[:min(batchSize, g.Len()-first)]
+	for i := range keys {
+		keys[i] = int32(first + i)
+	}
+	g.prefetchValues(keys)
+}
+
+func prefetchElements[T any](list []T, indexes []int32) {
+	prefetch.Elements(unsafe.Pointer(unsafe.SliceData(list)), unsafe.Sizeof(list[0]), indexes)
 }
 
 // prefetchRecords takes at most batchSize.

@@ -3,6 +3,7 @@ package shuffle
 import (
 	"iter"
 	"math/bits"
+	"unsafe"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
@@ -59,7 +60,7 @@ func (s *spill[T]) remove() {
 // hashSpill divides entries into spillParts by the next bits of their keys' ranks.
 type hashSpill[K comparable, V any] struct {
 	spill[Entry[K, V]]
-	hash  func(*K) uint64
+	key   *codec.Key
 	depth int
 	// first is each part's first key, and keys says whether it has had no key, one, or more.
 	first [spillParts]K
@@ -67,11 +68,13 @@ type hashSpill[K comparable, V any] struct {
 }
 
 func newHashSpill[K comparable, V any](t *executor.Task, k Keyed[K, V], depth int) *hashSpill[K, V] {
-	return &hashSpill[K, V]{spill: spill[Entry[K, V]]{task: t, codec: k.Entry, segments: spillParts}, hash: k.Hash, depth: depth}
+	return &hashSpill[K, V]{spill: spill[Entry[K, V]]{task: t, codec: k.Entry, segments: spillParts}, key: k.key, depth: depth}
 }
 
-func (s *hashSpill[K, V]) add(e *Entry[K, V]) {
-	part := bits.RotateLeft64(rankOf(s.hash(&e.Key)), spillBits*(s.depth+1)) % spillParts
+func (s *hashSpill[K, V]) add(e *Entry[K, V]) { s.addHashed(e, s.key.Hash(unsafe.Pointer(&e.Key))) }
+
+func (s *hashSpill[K, V]) addHashed(e *Entry[K, V], hash uint64) {
+	part := bits.RotateLeft64(rankOf(hash), spillBits*(s.depth+1)) % spillParts
 	if s.keys[part] == 0 {
 		s.first[part], s.keys[part] = e.Key, 1
 	} else if s.keys[part] == 1 && s.first[part] != e.Key {
@@ -82,8 +85,8 @@ func (s *hashSpill[K, V]) add(e *Entry[K, V]) {
 
 func (s *hashSpill[K, V]) oneKey(part int) bool { return s.keys[part] == 1 }
 
-func (s *hashSpill[K, V]) writeAll(entries []Entry[K, V]) {
-	for i := range entries {
-		s.add(&entries[i])
+func (s *hashSpill[K, V]) addAll(entries []Entry[K, V], hashes []uint64) {
+	for i, hash := range hashes {
+		s.addHashed(&entries[i], hash)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
 const chunkBits = 9
@@ -24,14 +25,48 @@ func (v *Vector[T]) At(i int) *T { return &v.chunks[i>>chunkBits][i&(1<<chunkBit
 
 // Add appends an element and returns its place.
 func (v *Vector[T]) Add(element T) *T {
-	last := v.len >> chunkBits
-	if last == len(v.chunks) {
-		// The first chunk grows by itself, for the sake of tiny partitions.
-		v.chunks = append(v.chunks, make([]T, 0, min(v.len, 1<<chunkBits)))
+	chunk, i := v.len>>chunkBits, v.len&(1<<chunkBits-1)
+	if chunk == len(v.chunks) || i == len(v.chunks[chunk]) {
+		v.grow()
 	}
-	v.chunks[last] = append(v.chunks[last], element)
 	v.len++
-	return v.At(v.len - 1)
+	place := &v.chunks[chunk][i]
+	*place = element
+	return place
+}
+
+func (v *Vector[T]) grow() {
+	if v.len >= 1<<chunkBits {
+		v.chunks = append(v.chunks, make([]T, 1<<chunkBits))
+		return
+	}
+	// The first chunk doubles, for the sake of tiny partitions.
+	first := make([]T, max(2*v.len, 1))
+	if v.len > 0 {
+		copy(first, v.chunks[0])
+	}
+	v.chunks = append(v.chunks[:0], first)
+}
+
+// Prefetch is for a loop that reads the elements in order, and calls it before each. The
+// processor's own prefetching loses track of such a loop if each step reads at random.
+func (v *Vector[T]) Prefetch(c codec.Codec[T], i int) {
+	if i%prefetchedElements == 0 {
+		v.prefetchFrom(c, i)
+	}
+}
+
+const prefetchedElements = 64
+
+// prefetchFrom asks for what the next elements point to, and for the elements after those.
+func (v *Vector[T]) prefetchFrom(c codec.Codec[T], from int) {
+	some := func(from int) codec.Column {
+		return codec.Column{First: unsafe.Pointer(v.At(from)), Stride: unsafe.Sizeof(*v.At(from)), Len: min(prefetchedElements, v.len-from)}
+	}
+	if c.PrefetchBodies(some(from)); from+prefetchedElements < v.len {
+		next := some(from + prefetchedElements)
+		prefetch.Range(next.First, next.Stride*uintptr(next.Len))
+	}
 }
 
 // Size returns the bytes of the elements, without what they point to.

@@ -1,0 +1,105 @@
+package codec
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+	"unsafe"
+)
+
+// Key describes a type of key. Its methods take keys by address, a batch at a time,
+// so they are compiled once and not again for each of the user's types.
+type Key struct {
+	parts []keyPart
+	// isString and isWord say that the type itself, and no struct around it, is a
+	// string or a 64-bit integer.
+	isString, isWord bool
+	packs            bool
+}
+
+// keyPart is a string, a float, or size bytes that are equal when the bits are.
+type keyPart struct {
+	kind         reflect.Kind
+	offset, size uintptr
+}
+
+// KeyFor fails if == on a K would mean something else after a trip to another process.
+func KeyFor[K comparable]() (*Key, error) { return newKey(reflect.TypeFor[K]()) }
+
+func newKey(t reflect.Type) (*Key, error) {
+	if err := checkKey(t, t.String()); err != nil {
+		return nil, err
+	}
+	parts := keyParts(t, 0)
+	return &Key{
+		parts: parts, packs: canPack(parts), isString: t.Kind() == reflect.String,
+		isWord: t.Size() == 8 && t.Kind() >= reflect.Int && t.Kind() <= reflect.Uintptr,
+	}, nil
+}
+
+// IsWord reports whether a key is a 64-bit integer.
+func (k *Key) IsWord() bool { return k.isWord }
+
+// Column locates the keys of a slice of records that each start with their key.
+type Column struct {
+	First  unsafe.Pointer
+	Stride uintptr
+	Len    int
+}
+
+// ColumnOf returns the column of the records' first field.
+func ColumnOf[T any](records []T) Column {
+	return Column{unsafe.Pointer(unsafe.SliceData(records)), unsafe.Sizeof(records[0]), len(records)}
+}
+
+// At returns the address of a key. It does not check i.
+func (c Column) At(i int) unsafe.Pointer { return unsafe.Add(c.First, uintptr(i)*c.Stride) }
+
+// Slice returns at most n keys, from the one at from.
+func (c Column) Slice(from, n int) Column { return Column{c.At(from), c.Stride, min(n, c.Len-from)} }
+
+func checkKey(t reflect.Type, path string) error {
+	if t == reflect.TypeFor[time.Time]() {
+		return fmt.Errorf("%s is a time.Time, whose == also compares zones, so it cannot be a key: use its UnixNano", path)
+	}
+	switch t.Kind() {
+	case reflect.Pointer, reflect.UnsafePointer, reflect.Chan, reflect.Interface:
+		return fmt.Errorf("%s is of type %s, whose identity does not survive between tasks, so it cannot be a key", path, t)
+	case reflect.Array:
+		return checkKey(t.Elem(), path+"[]")
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if err := checkKey(field.Type, path+"."+field.Name); err != nil {
+				return err
+			}
+		}
+	default:
+	}
+	return nil
+}
+
+func keyParts(t reflect.Type, offset uintptr) (parts []keyPart) {
+	switch t.Kind() {
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if field.Name != "_" {
+				parts = append(parts, keyParts(field.Type, offset+field.Offset)...)
+			}
+		}
+		return parts
+	case reflect.Array:
+		if kind := t.Elem().Kind(); kind >= reflect.Bool && kind <= reflect.Uintptr {
+			break
+		}
+		for i := range uintptr(t.Len()) {
+			parts = append(parts, keyParts(t.Elem(), offset+i*t.Elem().Size())...)
+		}
+		return parts
+	case reflect.Complex64:
+		return keyParts(reflect.TypeFor[[2]float32](), offset)
+	case reflect.Complex128:
+		return keyParts(reflect.TypeFor[[2]float64](), offset)
+	default:
+	}
+	return []keyPart{{t.Kind(), offset, t.Size()}}
+}

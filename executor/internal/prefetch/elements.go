@@ -1,0 +1,29 @@
+package prefetch
+
+import (
+	"math"
+	"unsafe"
+)
+
+// Elements is All for some elements of an array, each of size bytes. The indexes may
+// be out of range.
+func Elements(array unsafe.Pointer, size uintptr, indexes []int32) {
+	elements(array, size, unsafe.Pointer(unsafe.SliceData(indexes)), 4, len(indexes), math.MaxUint32)
+}
+
+// Slots is Elements for the slots that the low bits of n hashes pick. The hashes lie
+// stride bytes apart, and the number of slots is a power of two.
+func Slots(array unsafe.Pointer, size uintptr, slots int, hashes unsafe.Pointer, stride uintptr, n int) {
+	elements(array, size, hashes, stride, n, uint32(slots-1))
+}
+
+// Range is All for the cache lines of size bytes, up to the first 4 KiB.
+func Range(first unsafe.Pointer, size uintptr) {
+	const line = 64
+	var lines [64]uintptr
+	n := min(int((size+line-1)/line), len(lines))
+	for i := range n {
+		lines[i] = uintptr(first) + uintptr(i)*line
+	}
+	All(lines[:n])
+}

@@ -1,0 +1,170 @@
+package shuffle
+
+import (
+	"unsafe"
+
+	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/prefetch"
+)
+
+// batchSize is how many keys are looked up together. Their cache misses then
+// overlap, where one lookup at a time would wait for each.
+const batchSize = 128
+
+// maxKeys is what 32-bit slots can number.
+const maxKeys = 1<<30 - batchSize
+
+// absent is the number of a key that is not in the index.
+const absent = -1
+
+// index is the half of a table that needs no types. It numbers keys in the order of
+// their arrival, and finds their numbers again. The table holds the keys themselves,
+// and passes them to each call as the column stored.
+type index struct {
+	key   *codec.Key
+	equal func(a, b unsafe.Pointer) bool
+	// A slot is zero, or has a key's number plus one in the bits that count the slots,
+	// and more of its hash above them. At most half are used, and collisions go to the
+	// next slot.
+	slots []uint32
+	// packed has the form of each key, if the keys pack.
+	packed []codec.Packed
+
+	// These describe the latest batch.
+	hashes         [batchSize]uint64
+	forms          [batchSize]codec.Packed
+	numbers, added [batchSize]int32
+	missing        []int32
+}
+
+func newIndex(key *codec.Key, equal func(a, b unsafe.Pointer) bool) *index {
+	x := &index{key: key, equal: equal}
+	x.clear()
+	return x
+}
+
+func (x *index) clear() { x.slots, x.packed = make([]uint32, 16), nil }
+
+// findAll returns the number of each key of a batch, and prefetches their entries.
+// Each loop reads one level of every lookup: the slots, then the entries.
+func (x *index) findAll(batch, stored codec.Column) []int32 {
+	numbers := x.numbers[:batch.Len]
+	x.readSlots(x.hash(batch), numbers)
+	if x.key.Packs() {
+		x.prefetch(unsafe.Pointer(unsafe.SliceData(x.packed)), unsafe.Sizeof(codec.Packed{}), numbers)
+	}
+	x.prefetch(stored.First, stored.Stride, numbers)
+	x.verify(batch, stored, numbers)
+	return numbers
+}
+
+// find returns the number of one key.
+func (x *index) find(key unsafe.Pointer, stored codec.Column) int32 {
+	batch := codec.Column{First: key, Len: 1}
+	x.hash(batch)
+	number, _ := x.search(0, &batch, &stored)
+	return number
+}
+
+// hash fills hashes, and forms if the keys pack.
+func (x *index) hash(batch codec.Column) []uint64 {
+	if !x.key.Packs() {
+		return x.key.QuickHashAll(batch, x.hashes[:])
+	}
+	return hashForms(x.key.Pack(batch, x.forms[:]), x.hashes[:])
+}
+
+func hashForms(forms []codec.Packed, buffer []uint64) []uint64 {
+	hashes := buffer[:len(forms)]
+	for i := range forms {
+		hashes[i] = forms[i].Hash()
+	}
+	return hashes
+}
+
+// cachedSlots is the size up to which a table stays in the processor's cache by itself.
+const cachedSlots = 4 << 10
+
+func (x *index) prefetch(first unsafe.Pointer, size uintptr, indexes []int32) {
+	if len(x.slots) > cachedSlots {
+		prefetch.Elements(first, size, indexes)
+	}
+}
+
+func (x *index) prefetchSlots(hashes []uint64) {
+	if len(x.slots) > cachedSlots {
+		prefetch.Slots(unsafe.Pointer(&x.slots[0]), 4, len(x.slots), unsafe.Pointer(unsafe.SliceData(hashes)), 8, len(hashes))
+	}
+}
+
+// readSlots takes, for each hash, the first slot that agrees with it.
+func (x *index) readSlots(hashes []uint64, numbers []int32) {
+	x.prefetchSlots(hashes)
+	slots, mask := x.slots, uint32(len(x.slots)-1)
+	numbers = numbers[:len(hashes)]
+	for i, hash := range hashes {
+		slot := slots[uint32(hash)&mask]
+		for at := uint32(hash) + 1; slot^uint32(hash) > mask && slot != 0; at++ {
+			slot = slots[at&mask]
+		}
+		numbers[i] = int32(slot&mask) - 1
+	}
+}
+
+// verify compares the keys with those that readSlots found, and searches on in the
+// rare case that they differ. It lists the keys that are absent in missing.
+func (x *index) verify(batch, stored codec.Column, numbers []int32) {
+	x.missing = x.missing[:0]
+	switch {
+	case x.key.IsWord():
+		for i, n := range numbers {
+			if n == absent || *(*int64)(batch.At(i)) != *(*int64)(stored.At(int(n))) {
+				x.settle(i, batch, stored)
+			}
+		}
+	case x.key.Packs():
+		packed, forms := x.packed, x.forms[:len(numbers)]
+		for i, n := range numbers {
+			if n == absent || forms[i] != packed[n] || !forms[i].Exact() && !x.equal(batch.At(i), stored.At(int(n))) {
+				x.settle(i, batch, stored)
+			}
+		}
+	default:
+		for i, n := range numbers {
+			if n == absent || !x.equal(batch.At(i), stored.At(int(n))) {
+				x.settle(i, batch, stored)
+			}
+		}
+	}
+}
+
+func (x *index) settle(i int, batch, stored codec.Column) {
+	if x.numbers[i] != absent {
+		x.numbers[i], _ = x.search(i, &batch, &stored)
+	}
+	if x.numbers[i] == absent {
+		x.missing = append(x.missing, int32(i))
+	}
+}
+
+// search returns the number of the batch's i-th key, or absent and the slot that it
+// would take. A number past those stored is that of a key that this batch has added.
+func (x *index) search(i int, batch, stored *codec.Column) (number int32, slot *uint32) {
+	hash, mask := uint32(x.hashes[i]), uint32(len(x.slots)-1)
+	for at := hash; ; at++ {
+		if slot = &x.slots[at&mask]; *slot == 0 {
+			return absent, slot
+		} else if *slot^hash > mask {
+			continue
+		}
+		var other unsafe.Pointer
+		if number = int32(*slot&mask) - 1; int(number) < stored.Len {
+			other = stored.At(int(number))
+		} else {
+			other = batch.At(int(x.added[int(number)-stored.Len]))
+		}
+		if x.equal(batch.At(i), other) {
+			return number, slot
+		}
+	}
+}

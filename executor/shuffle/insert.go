@@ -1,0 +1,69 @@
+package shuffle
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/vonk/vonk/executor/codec"
+)
+
+// addAll is findAll that gives new keys the next numbers. It also returns where in the
+// batch each new key first comes, and the caller must store those keys.
+func (x *index) addAll(batch, stored codec.Column) (numbers, added []int32) {
+	numbers = x.findAll(batch, stored)
+	if keys := stored.Len + len(x.missing); 2*keys > len(x.slots) {
+		x.grow(stored, powerOfTwo(2*keys))
+		x.hash(batch) // grow has used the batch's buffers
+	}
+	mask, count := uint32(len(x.slots)-1), 0
+	for _, i := range x.missing {
+		number, slot := x.search(int(i), &batch, &stored)
+		if number == absent {
+			number, x.added[count] = int32(stored.Len+count), i
+			count++
+			*slot = uint32(x.hashes[i])&^mask | uint32(number+1)
+			if x.key.Packs() {
+				x.packed = append(x.packed, x.forms[i])
+			}
+		}
+		numbers[i] = number
+	}
+	return numbers, x.added[:count]
+}
+
+// grow places the oldest keys first. The commonest keys are among them, and
+// so are found at the first try.
+func (x *index) grow(stored codec.Column, size int) {
+	slots, mask := make([]uint32, size), uint32(size-1)
+	if x.slots = slots; x.key.Packs() {
+		x.packed = append(make([]codec.Packed, 0, size/2), x.packed...)
+	}
+	for from := 0; from < stored.Len; from += batchSize {
+		var hashes []uint64
+		if some := stored.Slice(from, batchSize); x.key.Packs() {
+			hashes = hashForms(x.packed[from:][:some.Len], x.hashes[:])
+		} else {
+			hashes = x.key.QuickHashAll(some, x.hashes[:])
+		}
+		x.prefetchSlots(hashes)
+		for i, hash := range hashes {
+			at := uint32(hash)
+			for slots[at&mask] != 0 {
+				at++
+			}
+			slots[at&mask] = uint32(hash)&^mask | uint32(from+i+1)
+		}
+	}
+}
+
+// size returns the bytes that the index takes with room for that many keys.
+func (x *index) size(keys int) int64 {
+	size := 4 * int64(max(len(x.slots), 2*keys))
+	if x.key.Packs() {
+		size += int64(keys) * int64(unsafe.Sizeof(codec.Packed{}))
+	}
+	return size
+}
+
+// powerOfTwo rounds up.
+func powerOfTwo(n int) int { return 1 << bits.Len(uint(max(n, 1)-1)) }
