@@ -134,6 +134,8 @@ func (c Counter) Add(tc *TaskContext, n int64) { c.sum.Add(tc, count(n)) }
 // Value returns the total of the tasks that have ended, on the driver.
 func (c Counter) Value() int64 { return int64(c.sum.Value()) }
 
+func (c Counter) isSet() bool { return c.sum.cell != nil }
+
 func (c Counter) reference() reference { return c.sum.reference() }
 func (c Counter) within(s *scope) any  { return Counter{c.sum.within(s).(Accumulator[count])} }
 

@@ -23,7 +23,7 @@ import (
 // function that keeps lines or parts of them for long should use strings.Clone.
 func TextFile(sc *Context, path string, opts ...ReadOption) RDD[string] {
 	r, source := newFileSource[string](sc, "TextFile", path, opts)
-	source.checkConditions(nil)
+	source.findDamageFirst(sc, readAllLines)
 	r.node.compute = func(t *executor.Task, partition int) iter.Seq[string] {
 		return func(yield func(string) bool) {
 			source.read(t, partition, func(split *textfile.Opened) (bool, error) {
@@ -44,6 +44,18 @@ func eachLine(t *executor.Task, split *textfile.Opened, lines *textfile.Lines, c
 	return true
 }
 
+// readAllLines leaves any failure in the split, as readAllText does.
+func readAllLines(split *textfile.Opened) error {
+	for range split.Lines() { //nolint:revive // only reading them matters
+	}
+	return nil
+}
+
+func readAllText(split *textfile.Opened) error {
+	_, err := io.Copy(io.Discard, split.Text(0))
+	return err
+}
+
 // ErrSkip is what the parser of ParseTextFile returns for a line that is no record.
 var ErrSkip = errors.New("skip this line")
 
@@ -52,7 +64,7 @@ var ErrSkip = errors.New("skip this line")
 // a retry, naming file and line, unless SkipBadRecords is given.
 func ParseTextFile[T any](sc *Context, path string, parse func(line string) (T, error), opts ...ReadOption) RDD[T] {
 	r, source := newFileSource[T](sc, "ParseTextFile", path, opts)
-	source.checkConditions(nil)
+	source.findDamageFirst(sc, readAllLines)
 	r.node.require(parse != nil, nilFunction)
 	r.node.compute = func(t *executor.Task, partition int) iter.Seq[T] {
 		return func(yield func(T) bool) {
@@ -78,7 +90,7 @@ func ParseTextFile[T any](sc *Context, path string, parse func(line string) (T, 
 // finds and decodes files as TextFile does.
 func WholeTextFiles(sc *Context, path string, opts ...ReadOption) RDD[Pair[string, string]] {
 	r, source := newFileSource[Pair[string, string]](sc, "WholeTextFiles", path, opts)
-	source.checkConditions(nil)
+	source.findDamageFirst(sc, readAllText)
 	source.layout.Whole = true
 	r.node.compute = func(t *executor.Task, partition int) iter.Seq[Pair[string, string]] {
 		return func(yield func(Pair[string, string]) bool) {
@@ -98,7 +110,9 @@ func WholeTextFiles(sc *Context, path string, opts ...ReadOption) RDD[Pair[strin
 // ReadFiles returns the records of files in a format, such as those of the packages
 // csvfile, jsonfile and parquetfile. It finds, unpacks and decodes files as TextFile
 // does. A bad record fails the job without a retry, naming its file, line and field,
-// unless SkipBadRecords is given.
+// unless SkipBadRecords or Quarantine is given.
+//
+// A folder such as day=2024-01-31 gives the files below it a column, which a field reads as its type.
 func ReadFiles[T any](sc *Context, path string, reader format.Reader[T], opts ...ReadOption) RDD[T] {
 	r, source := newFileSource[T](sc, "ReadFiles", path, opts)
 	n := r.node
@@ -106,26 +120,46 @@ func ReadFiles[T any](sc *Context, path string, reader format.Reader[T], opts ..
 		return r
 	}
 	n.check(reader.Check())
-	filterer, _ := reader.(format.Filterer)
-	source.checkConditions(filterer)
-	if surveyor, ok := reader.(format.Surveyor); ok {
-		source.surveyFirst(sc, surveyor)
-	}
-	if finder, ok := reader.(format.ColumnFinder); ok && len(source.options.Conditions) > 0 {
-		source.findColumnsFirst(sc, finder)
-	}
-	n.compute = withContext(&n.dataset, func(tc *TaskContext, emit func(T) bool) error {
-		source.readIn(tc, func(split *textfile.Opened) (bool, error) {
-			if split.Idle() {
-				return true, nil
-			}
-			err := reader.Read(split, func(record T) bool {
-				countInput(tc.task, split)
-				return emit(record)
+	source.useFormat(sc, reader, func(split *textfile.Opened) error { return reader.Read(split, func(T) bool { return true }) })
+	n.compute = func(t *executor.Task, partition int) iter.Seq[T] {
+		return func(yield func(T) bool) {
+			source.read(t, partition, func(split *textfile.Opened) (bool, error) {
+				if split.Idle() {
+					return true, nil
+				}
+				state := yieldOpen
+				err := reader.Read(split, func(record T) bool {
+					if state != yieldOpen {
+						return false
+					}
+					countInput(t, split)
+					if state = yieldBusy; !yield(record) {
+						state = yieldStopped
+						return false
+					}
+					state = yieldOpen
+					return true
+				})
+				return state.outcome(t, &n.dataset, err)
 			})
-			return !tc.stopped, err
-		})
-		return nil
-	})
+		}
+	}
 	return r
+}
+
+// useFormat looks at what else than Read a format can do, and adds the passes that it needs.
+func (s *fileSource) useFormat(sc *Context, reader interface{ Check() error }, readAll func(*textfile.Opened) error) {
+	if filterer, ok := reader.(format.Filterer); ok {
+		s.filters = true
+		for _, c := range s.options.Conditions {
+			s.dataset.check(filterer.CheckCondition(c))
+		}
+	}
+	if surveyor, ok := reader.(format.Surveyor); ok {
+		s.surveyFirst(sc, surveyor)
+	}
+	s.findDamageFirst(sc, readAll)
+	if finder, ok := reader.(format.ColumnFinder); ok && len(s.options.Conditions) > 0 {
+		s.findColumnsFirst(sc, finder)
+	}
 }

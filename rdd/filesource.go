@@ -2,11 +2,10 @@ package rdd
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
-	"github.com/vonk/vonk/executor"
-	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
+	"github.com/vonk/vonk/rdd/internal/quarantine"
 	"github.com/vonk/vonk/rdd/internal/store"
 	"github.com/vonk/vonk/rdd/internal/textfile"
 )
@@ -18,9 +17,18 @@ type fileSource struct {
 	paths   []string
 	layout  textfile.Layout
 	options textfile.Options
-	skipped Counter
-	// prepare has the jobs that the driver runs over the splits before it ships them.
-	prepare []func(*action) error
+	// nameColumn is the column that has each file's name, if there is one.
+	nameColumn string
+	// filters says that the format can apply conditions to its records.
+	filters bool
+
+	// skipped counts bad records, and damaged the files that are left out. Either may be unset.
+	skipped, damaged Counter
+	// quarantineDir is as the user gave it.
+	quarantineDir string
+
+	// passes are the jobs that the driver runs over the splits before it ships them.
+	passes []func(*action) error
 	// partitions is kept until it is shipped, so that those jobs see the same splits even if
 	// the first action fails between them.
 	partitions [][]textfile.Split
@@ -38,131 +46,102 @@ func newFileSource[T any](sc *Context, op, path string, opts []ReadOption) (RDD[
 	return r, s
 }
 
-func (s *fileSource) plan(a *action) (l layout, err error) {
-	if s.partitions == nil {
-		s.partitions, err = s.divide(a)
+func (s *fileSource) plan(a *action) (layout, error) {
+	folder, err := s.quarantineFolder()
+	if err == nil && s.partitions == nil {
+		s.partitions, err = s.divide(a, folder)
 	}
-	for i := 0; err == nil && i < len(s.prepare); i++ {
-		err = s.prepare[i](a)
+	if err != nil {
+		return layout{}, fmt.Errorf("%s: %w", s.dataset.name(), err)
 	}
-	if err == nil {
-		l, err = shipSplits(s.dataset, s.partitions)
+	for ; len(s.passes) > 0; s.passes = s.passes[1:] {
+		if err := s.passes[0](a); err != nil {
+			return layout{}, err
+		}
 	}
+	if folder != nil {
+		if err := folder.Prepare(a.ctx, s.partitions); err != nil {
+			return layout{}, fmt.Errorf("%s: %w", s.dataset.name(), err)
+		}
+		for _, splits := range s.partitions {
+			for i := range splits {
+				splits[i].Quarantine = folder.Path
+			}
+		}
+	}
+	l, err := shipSplits(s.dataset, s.partitions)
 	if err == nil {
 		s.partitions = nil
 	}
 	return l, err
 }
 
-func (s *fileSource) divide(a *action) (partitions [][]textfile.Split, err error) {
+// quarantineFolder returns nil if there is none. It runs on the driver, where a relative path has its meaning.
+func (s *fileSource) quarantineFolder() (*quarantine.Folder, error) {
+	if s.quarantineDir == "" {
+		return nil, nil
+	}
+	path, err := store.Parse(s.quarantineDir)
+	if err == nil {
+		path, err = path.Absolute()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the quarantine folder: %w", err)
+	}
+	return s.quarantineAt(path), nil
+}
+
+func (s *fileSource) quarantineAt(path store.Path) *quarantine.Folder {
+	return &quarantine.Folder{Path: path, Reading: fmt.Sprint(s.dataset.typed.recordType(), s.options.Conditions)}
+}
+
+// divide lists the files that may have matching records, and cuts them into partitions.
+func (s *fileSource) divide(a *action, setAside *quarantine.Folder) ([][]textfile.Split, error) {
+	listed, err := store.ListWhere(a.ctx, pathcolumn.Pruner(s.options.Conditions), s.paths...)
+	if err != nil {
+		return nil, err
+	}
+	if setAside != nil {
+		listed = slices.DeleteFunc(listed, func(f store.File) bool { return setAside.Holds(f.Path) })
+	}
+	files, columns, err := s.matchPaths(listed)
+	if err != nil {
+		return nil, err
+	}
 	wanted := s.layout
 	wanted.Parallelism, wanted.MaxBytes = a.app.settings.Parallelism, a.app.settings.MaxPartition
 	wanted.Whole = wanted.Whole || s.options.Encoding != nil
-	files, err := store.List(a.ctx, s.paths...)
-	if err == nil {
-		partitions, err = textfile.Divide(files, wanted, maxPartitions)
+	partitions, err := textfile.Divide(files, wanted, maxPartitions)
+	file := -1
+	for _, splits := range partitions {
+		for i := range splits {
+			if splits[i].Start == 0 {
+				file++
+			}
+			splits[i].Columns = columns[file]
+		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.dataset.name(), err)
+	return partitions, err
+}
+
+// matchPaths returns the files whose paths meet the conditions, and the columns in each of those paths.
+func (s *fileSource) matchPaths(listed []store.File) (files []store.File, columns [][]pathcolumn.Column, err error) {
+	for _, f := range listed {
+		own := pathcolumn.OfFile(f, s.nameColumn)
+		matches, err := pathcolumn.Meet(own, s.options.Conditions)
+		if left := pathcolumn.Undecided(own, s.options.Conditions); matches && len(left) > 0 && !s.filters {
+			err = fmt.Errorf("its path has no column %q, and this format takes no other conditions: use Filter", left[0].Column)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", f.Path, err)
+		} else if matches {
+			files, columns = append(files, f), append(columns, own)
+		}
 	}
-	return partitions, nil
+	pathcolumn.SetKinds(columns)
+	return files, columns, nil
 }
 
 func shipSplits(d *dataset, partitions [][]textfile.Split) (layout, error) {
 	return layout{partitions: len(partitions)}, ship(d, len(partitions), func(i int) []textfile.Split { return partitions[i] })
-}
-
-// surveyFirst has the first action run a job over the files that are divided, from
-// which each of their splits gets its hint.
-func (s *fileSource) surveyFirst(sc *Context, surveyor format.Surveyor) {
-	surveys := newSource[textfile.Survey](sc, "the survey of "+s.dataset.op)
-	surveying := &fileSource{dataset: &surveys.node.dataset, options: s.options}
-	surveys.node.compute = func(t *executor.Task, partition int) iter.Seq[textfile.Survey] {
-		return func(yield func(textfile.Survey) bool) {
-			surveying.read(t, partition, func(split *textfile.Opened) (bool, error) {
-				survey, err := split.Survey(surveyor)
-				split.Skipped = 0 // they are counted when they are read
-				return err == nil && yield(survey), err
-			})
-		}
-	}
-
-	var divided []int
-	surveys.node.lay = func(*action) (layout, error) {
-		partial := make([][]textfile.Split, len(s.partitions))
-		divided = []int{}
-		for i, splits := range s.partitions {
-			if partial[i] = slices.DeleteFunc(slices.Clone(splits), func(s textfile.Split) bool { return !s.Partial() }); len(partial[i]) > 0 {
-				divided = append(divided, i)
-			}
-		}
-		return shipSplits(surveying.dataset, partial)
-	}
-	s.prepare = append(s.prepare, func(a *action) error {
-		if err := a.fix(surveying.dataset); err != nil {
-			return err
-		}
-		found, err := gather(a, surveys, divided, -1)
-		if err != nil {
-			return err
-		}
-		_, err = onDriverSafely(a, func() (none struct{}, err error) {
-			if err = textfile.AddHints(s.partitions, found, surveyor); err != nil {
-				err = fmt.Errorf("%s: %w", s.dataset.name(), err)
-			}
-			return none, err
-		})
-		return err
-	})
-}
-
-// splitReader reads one split, and reports whether the task wants more records.
-type splitReader func(*textfile.Opened) (more bool, err error)
-
-// read is for a step that has no TaskContext of its own.
-func (s *fileSource) read(t *executor.Task, partition int, read splitReader) {
-	tc := &TaskContext{Context: t.Context, task: t, dataset: s.dataset, partition: partition}
-	if s.readIn(tc, read); s.skipped.sum.cell != nil {
-		tc.flushUpdates()
-	}
-}
-
-func (s *fileSource) readIn(tc *TaskContext, read splitReader) {
-	splits, options := shippedList[textfile.Split](tc.task, s.dataset, tc.partition), s.options
-	options.MaxLine, options.Prefetcher = s.dataset.app.settings.MaxLine, options.Prefetch(tc.task, splits)
-	defer options.Prefetcher.Close()
-	for _, split := range splits {
-		if !s.readSplit(tc, split, options, read) {
-			tc.stopped = true
-			return
-		}
-	}
-}
-
-func (s *fileSource) readSplit(tc *TaskContext, split textfile.Split, options textfile.Options, read splitReader) (more bool) {
-	t := tc.task
-	check := func(err error) {
-		t.CheckKilled() // a kill also breaks requests to a bucket
-		t.Check(err)
-	}
-	opened, err := split.Open(t, options)
-	check(err)
-	defer opened.Close()
-	more, err = read(opened)
-	t.CheckFailed()
-	check(opened.Outcome(err))
-	if t.Metrics.InputBytes += opened.TakeRead(); opened.Skipped > 0 {
-		s.skipped.Add(tc, opened.Skipped)
-	}
-	return more
-}
-
-// countInput comes before each record.
-func countInput(t *executor.Task, split *textfile.Opened) {
-	t.Poll()
-	t.Metrics.InputRecords++
-	if read := split.TakeRead(); read > 0 {
-		t.Buffered += read
-		t.Metrics.InputBytes += read
-	}
 }

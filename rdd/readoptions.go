@@ -7,6 +7,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/vonk/vonk/rdd/internal/textfile"
+	"github.com/vonk/vonk/rdd/internal/where"
 )
 
 // ReadOption adjusts how files are read.
@@ -43,12 +44,64 @@ func Encoding(name string) ReadOption {
 	}}
 }
 
+// Where makes ReadFiles keep only the records in which a column compares so with a value. The
+// result is that of Filter, but folders such as day=2024-01-31 that cannot match are not listed,
+// and on Parquet such row groups and pages are not fetched. With several, a record must meet all.
+//
+// The operator is one of = != < <= > >= in. The value is a string, bool, number, time.Time or
+// []byte, and for "in" a slice of such. The column need not be a field of the record, and a
+// dot reaches into a group, as in "device.os". A null matches nothing, and NaN only "!=".
+//
+// An unknown column, or a value of another type than the column's, fails the job. For plain
+// text, the only columns are those in the files' paths.
+func Where(column, op string, value any) ReadOption {
+	condition, err := where.Parse(column, op, value)
+	return ReadOption{func(s *fileSource) {
+		if err != nil {
+			s.dataset.check(fmt.Errorf("Where(%q, %q, ...): %w", column, op, err))
+			return
+		}
+		s.options.Conditions = append(s.options.Conditions, condition)
+	}}
+}
+
+// FileNameColumn gives every record a column of this name, with the absolute path or URL of its
+// file. A field reads it as it does any other column.
+func FileNameColumn(name string) ReadOption {
+	return ReadOption{func(s *fileSource) {
+		s.dataset.require(name != "", "FileNameColumn needs a name")
+		s.nameColumn = name
+	}}
+}
+
 // SkipBadRecords leaves out the records that cannot be parsed, and adds their number
 // to a counter. A file that cannot be read on, such as a cut-off archive or one with
-// a line over the limit, still fails the job.
+// a line over the limit, still fails the job: see SkipDamagedFiles.
 func SkipBadRecords(skipped Counter) ReadOption {
 	return ReadOption{func(s *fileSource) {
-		s.dataset.require(skipped.sum.cell != nil, "SkipBadRecords needs a counter from NewCounter")
+		s.dataset.require(skipped.isSet(), "SkipBadRecords needs a counter from NewCounter")
 		s.options.SkipBad, s.skipped = true, skipped
+	}}
+}
+
+// SkipDamagedFiles leaves out every record of a file that is damaged or cut off, and adds the
+// number of such files to a counter. To find them, a job of its own first reads all of the input.
+// A file that is whole, but lacks a column or has one of another type, still fails the job.
+func SkipDamagedFiles(skipped Counter) ReadOption {
+	return ReadOption{func(s *fileSource) {
+		s.dataset.require(skipped.isSet(), "SkipDamagedFiles needs a counter from NewCounter")
+		s.damaged = skipped
+	}}
+}
+
+// Quarantine leaves out bad records as SkipBadRecords does, and keeps them as JSON Lines in the
+// folder dir, each with its file, place, reason and text. The files that SkipDamagedFiles leaves
+// out are listed there too. A record is kept once, however often its task or the program runs.
+//
+// The folder may be a bucket's URL, and may exist. It is never read as part of the input.
+func Quarantine(dir string) ReadOption {
+	return ReadOption{func(s *fileSource) {
+		s.dataset.require(dir != "", "Quarantine needs a folder")
+		s.options.SkipBad, s.quarantineDir = true, dir
 	}}
 }

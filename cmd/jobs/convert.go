@@ -46,20 +46,25 @@ type table struct {
 	Decimal rune
 	Dates   csvfile.DateOrder
 	Nulls   []string
-	SkipBad bool
+	// FileColumn and Quarantine are empty unless their flags are given.
+	FileColumn, Quarantine string
+	SkipBad, SkipDamaged   bool
 	// Columns are found by one job, for the next.
 	Columns []format.Column
 	Where   []condition
-	Skipped rdd.Counter
+	// Skipped counts bad records, and Damaged whole files.
+	Skipped, Damaged rdd.Counter
 }
 
 func (c conversion) run(ctx context.Context, sc *rdd.Context, path string, out Output) (err error) {
 	in := c.from
-	in.Path, in.Skipped = path, rdd.NewCounter(sc, "bad records")
-	if in.Kind == "" {
-		if in.Kind, err = kindOfFiles(ctx, sc, path); err != nil {
-			return err
-		}
+	in.Path, in.Skipped, in.Damaged = path, rdd.NewCounter(sc, "bad records"), rdd.NewCounter(sc, "damaged files")
+	files, conditions, err := in.list(ctx, sc, c.where)
+	if err == nil && in.Kind == "" {
+		in.Kind, err = kindOfFiles(files)
+	}
+	if err != nil {
+		return err
 	}
 	if c.to = cmp.Or(c.to, kindOf(out.Dir)); c.to == "" && out.Dir != "" {
 		return fmt.Errorf("the name of OUT does not say what to write: end it in .%s, or give --to", kindNames)
@@ -71,17 +76,17 @@ func (c conversion) run(ctx context.Context, sc *rdd.Context, path string, out O
 	if in.Columns = format.Union(found...); len(in.Columns) == 0 {
 		return fmt.Errorf("%s has no columns to convert", path)
 	}
-	if err := in.checkHeadersAgree(found); err != nil {
+	if err := in.checkHeadersAgree(in.withoutPathColumns(found, files)); err != nil {
 		return err
 	}
-	for _, text := range c.where {
+	for _, text := range conditions {
 		parsed, err := parseWhere(text, in)
 		if err != nil {
 			return fmt.Errorf("--where %q: %w", text, err)
 		}
 		in.Where = append(in.Where, parsed)
 	}
-	in.Skipped = rdd.NewCounter(sc, "bad records skipped")
+	in.Skipped, in.Damaged = rdd.NewCounter(sc, "bad records skipped"), rdd.NewCounter(sc, "damaged files skipped")
 	rows := readRows(sc, in)
 	if out.Dir == "" {
 		return deliver(ctx, rows, out, func() error { return c.show(ctx, rows, in.Columns, out) })
@@ -90,11 +95,16 @@ func (c conversion) run(ctx context.Context, sc *rdd.Context, path string, out O
 	if c.overwrite {
 		opts = append(opts, rdd.Overwrite())
 	}
-	if err = rows.Save(ctx, out.Dir, c.writer(in.Columns), opts...); err == nil && in.SkipBad {
+	if err = rows.Save(ctx, out.Dir, c.writer(in.Columns), opts...); err == nil && in.skipsBad() {
 		_, err = fmt.Fprintf(out.Summary, "skipped\t%d\n", in.Skipped.Value())
+	}
+	if err == nil && in.SkipDamaged {
+		_, err = fmt.Fprintf(out.Summary, "damaged files\t%d\n", in.Damaged.Value())
 	}
 	return err
 }
+
+func (in table) skipsBad() bool { return in.SkipBad || in.Quarantine != "" }
 
 func (in table) isCSV() bool { return in.Kind == csv || in.Kind == tsv }
 
@@ -137,23 +147,38 @@ var readRows = rdd.Define("jobs.readRows", func(sc *rdd.Context, in table) rdd.R
 		Columns: in.Columns, Separator: in.CSV.Separator, Quoting: in.CSV.Quoting, HeaderLine: in.CSV.HeaderLine, NoHeader: in.CSV.NoHeader,
 		Decimal: in.Decimal, Dates: in.Dates, Nulls: in.Nulls,
 	}
+	var quarantine []rdd.ReadOption
+	if in.Quarantine != "" {
+		quarantine = append(quarantine, rdd.Quarantine(in.Quarantine))
+	}
 	return readAs(sc, in, map[fileKind]format.Reader[format.Row]{
 		csv: cells, tsv: cells,
 		jsonLines: jsonfile.Reader[format.Row]{Columns: in.Columns},
 		parquet:   parquetfile.Reader[format.Row]{Columns: in.Columns},
-	})
+	}, quarantine...)
 })
 
-func readAs[T any](sc *rdd.Context, in table, readers map[fileKind]format.Reader[T]) rdd.RDD[T] {
-	opts := []rdd.ReadOption{rdd.Encoding(cmp.Or(in.Encoding, "utf-8"))}
-	if in.SkipBad {
+func readAs[T any](sc *rdd.Context, in table, readers map[fileKind]format.Reader[T], opts ...rdd.ReadOption) rdd.RDD[T] {
+	opts = append(append(opts, in.pathOptions()...), rdd.Encoding(cmp.Or(in.Encoding, "utf-8")))
+	if in.skipsBad() {
 		opts = append(opts, rdd.SkipBadRecords(in.Skipped))
 	}
+	if in.SkipDamaged {
+		opts = append(opts, rdd.SkipDamagedFiles(in.Damaged))
+	}
+	return rdd.ReadFiles(sc, in.Path, readers[in.Kind], opts...)
+}
+
+// pathOptions are those that can choose among the files.
+func (in table) pathOptions() (opts []rdd.ReadOption) {
 	for _, c := range in.Where {
 		option, _ := c.option() // parseWhere has tried it
 		opts = append(opts, option)
 	}
-	return rdd.ReadFiles(sc, in.Path, readers[in.Kind], opts...)
+	if in.FileColumn != "" {
+		opts = append(opts, rdd.FileNameColumn(in.FileColumn))
+	}
+	return opts
 }
 
 func (c conversion) writer(columns []format.Column) format.Writer {

@@ -1,6 +1,7 @@
 package jobs_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +13,8 @@ func (r runner) named(files ...string) string {
 	r.Helper()
 	dir := r.TempDir()
 	for ; len(files) > 0; files = files[2:] {
-		if err := os.WriteFile(filepath.Join(dir, files[0]), []byte(files[1]), 0o600); err != nil {
+		path := filepath.Join(dir, files[0])
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(files[1]), 0o600)); err != nil {
 			r.Fatal(err)
 		}
 	}
@@ -75,5 +77,30 @@ func TestConvertPassesOnItsOptions(t *testing.T) {
 		in := r.file("a:b\ncaf\xe9:sum\n\"x\\\"y\":=1+1\n")
 		r.expect(r.summary("convert", in, "--from=csv", "--to=csv", "--separator=:", "--header-line=2", "--quoting=backslash", "--encoding=latin1", "--escape-formulas"),
 			"café,sum", `"x""y",'=1+1`)
+	})
+}
+
+func TestConvertTakesColumnsFromFoldersAndListsOnlyThoseThatMeetWhere(t *testing.T) {
+	onEveryMaster(t, func(r runner) {
+		in := r.named("month=02/notes.txt", "of no format", "month=03/zone=north/a.jsonl", `{"id":1}`+"\n"+`{"id":2}`, "month=10/zone=south/a.jsonl", `{"id":3}`)
+		r.expect(r.summary("convert", in, "--to=csv", "--where=month>=3", "--where=id!=2"), "id,month,zone", "1,03,north", "3,10,south")
+		r.expect(r.summary("convert", in, "--where=month=10", "--file-column=file"),
+			`{"id":3,"month":10,"zone":"south","file":"`+in+`/month=10/zone=south/a.jsonl"}`)
+		r.fails("no folder that meets --where", "convert", in, "--where=month=11")
+		r.fails("--no-header", "convert", r.named("a=1/b=1/c.csv", "fig\nlime\n", "a=1/b=2/c.csv", "pear\nplum\n"), "--to=csv")
+	})
+}
+
+func TestConvertSetsBadRecordsAndDamagedFilesAside(t *testing.T) {
+	onEveryMaster(t, func(r runner) {
+		in, aside, out := r.named("a.jsonl", "{\"id\":1}\n{\"id\":}\n", "b.jsonl.gz", "not packed"), r.TempDir(), filepath.Join(r.TempDir(), "out.csv")
+		if summary, err := r.run(out, "convert", []string{in, "--quarantine", aside, "--skip-damaged"}); err != nil || summary != "skipped\t1\ndamaged files\t1\n" {
+			r.Fatalf("printed %q and returned %v", summary, err)
+		}
+		r.expect(r.summary("convert", out, "--to=csv"), "id", "1")
+		kept := strings.Join(r.summary("convert", aside), "\n")
+		if strings.Count(kept, "\n") != 1 || !strings.Contains(kept, `"text":"{\"id\":}"`) || !strings.Contains(kept, `"whole_file":true`) {
+			r.Errorf("the quarantine has %s", kept)
+		}
 	})
 }

@@ -15,6 +15,9 @@ func (c *conversion) declare(flags *pflag.FlagSet) {
 	flags.Func("to", "write `FORMAT` (default: by the name of OUT)", c.to.set)
 	flags.StringVar(&c.from.Encoding, "encoding", "", "decode IN from `NAME`, such as windows-1252")
 	flags.BoolVar(&c.from.SkipBad, "skip-bad", false, "skip bad records, and print how many")
+	flags.StringVar(&c.from.Quarantine, "quarantine", "", "skip bad records, and keep them as JSON Lines in the folder `DIR`")
+	flags.BoolVar(&c.from.SkipDamaged, "skip-damaged", false, "skip files that are damaged or cut off, and print how many")
+	flags.StringVar(&c.from.FileColumn, "file-column", "", "add a column `NAME` with the path of each row's file")
 	flags.IntVar(&c.from.CSV.HeaderLine, "header-line", 0, "take line `N` for the header of CSV")
 	flags.BoolVar(&c.from.CSV.NoHeader, "no-header", false, "read CSV that has no header, and name its columns _c0, _c1 and so on")
 	flags.Func("separator", "take `CHARACTER` for the separator of CSV", func(text string) error {

@@ -1,14 +1,10 @@
 package jobs
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path"
 	"strings"
-
-	"github.com/vonk/vonk/rdd"
-	"github.com/vonk/vonk/rdd/format"
 )
 
 // fileKind is a format that convert knows.
@@ -48,12 +44,9 @@ func kindOf(name string) (kind fileKind) {
 }
 
 // kindOfFiles returns the format that the names of all the files agree on.
-func kindOfFiles(ctx context.Context, sc *rdd.Context, path string) (kind fileKind, err error) {
-	names, err := listFiles(sc, path).Collect(ctx)
-	if err != nil {
-		return "", err
-	}
-	for _, name := range names {
+func kindOfFiles(files []listedFile) (kind fileKind, err error) {
+	for _, f := range files {
+		name := f.Path
 		k := kindOf(name)
 		if k == tsv { // the reader finds each file's separator
 			k = csv
@@ -62,28 +55,9 @@ func kindOfFiles(ctx context.Context, sc *rdd.Context, path string) (kind fileKi
 		case k == "":
 			return "", fmt.Errorf("the name of %s does not say its format: give --from %s", name, kindNames)
 		case kind != "" && k != kind:
-			return "", fmt.Errorf("%s and %s are of different formats: choose one with a glob", names[0], name)
+			return "", fmt.Errorf("%s and %s are of different formats: choose one with a glob", files[0].Path, name)
 		}
 		kind = k
 	}
-	if kind == "" {
-		return "", fmt.Errorf("%s is empty", path)
-	}
 	return kind, nil
-}
-
-var listFiles = rdd.Define("jobs.listFiles", func(sc *rdd.Context, path string) rdd.RDD[string] {
-	return rdd.ReadFiles(sc, path, fileNames{})
-})
-
-// fileNames is about the smallest format: a file's one record is its path.
-type fileNames struct{}
-
-func (fileNames) Check() error { return nil }
-
-func (fileNames) Read(s format.Split, yield func(string) bool) error {
-	if start, _ := s.Bounds(); start == 0 {
-		yield(s.Path())
-	}
-	return nil
 }

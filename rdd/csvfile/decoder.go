@@ -19,6 +19,8 @@ type decoder struct {
 	nulls []string
 	// fresh empties the record, and returns the base of its columns.
 	fresh func() unsafe.Pointer
+	// base is that of the last record.
+	base unsafe.Pointer
 }
 
 func newDecoder[T any](t *table, sp *spelling, record *T) *decoder {
@@ -76,6 +78,7 @@ func (d *decoder) take(row []syntax.Cell) (ok bool, err error) {
 
 func (d *decoder) store(row []syntax.Cell) error {
 	base := d.fresh()
+	d.base = base
 	for i := range d.bound {
 		b := &d.bound[i]
 		c := row[b.cell]

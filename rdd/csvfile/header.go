@@ -9,13 +9,15 @@ import (
 
 	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 )
 
 // Header reads the columns of files for which there is no struct: one record for each
 // file that is not blank. Pass them to a Reader[format.Row] with the same options.
 //
 // Every column is of kind String, so that 007 stays 007. One without a name is called
-// _c0, _c1 and so on by its place, and a second "id" is called id_2.
+// _c0, _c1 and so on by its place, and a second "id" is called id_2. The columns in the
+// file's path come last, with kinds of their own.
 //
 // A first line that may be a row of data, a comment or a title is refused, unless HeaderLine or
 // NoHeader says what it is.
@@ -37,6 +39,9 @@ func (h Header) reader() Reader[format.Row] {
 // Check refuses an option.
 func (h Header) Check() error { return h.reader().Check() }
 
+// CheckCondition implements format.Filterer. A condition only leaves out the files whose path it rules out.
+func (Header) CheckCondition(format.Condition) error { return nil }
+
 // Read yields the file's columns from its first split.
 func (h Header) Read(s format.Split, yield func([]format.Column) bool) error {
 	if start, end := s.Bounds(); start > 0 || end == 0 {
@@ -50,7 +55,7 @@ func (h Header) Read(s format.Split, yield func([]format.Column) bool) error {
 	for i, name := range t.names {
 		columns[i] = format.Column{Name: strings.Clone(name), Kind: format.String}
 	}
-	yield(columns)
+	yield(pathcolumn.AppendTo(columns, s))
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/textfile"
 )
 
 const bufferSize = 64 << 10
@@ -79,7 +80,7 @@ func (in *input) next(s *syntax.Syntax, r *syntax.Record) (offset int64, raw str
 	for in.offset < in.end && (in.text != "" || !in.atEOF) {
 		switch n := s.Parse(in.text, r); {
 		case int64(n) > in.split.MaxRecordBytes():
-			return -1, "", in.split.Fail(in.offset, tooLong(s, in.text[:in.split.MaxRecordBytes()]))
+			return -1, "", in.split.Fail(in.offset, textfile.Damaged(tooLong(s, in.text[:in.split.MaxRecordBytes()])))
 		case n < len(in.text) || in.atEOF:
 			offset, raw = in.offset, in.text[:n]
 			if in.advance(min(n+1, len(in.text))); n > 0 {
@@ -107,7 +108,7 @@ func tooLong(s *syntax.Syntax, allowed string) error {
 // since it may have swallowed any number of good records.
 func rejectFlawed(s format.Split, offset int64, raw string, flaw syntax.Flaw) error {
 	if strings.ContainsAny(strings.TrimRight(raw, "\r\n"), "\r\n") {
-		return s.Fail(offset, describeFlaw(raw, flaw))
+		return s.Fail(offset, textfile.Damaged(describeFlaw(raw, flaw)))
 	}
 	return s.Reject(offset, describeFlaw(raw, flaw))
 }

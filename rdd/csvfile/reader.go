@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/vonk/vonk/rdd/csvfile/internal/cells"
 	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
+	"github.com/vonk/vonk/rdd/internal/textfile"
 )
 
 // Reader reads CSV and TSV files as records of type T, which is a struct or [format.Row].
@@ -58,8 +61,11 @@ func (r Reader[T]) Check() error {
 	return checkSeparator(r.Separator)
 }
 
-// CheckCondition refuses a condition of rdd.Where whose value does not suit its field or column.
+// CheckCondition refuses a condition of rdd.Where whose value does not suit its field.
 func (r Reader[T]) CheckCondition(c format.Condition) error {
+	if len(r.Columns) > 0 { // the column may be a folder's, which is compared as the value's type
+		return nil
+	}
 	sp := new(spelling)
 	targets, err := r.targets(sp)
 	if err == nil {
@@ -103,6 +109,10 @@ func (r Reader[T]) open(s format.Split) (*input, *table, *spelling, error) {
 	if err != nil {
 		return nil, nil, nil, err
 	}
+	path := pathcolumn.NewSetter(s)
+	for i := range targets {
+		targets[i].inPath = path.Has(targets[i].name)
+	}
 	q := r.search(targets)
 	if q.conditions, err = conditionsOf(s.Conditions(), targets, sp); err != nil {
 		return nil, nil, nil, err
@@ -110,6 +120,10 @@ func (r Reader[T]) open(s format.Split) (*input, *table, *spelling, error) {
 	in, t, err := q.open(s)
 	if t != nil {
 		sp.numbers.Doubtful = r.Decimal == 0 && t.doubtsPoints
+		t.path = path
+		if err := t.bindPath(targets); err != nil {
+			return nil, nil, nil, err
+		}
 	}
 	return in, t, sp, err
 }
@@ -134,8 +148,12 @@ func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
 		if text.Flaw != syntax.Sound {
 			err = rejectFlawed(s, offset, raw, text.Flaw)
 		} else if ok, bad := d.decode(&text); bad != nil {
-			err = reject(s, offset, bad)
-		} else if ok && !yield(record) {
+			err = reject(s, offset, raw, bad)
+		} else if !ok {
+			continue
+		} else if err := t.path.Apply(d.base); err != nil {
+			return s.Fail(offset, err)
+		} else if !yield(record) {
 			return nil
 		}
 		if err != nil {
@@ -144,9 +162,9 @@ func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
 	}
 }
 
-func reject(s format.Split, offset int64, err error) error {
+func reject(s format.Split, offset int64, raw string, err error) error {
 	if _, ambiguous := errors.AsType[cells.Ambiguous](err); ambiguous {
 		return s.Fail(offset, err)
 	}
-	return s.Reject(offset, err)
+	return s.Reject(offset, textfile.Detailed{Err: err, Text: func() string { return strings.TrimRight(raw, "\r\n") }})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
@@ -128,7 +129,7 @@ func (q search) nearest(h head, syntaxes []*syntax.Syntax, from int) (best match
 func (q search) explain(m match, start int) *headError {
 	var missing, has []string
 	for i, t := range q.targets {
-		if m.found == 0 || m.cells[i] < 0 && !t.optional {
+		if m.found == 0 || m.cells[i] < 0 && !t.optional && !t.inPath {
 			missing = append(missing, t.name)
 		}
 	}
@@ -160,19 +161,27 @@ func list(names []string) string {
 	return strings.Join(shown, ", ")
 }
 
-// headless takes the separator that leaves the fewest rows without a cell for each target.
+// headless takes the separator that leaves the fewest rows without a cell for each target. Rows
+// need no cell for a column in the file's path.
 func (q search) headless(h head, syntaxes []*syntax.Syntax, start int) (*table, *headError) {
+	targets := slices.DeleteFunc(slices.Clone(q.targets), func(t target) bool { return t.inPath })
+	if len(targets) == 0 || slices.ContainsFunc(syntaxes, func(s *syntax.Syntax) bool {
+		rows := h.sample(s, start)
+		return 2*countWidth(rows, len(q.targets)) > len(rows)
+	}) {
+		targets = q.targets
+	}
 	best, fewest := syntaxes[0], sampleRows
 	for _, s := range syntaxes {
 		rows := h.sample(s, start)
-		if n := countWidth(rows, len(q.targets)); n > 0 && len(rows)-n < fewest && len(q.targets) > 1 {
+		if n := countWidth(rows, len(targets)); n > 0 && len(rows)-n < fewest && len(targets) > 1 {
 			best, fewest = s, len(rows)-n
 		}
 	}
-	n := len(q.targets)
-	t := &table{syntax: best, start: int64(start), targets: n, named: n, filled: n, widest: n}
+	n := len(targets)
+	t := &table{syntax: best, start: int64(start), targets: len(q.targets), named: n, filled: n, widest: n}
 	names := make([]string, n)
-	for i, target := range q.targets {
+	for i, target := range targets {
 		t.bound, names[i] = append(t.bound, binding{target, i}), target.name
 	}
 	if err := t.bindConditions(q.conditions, names); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/vonk/vonk/rdd/csvfile/internal/cells"
 	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
 	"github.com/vonk/vonk/rdd/internal/fields"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 )
 
 // table is what the head of a file says of its rows.
@@ -21,6 +22,8 @@ type table struct {
 	bound      []binding
 	targets    int
 	conditions []condition
+	// path sets the targets that are in the file's path instead.
+	path *pathcolumn.Setter
 	// A row has from named to widest cells, and none past filled has text.
 	named, filled, widest int
 	// quotesAll is whether the header has quotes that it does not need, on every name.
@@ -74,7 +77,7 @@ func (q search) match(header row) match {
 		}
 	}
 	for i, t := range q.targets {
-		if m.cells[i] < 0 && !t.optional {
+		if m.cells[i] < 0 && !t.optional && !t.inPath {
 			m.lacking++
 		}
 	}
@@ -141,6 +144,18 @@ func (q search) tableOf(h head, m match) (*table, *headError) {
 		t.filled = len(t.names)
 	}
 	return t, nil
+}
+
+func (t *table) bindPath(targets []target) error {
+	for _, target := range targets {
+		place := pathcolumn.Place{
+			Name: target.name, Offset: target.offset, Field: target.field, Kind: target.kind, NullIsZero: target.nullable || target.textual,
+		}
+		if _, err := t.path.Bind(place, slices.ContainsFunc(t.bound, func(b binding) bool { return b.name == target.name })); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // rival returns another cell that fits the name as well as this one, or -1.

@@ -25,6 +25,8 @@ type spelling struct {
 type target struct {
 	column
 	setter
+	// inPath says that the file's path has the column, so that the file may lack it.
+	inPath bool
 }
 
 // setter stores a cell in a value of one type.

@@ -43,6 +43,9 @@ type Column struct {
 	// Zoneless marks a Time that is a reading of a clock in no particular zone, such as Spark's
 	// TIMESTAMP_NTZ. It is held as the time in UTC that reads the same, and written without a zone.
 	Zoneless bool
+	// Nesting is set by parquetfile.Schema for a list, map or group, whose kind is JSON. With it, a
+	// parquetfile.Writer writes the column as that again, and not as text. Its contents are private.
+	Nesting string
 }
 
 // Union returns the columns of several files, in order of first appearance. Where the
@@ -74,7 +77,7 @@ func (c Column) Widen(other Column) Column {
 	case a.Kind == Int && b.Kind == Float && a.Precision == 0:
 	case a.Kind == Int && b.Kind == Decimal:
 		b.Precision = max(b.Precision, int64Digits+b.Scale)
-	case a.Kind == b.Kind:
+	case a.Kind == b.Kind && a.Zoneless == b.Zoneless && a.Nesting == b.Nesting:
 		whole := max(a.Precision-a.Scale, b.Precision-b.Scale)
 		b.Scale = max(a.Scale, b.Scale)
 		b.Precision = whole + b.Scale

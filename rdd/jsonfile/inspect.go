@@ -14,6 +14,8 @@ type inspector struct {
 	// that matched in another case.
 	seen    []sighting
 	inexact []keyPlace
+	// outermost is what the line's own object has shown of each field.
+	outermost []sighting
 	// beaten are the keys to ignore.
 	beaten []keyPlace
 	// lacking is the first required field that is missing or null.
@@ -106,6 +108,9 @@ func (in *inspector) object(s *shape, i, depth int) int {
 		i, more = nextItem(line, in.value(f.shape, i, depth))
 	}
 	seen := in.seen[firstSeen:]
+	if depth == 1 {
+		in.outermost = seen // nothing is added to the list before the next line
+	}
 	for _, key := range in.inexact[firstInexact:] {
 		if seen[key.field]&exactKey != 0 {
 			in.beaten = append(in.beaten, key)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 )
 
 const (
@@ -20,11 +21,15 @@ const (
 // the same however the files are divided.
 //
 // A column gets the narrowest kind that holds all its values exactly. Objects, arrays and
-// columns of mixed values get format.JSON. Strings are never taken for dates or numbers.
+// columns of mixed values get format.JSON. Strings are never taken for dates or numbers. The columns
+// in the file's path come last.
 type Keys struct{}
 
 // Check implements format.Reader.
 func (Keys) Check() error { return nil }
+
+// CheckCondition implements format.Filterer. A condition only leaves out the files whose path it rules out.
+func (Keys) CheckCondition(format.Condition) error { return nil }
 
 // Read implements format.Reader.
 func (Keys) Read(s format.Split, yield func([]format.Column) bool) error {
@@ -54,7 +59,7 @@ func (Keys) Read(s format.Split, yield func([]format.Column) bool) error {
 	case len(columns) > maxColumns:
 		return fmt.Errorf("the records have over %d different keys, such as %q, which is too many for columns", maxColumns, columns[maxColumns].Name)
 	}
-	yield(columns)
+	yield(pathcolumn.AppendTo(columns, s))
 	return nil
 }
 

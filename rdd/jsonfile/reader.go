@@ -1,7 +1,9 @@
 package jsonfile
 
 import (
+	"cmp"
 	"reflect"
+	"unsafe"
 
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/fields"
@@ -26,6 +28,9 @@ func (r Reader[T]) schema() schema { return schema{reflect.TypeFor[T](), r.Colum
 
 // CheckCondition implements format.Filterer.
 func (r Reader[T]) CheckCondition(c format.Condition) error {
+	if len(r.Columns) > 0 { // the column may be a folder's, which is compared as the value's type
+		return nil
+	}
 	_, err := r.schema().compile(c)
 	return err
 }
@@ -38,22 +43,25 @@ func (r Reader[T]) FindColumn(s format.Split, column string) (found bool, others
 // Read implements format.Reader.
 func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
 	if yieldRow, ok := any(yield).(func(format.Row) bool); ok {
-		rows := newRowParser(r.Columns)
-		return r.schema().readMatches(s, func(line string) (bool, error) {
+		rows, path := newRowParser(r.Columns), pathKeysOfRow(s, r.Columns)
+		err := r.schema().readMatches(s, func(line string) (bool, error) {
 			row, err := rows.parse(line)
-			return err == nil && yieldRow(row), err
+			return err == nil && path.applyToRow(row, rows) && yieldRow(row), err
 		})
+		return cmp.Or(err, path.failure)
 	}
 	d, record := newDecoder(reflect.TypeFor[T]()), new(T)
-	return r.schema().readMatches(s, func(line string) (bool, error) {
+	path := d.pathKeys(s)
+	err := r.schema().readMatches(s, func(line string) (bool, error) {
 		var zero T
 		if d.hasMethods {
 			record = new(T)
 		}
 		*record = zero
 		err := d.decode(line, record)
-		return err == nil && yield(*record), err
+		return err == nil && path.applyToStruct(unsafe.Pointer(record), d) && yield(*record), err
 	})
+	return cmp.Or(err, path.failure)
 }
 
 // schema is what a Reader knows of its records before it reads any.

@@ -11,6 +11,9 @@ import (
 type field struct {
 	name string
 	typ  reflect.Type
+	// offset is from the start of the outermost struct, unless an embedded pointer lies between.
+	offset        uintptr
+	behindPointer bool
 	// required and quoted are the tag's options "required" and "string".
 	required, quoted bool
 	// oddTag is set for a tag with a name or option that encoding/json ignores.
@@ -28,7 +31,7 @@ func (f *field) canBeNil() bool {
 func keysOf(keys []field, t reflect.Type, within []reflect.Type) []field {
 	for _, f := range fieldsOf(t) {
 		options := strings.Split(f.Tag.Get("json"), ",")
-		key := field{name: options[0], typ: f.Type, required: slices.Contains(options[1:], "required"), quoted: slices.Contains(options[1:], "string")}
+		key := field{name: options[0], typ: f.Type, offset: f.Offset, required: slices.Contains(options[1:], "required"), quoted: slices.Contains(options[1:], "string")}
 		key.oddTag = key.name != "" && !isValidName(key.name) || slices.ContainsFunc(options[1:], isOddOption)
 		inner := f.Type
 		if inner.Kind() == reflect.Pointer {
@@ -42,7 +45,12 @@ func keysOf(keys []field, t reflect.Type, within []reflect.Type) []field {
 			key.name = f.Name
 			keys = append(keys, key)
 		case inner != t && !slices.Contains(within, inner):
+			first := len(keys)
 			keys = keysOf(keys, inner, append(within, t))
+			for i := first; i < len(keys); i++ {
+				keys[i].offset += f.Offset
+				keys[i].behindPointer = keys[i].behindPointer || inner != f.Type
+			}
 		}
 	}
 	return keys

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/vonk/vonk/rdd/internal/fields"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 )
 
 // filler sets a variable in each slot of a scope, from the current batch. The variables are zero.
@@ -30,6 +31,8 @@ type binding struct {
 	optional bool
 	// under gathers the leaves that the type uses.
 	under []*source
+	// path is set for the record itself. It has the columns that the file may lack.
+	path *pathcolumn.Setter
 }
 
 // bind returns the filler of a node below b's.
@@ -137,10 +140,14 @@ func (b *binding) bindStruct() (valueFiller, error) {
 	var offsets []uintptr
 	for _, m := range b.shape.members {
 		child, err := b.node.child(m.Name, sameKey)
+		inPath := false
+		if err == nil && b.path != nil {
+			inPath, err = b.path.Bind(pathcolumn.Place{Name: m.Name, Offset: m.Offset, Field: m.Field.Type, NullIsZero: m.Has("optional") || m.nilable()}, child != nil)
+		}
 		switch {
 		case err != nil:
 			return nil, err
-		case child == nil && m.Has("optional"):
+		case child == nil && (inPath || m.Has("optional")):
 			continue
 		case child == nil:
 			return nil, noColumn(b.node, fmt.Sprintf("%q for the field %s (tag it optional if it may be missing)", m.Name, m.GoName))
@@ -151,14 +158,27 @@ func (b *binding) bindStruct() (valueFiller, error) {
 		}
 		fills, offsets = append(fills, fill), append(offsets, m.Offset)
 	}
-	if len(fills) == 0 {
+	if len(fills) == 0 && (b.path == nil || b.path.Idle()) {
 		return nil, noColumn(b.node, fmt.Sprintf("for any field of %v", b.shape.Type))
 	}
 	return func(dst places, _ []int) {
 		for i, fill := range fills {
 			fill(dst.field(offsets[i]))
 		}
+		b.applyPath(dst)
 	}, nil
+}
+
+// applyPath takes the starts of structs, or of rows' cells.
+func (b *binding) applyPath(records places) {
+	if b.path == nil || b.path.Idle() {
+		return
+	}
+	for i := 0; i < records.n && b.damage == nil; i++ {
+		if len(b.bad) == 0 || b.bad[i] == nil {
+			b.damage = b.path.Apply(records.at(i))
+		}
+	}
 }
 
 func noColumn(group *node, wanted string) error {

@@ -7,6 +7,7 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/textfile"
 	"github.com/vonk/vonk/rdd/parquetfile/internal/column"
 )
 
@@ -31,7 +32,7 @@ func open(s format.Split) (*file, error) {
 		err = errors.New("its columns are encrypted")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("this is not Parquet, or it is cut off, encrypted or packed as a whole: %w", err)
+		return nil, textfile.Damaged(fmt.Errorf("this is not Parquet, or it is cut off, encrypted or packed as a whole: %w", err))
 	}
 	return f, nil
 }

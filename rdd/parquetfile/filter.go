@@ -9,6 +9,7 @@ import (
 
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/where"
+	"github.com/vonk/vonk/rdd/internal/wheretext"
 )
 
 // filter is a condition of rdd.Where on one leaf of a file.
@@ -45,6 +46,19 @@ func (d declared) lookUp(name string) (field reflect.Type, mayLack bool) {
 		}
 	}
 	return nil, false
+}
+
+// checkCondition refuses a value that does not suit the column's field. A string field may hold a
+// decimal, so for that field only each file's schema can tell.
+func checkCondition(record reflect.Type, columns []format.Column, c format.Condition) error {
+	s, err := shapeOfRecord(record, columns)
+	if err != nil {
+		return err
+	}
+	if field, _ := (declared{s, columns}).lookUp(c.Column); field != nil && field.Kind() != reflect.String {
+		_, err = wheretext.ForField(c, field)
+	}
+	return err
 }
 
 // find returns nil if a group has no such column. A name that itself has a dot comes before

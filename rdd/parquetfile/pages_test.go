@@ -81,7 +81,7 @@ func TestAnotherReaderGetsWhatWasWrittenOverManyPages(t *testing.T) {
 	type record struct {
 		ID    int64
 		Few   *int32
-		Grows string   // until its dictionary is full
+		Grows string // until its dictionary is full
 		Words []string
 		Flag  bool
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/fields"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 )
 
 // Reader reads rows as a T, which is a struct or format.Row.
@@ -21,8 +22,10 @@ func (r Reader[T]) Check() error {
 	return err
 }
 
-// CheckCondition implements format.Filterer. Each file's schema decides what suits a column.
-func (Reader[T]) CheckCondition(format.Condition) error { return nil }
+// CheckCondition implements format.Filterer.
+func (r Reader[T]) CheckCondition(c format.Condition) error {
+	return checkCondition(reflect.TypeFor[T](), r.Columns, c)
+}
 
 // Read implements format.Reader. A row group belongs to the split that holds its first byte.
 func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
@@ -51,11 +54,14 @@ func shapeOfRecord(t reflect.Type, columns []format.Column) (*shape, error) {
 }
 
 // Schema is a format.Reader that gives one record for each file: its columns. It reads only
-// footers. Use format.Union to get the Columns for a [Reader] of all the files.
+// footers, and adds the columns in the file's path. Use format.Union to get the Columns for a [Reader] of all the files.
 type Schema struct{}
 
 // Check implements format.Reader.
 func (Schema) Check() error { return nil }
+
+// CheckCondition implements format.Filterer. A condition only leaves out the files whose path it rules out.
+func (Schema) CheckCondition(format.Condition) error { return nil }
 
 // Read implements format.Reader.
 func (Schema) Read(s format.Split, yield func([]format.Column) bool) error {
@@ -68,8 +74,8 @@ func (Schema) Read(s format.Split, yield func([]format.Column) bool) error {
 	}
 	columns := make([]format.Column, len(f.root.children))
 	for i, n := range f.root.children {
-		columns[i] = n.Column
+		columns[i] = n.column()
 	}
-	yield(columns)
+	yield(pathcolumn.AppendTo(columns, s))
 	return nil
 }

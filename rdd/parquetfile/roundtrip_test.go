@@ -178,3 +178,39 @@ func TestWhatWouldChangeOrBeLostIsNotWritten(t *testing.T) {
 	_, err := parquetfile.Writer{}.WithCompression("rar")
 	fails(t, err, `"rar"`, "snappy")
 }
+
+func TestListsMapsAndGroupsStaySuchWhenCopiedAsRows(t *testing.T) {
+	type exotic struct {
+		Order order
+		ByDay map[int32][]time.Time `parquet:",zoneless"`
+		Odd   []float64
+	}
+	var want []exotic
+	for i, o := range drawOrders(60) {
+		o.Placed = time.UnixMicro(int64(i)).UTC()
+		want = append(want, exotic{o, map[int32][]time.Time{-1: {o.Placed}, 7: nil}, []float64{math.NaN(), math.Inf(-1), 1e300}})
+	}
+	columns, rows, err := rowsOf(t, write(t, parquetfile.Writer{}, want...))
+	equal(t, len(rows), err, len(want))
+	copied := write(t, parquetfile.Writer{Columns: columns}, rows...)
+	got, err := read[exotic](t, copied)
+	equal(t, got, err, want)
+	again, _, err := rowsOf(t, copied)
+	equal(t, again, err, columns)
+
+	_, err = formattest.Write(parquetfile.Writer{Columns: columns[:1]}, []format.Row{{{Kind: format.JSON, Text: `{"Colour":1}`}}})
+	fails(t, err, `column "Order"`, `no field "Colour"`)
+}
+
+func TestATimeMayHaveNoZoneOrBeTruncated(t *testing.T) {
+	type shift struct {
+		Local []time.Time `parquet:",zoneless"`
+		Fine  time.Time
+	}
+	morning := time.Date(1969, 3, 1, 9, 30, 0, 1999, time.FixedZone("", 3600))
+	_, got, err := rowsOf(t, write(t, parquetfile.Writer{TruncateTimes: true}, shift{[]time.Time{morning}, morning}))
+	equal(t, got, err, []format.Row{{{Kind: format.JSON, Text: `["1969-03-01T09:30:00.000001"]`}, {Kind: format.Time, Time: morning.Add(-999)}}})
+
+	zoned, zoneless := format.Column{Name: "at", Kind: format.Time}, format.Column{Name: "at", Kind: format.Time, Zoneless: true}
+	equal(t, format.Union([]format.Column{zoned}, []format.Column{zoneless}), nil, []format.Column{{Name: "at", Kind: format.JSON}})
+}

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 )
 
 const cellBytes = unsafe.Sizeof(format.Value{})
@@ -20,11 +21,14 @@ func (b *binding) bindRow(columns []format.Column) (filler, error) {
 		if n != nil {
 			fills[i], err = b.bindCell(n, c.Kind)
 		}
+		if err == nil {
+			_, err = b.path.Bind(pathcolumn.Cell(columns, i), n != nil)
+		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if len(b.sources) == 0 && len(b.node.children) > 0 {
+	if len(b.sources) == 0 && len(b.node.children) > 0 && b.path.Idle() {
 		return nil, noColumn(b.node, "of those in Columns")
 	}
 	width := len(columns)
@@ -38,6 +42,7 @@ func (b *binding) bindRow(columns []format.Column) (filler, error) {
 				fill(places{unsafe.Pointer(&cells[i]), uintptr(width) * cellBytes, dst.n})
 			}
 		}
+		b.applyPath(places{unsafe.Pointer(&cells[0]), uintptr(width) * cellBytes, dst.n})
 	}, nil
 }
 

@@ -3,9 +3,12 @@ package parquetfile
 import (
 	"fmt"
 	"reflect"
+	"sync"
 	"unsafe"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
+	"github.com/vonk/vonk/rdd/internal/textfile"
 	"github.com/vonk/vonk/rdd/parquetfile/internal/column"
 )
 
@@ -42,7 +45,7 @@ func newScan(split format.Split, record reflect.Type, columns []format.Column) (
 	if s.file, err = open(split); err != nil {
 		return nil, err
 	}
-	root := &binding{assembly: &s.assembly, node: s.file.root, shape: recordShape}
+	root := &binding{assembly: &s.assembly, node: s.file.root, shape: recordShape, path: pathcolumn.NewSetter(split)}
 	if recordShape == nil {
 		s.fill, err = root.bindRow(columns)
 	} else {
@@ -56,6 +59,9 @@ func newScan(split format.Split, record reflect.Type, columns []format.Column) (
 	s.capacity = min(max(batchRecordBytes/int(record.Size()+uintptr(len(columns))*cellBytes+1), batchRows/16), batchRows)
 	if s.filters, err = s.bindFilters(declared{recordShape, columns}); err != nil {
 		return nil, err
+	}
+	if leaf := s.file.root.firstLeaf(); len(s.sources) == 0 && leaf != nil {
+		s.sourceOf(leaf) // all fields are in the path, but the footer's count of rows must still be checked
 	}
 	return s, s.planFetches()
 }
@@ -157,7 +163,7 @@ func (s *scan) emitBatch(firstRow int64, emit func(from, to int) bool) (more boo
 	} else if len(s.filters) == 0 && len(s.bad) == 0 {
 		return emit(0, s.rows), nil
 	}
-	from := 0
+	from, texts := 0, sync.OnceValue(func() []string { return s.spellBatch(s.file.root) })
 	for i := range s.rows {
 		kept := len(s.filters) == 0 || s.kept[i]
 		if kept && (len(s.bad) == 0 || s.bad[i] == nil) {
@@ -167,7 +173,8 @@ func (s *scan) emitBatch(firstRow int64, emit func(from, to int) bool) (more boo
 			return false, nil
 		}
 		if from = i + 1; kept {
-			if err := s.file.split.Reject(-1, fmt.Errorf("row %d: %w", firstRow+int64(i), s.bad[i])); err != nil {
+			bad := textfile.Detailed{Err: s.bad[i], Row: firstRow + int64(i), Text: func() string { return texts()[i] }}
+			if err := s.file.split.Reject(-1, bad); err != nil {
 				return false, err
 			}
 		}

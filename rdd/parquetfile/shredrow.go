@@ -37,6 +37,8 @@ func (w Writer) rowShredder(root position) (shredder, error) {
 func (w Writer) cellShredder(c format.Column, optional bool, at position) (cellShredder, error) {
 	if err := checkDecimal(c); err != nil && c.Kind == format.Decimal {
 		return nil, err
+	} else if c.Kind == format.JSON && c.Nesting != "" {
+		return w.nestedShredder(c, at)
 	}
 	t, store := w.storerFor(c)
 	leaf := at.addLeaf(c.Name, optional, t)

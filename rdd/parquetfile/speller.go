@@ -2,6 +2,7 @@ package parquetfile
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/jsontext"
@@ -100,7 +101,7 @@ func (s *speller) appendNext(out []byte) []byte {
 	var cell format.Value
 	s.values.cell(s.node.Kind, s.value, &cell)
 	s.value++
-	return s.check(jsontext.Append(out, cell))
+	return s.check(jsontext.AppendCell(out, cell, &s.node.Column))
 }
 
 func (s *speller) check(out []byte, err error) []byte {
@@ -116,4 +117,39 @@ func closeWith(out []byte, bracket byte) []byte {
 		out = out[:last]
 	}
 	return append(out, bracket)
+}
+
+// spellBatch returns each row of the batch as JSON, with the columns that are being read.
+func (a *assembly) spellBatch(root *node) []string {
+	// What is wrong with these rows is known already.
+	quiet := &assembly{sources: a.sources, rows: a.rows}
+	texts := make([]string, a.rows)
+	s, err := newSpeller(quiet, a.withOnlySources(root), scope{})
+	if err == nil {
+		s.startBatch(a.rows)
+	}
+	for i := 0; i < len(texts) && err == nil && quiet.damage == nil; i++ {
+		texts[i] = string(s.appendNext(nil))
+	}
+	return texts
+}
+
+// withOnlySources returns a copy of a tree without the leaves that are not read, or nil if none is.
+func (a *assembly) withOnlySources(n *node) *node {
+	if slices.ContainsFunc(a.sources, func(s *source) bool { return s.leaf == n }) {
+		return n
+	}
+	pruned := *n
+	pruned.children = nil
+	for _, child := range n.children {
+		if child = a.withOnlySources(child); child != nil {
+			pruned.children = append(pruned.children, child)
+		}
+	}
+	if len(pruned.children) == 0 {
+		return nil
+	} else if n.class == mapClass && len(pruned.children) == 1 { // only its keys are read, to count the rows
+		pruned.class = listClass
+	}
+	return &pruned
 }

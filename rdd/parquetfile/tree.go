@@ -199,3 +199,16 @@ func (n *node) child(name string, same func(a, b string) bool) (*node, error) {
 
 // isAlwaysNull is true of a leaf whose writer saw no value that could have told its type.
 func (n *node) isAlwaysNull() bool { return n.Kind == format.Null }
+
+// firstLeaf returns nil for a group that has no leaf.
+func (n *node) firstLeaf() *node {
+	for _, c := range n.children {
+		if leaf := c.firstLeaf(); leaf != nil {
+			return leaf
+		}
+	}
+	if n.class == leafClass {
+		return n
+	}
+	return nil
+}

@@ -203,7 +203,7 @@ func TestAConditionThatDoesNotSuitTheFileFailsIt(t *testing.T) {
 		{"ID", "7", `column "ID" compares values of kind int with the string "7"`}, {"placed_at", "2024-01-31", "kind time"},
 		{"Price", "cheap", `kind decimal with the string "cheap"`}, {"Items.Name", "a", `"Items" is a list`}, {"Main", "a", "is a group"},
 	} {
-		_, err := where[struct{ ID int }](t, path, c.column, "=", c.value)
+		_, err := where[struct{ Small int }](t, path, c.column, "=", c.value)
 		fails(t, err, "in.parquet", c.want)
 	}
 	got, err := where[struct {

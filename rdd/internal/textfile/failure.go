@@ -17,6 +17,29 @@ type placed struct{ error }
 
 func (p placed) Unwrap() error { return p.error }
 
+type damaged struct{ error }
+
+func (d damaged) Unwrap() error { return d.error }
+
+// Damaged marks an error that says that a file is damaged or cut off, and not that it holds
+// something else than the program expects.
+func Damaged(err error) error { return damaged{err} }
+
+// Damage returns why the file is damaged, given what the split's reader returned, and forgets
+// that failure. It is empty if the reading has gone well, or has failed for another reason.
+func (o *Opened) Damage(err error) (reason string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case o.storeErr != nil:
+	case o.contentErr != nil:
+		reason, o.contentErr = o.contentErr.Error(), nil
+	case errors.As(err, &damaged{}):
+		reason = err.Error()
+	}
+	return reason
+}
+
 // note keeps the first failure of a kind, so that a format cannot swallow it.
 func (o *Opened) note(first *error, err error) error {
 	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a stream that broke
@@ -46,18 +69,14 @@ func (o *Opened) Outcome(err error) error {
 	return executor.Hopeless(err)
 }
 
-// Reject counts a bad record if such are skipped, and is Fail otherwise.
-func (o *Opened) Reject(offset int64, err error) error {
-	if !o.options.SkipBad {
-		return o.Fail(offset, err)
-	}
-	o.Skipped++
-	return nil
-}
-
 // Fail adds the file's name to an error, and the line that has the offset.
 func (o *Opened) Fail(offset int64, err error) error {
 	return placed{fmt.Errorf("%s: %w", o.position(offset), err)}
+}
+
+// reopen returns a second view of the split, whose failures and bytes are not counted as the split's.
+func (o *Opened) reopen() *Opened {
+	return &Opened{split: o.split, options: o.options, file: o.file, whole: o.whole, mark: o.mark, bufferSize: o.bufferSize}
 }
 
 func (o *Opened) position(offset int64) string {
@@ -65,9 +84,7 @@ func (o *Opened) position(offset int64) string {
 		return o.Path()
 	}
 	if offset <= countedBytes {
-		// Its failures are not the split's.
-		again := &Opened{split: o.split, options: o.options, file: o.file, whole: o.whole, mark: o.mark, bufferSize: o.bufferSize}
-		l, number := again.linesFrom(0, offset+1), 0
+		l, number := o.reopen().linesFrom(0, offset+1), 0
 		for ; l.offset <= offset && l.err == nil && (!l.atEOF || l.rest != ""); number++ {
 			l.skipLine()
 		}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 	"github.com/vonk/vonk/rdd/internal/sealed"
 	"github.com/vonk/vonk/rdd/internal/store"
 )
@@ -25,18 +26,20 @@ type Options struct {
 	Encoding encoding.Encoding
 	// SkipBad has Reject count bad records, and not fail.
 	SkipBad bool
-	// Conditions are for the format to apply.
+	// Conditions are for the format to apply, but for those on the columns in a file's path.
 	Conditions []format.Condition
 	// Prefetcher, if set, has the files of the task's splits.
 	Prefetcher *store.Prefetcher
 }
 
 // Prefetch starts fetching the small objects among a task's splits, which must then be opened
-// in order. With conditions it fetches nothing, since a format may skip most of a file.
+// in order. It fetches nothing if the format gets conditions, since that may skip most of a file.
 func (o Options) Prefetch(ctx context.Context, splits []Split) *store.Prefetcher {
 	var files []store.File
-	if len(o.Conditions) == 0 {
-		for _, split := range splits {
+	for _, split := range splits {
+		if len(pathcolumn.Undecided(split.Columns, o.Conditions)) > 0 {
+			return store.NewPrefetcher(ctx, nil)
+		} else if split.Damage == "" {
 			files = append(files, split.File)
 		}
 	}
@@ -48,6 +51,8 @@ type Opened struct {
 	sealed.Mark
 	// Skipped counts the records that were rejected.
 	Skipped int64
+	// KeepBad, if set, is given each of those.
+	KeepBad func(BadRecord) error
 
 	split   Split
 	options Options
@@ -59,6 +64,7 @@ type Opened struct {
 	// bufferSize is a field for the sake of tests.
 	bufferSize int
 	read       atomic.Int64
+	finder     lineFinder
 
 	mu sync.Mutex
 	// The first failures of the store, and of what it gave.
@@ -67,6 +73,7 @@ type Opened struct {
 
 // Open starts reading a split.
 func (s Split) Open(ctx context.Context, options Options) (*Opened, error) {
+	options.Conditions = pathcolumn.Undecided(s.Columns, options.Conditions)
 	file, err := options.Prefetcher.Open(ctx, s.File, store.Access{LikelyEnd: s.End, Sparse: len(options.Conditions) > 0})
 	if err != nil {
 		return nil, err
@@ -114,6 +121,9 @@ func (o *Opened) Bounds() (start, end int64) {
 
 // Hint returns what the survey of the file found for this split.
 func (o *Opened) Hint() []byte { return o.split.Hint }
+
+// PathColumns is for package pathcolumn.
+func (o *Opened) PathColumns() []pathcolumn.Column { return o.split.Columns }
 
 // Conditions returns what each record must meet.
 func (o *Opened) Conditions() []format.Condition { return o.options.Conditions }

@@ -4,6 +4,7 @@ package textfile
 import (
 	"fmt"
 
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
@@ -21,10 +22,30 @@ type Split struct {
 	Start, End int64
 	// Hint comes from a format.Surveyor.
 	Hint []byte
+	// Columns are those in the file's path.
+	Columns []pathcolumn.Column
+	// Damage, if set, is why the whole file is left out. The split is then not read.
+	Damage string
+	// Quarantine, if set, is the folder for the split's bad records.
+	Quarantine store.Path
 }
 
 // Partial reports whether the file has other splits.
 func (s Split) Partial() bool { return s.End-s.Start < s.Size }
+
+// SetAside takes the reasons why some files are damaged, by path. Of each such file it leaves
+// only one split, which stands for the whole and has the Damage.
+func SetAside(splits []Split, damage map[string]string) (kept []Split) {
+	for _, s := range splits {
+		if s.Damage = damage[s.Path.String()]; s.Damage == "" {
+			kept = append(kept, s)
+		} else if s.Start == 0 {
+			s.End = s.Size
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
 
 // Layout says how to divide files.
 type Layout struct {

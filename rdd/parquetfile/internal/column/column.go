@@ -7,18 +7,16 @@
 package column
 
 import (
-	"errors"
 	"fmt"
 
 	meta "github.com/parquet-go/parquet-go/format"
+
+	"github.com/vonk/vonk/rdd/internal/textfile"
 )
 
-// ErrDamaged is in the error for bytes that no Parquet writer would produce.
-var ErrDamaged = errors.New("the file is damaged")
-
-// Damaged returns an ErrDamaged with its cause.
+// Damaged returns the error for bytes that no Parquet writer would produce.
 func Damaged(cause string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(cause, args...))
+	return textfile.Damaged(fmt.Errorf("the file is damaged: "+cause, args...))
 }
 
 // Guard calls parquet-go, which panics on some damaged input.

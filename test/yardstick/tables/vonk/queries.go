@@ -69,7 +69,9 @@ var slice = rdd.Define("slice", func(sc *rdd.Context, data string) rdd.RDD[strin
 	items := table[item](sc, data, "items", rdd.Where("order_id", ">=", 1_000_000), rdd.Where("order_id", "<", 1_030_000))
 	each := rdd.Map(items, func(i item) rdd.Pair[string, totals] { return rdd.KV(i.Mode, totals{1, i.Price, i.Note}) })
 	sums := rdd.ReduceByKey(each, func(a, b totals) totals { return totals{a.Count + b.Count, a.Price + b.Price, max(a.Note, b.Note)} })
-	return rdd.Map(sums, func(p rdd.Pair[string, totals]) string { return line(p.Key, p.Value.Count, p.Value.Price, p.Value.Note) })
+	return rdd.Map(sums, func(p rdd.Pair[string, totals]) string {
+		return line(p.Key, p.Value.Count, p.Value.Price, p.Value.Note)
+	})
 })
 
 // worth is an order, and the price of its items that have not been shipped.

@@ -1,0 +1,90 @@
+package jsonfile
+
+import (
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/pathcolumn"
+)
+
+// pathKeys gives records the columns in their file's path. Unlike in a format with a header, each
+// line decides anew whether the file has such a column itself.
+type pathKeys struct {
+	keys []pathKey
+	// failure ends the reading, since it is no fault of one line.
+	failure error
+}
+
+type pathKey struct {
+	// index is that of the struct's field, or of the row's column.
+	index             int
+	ifPresent, ifNone *pathcolumn.Setter
+	// unfit says why the path's value cannot stand in for the key.
+	unfit error
+}
+
+// add returns nil if the path has no column for the place.
+func (p *pathKeys) add(s format.Split, index int, place pathcolumn.Place) *pathKey {
+	key := pathKey{index: index, ifPresent: pathcolumn.NewSetter(s), ifNone: pathcolumn.NewSetter(s)}
+	if !key.ifNone.Has(place.Name) {
+		return nil
+	}
+	_, _ = key.ifPresent.Bind(place, true) // only a value that is needed can be unfit
+	_, key.unfit = key.ifNone.Bind(place, false)
+	p.keys = append(p.keys, key)
+	return &p.keys[len(p.keys)-1]
+}
+
+func pathKeysOfRow(s format.Split, columns []format.Column) *pathKeys {
+	p := new(pathKeys)
+	for i := range columns {
+		p.add(s, i, pathcolumn.Cell(columns, i))
+	}
+	return p
+}
+
+// pathKeys also lets a line lack a required key that the path has.
+func (d *decoder) pathKeys(s format.Split) *pathKeys {
+	p := new(pathKeys)
+	for i := 0; d.shape != nil && i < len(d.shape.fields); i++ {
+		f := &d.shape.fields[i]
+		key := p.add(s, i, pathcolumn.Place{Name: f.name, Offset: f.offset, Field: f.typ, NullIsZero: !f.required || f.canBeNil()})
+		if key == nil {
+			continue
+		}
+		if f.required = false; f.behindPointer {
+			key.ifPresent = pathcolumn.NewSetter(s)
+			key.unfit = fmt.Errorf("the column %q of the path cannot be set through an embedded pointer: embed the struct itself", f.name)
+		}
+	}
+	return p
+}
+
+// apply reports whether the record can be yielded.
+func (p *pathKeys) apply(base unsafe.Pointer, lineHas func(index int) bool) bool {
+	for i := 0; i < len(p.keys) && p.failure == nil; i++ {
+		if key := &p.keys[i]; lineHas(key.index) {
+			p.failure = key.ifPresent.Apply(base)
+		} else if p.failure = key.unfit; p.failure == nil {
+			p.failure = key.ifNone.Apply(base)
+		}
+	}
+	return p.failure == nil
+}
+
+func (p *pathKeys) applyToRow(row format.Row, parser *rowParser) bool {
+	return p.apply(unsafe.Pointer(&row[0]), func(i int) bool { return parser.seen[i] })
+}
+
+// applyToStruct takes what the decoder has just filled.
+func (p *pathKeys) applyToStruct(record unsafe.Pointer, d *decoder) bool {
+	if len(p.keys) == 0 {
+		return true
+	}
+	for t := d.record; t.Kind() == reflect.Pointer; t = t.Elem() {
+		record = *(*unsafe.Pointer)(record)
+	}
+	return p.apply(record, func(i int) bool { return d.inspector.outermost[i] != 0 })
+}
