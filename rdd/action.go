@@ -10,8 +10,8 @@ import (
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/rdd/internal/output"
 	"github.com/vonk/vonk/rdd/internal/store"
-	"github.com/vonk/vonk/rdd/internal/writers"
 )
 
 // action is one call of an action on the driver. It may run several jobs.
@@ -32,10 +32,9 @@ type taskAction struct {
 	Kind taskActionKind
 	// Limit is the most records to collect, or negative for all.
 	Limit int
-	// Staging is the folder to save in. Format and Compression say how.
-	Staging     store.Path
-	Format      writers.Packed
-	Compression string
+	// Staging is the folder to save in, and Encoding says how.
+	Staging  store.Path
+	Encoding output.Encoding
 }
 
 type taskActionKind int

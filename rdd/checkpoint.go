@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"sync"
 
@@ -60,32 +59,34 @@ func (r RDD[T]) Checkpoint(dir string) RDD[T] {
 func (n *node[T]) writeCheckpoint(t *executor.Task, staging store.Path) []byte {
 	c, err := codec.For[T]()
 	t.Check(err)
-	return writePart(t, staging, func(file io.Writer) error {
-		write := func(data []byte) {
-			_, err := file.Write(data)
-			t.Check(err)
-		}
-		var w codec.Writer
-		flush := func() {
-			t.Check(executor.Hopeless(w.Err))
-			write(checkpoint.FrameHeader(w.Buf))
-			write(w.Buf)
-			w.Buf = w.Buf[:0]
-		}
-		write(checkpoint.Header())
-		record := new(T)
-		for *record = range n.iterate(t, t.Partition) {
-			t.Metrics.OutputRecords++
-			if c.Encode(&w, record); len(w.Buf) >= blocks.FrameSize {
-				flush()
-			}
-		}
-		if len(w.Buf) > 0 {
+	attempt := output.NewAttempt(t, staging)
+	defer attempt.Close()
+	file := attempt.Create("")
+	write := func(data []byte) {
+		_, err := file.Write(data)
+		attempt.CheckEncoding(err)
+	}
+	var w codec.Writer
+	flush := func() {
+		attempt.CheckEncoding(w.Err)
+		write(checkpoint.FrameHeader(w.Buf))
+		write(w.Buf)
+		w.Buf = w.Buf[:0]
+	}
+	write(checkpoint.Header())
+	record := new(T)
+	for *record = range n.iterate(t, t.Partition) {
+		t.Metrics.OutputRecords++
+		if c.Encode(&w, record); len(w.Buf) >= blocks.FrameSize {
 			flush()
 		}
+	}
+	if len(w.Buf) > 0 {
 		flush()
-		return nil
-	})
+	}
+	flush()
+	attempt.Finish()
+	return encodeResult(t, attempt.Parts)
 }
 
 func (n *node[T]) readCheckpoint(t *executor.Task, folder string, partition int) iter.Seq[T] {

@@ -1,40 +1,16 @@
 package rdd
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"reflect"
 
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/output"
 	"github.com/vonk/vonk/rdd/internal/store"
-	"github.com/vonk/vonk/rdd/internal/writers"
 )
-
-const writeSize = 64 << 10
-
-// SaveOption adjusts how files are written.
-type SaveOption struct{ apply func(*saveOptions) }
-
-type saveOptions struct {
-	overwrite   bool
-	compression string
-}
-
-// Overwrite lets Save replace a folder, with all that is in it. The old contents stay
-// until every new part is written, so they may be the job's input, and they survive
-// if it fails.
-func Overwrite() SaveOption { return SaveOption{func(o *saveOptions) { o.overwrite = true }} }
-
-// Compress packs each file with "gzip" or "zstd", or with "none". A format that
-// compresses inside its files, as Parquet does, may know more.
-func Compress(codec string) SaveOption {
-	return SaveOption{func(o *saveOptions) { o.compression = codec }}
-}
 
 // SaveAsTextFile is Save in the format Text, with no options.
 func (r RDD[T]) SaveAsTextFile(ctx context.Context, dir string) error {
@@ -42,119 +18,83 @@ func (r RDD[T]) SaveAsTextFile(ctx context.Context, dir string) error {
 }
 
 // Save writes each partition as a file part-NNNNN, with the format's extension, in
-// the folder dir. That must not exist, unless Overwrite is given. It may be a bucket's
-// URL, and otherwise the driver and all executors must see it at the same path.
+// the folder dir. That must not exist, unless Overwrite, Append or ReplacePartitions is
+// given. It may be a bucket's URL, and otherwise the driver and all executors must see
+// it at the same path.
 //
-// The folder gets a file _SUCCESS when it is whole. A job that fails leaves nothing.
+// The folder gets a file _SUCCESS when it is whole. A job that fails leaves nothing, and
+// what a killed one leaves is undone by the next Save to the folder. While one job writes
+// to a folder, another is refused.
 func (r RDD[T]) Save(ctx context.Context, dir string, writer format.Writer, opts ...SaveOption) error {
 	return r.saveAs(ctx, "Save", dir, writer, opts)
 }
 
 func (r RDD[T]) saveAs(ctx context.Context, op, dir string, writer format.Writer, opts []SaveOption) error {
-	var o saveOptions
-	for _, opt := range opts {
-		if opt.apply != nil {
-			opt.apply(&o)
-		}
+	o := collectSaveOptions(opts)
+	if len(o.partitionBy) > 0 {
+		_, o.unsortable = codec.For[T]()
 	}
 	_, err := act(ctx, op, r, func(a *action) (none struct{}, err error) {
-		folder, what := output.Options{Overwrite: o.overwrite}, taskAction{Kind: saveRecords}
-		if folder.Path, err = store.Parse(dir); err == nil {
-			folder.Extension, err = what.setFormat(writer, o.compression, reflect.TypeFor[T]())
-		}
-		if err != nil {
-			return none, fmt.Errorf("%s: %w", a.name, err)
-		}
-		return none, save(a, &r.node.dataset, folder, what)
+		return none, o.save(a, &r.node.dataset, dir, writer, new(T))
 	})
 	return err
 }
 
-// setFormat refuses what a task would, and returns the extension of the files.
-func (a *taskAction) setFormat(writer format.Writer, compression string, record reflect.Type) (extension string, err error) {
-	if a.Format, err = writers.Pack(writer); err != nil {
-		return "", err
+// save takes a pointer to a record.
+func (o saveOptions) save(a *action, d *dataset, dir string, writer format.Writer, variable any) (err error) {
+	folder, what := output.Options{Mode: o.mode}, taskAction{Kind: saveRecords}
+	what.Encoding = output.Encoding{PartitionBy: o.partitionBy, SkipEmpty: o.mode.Adds()}
+	if folder.Path, err = store.Parse(dir); err == nil {
+		err = what.Encoding.SetFormat(writer, o.compression)
 	}
-	if inside, ok := writer.(format.Compressor); ok && compression != "" {
-		if writer, err = inside.WithCompression(compression); err != nil {
-			return "", err
-		}
-		return a.setFormat(writer, "", record)
+	if err == nil {
+		folder.Extension, folder.Table, err = what.Encoding.Describe(variable, a.app.settings.MaxLine)
 	}
-	packing, err := output.CompressionNamed(compression)
+	if err == nil {
+		folder.Table.ReplaceDepth, err = o.check()
+	}
 	if err != nil {
-		return "", err
+		return fmt.Errorf("%s: %w", a.name, err)
 	}
-	a.Compression = compression
-	_, err = writer.NewEncoder(io.Discard, record)
-	return writer.Extension() + packing.Extension, err
+	return save(a, d, folder, what)
 }
 
 func save(a *action, d *dataset, options output.Options, what taskAction) error {
-	if err := output.Check(a.ctx, options); err != nil {
+	options.Waiting = func() {
+		a.app.log.Warn().Msgf("another job has written to %s and not finished: waiting up to half a minute to learn whether it is still running", options.Path)
+	}
+	folder, err := output.Prepare(a.ctx, options)
+	if err != nil {
 		return err
 	}
 	// The inputs are listed before the folder exists, in case it lies among them.
 	if err := a.fix(d); err != nil {
+		_ = folder.Discard(a.ctx) // at worst it leaves a lock, which the next job takes over
 		return err
 	}
-	folder, err := output.Create(a.ctx, options)
-	if err != nil {
+	if err := folder.Start(a.ctx); err != nil {
 		return err
 	}
 	what.Staging = folder.Staging
-	parts, err := decodeEach[output.Part](a.run(d, nil, what))
+	parts, err := decodeEach[[]output.Part](a.run(d, nil, what))
 	if err != nil {
 		return errors.Join(err, folder.Discard(a.ctx))
 	}
 	return folder.Publish(a.ctx, parts)
 }
 
-// writePart has fill write the task's file, and returns the task's result.
-func writePart(t *executor.Task, staging store.Path, fill func(io.Writer) error) []byte {
-	check := func(err error) {
-		if t.CheckKilled(); errors.Is(err, output.ErrNotShared) {
-			err = executor.Hopeless(err)
-		}
-		t.Check(err)
-	}
-	file, err := output.CreatePart(t, staging, t.ID)
-	check(err)
-	written := false
-	defer func() {
-		if !written {
-			file.Abort()
-		}
-	}()
-	err = fill(file)
-	check(file.Err()) // then the format is not to blame
-	check(executor.Hopeless(err))
-	part, err := file.Finish(t)
-	check(err)
-	written, t.Metrics.OutputBytes = true, part.Size
-	return encodeResult(t, part)
-}
-
 func (n *node[T]) save(t *executor.Task, a taskAction) []byte {
-	writer, err := a.Format.Unpack()
-	t.Check(executor.Hopeless(err))
-	compression, err := output.CompressionNamed(a.Compression)
-	t.Check(err)
-	return writePart(t, a.Staging, func(file io.Writer) error {
-		stored := bufio.NewWriterSize(file, writeSize)
-		packed := compression.NewWriter(stored)
-		text := bufio.NewWriterSize(packed, writeSize)
-		encoder, err := writer.(format.Writer).NewEncoder(text, reflect.TypeFor[T]())
-		if err != nil {
-			return err
-		}
-		record := new(T)
+	record := new(T)
+	records := output.Records{Variable: record, Each: func(use func()) {
 		for *record = range n.iterate(t, t.Partition) {
-			t.Metrics.OutputRecords++
-			if err := encoder.Encode(record); err != nil {
-				return fmt.Errorf("writing record %d of partition %d: %w", t.Metrics.OutputRecords, t.Partition, err)
-			}
+			use()
 		}
-		return errors.Join(encoder.Close(), text.Flush(), packed.Close(), stored.Flush())
-	})
+	}}
+	if len(a.Encoding.PartitionBy) > 0 {
+		c, err := codec.For[T]()
+		t.Check(err)
+		records.Encode = func(w *codec.Writer) { c.Encode(w, record) }
+		records.Decode = func(r *codec.Reader) { c.Decode(r, record) }
+	}
+	return encodeResult(t, a.Encoding.Save(t, a.Staging, records))
 }

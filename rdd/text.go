@@ -24,6 +24,9 @@ func (Text) NewEncoder(w io.Writer, record reflect.Type) (format.Encoder, error)
 	return &textEncoder{file: w, appendText: textAppenderFor(record)}, nil
 }
 
+// textBatch is how many bytes of lines are written at once.
+const textBatch = 256 << 10
+
 type textEncoder struct {
 	file       io.Writer
 	appendText textAppender
@@ -31,7 +34,7 @@ type textEncoder struct {
 }
 
 func (e *textEncoder) Encode(record any) error {
-	if e.buffer = append(e.appendText(e.buffer, record), '\n'); len(e.buffer) < 4*writeSize {
+	if e.buffer = append(e.appendText(e.buffer, record), '\n'); len(e.buffer) < textBatch {
 		return nil
 	}
 	return e.Close()

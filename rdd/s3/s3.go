@@ -17,71 +17,71 @@ package s3
 import (
 	"context"
 	"net/url"
-	"strings"
-	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
-	"github.com/aws/smithy-go/middleware"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 
 	"github.com/vonk/vonk/rdd/internal/objects"
 )
 
-// abortWithin bounds how long a killed task stays to clear up.
-const abortWithin = 5 * time.Second
+func init() { objects.Openers["s3"], objects.Openers["s3a"] = open, open }
 
-func init() { objects.Openers["s3"], objects.Openers["s3a"] = opener{}, opener{} }
-
-type opener struct{}
-
-// OpenBucketURL gives a server other than Amazon's the defaults that such servers need:
-// the bucket in the path, since they have no host name for each, and some region.
-func (opener) OpenBucketURL(ctx context.Context, u *url.URL) (*blob.Bucket, error) {
+// open gives a server other than Amazon's the defaults that such servers need: the bucket in the
+// path, since they have no host name for each, some region, and no checksum trailers.
+func open(ctx context.Context, u *url.URL) (*blob.Bucket, objects.Dialect, error) {
 	var standard s3blob.URLOpener
 	bucket, err := standard.OpenBucketURL(ctx, u)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer bucket.Close() // it makes no request
 	var client *s3.Client
 	bucket.As(&client)
 	query, found := u.Query(), client.Options()
-	found.Logger = logging.Nop{} // it would print a line for each response without a checksum
-	found.APIOptions = append(found.APIOptions, func(stack *middleware.Stack) error {
-		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("vonk", mend), middleware.Before)
-	})
-	// The driver brings its own retryer, upon which the SDK ignores AWS_MAX_ATTEMPTS.
-	env, err := config.NewEnvConfig()
-	if err != nil {
-		return nil, err
-	}
-	found.RetryMaxAttempts = env.RetryMaxAttempts
-	if found.BaseEndpoint == nil && !query.Has("endpoint") {
-		return s3blob.OpenBucket(ctx, s3.New(found), u.Host, &standard.Options)
-	}
-	if found.Region == "" { // the endpoint's signer has to learn it too
+	isAmazon := found.BaseEndpoint == nil && !query.Has("endpoint")
+	if !isAmazon && found.Region == "" { // the endpoint's signer has to learn it too
 		query.Set("region", "us-east-1")
-		return opener{}.OpenBucketURL(ctx, &url.URL{Scheme: u.Scheme, Host: u.Host, RawQuery: query.Encode()})
+		return open(ctx, &url.URL{Scheme: u.Scheme, Host: u.Host, RawQuery: query.Encode()})
 	}
-	found.UsePathStyle = found.UsePathStyle || !query.Has("use_path_style") && !query.Has("s3ForcePathStyle")
-	return s3blob.OpenBucket(ctx, s3.New(found), u.Host, &standard.Options)
+
+	// The driver brings its own retryer, upon which the SDK ignores the user's number of attempts.
+	settings, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(query.Get("profile")))
+	if err != nil {
+		return nil, nil, err
+	}
+	found.RetryMaxAttempts = settings.RetryMaxAttempts
+	found.Logger = logging.Nop{} // it would print a line for each response without a checksum
+	found.APIOptions = append(found.APIOptions, addMiddleware)
+	if !isAmazon {
+		found.UsePathStyle = found.UsePathStyle || !query.Has("use_path_style") && !query.Has("s3ForcePathStyle")
+		if !query.Has(checksumOption) && !choosesChecksums(settings) {
+			found.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		}
+	}
+	client = s3.New(found)
+	opened, err := s3blob.OpenBucket(ctx, client, u.Host, &standard.Options)
+	return opened, newDialect(client, u.Host, standard.Options), err
 }
 
-// mend corrects two requests on their way.
-func mend(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
-	switch request := in.Parameters.(type) {
-	case *s3.CopyObjectInput:
-		// The driver writes a space as +, which some servers take for a plus.
-		request.CopySource = new(strings.ReplaceAll(*request.CopySource, "+", "%20"))
-	case *s3.AbortMultipartUploadInput:
-		// It comes with the upload's own context, whose end is the usual reason for it.
-		// Unless it gets through, the parts stay, unlisted and paid for.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), abortWithin)
-		defer cancel()
+const checksumOption = "request_checksum_calculation"
+
+// choosesChecksums reports whether the environment or the AWS file says when to send checksums.
+func choosesChecksums(settings aws.Config) bool {
+	for _, source := range settings.ConfigSources {
+		var chosen aws.RequestChecksumCalculation
+		switch source := source.(type) {
+		case config.EnvConfig:
+			chosen = source.RequestChecksumCalculation
+		case config.SharedConfig:
+			chosen = source.RequestChecksumCalculation
+		}
+		if chosen != aws.RequestChecksumCalculationUnset {
+			return true
+		}
 	}
-	return next.HandleInitialize(ctx, in)
+	return false
 }

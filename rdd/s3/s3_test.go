@@ -2,10 +2,16 @@ package s3
 
 import (
 	"context"
+	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -14,12 +20,15 @@ import (
 
 // serve returns an object in a bucket whose server is the handler.
 func serve(t *testing.T, handler http.HandlerFunc) (store.Store, store.Path) {
-	server := httptest.NewServer(handler)
+	return reach(t, httptest.NewServer(handler), "")
+}
+
+func reach(t *testing.T, server *httptest.Server, options string) (store.Store, store.Path) {
 	t.Cleanup(server.Close)
 	for name, value := range map[string]string{"HOME": t.TempDir(), "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key", "AWS_EC2_METADATA_DISABLED": "true"} {
 		t.Setenv(name, value)
 	}
-	path, err := store.Parse("s3://bucket/part?endpoint=" + server.URL)
+	path, err := store.Parse("s3://bucket/part?endpoint=" + server.URL + options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,5 +77,79 @@ func TestTheEnvironmentSaysHowOftenARequestIsTried(t *testing.T) {
 	})
 	if _, err := bucket.Stat(t.Context(), path); err == nil || tries.Load() != 1 {
 		t.Errorf("after %d tries: %v", tries.Load(), err)
+	}
+}
+
+// setFile points a variable of the environment at a new file.
+func setFile(t *testing.T, variable string, text []byte) {
+	name := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(name, text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv(variable, name)
+}
+
+func TestTheAWSFileSaysHowOftenARequestIsTried(t *testing.T) {
+	setFile(t, "AWS_CONFIG_FILE", []byte("[default]\nmax_attempts = 9\n[profile once]\nmax_attempts = 1\naws_access_key_id = id\naws_secret_access_key = key\n"))
+	var tries atomic.Int64
+	bucket, path := reach(t, httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		tries.Add(1)
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})), "&profile=once")
+	if _, err := bucket.Stat(t.Context(), path); err == nil || tries.Load() != 1 {
+		t.Errorf("after %d tries: %v", tries.Load(), err)
+	}
+}
+
+func TestABucketInAnotherRegionIsNamed(t *testing.T) {
+	for _, status := range []int{http.StatusMovedPermanently, http.StatusBadRequest} {
+		_, path := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
+			w.WriteHeader(status)
+		})
+		_, err := store.List(t.Context(), path.URL())
+		if err == nil || errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "in the region eu-north-1, not us-east-1: set AWS_REGION=eu-north-1") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+// The SDK sends trailers only over TLS.
+func TestAServerThatRefusesChecksumTrailersGetsNoneUnlessTheUserAsks(t *testing.T) {
+	for options, want := range map[string]string{"": "<nil>", "&request_checksum_calculation=when_supported": "may not know checksum trailers"} {
+		server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if _, _ = io.Copy(io.Discard, r.Body); r.Header.Get("X-Amz-Trailer") != "" || r.Header.Get("Content-MD5") == "" {
+				http.Error(w, "<Error><Code>XAmzContentSHA256Mismatch</Code></Error>", http.StatusBadRequest)
+			}
+		}))
+		setFile(t, "AWS_CA_BUNDLE", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+		bucket, path := reach(t, server, options)
+		if err := upload64KiBAtATime(t, bucket, path, []byte("text")); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestALockIsAConditionalWriteWhereTheServerKnowsThose(t *testing.T) {
+	for _, isKnown := range []bool{true, false} {
+		var lock atomic.Pointer[[]byte]
+		var conditional atomic.Int64
+		bucket, path := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			switch body, _ := io.ReadAll(r.Body); {
+			case r.Header.Get("If-None-Match") == "*" && conditional.Add(1) > 0 && !isKnown:
+				w.WriteHeader(http.StatusNotImplemented)
+			case r.Method == http.MethodPut:
+				lock.Store(&body)
+			case r.Method == http.MethodGet && lock.Load() != nil:
+				_, _ = w.Write(*lock.Load())
+			default:
+				w.WriteHeader(http.StatusNotFound)
+			}
+		})
+		held, err := bucket.Lock(t.Context(), path, func() {})
+		if err != nil || conditional.Load() != 1 {
+			t.Fatalf("after %d conditional writes: %v", conditional.Load(), err)
+		}
+		held.Close()
 	}
 }

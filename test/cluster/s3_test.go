@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ func TestS3(t *testing.T) {
 		"many objects and a killed executor": countsManyObjects,
 		"formats in ranges":                  readsFormatsInRanges,
 		"overwriting":                        overwritesOnlyOnSuccess,
+		"a partitioned table":                loadsAPartitionedTable,
+		"two writers":                        keepsWritersApart,
 		"checkpoints":                        keepsCheckpoints,
 		"mistakes":                           namesMistakes,
 	} {
@@ -111,6 +114,44 @@ func overwritesOnlyOnSuccess(s sandbox, server s3Server) {
 	check(s.t, loud.Coalesce(1).Save(ctx, dir, rdd.Text{}, rdd.Overwrite(), rdd.Compress("gzip")))
 	wantSame(s.t, server.keys(s.t, "old data/"), []string{"old data/_SUCCESS", "old data/part-00000.gz"})
 	wantSame(s.t, must(rdd.TextFile(sc, dir, rdd.MorePaths(server.url("old data too"))).Collect(ctx)), []string{"FIG", "pear"})
+}
+
+// The values are those that a server or its driver could take for something else.
+func loadsAPartitionedTable(s sandbox, server s3Server) {
+	ctx, sc, dir := s.t.Context(), localContext(s.t), server.url("table")
+	load := func(mode rdd.SaveOption, notes ...note) {
+		check(s.t, rdd.Parallelize(sc, notes, 1).Save(ctx, dir, csvfile.Writer{NoHeader: true}, rdd.PartitionedBy("text"), mode))
+	}
+	load(rdd.Append(), note{1, ".."}, note{2, ""}, note{3, "a/b +é"}, note{4, "__0x41__"})
+	load(rdd.Append(), note{5, ".."}, note{6, ""})
+	load(rdd.ReplacePartitions(), note{7, ".."}, note{8, "a/b +é"})
+	var got []string
+	for _, file := range must(rdd.WholeTextFiles(sc, dir).Collect(ctx)) {
+		got = append(got, strings.TrimPrefix(path.Dir(file.Key), "s3:/data/table/")+" "+strings.TrimSpace(file.Value))
+	}
+	wantSame(s.t, got, []string{"text=%5F_0x41__ 4", "text=.%2E 7", "text= 2", "text= 6", "text=a%2Fb +é 8"})
+	wantSame(s.t, len(server.keys(s.t, "table/")), len(got)+1)
+}
+
+func keepsWritersApart(s sandbox, server s3Server) {
+	ctx, dir := s.t.Context(), server.url("contested")
+	var second error
+	other := localContext(s.t)
+	running, tried := make(chan struct{}), make(chan struct{})
+	go func() {
+		<-running
+		second = rdd.Range(other, 5, 6, 1).Save(ctx, dir, rdd.Text{}, rdd.Append())
+		close(tried)
+	}()
+	sc := localContext(s.t)
+	first := rdd.Map(rdd.Range(sc, 0, 1, 1), func(n int64) int64 {
+		close(running)
+		<-tried
+		return n
+	})
+	check(s.t, first.Save(ctx, dir, rdd.Text{}, rdd.Append()))
+	wantText(s.t, fmt.Sprint(second), "another job is writing to it", fmt.Sprint("process ", os.Getpid()))
+	wantSame(s.t, must(rdd.TextFile(sc, dir).Collect(ctx)), []string{"0"})
 }
 
 func keepsCheckpoints(s sandbox, server s3Server) {

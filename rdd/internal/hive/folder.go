@@ -30,6 +30,9 @@ func Folder(column string, value format.Value) (string, error) {
 		text = Escape(spelled)
 	}
 	name := Escape(column) + "=" + text
+	if name[0] == '.' { // listings would skip it
+		name = "%2E" + name[1:]
+	}
 	if len(name) > maxName {
 		return "", fmt.Errorf("the partition column %q has a value that is too long for a folder: the name %.60q... has %d bytes, and the limit is %d", column, name, len(name), maxName)
 	}

@@ -11,3 +11,6 @@ func SetLimits(t *testing.T, silence time.Duration, copySize int64) {
 	t.Cleanup(func() { patience, maxCopy = usualSilence, usualSize })
 	patience, maxCopy = silence, copySize
 }
+
+// Request runs a request under a limit on silence.
+var Request = request

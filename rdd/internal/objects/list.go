@@ -17,12 +17,15 @@ func (b bucket) Stat(ctx context.Context, p store.Path) (f store.File, err error
 	err = request(ctx, patience, func(ctx context.Context) error {
 		found, err := b.blobs.Attributes(ctx, p.Name)
 		if err == nil {
-			f = store.File{Path: p, Size: found.Size, Modified: found.ModTime.UnixNano()}
+			f = store.File{Path: p, Size: found.Size, Modified: found.ModTime.UnixNano(), ETag: bareETag(found.ETag)}
 		}
 		return err
 	})
 	return f, err
 }
+
+// bareETag drops the quotes, which some servers put in a header and not in a listing.
+func bareETag(etag string) string { return strings.Trim(strings.TrimPrefix(etag, "W/"), `"`) }
 
 // listing is what starts with a prefix.
 type listing struct {
@@ -47,7 +50,8 @@ func (b bucket) list(ctx context.Context, prefix store.Path, delimiter string) (
 			if p.Name = object.Key; object.IsDir {
 				l.folders = append(l.folders, p)
 			} else {
-				l.objects = append(l.objects, store.File{Path: p, Size: object.Size, Modified: object.ModTime.UnixNano()})
+				etag := bareETag(b.dialect.ETagListed(object))
+				l.objects = append(l.objects, store.File{Path: p, Size: object.Size, Modified: object.ModTime.UnixNano(), ETag: etag})
 			}
 		}
 		if len(token) > 0 {

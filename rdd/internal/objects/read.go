@@ -24,7 +24,7 @@ const (
 
 type reader struct {
 	ctx    context.Context
-	blobs  *blob.Bucket
+	bucket bucket
 	listed store.File
 	access store.Access
 	// whole is set for a small object.
@@ -33,7 +33,7 @@ type reader struct {
 }
 
 func (b bucket) Open(ctx context.Context, f store.File, access store.Access) (store.Reader, error) {
-	r := &reader{ctx: ctx, blobs: b.blobs, listed: f, access: access}
+	r := &reader{ctx: ctx, bucket: b, listed: f, access: access}
 	if f.Size <= store.SmallObject {
 		r.whole = sync.OnceValues(func() ([]byte, error) {
 			data := make([]byte, f.Size)
@@ -90,7 +90,7 @@ type stream struct {
 	// length is what the next request asks for, and end is where the current one ends.
 	offset, length, end int64
 	body                *blob.Reader
-	watched             watched
+	watched             *watched
 }
 
 func (s *stream) Read(p []byte) (n int, err error) {
@@ -124,7 +124,7 @@ func (s *stream) Read(p []byte) (n int, err error) {
 func (s *stream) request() error {
 	s.watched, s.end = watch(s.ctx), s.offset+min(s.length, s.listed.Size-s.offset)
 	err := s.watched.within(patience, func() (err error) {
-		s.body, err = s.blobs.NewRangeReader(s.watched, s.listed.Path.Name, s.offset, s.end-s.offset, nil)
+		s.body, err = s.bucket.blobs.NewRangeReader(s.watched, s.listed.Path.Name, s.offset, s.end-s.offset, nil)
 		return err
 	})
 	switch {
@@ -139,9 +139,16 @@ func (s *stream) request() error {
 	return err
 }
 
-// isListed allows for a header that gives the time to the second, unlike a listing.
+// isListed compares every response with the listing, so a file is never read from two versions.
 func (s *stream) isListed() bool {
-	return s.body.Size() == s.listed.Size && s.body.ModTime().Sub(time.Unix(0, s.listed.Modified)) < time.Second
+	if s.body.Size() != s.listed.Size {
+		return false
+	}
+	if etag := bareETag(s.bucket.dialect.ETagRead(s.body)); etag != "" && s.listed.ETag != "" {
+		return etag == s.listed.ETag
+	}
+	// A header gives the time to the second, unlike a listing.
+	return s.body.ModTime().Sub(time.Unix(0, s.listed.Modified)) < time.Second
 }
 
 func (s *stream) hangUp() {
@@ -149,7 +156,7 @@ func (s *stream) hangUp() {
 		_ = s.body.Close()
 		s.body = nil
 	}
-	if s.watched.cancel != nil {
+	if s.watched != nil {
 		s.watched.cancel(nil)
 	}
 }

@@ -2,7 +2,9 @@ package objects_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
@@ -11,7 +13,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/vonk/vonk/rdd/internal/objects"
@@ -124,4 +128,42 @@ func TestASilentServerIsGivenUpOn(t *testing.T) {
 	if _, err := io.ReadAll(r.From(0)); err == nil || !strings.Contains(err.Error(), "stopped answering") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAnObjectReplacedByOneOfTheSameSizeInTheSameSecondIsNotReadOn(t *testing.T) {
+	var gets atomic.Int64
+	bucket := bucketOn(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Query().Has("prefix"):
+			fmt.Fprintf(w, `<ListBucketResult><Contents><Key>in/key</Key><Size>%d</Size><ETag>"1"</ETag><LastModified>%s</LastModified></Contents></ListBucketResult>`,
+				len(content), written.Format(time.RFC3339))
+		case r.Method == http.MethodHead:
+			w.WriteHeader(http.StatusNotFound)
+		default:
+			w.Header().Set("ETag", fmt.Sprintf(`"%d"`, gets.Add(1)))
+			serveContent(w, r)
+		}
+	})
+	r := must(store.Open(t.Context(), must(store.List(t.Context(), bucket.Join("in").URL()))[0], store.Access{}))
+	defer r.Close()
+	if got, err := io.ReadAll(r.From(0)); len(got) == 0 || gets.Load() != 2 || !errors.Is(err, store.ErrChanged) {
+		t.Errorf("got %d bytes from %d requests, and %v", len(got), gets.Load(), err)
+	}
+}
+
+func TestTheLimitOnSilenceHoldsForEachAttemptAndNotForAllTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		err := objects.Request(t.Context(), time.Minute, func(ctx context.Context) error {
+			for range 10 {
+				time.Sleep(20 * time.Second) // the SDK's longest pause, on the test's own clock
+				objects.Progress(ctx)
+			}
+			<-ctx.Done()
+			return ctx.Err()
+		})
+		if waited := time.Since(start); waited != 200*time.Second+time.Minute || !strings.Contains(err.Error(), "stopped answering") {
+			t.Errorf("after %v: %v", waited, err)
+		}
+	})
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"gocloud.dev/blob"
 
@@ -17,16 +19,14 @@ var maxCopy int64 = 5 << 30
 type writer struct {
 	bucket  bucket
 	path    store.Path
-	watched watched
-	upload  *blob.Writer
+	watched *watched
+	upload  io.WriteCloser
 	closed  bool
 }
 
 func (b bucket) Create(ctx context.Context, p store.Path) (_ store.Writer, err error) {
 	w := &writer{bucket: b, path: p, watched: watch(ctx)}
-	// Each upload in flight holds a buffer of several MiB, outside the memory budget.
-	options := &blob.WriterOptions{ContentType: "application/octet-stream", MaxConcurrency: 2}
-	if w.upload, err = b.blobs.NewWriter(w.watched, p.Name, options); err != nil {
+	if w.upload, err = b.dialect.Upload(w.watched, p.Name); err != nil {
 		w.watched.cancel(nil)
 		return nil, err
 	}
@@ -53,11 +53,17 @@ func (w *writer) Abort() {
 	}
 }
 
-// Claim cannot keep out a job that starts at the same moment. Publishing looks again.
-func (b bucket) Claim(ctx context.Context, folder store.Path) (undo func(), _ error) {
-	if contents, err := b.Contents(ctx, folder); err != nil {
+// Claim makes nothing, so only Lock keeps out a job that starts at the same moment.
+func (b bucket) Claim(ctx context.Context, folder store.Path) (undo func(), err error) {
+	var page []*blob.ListObject
+	var next []byte
+	err = request(ctx, patience, func(ctx context.Context) (err error) {
+		page, next, err = b.blobs.ListPage(ctx, blob.FirstPageToken, pageSize, &blob.ListOptions{Prefix: folder.Join("").Name})
+		return err
+	})
+	if err != nil {
 		return nil, err
-	} else if len(contents) > 0 {
+	} else if len(next) > 0 || slices.ContainsFunc(page, func(o *blob.ListObject) bool { return !strings.HasSuffix(o.Key, "/") }) {
 		return nil, fs.ErrExist
 	}
 	if f, err := b.Stat(ctx, folder); err == nil && f.Size > 0 {
@@ -67,12 +73,18 @@ func (b bucket) Claim(ctx context.Context, folder store.Path) (undo func(), _ er
 }
 
 func (bucket) MakeFolder(store.Path) error { return nil }
+func (bucket) RemoveIfEmpty(store.Path)    {}
+func (bucket) Sync(store.Path) error       { return nil }
 
-func (b bucket) Move(ctx context.Context, f store.File, to store.Path) (err error) {
-	if f.Size > maxCopy {
+func (b bucket) Move(ctx context.Context, f store.File, to store.Path) error {
+	err := request(ctx, longPatience, func(ctx context.Context) error {
+		if f.Size > maxCopy {
+			return b.dialect.CopyLarge(ctx, f.Path.Name, to.Name, f.Size)
+		}
+		return b.blobs.Copy(ctx, to.Name, f.Path.Name, nil)
+	})
+	if errors.Is(err, errors.ErrUnsupported) {
 		err = b.carry(ctx, f, to)
-	} else {
-		err = request(ctx, longPatience, func(ctx context.Context) error { return b.blobs.Copy(ctx, to.Name, f.Path.Name, nil) })
 	}
 	if err != nil {
 		return err

@@ -1,138 +1,131 @@
-// Package output publishes a job's files whole or not at all.
+// Package output publishes a job's files whole or not at all, whenever its driver dies.
 //
-// Each task attempt writes a file of its own in the job's staging folder, which is
-// under _temporary. The driver takes the attempt that it accepted for each partition,
-// moves those into place, and then writes _SUCCESS. So no two attempts ever compete
-// for a file. What is overwritten moves into the staging folder first, and back if
-// publishing fails. Meanwhile a mark keeps other jobs from reading or writing the folder.
+// The driver holds the folder's lock throughout. Each task attempt writes files of its own in the
+// job's staging folder, under _temporary, so no two attempts ever compete for a name. The driver
+// then stores a record of its moves as the mark _UNFINISHED, which keeps readers out. It moves what
+// is replaced into the staging folder, moves the accepted parts into place, and writes _SUCCESS.
+//
+// Removing the mark commits. Until then nothing old is deleted, and whoever holds the lock next
+// can undo the moves from the record.
 package output
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
+	"time"
 
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// started is in the staging folder for as long as that takes parts.
-const started = "_started"
+const (
+	// started is in the staging folder for as long as that takes parts.
+	started = "_started"
+	// replaced is where the staging folder keeps the old contents.
+	replaced = "replaced"
+)
 
 // ErrNotShared is in the error when driver and executor see different folders.
 var ErrNotShared = errors.New("the driver and all executors must share the output folder, at the same path, and no other job may replace it meanwhile")
+
+// storeFor is a variable for the sake of tests.
+var storeFor = store.For
+
+// Mode says what becomes of the contents of an output folder.
+type Mode int
+
+// The modes.
+const (
+	// New refuses a folder that exists.
+	New Mode = iota
+	Overwrite
+	Append
+	// ReplacePartitions replaces the partition folders that the job writes to.
+	ReplacePartitions
+)
+
+// Adds reports whether the new parts may come to stand beside older parts.
+func (m Mode) Adds() bool { return m == Append || m == ReplacePartitions }
 
 // Options describes an output.
 type Options struct {
 	Path      store.Path
 	Extension string
-	Overwrite bool
+	Mode      Mode
+	Table     Table
+	// Waiting, if set, is called before a wait for the lock of a job that may have died.
+	Waiting func()
 }
 
 // Folder is an output that the driver has begun and not yet published.
 type Folder struct {
+	// Staging is where the tasks write, after Start.
 	Staging store.Path
 
 	options Options
-	store   store.Store
-	// unclaim removes the folder, if it was made for this job.
+	// path is absolute, unlike that in the options.
+	path  store.Path
+	store store.Store
+	job   string
+	began time.Time
+	// lock is nil until the folder is taken.
+	lock store.Lock
+	// unclaim removes the folder, if it was made for this job or for one that died.
 	unclaim func()
 }
 
-func exists(path store.Path) error {
-	return fmt.Errorf("output %s already exists: remove it, name another folder, or ask for overwriting", path)
-}
-
-// Check fails early for an output that Create is likely to refuse, to save work.
-func Check(ctx context.Context, o Options) error {
-	if o.Path == (store.Path{}) {
-		return errors.New("the output path is empty")
-	}
-	path, err := o.Path.Absolute()
-	switch {
-	case err != nil:
-		return err
-	case path.Bucket != "" && path.Name == "":
-		return fmt.Errorf("output %s is a whole bucket: name a folder in it", path)
-	case path.Bucket != "" && !fs.ValidPath(path.Name):
-		return fmt.Errorf("output %s has a name that is empty, . or .., which servers treat differently", path)
-	case path.Bucket != "":
-		_, err = (&Folder{options: o}).claim(ctx, path) // which makes nothing in a bucket
-		return err
-	}
-	if _, err := os.Lstat(path.Name); err == nil && !o.Overwrite {
-		return exists(o.Path)
-	} else if err == nil && holdsWorkingFolder(path.Name) {
-		return fmt.Errorf("output %s is or holds the working folder, and overwriting would remove all that is in it: name a folder of its own", o.Path)
-	}
-	return nil
-}
-
-func holdsWorkingFolder(path string) bool {
-	folder, err := os.Stat(path)
-	if err != nil {
-		return false
-	}
-	var below fs.FileInfo
-	for up := "."; ; up += string(filepath.Separator) + ".." {
-		info, err := os.Stat(up)
-		if err != nil || os.SameFile(info, below) {
-			return false
-		} else if os.SameFile(info, folder) {
-			return true
-		}
-		below = info
-	}
-}
-
-func (f *Folder) claim(ctx context.Context, path store.Path) (unclaim func(), err error) {
-	if f.store, err = store.For(ctx, path); err == nil {
-		unclaim, err = f.store.Claim(ctx, path)
-	}
-	switch {
-	case errors.Is(err, fs.ErrExist) && f.options.Overwrite:
-		return func() {}, f.checkNotPublishing(ctx, path)
-	case errors.Is(err, fs.ErrExist):
-		return nil, exists(f.options.Path)
-	case err != nil:
-		return nil, fmt.Errorf("output %s: %w", f.options.Path, err)
-	}
-	return unclaim, nil
-}
-
-func (f *Folder) checkNotPublishing(ctx context.Context, path store.Path) error {
-	if mark, err := f.store.Stat(ctx, path.Join(store.Unfinished)); !errors.Is(err, fs.ErrNotExist) {
-		return cmp.Or(err, store.UnfinishedError(mark))
-	}
-	return nil
-}
-
-// Create begins an output. Follow it with Publish or Discard.
-func Create(ctx context.Context, o Options) (*Folder, error) {
-	path, err := o.Path.Absolute()
-	if err != nil {
+// Prepare checks an output, and makes nothing yet, so that the job's inputs can be listed first.
+// A folder that exists is locked at once, and what a dead driver left in it is undone and cleared,
+// since it may be the job's input too. Follow it with Start or Discard.
+func Prepare(ctx context.Context, o Options) (_ *Folder, err error) {
+	f := &Folder{options: o, job: rand.Text()[:12], began: time.Now()}
+	if f.path, err = checkPath(o); err != nil {
 		return nil, err
 	}
-	f := &Folder{options: o, Staging: path.Join(store.Temporary).Join(rand.Text()[:12])}
-	if f.unclaim, err = f.claim(ctx, path); err != nil {
-		return nil, err
+	f.Staging = f.stagingOf(f.job)
+	if f.store, err = storeFor(ctx, f.path); err == nil {
+		err = store.CheckPublished(ctx, f.path.Folder())
 	}
-	f.options.Path = path
-	if err = f.store.MakeFolder(f.Staging); err == nil {
-		err = f.mark(ctx, f.Staging.Join(started))
+	if err == nil && f.mayExist(ctx) {
+		err = f.take(ctx)
 	}
 	if err != nil {
-		_ = f.Discard(ctx) // it would fail for the same reason
-		return nil, fmt.Errorf("output %s: %w", o.Path, err)
+		return nil, f.fail(ctx, err)
 	}
 	return f, nil
 }
 
-func (f *Folder) mark(ctx context.Context, path store.Path) error {
+// Start makes the staging folder. Follow it with Publish or Discard, unless it fails.
+func (f *Folder) Start(ctx context.Context) (err error) {
+	if f.lock == nil {
+		err = f.take(ctx)
+	}
+	if err == nil {
+		err = f.store.MakeFolder(f.Staging)
+	}
+	if err == nil {
+		err = f.createEmpty(ctx, f.Staging.Join(started))
+	}
+	if err != nil {
+		return f.fail(ctx, err)
+	}
+	return nil
+}
+
+func (f *Folder) stagingOf(job string) store.Path { return f.path.Join(store.Temporary).Join(job) }
+
+// fail gives up before any task has run.
+func (f *Folder) fail(ctx context.Context, err error) error {
+	_ = f.Discard(ctx) // it would fail for the same reason
+	if errors.Is(err, errExists) {
+		return fmt.Errorf("output %s %w", f.options.Path, err)
+	}
+	return fmt.Errorf("output %s: %w", f.options.Path, err)
+}
+
+func (f *Folder) createEmpty(ctx context.Context, path store.Path) error {
 	empty, err := f.store.Create(ctx, path)
 	if err != nil {
 		return err
@@ -140,21 +133,53 @@ func (f *Folder) mark(ctx context.Context, path store.Path) error {
 	return empty.Close()
 }
 
-// Discard removes all that Create and the tasks made, even if ctx has ended.
-func (f *Folder) Discard(ctx context.Context) error {
-	ctx = context.WithoutCancel(ctx)
-	defer f.unclaim()
-	if err := f.removeTemporary(ctx, f.Staging); err != nil {
-		return err
+// Discard removes all that this job and its tasks made, even if ctx has ended.
+func (f *Folder) Discard(ctx context.Context) (err error) {
+	if f.unclaim != nil {
+		defer f.unclaim()
 	}
-	_ = f.store.Remove(ctx, f.options.Path.Join(store.Temporary)) // stays if another job is using it
-	return nil
+	if f.lock == nil {
+		return nil
+	}
+	defer f.store.RemoveIfEmpty(f.Staging.Folder())
+	defer f.lock.Close()
+	ctx = context.WithoutCancel(ctx)
+	err = f.removeStaging(ctx, f.Staging)
+	if released := f.lock.Release(ctx); !errors.Is(released, store.ErrLockLost) {
+		err = errors.Join(err, released)
+	}
+	return err
 }
 
-// removeTemporary first tells stragglers, which then remove their own files.
-func (f *Folder) removeTemporary(ctx context.Context, folder store.Path) error {
-	if err := f.store.Remove(ctx, f.Staging.Join(started)); err != nil {
+// removeStaging first tells stragglers, which then remove their own files.
+func (f *Folder) removeStaging(ctx context.Context, staging store.Path) error {
+	if err := f.store.Remove(ctx, staging.Join(started)); err != nil {
 		return err
 	}
-	return f.store.RemoveAll(ctx, folder)
+	return f.store.RemoveAll(ctx, staging)
+}
+
+// removeTemporary leaves the folder _temporary if another tool is using it.
+func (f *Folder) removeTemporary(ctx context.Context) error {
+	defer f.store.RemoveIfEmpty(f.Staging.Folder())
+	return f.removeStaging(ctx, f.Staging)
+}
+
+// contents returns what is in and below a folder of the output, which need not exist. On a disk it
+// looks only into the folders that enter picks by their names within the top, and returns the others.
+func (f *Folder) contents(ctx context.Context, top store.Path, enter func(name string) bool) (all []store.File, _ error) {
+	for folders := []store.Path{top}; len(folders) > 0; folders = folders[1:] {
+		files, err := f.store.Contents(ctx, folders[0])
+		if err != nil && (top.Bucket != "" || !errors.Is(err, fs.ErrNotExist)) {
+			return nil, err
+		}
+		for _, file := range files {
+			if file.IsFolder && enter != nil && enter(file.Path.Within(top)) {
+				folders = append(folders, file.Path)
+			} else {
+				all = append(all, file)
+			}
+		}
+	}
+	return all, nil
 }

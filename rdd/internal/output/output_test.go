@@ -1,6 +1,7 @@
 package output_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -12,27 +13,37 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-func create(t *testing.T, path string) *output.Folder {
-	t.Helper()
-	f, err := output.Create(t.Context(), output.Options{Path: store.Path{Name: path}})
+func must[T any](value T, err error) T {
 	if err != nil {
-		t.Fatal(err)
+		panic(err)
 	}
-	return f
+	return value
 }
 
-func write(t *testing.T, f *output.Folder, attempt task.ID, text string) output.Part {
-	t.Helper()
-	file, err := output.CreatePart(t.Context(), f.Staging, attempt)
+func begin(ctx context.Context, o output.Options) (*output.Folder, error) {
+	f, err := output.Prepare(ctx, o)
 	if err != nil {
-		t.Fatal(err)
+		return nil, err
+	}
+	return f, f.Start(ctx)
+}
+
+func create(t *testing.T, path string) *output.Folder {
+	return must(begin(t.Context(), output.Options{Path: store.Path{Name: path}}))
+}
+
+func writePart(ctx context.Context, f *output.Folder, part output.Part, text string) (output.Part, error) {
+	file, err := output.CreatePart(ctx, f.Staging, part)
+	if err != nil {
+		return part, err
 	}
 	_, _ = file.Write([]byte(text))
-	part, err := file.Finish(t.Context())
-	if err := errors.Join(file.Err(), err); err != nil {
-		t.Fatal(err)
-	}
-	return part
+	part, err = file.Finish(ctx)
+	return part, errors.Join(file.Err(), err)
+}
+
+func write(t *testing.T, f *output.Folder, attempt task.ID, text string) []output.Part {
+	return []output.Part{must(writePart(t.Context(), f, output.Part{Task: attempt}, text))}
 }
 
 func expectContents(t *testing.T, dir, want string) {
@@ -52,18 +63,15 @@ func TestOnlyTheChosenAttemptsArePublished(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "out")
 	f := create(t, dir)
 	write(t, f, 0, "loser")
-	if err := f.Publish(t.Context(), []output.Part{write(t, f, 2, "a"), write(t, f, 1, "b")}); err != nil {
+	if err := f.Publish(t.Context(), [][]output.Part{write(t, f, 2, "a"), write(t, f, 1, "b")}); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := output.CreatePart(t.Context(), f.Staging, 3); err == nil {
+	if _, err := output.CreatePart(t.Context(), f.Staging, output.Part{Task: 3}); err == nil {
 		t.Error("a straggler could write")
 	}
 	again := output.Options{Path: store.Path{Name: dir + "/"}}
-	_, err := output.Create(t.Context(), again)
-	for _, err := range []error{output.Check(t.Context(), again), err} {
-		if err == nil || !strings.Contains(err.Error(), "already exists") {
-			t.Errorf("using the folder again gave %v", err)
-		}
+	if _, err := begin(t.Context(), again); err == nil || !strings.Contains(err.Error(), "already exists") {
+		t.Errorf("using the folder again gave %v", err)
 	}
 	expectContents(t, dir, "_SUCCESS= part-00000=a part-00001=b")
 }
@@ -72,8 +80,8 @@ func TestAPartOfTheWrongSizeIsNotPublished(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "out")
 	f := create(t, dir)
 	part := write(t, f, 0, "a")
-	part.Size++
-	if err := f.Publish(t.Context(), []output.Part{part}); !errors.Is(err, output.ErrNotShared) {
+	part[0].Size++
+	if err := f.Publish(t.Context(), [][]output.Part{part}); !errors.Is(err, output.ErrNotShared) {
 		t.Errorf("got %v", err)
 	}
 	expectContents(t, filepath.Dir(dir), "")

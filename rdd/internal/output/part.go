@@ -10,20 +10,24 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// Part is what an attempt wrote.
+// Part is a file that an attempt wrote.
 type Part struct {
 	Task task.ID
-	Size int64
+	// Number counts the files of the attempt.
+	Number int
+	// Folder is where the file belongs within a partitioned table, such as "day=1/shop=7".
+	Folder string
+	Size   int64
+}
+
+func (p Part) path(staging store.Path) store.Path {
+	return staging.Join(fmt.Sprintf("task-%d-%d", p.Task, p.Number))
 }
 
 // PartName returns the name of a partition's file, without an extension.
 func PartName(partition, partitions int) string {
 	// Names sort in partition order, however many there are.
 	return fmt.Sprintf("part-%0*d", max(5, len(fmt.Sprint(partitions-1))), partition)
-}
-
-func attemptPath(staging store.Path, attempt task.ID) store.Path {
-	return staging.Join(fmt.Sprint("task-", attempt))
 }
 
 // PartWriter writes an attempt's file. Follow it with Finish or Abort.
@@ -37,12 +41,12 @@ type PartWriter struct {
 
 // CreatePart never makes the staging folder, so a task that outlives its job leaves
 // nothing behind.
-func CreatePart(ctx context.Context, staging store.Path, attempt task.ID) (_ *PartWriter, err error) {
-	w := &PartWriter{staging: staging, part: Part{Task: attempt}}
-	if w.store, err = store.For(ctx, staging); err != nil {
+func CreatePart(ctx context.Context, staging store.Path, part Part) (_ *PartWriter, err error) {
+	w := &PartWriter{staging: staging, part: part}
+	if w.store, err = storeFor(ctx, staging); err != nil {
 		return nil, err
 	}
-	if w.file, err = w.store.Create(ctx, attemptPath(staging, attempt)); err != nil {
+	if w.file, err = w.store.Create(ctx, part.path(staging)); err != nil {
 		return nil, w.explain(err)
 	}
 	return w, nil

@@ -1,173 +1,110 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
-	"strings"
 
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// replaced is where the staging folder keeps what is overwritten.
-const replaced = "replaced"
-
-// Publish takes one part for each partition, in order. If it fails, the folder is as
-// it was before Create, or the error says where its contents are.
-func (f *Folder) Publish(ctx context.Context, parts []Part) error {
-	if err := f.checkNotPublishing(ctx, f.options.Path); err != nil {
+// Publish takes the parts of each partition, in order. If it fails, the folder is as it was before,
+// or the error says how to get it so.
+func (f *Folder) Publish(ctx context.Context, parts [][]Part) error {
+	r, aside, placed, err := f.plan(ctx, parts)
+	if err != nil {
 		return errors.Join(err, f.Discard(ctx))
 	}
-	mark := f.options.Path.Join(store.Unfinished)
-	err := f.mark(ctx, mark)
-	if errors.Is(err, fs.ErrExist) {
-		return errors.Join(store.UnfinishedError(store.File{Path: mark}), f.Discard(ctx))
-	} else if err == nil {
-		err = f.publish(ctx, parts)
+	if err := f.storeRecord(ctx, r); err != nil {
+		return errors.Join(fmt.Errorf("publishing %s: %w", f.path, err), f.Discard(ctx))
 	}
-	if errors.Is(err, errHalfway) {
-		return err
-	}
-	unmarked := f.store.Remove(context.WithoutCancel(ctx), mark)
-	if err != nil {
-		return errors.Join(err, unmarked, f.Discard(ctx))
-	}
-	return unmarked
-}
-
-var errHalfway = errors.New("the folder is left half-published")
-
-func (f *Folder) publish(ctx context.Context, parts []Part) error {
-	path := f.options.Path
-	staged, err := f.staged(ctx, parts)
-	if err != nil {
-		return err
-	}
-	old, err := f.old(ctx)
-	if err != nil {
-		return err
-	}
-
-	var placed []store.Path
-	if err = f.setAside(ctx, old); err == nil {
-		placed = make([]store.Path, len(parts), len(parts)+1)
-		for i := range placed {
-			placed[i] = path.Join(PartName(i, len(parts)) + f.options.Extension)
-		}
-		err = store.Each(ctx, len(parts), func(ctx context.Context, i int) error { return f.store.Move(ctx, staged[i], placed[i]) })
+	err = f.carryOut(ctx, aside, placed)
+	ctx = context.WithoutCancel(ctx)
+	// Old data is deleted last. With none, the commit is the last step, so that a driver that dies
+	// has never committed, and running an append again cannot double it.
+	if err == nil && !r.replacesData() {
+		err = f.removeTemporary(ctx)
 	}
 	if err == nil {
-		placed = append(placed, path.Join(store.Success))
-		err = f.mark(ctx, path.Join(store.Success))
+		err = f.commit(ctx)
 	}
-	if ctx = context.WithoutCancel(ctx); err != nil {
-		return errors.Join(fmt.Errorf("publishing %s: %w", path, err), f.takeBack(ctx, placed, len(old) > 0))
+	if err != nil {
+		return f.abandon(ctx, r, fmt.Errorf("publishing %s: %w", f.path, err))
 	}
-	if err := f.removeTemporary(ctx, path.Join(store.Temporary)); err != nil {
-		return fmt.Errorf("%s is whole, but its %s folder remains: %w", path, store.Temporary, err)
+	defer f.lock.Close()
+	if err := f.store.Sync(f.path); err != nil {
+		return fmt.Errorf("%s is published, but a power cut could still take that back: %w", f.path, err)
+	}
+	if r.replacesData() {
+		if err := f.removeTemporary(ctx); err != nil {
+			return fmt.Errorf("%s is whole, but its %s folder remains: %w", f.path, store.Temporary, err)
+		}
 	}
 	return nil
 }
 
-// staged returns the file of each part.
-func (f *Folder) staged(ctx context.Context, parts []Part) ([]store.File, error) {
-	all, err := f.store.Contents(ctx, f.Staging)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(all) == 0 {
-		return nil, fmt.Errorf("%s has been removed, as it is when another job replaces %s", f.Staging, f.options.Path)
-	} else if err != nil {
-		return nil, err
-	}
-	byPath := make(map[store.Path]store.File, len(all))
-	for _, file := range all {
-		byPath[file.Path] = file
-	}
-	files := make([]store.File, len(parts))
-	for i, part := range parts {
-		var found bool
-		if files[i], found = byPath[attemptPath(f.Staging, part.Task)]; !found || files[i].Size != part.Size {
-			return nil, fmt.Errorf("the driver cannot see what partition %d wrote in %s: %w", i, f.options.Path, ErrNotShared)
-		}
-	}
-	return files, nil
-}
-
-// old returns what the output replaces.
-func (f *Folder) old(ctx context.Context) (old []store.File, err error) {
-	path := f.options.Path
-	all, err := f.store.Contents(ctx, path)
-	for _, file := range all {
-		switch name, _, _ := strings.Cut(file.Path.Within(path), "/"); {
-		case name == store.Temporary, name == store.Unfinished:
-		case f.options.Overwrite:
-			old = append(old, file)
-		case name == store.Success, strings.HasPrefix(name, "part-"): // another job was quicker
-			return nil, exists(path)
-		}
-	}
-	return old, err
-}
-
-func (f *Folder) setAside(ctx context.Context, old []store.File) error {
-	if len(old) == 0 {
-		return nil
-	}
-	aside := f.Staging.Join(replaced)
-	if err := f.store.MakeFolder(aside); err != nil {
+// storeRecord leaves no mark if it fails, as far as it can help that. Nothing has moved yet, so a
+// mark that does land is harmless.
+func (f *Folder) storeRecord(ctx context.Context, r record) error {
+	if err := f.syncAll(ctx, f.foldersOf([]store.Path{f.Staging.Join(started)})); err != nil {
 		return err
 	}
-	data, marks := splitOffMarks(old)
-	return f.move(ctx, f.options.Path, aside, marks, data)
-}
-
-// splitOffMarks lets _SUCCESS leave before the parts, and arrive after them.
-func splitOffMarks(files []store.File) (data, marks []store.File) {
-	for _, file := range files {
-		if strings.HasSuffix(file.Path.Name, "/"+store.Success) {
-			marks = append(marks, file)
-		} else {
-			data = append(data, file)
-		}
+	if err := f.lock.Check(ctx); err != nil {
+		return err
 	}
-	return data, marks
+	ctx, mark := context.WithoutCancel(ctx), f.path.Join(store.Unfinished)
+	switch err := f.lock.Mark(ctx, r.encode(), f.Staging.Join(store.Unfinished)); {
+	case errors.Is(err, fs.ErrExist): // the first release takes no lock
+		return store.UnfinishedError(store.File{Path: mark})
+	case err != nil:
+		return errors.Join(err, f.removeSynced(ctx, mark))
+	}
+	return nil
 }
 
-func (f *Folder) move(ctx context.Context, from, to store.Path, batches ...[]store.File) error {
-	for _, files := range batches {
-		if err := store.Each(ctx, len(files), func(ctx context.Context, i int) error {
-			return f.store.Move(ctx, files[i], to.Join(files[i].Path.Within(from)))
-		}); err != nil {
+// carryOut syncs between the steps, so that a power cut cannot keep a later one without an earlier.
+func (f *Folder) carryOut(ctx context.Context, aside, placed []move) error {
+	if err := f.store.Sync(f.path); err != nil {
+		return err
+	}
+	success, data := splitOffSuccess(aside, f.Staging.Join(replaced))
+	for _, moves := range [][]move{success, data, placed} {
+		if err := f.moveAll(ctx, moves); err != nil {
 			return err
 		}
 	}
-	return nil
+	if err := cmp.Or(f.checkSpelling(ctx, placed), f.lock.Check(ctx)); err != nil {
+		return err
+	}
+	if err := f.createEmpty(context.WithoutCancel(ctx), f.path.Join(store.Success)); err != nil {
+		return err
+	}
+	return f.store.Sync(f.path)
 }
 
-// takeBack undoes a Publish that failed. A move that failed may still have landed.
-func (f *Folder) takeBack(ctx context.Context, placed []store.Path, hadOld bool) error {
-	path, aside := f.options.Path, f.Staging.Join(replaced)
-	var err error
-	if last := len(placed) - 1; slices.Contains(placed, path.Join(store.Success)) {
-		err = f.store.Remove(ctx, placed[last])
+// errInDoubt is for a removal of the mark that may land later, or may have come after another
+// job's undoing. Moving anything now could show readers a mix.
+var errInDoubt = errors.New("it is not known whether the new output stands")
+
+// commit gives up the folder. The mark goes last.
+func (f *Folder) commit(ctx context.Context) error {
+	if err := f.lock.Release(ctx); err != nil {
+		return err
 	}
-	if err == nil {
-		err = store.Each(ctx, len(placed), func(ctx context.Context, i int) error { return f.store.Remove(ctx, placed[i]) })
+	if err := f.lock.Check(ctx); err != nil {
+		return err
 	}
-	if err == nil && hadOld {
-		var old []store.File
-		if old, err = f.store.Contents(ctx, aside); err == nil {
-			data, marks := splitOffMarks(old)
-			err = f.move(ctx, aside, path, data, marks)
-		} else if errors.Is(err, fs.ErrNotExist) {
-			err = nil
+	mark := f.path.Join(store.Unfinished)
+	err := f.store.Remove(ctx, mark)
+	if err != nil {
+		if _, statErr := f.store.Stat(ctx, mark); errors.Is(statErr, fs.ErrNotExist) {
+			err = nil // only the response was lost
 		}
 	}
-	switch {
-	case err != nil && hadOld:
-		return fmt.Errorf("%w, and what is missing of the old contents is in %s: %w", errHalfway, aside, err)
-	case err != nil:
-		return fmt.Errorf("%w: %w", errHalfway, err)
+	if err = cmp.Or(err, f.lock.Check(ctx)); err != nil {
+		return fmt.Errorf("%w: %w", errInDoubt, err)
 	}
 	return nil
 }

@@ -11,7 +11,28 @@ import (
 
 type diskWriter struct{ *os.File }
 
-func (w diskWriter) Abort() { _, _ = w.Close(), os.Remove(w.Name()) }
+func (w diskWriter) Close() error { return errors.Join(syncFile(w.File), w.File.Close()) }
+
+func (w diskWriter) Abort() { _, _ = w.File.Close(), os.Remove(w.Name()) }
+
+// syncFile allows for file systems that cannot sync, as some cannot for folders.
+func syncFile(file *os.File) error {
+	if err := file.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+func (disk) Sync(folder Path) error {
+	file, err := os.Open(folder.Name)
+	if missing(err) || errors.Is(err, fs.ErrPermission) { // a drop box can be written to but not opened
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	return syncFile(file)
+}
 
 func (disk) Create(_ context.Context, p Path) (Writer, error) {
 	file, err := os.OpenFile(p.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -21,7 +42,7 @@ func (disk) Create(_ context.Context, p Path) (Writer, error) {
 	return diskWriter{file}, nil
 }
 
-func (disk) Claim(_ context.Context, folder Path) (undo func(), err error) {
+func (d disk) Claim(_ context.Context, folder Path) (undo func(), err error) {
 	var made []string // innermost first
 	for path := folder.Name; ; path = filepath.Dir(path) {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -30,12 +51,19 @@ func (disk) Claim(_ context.Context, folder Path) (undo func(), err error) {
 		made = append(made, path)
 	}
 	undo = func() {
+		d.RemoveIfEmpty(folder.Join(Temporary))
 		for _, path := range made {
 			_ = os.Remove(path) // stays if something else is in it by now
 		}
 	}
 	if err = os.MkdirAll(filepath.Dir(folder.Name), 0o777); err == nil {
 		err = os.Mkdir(folder.Name, 0o777)
+	}
+	if err == nil {
+		err = d.MakeFolder(folder.Join(Temporary))
+	}
+	for i := 0; err == nil && i < len(made); i++ {
+		err = d.Sync(Path{Name: filepath.Dir(made[i])})
 	}
 	if !errors.Is(err, fs.ErrExist) {
 		if err != nil {
@@ -55,7 +83,12 @@ func (disk) Contents(_ context.Context, folder Path) (files []File, err error) {
 	entries, err := os.ReadDir(folder.Name)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil {
-			files = append(files, describe(folder.Join(entry.Name()).Name, info))
+			f := describe(folder.Join(entry.Name()).Name, info)
+			if f.IsFolder = info.IsDir(); info.Mode()&fs.ModeSymlink != 0 {
+				target, err := os.Stat(f.Path.Name)
+				f.IsFolder = err == nil && target.IsDir()
+			}
+			files = append(files, f)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -66,11 +99,14 @@ func (disk) Contents(_ context.Context, folder Path) (files []File, err error) {
 func (disk) Move(_ context.Context, f File, to Path) error { return os.Rename(f.Path.Name, to.Name) }
 
 func (disk) Remove(_ context.Context, p Path) error {
-	if err := os.Remove(p.Name); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(p.Name); !missing(err) {
 		return err
 	}
 	return nil
 }
+
+// RemoveIfEmpty leaves a symbolic link alone, which os.Remove would not.
+func (disk) RemoveIfEmpty(folder Path) { _ = syscall.Rmdir(folder.Name) }
 
 // RemoveAll outlasts the tasks that were launched just before the job ended, each
 // of which can still create one file.

@@ -44,8 +44,8 @@ func CheckMark(mark File, hasSuccess bool) error {
 	return UnfinishedError(mark)
 }
 
-// Watch notes the state of a folder and of the folders above it, before a listing looks into them.
-// The listing then fails or starts again if a job publishes to any of them meanwhile.
+// Watch checks a folder and the folders above it, and notes their state, before a listing looks into
+// them. The listing then fails or starts again if a job publishes to any of them meanwhile.
 func (s *Search) Watch(ctx context.Context, folder Path) error {
 	var folders []Path
 	for _, f := range Upward(folder) {
@@ -56,7 +56,7 @@ func (s *Search) Watch(ctx context.Context, folder Path) error {
 	}
 	successes := make([]File, len(folders))
 	err := Each(ctx, len(folders), func(_ context.Context, i int) (err error) {
-		successes[i], err = statMark(ctx, folders[i].Join(Success))
+		successes[i], err = checkFolder(ctx, folders[i])
 		return err
 	})
 	for i := 0; err == nil && i < len(folders); i++ {

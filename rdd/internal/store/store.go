@@ -23,6 +23,10 @@ type File struct {
 	Modified int64
 	// Inode and Host, a hash of the machine's name, are known on a disk.
 	Inode, Host uint64
+	// ETag names the version of an object, where the bucket tells that.
+	ETag string
+	// IsFolder is set only by Store.Contents, on a disk.
+	IsFolder bool
 	// Tail is a hash of the last bytes of an input on a disk. It tells a file that has
 	// grown from one that was written anew.
 	Tail uint64
@@ -40,15 +44,23 @@ type Store interface {
 	// Create needs the file's folder to exist, where folders do.
 	Create(ctx context.Context, p Path) (Writer, error)
 
-	// Claim makes a folder, or fails with fs.ErrExist or ErrNoFolder. Calling undo
-	// removes what it made, if that is empty.
+	// Claim makes a folder, or fails with fs.ErrExist or ErrNoFolder. It makes Temporary in it, by
+	// which readers and the next writer tell it from an empty output. Calling undo removes what it
+	// made, if that is empty.
 	Claim(ctx context.Context, folder Path) (undo func(), err error)
+	// Lock fails with ErrLocked if a live job holds the folder. It calls waiting if it must wait
+	// to find that out.
+	Lock(ctx context.Context, folder Path, waiting func()) (Lock, error)
 	MakeFolder(folder Path) error
+	// Sync makes the names in a folder, which need not exist, survive a power cut.
+	Sync(folder Path) error
 	// Contents returns what must be moved to empty a folder, hidden names included.
 	Contents(ctx context.Context, folder Path) ([]File, error)
 	Move(ctx context.Context, f File, to Path) error
-	// Remove removes a file or an empty folder, which need not exist.
+	// Remove removes a file, which need not exist.
 	Remove(ctx context.Context, p Path) error
+	// RemoveIfEmpty removes a folder, if it can.
+	RemoveIfEmpty(folder Path)
 	// RemoveAll removes a folder, which need not exist.
 	RemoveAll(ctx context.Context, folder Path) error
 }
@@ -72,7 +84,10 @@ type Reader interface {
 	Close()
 }
 
-// Writer writes a new file.
+// UploadMemory is what a Writer to S3 holds.
+const UploadMemory = 10 << 20
+
+// Writer writes a new file. After Close, its contents survive a power cut.
 type Writer interface {
 	io.WriteCloser
 	// Abort leaves no file, even after Close.

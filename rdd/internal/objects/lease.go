@@ -1,0 +1,214 @@
+package objects
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/vonk/vonk/rdd/internal/store"
+)
+
+// A bucket cannot tell that a process has died, so its lock is a lease. The holder keeps rewriting
+// the object Locked, and a job that sees no change in it for leaseTime takes it over. Each job
+// measures only on its own clock.
+const (
+	leaseTime = 30 * time.Second
+	// trustTime is how long after a renewal the holder goes on changing the folder. The rest of
+	// leaseTime is for requests on their way.
+	trustTime  = 15 * time.Second
+	renewEvery = 5 * time.Second
+	pollEvery  = time.Second
+)
+
+type lease struct {
+	bucket     bucket
+	lock, mark store.Path
+	// holder starts the text of the lock, and a count of the writes follows.
+	holder string
+	// stop ends the renewals and waits for the last.
+	stop func()
+
+	mu       sync.Mutex
+	writes   int
+	renewed  time.Time
+	released bool
+}
+
+func (b bucket) Lock(ctx context.Context, folder store.Path, waiting func()) (store.Lock, error) {
+	host, _ := os.Hostname() // only for messages
+	l := &lease{bucket: b, lock: folder.Join(store.Locked), mark: folder.Join(store.Unfinished)}
+	l.holder = fmt.Sprintf("process %d on %s\n%s\n", os.Getpid(), host, rand.Text())
+	tookOver, err := l.acquire(ctx, waiting)
+	if err != nil {
+		return nil, err
+	}
+	l.keepRenewing(ctx)
+	if !tookOver {
+		if err := l.outwaitMark(ctx, waiting); err != nil {
+			return nil, errors.Join(err, l.Release(context.WithoutCancel(ctx)))
+		}
+	}
+	return l, nil
+}
+
+func (l *lease) acquire(ctx context.Context, waiting func()) (tookOver bool, err error) {
+	first, err := l.bucket.get(ctx, l.lock)
+	if err == nil {
+		waiting()
+	}
+	for start := time.Now(); err == nil && time.Since(start) < leaseTime; {
+		var now smallObject
+		if err = pause(ctx); err == nil {
+			now, err = l.bucket.get(ctx, l.lock)
+		}
+		if err == nil && !bytes.Equal(now.data, first.data) {
+			return false, heldBy(now)
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	tookOver = err == nil
+	// From here on the lock may be this job's, so a cancelled job must go on to release it.
+	ctx = context.WithoutCancel(ctx)
+	start := time.Now()
+	putErr := l.write(ctx, Condition{Absent: !tookOver, ETag: first.etag})
+	if tookOver {
+		time.Sleep(pollEvery) // on a store that ignores the condition, the last of two writes wins
+	}
+	switch now, err := l.bucket.get(ctx, l.lock); {
+	case err != nil:
+		return false, errors.Join(putErr, err)
+	case tookOver && putErr != nil && bytes.Equal(now.data, first.data):
+		return false, putErr
+	case !l.isHolderOf(now):
+		return false, heldBy(now)
+	}
+	l.renewed = start
+	return tookOver, nil
+}
+
+func heldBy(lock smallObject) error {
+	holder, _, _ := bytes.Cut(lock.data, []byte("\n"))
+	return fmt.Errorf("%w (%.100s)", store.ErrLocked, holder)
+}
+
+func (l *lease) isHolderOf(lock smallObject) bool {
+	return bytes.HasPrefix(lock.data, []byte(l.holder))
+}
+
+func (l *lease) write(ctx context.Context, condition Condition) error {
+	l.writes++
+	return l.bucket.put(ctx, l.lock, fmt.Appendln([]byte(l.holder), l.writes), condition)
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-time.After(pollEvery):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// outwaitMark gives a job that has released its lock the time to remove its mark.
+func (l *lease) outwaitMark(ctx context.Context, waiting func()) error {
+	for start, first := time.Now(), true; time.Since(start) < leaseTime; first = false {
+		mark, err := l.bucket.Stat(ctx, l.mark)
+		switch {
+		case errors.Is(err, fs.ErrNotExist), err == nil && mark.Size == 0:
+			return nil
+		case err != nil:
+			return err
+		case first:
+			waiting()
+		}
+		if err := pause(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepRenewing outlasts ctx, since a cancelled job still has to undo its moves.
+func (l *lease) keepRenewing(ctx context.Context) {
+	stopped := make(chan struct{})
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(renewEvery):
+				_ = l.renewAfter(context.WithoutCancel(ctx), 0) // Check tries again, and reports
+			}
+		}
+	})
+	l.stop = sync.OnceFunc(func() {
+		close(stopped)
+		renewing.Wait()
+	})
+}
+
+// age counts the time that the machine slept, which only the wall clock does.
+func (l *lease) age() time.Duration {
+	return max(time.Since(l.renewed), time.Since(l.renewed.Round(0)))
+}
+
+// renewAfter renews a lease that has reached an age. One that has run out is still good if no
+// other job has taken it over.
+func (l *lease) renewAfter(ctx context.Context, age time.Duration) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.age() < age {
+		return nil
+	} else if l.released {
+		return store.ErrLockLost
+	}
+	start := time.Now()
+	now, err := l.bucket.get(ctx, l.lock)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !l.isHolderOf(now) {
+		return store.ErrLockLost
+	} else if err == nil {
+		err = l.write(ctx, Condition{ETag: now.etag})
+	}
+	if err != nil {
+		return fmt.Errorf("renewing %s: %w", l.lock, err)
+	}
+	if l.renewed = start; l.age() >= trustTime {
+		return fmt.Errorf("renewing %s took %v, so another job may have taken it over", l.lock, l.age().Round(time.Second))
+	}
+	return nil
+}
+
+func (l *lease) Check(ctx context.Context) error { return l.renewAfter(ctx, trustTime) }
+
+func (l *lease) Mark(ctx context.Context, record []byte, _ store.Path) error {
+	err := l.bucket.put(ctx, l.mark, record, Condition{Absent: true})
+	if err != nil {
+		if now, getErr := l.bucket.get(ctx, l.mark); getErr == nil && !bytes.Equal(now.data, record) {
+			return fs.ErrExist
+		}
+	}
+	return err
+}
+
+func (l *lease) Release(ctx context.Context) error {
+	if l.stop(); l.released {
+		return nil
+	}
+	// A lease that is fresh leaves time to remove the mark too.
+	if err := l.renewAfter(ctx, renewEvery); err != nil {
+		return err
+	}
+	l.released = true
+	return l.bucket.Remove(ctx, l.lock)
+}
+
+func (l *lease) Close() { l.stop() }

@@ -1,0 +1,69 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/store"
+	"github.com/vonk/vonk/rdd/internal/tables"
+	"github.com/vonk/vonk/rdd/internal/textfile"
+	"github.com/vonk/vonk/rdd/internal/writers"
+)
+
+// Encoding tells tasks how to turn records into files.
+type Encoding struct {
+	Format      writers.Packed
+	Compression string
+	PartitionBy []string
+	// SkipEmpty leaves out the file of a partition that has no records.
+	SkipEmpty bool
+}
+
+// SetFormat takes the writer, and the name of the compression, which may be empty.
+func (e *Encoding) SetFormat(writer format.Writer, compression string) (err error) {
+	if e.Format, err = writers.Pack(writer); err != nil {
+		return err
+	}
+	if inside, ok := writer.(format.Compressor); ok && compression != "" {
+		if writer, err = inside.WithCompression(compression); err != nil {
+			return err
+		}
+		return e.SetFormat(writer, "")
+	}
+	e.Compression = compression
+	return nil
+}
+
+func (e Encoding) open(variable any) (*tables.Layout, Compression, error) {
+	writer, err := e.Format.Unpack()
+	if err != nil {
+		return nil, Compression{}, err
+	}
+	compression, unknown := CompressionNamed(e.Compression)
+	layout, err := tables.NewLayout(writer.(format.Writer), variable, e.PartitionBy)
+	return layout, compression, errors.Join(unknown, err)
+}
+
+// sampleBytes is how much of a text file is read to learn its columns.
+const sampleBytes = 1 << 20
+
+// Describe refuses on the driver what a task would. It takes a pointer to a record, and the limit
+// on a line of the files that the table already has.
+func (e Encoding) Describe(variable any, maxLine int64) (extension string, _ Table, _ error) {
+	layout, compression, err := e.open(variable)
+	if err != nil {
+		return "", Table{}, err
+	}
+	table := Table{PartitionColumns: layout.PartitionColumns, CheckFile: func(ctx context.Context, file store.File) error {
+		sample, err := textfile.Split{File: file, End: min(file.Size, sampleBytes)}.Open(ctx, textfile.Options{MaxLine: maxLine})
+		if err != nil {
+			return err
+		}
+		defer sample.Close()
+		return sample.Outcome(layout.CheckFile(sample))
+	}}
+	_, err = layout.Writer.NewEncoder(io.Discard, layout.Type)
+	return layout.Writer.Extension() + compression.Extension, table, err
+}

@@ -1,0 +1,29 @@
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+var (
+	// ErrLocked is in the error when a live job holds a folder's lock.
+	ErrLocked = errors.New("another job is writing to it")
+	// ErrLockLost is in the error when a job no longer holds the lock that it took.
+	ErrLockLost = errors.New("this job's " + Locked + " has been removed, or taken over by another job")
+)
+
+// Lock keeps other writers out of a folder, until it is closed or its process dies.
+//
+// It covers two files: Locked, and the mark Unfinished if this Lock stored that. So a job can remove
+// Locked first, and make the removal of the mark its very last step.
+type Lock interface {
+	// Check fails if another job may have the folder by now. It is safe for concurrent use.
+	Check(ctx context.Context) error
+	// Mark stores a record as the file Unfinished, whole or not at all, or fails with
+	// fs.ErrExist. It may write to the path scratch on the way.
+	Mark(ctx context.Context, record []byte, scratch Path) error
+	// Release removes the file Locked. Only the removal of the mark may follow.
+	Release(ctx context.Context) error
+	// Close gives up the lock and removes nothing, as the death of the process would.
+	Close()
+}

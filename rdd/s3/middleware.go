@@ -1,0 +1,86 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/vonk/vonk/rdd/internal/objects"
+)
+
+// abortWithin bounds how long a killed task stays to clear up.
+const abortWithin = 5 * time.Second
+
+func addMiddleware(stack *middleware.Stack) error {
+	return errors.Join(
+		stack.Initialize.Add(middleware.InitializeMiddlewareFunc("vonk/mend", mend), middleware.Before),
+		stack.Initialize.Add(middleware.InitializeMiddlewareFunc("vonk/explain", explain), middleware.After),
+		stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("vonk/progress", reportProgress), middleware.After),
+	)
+}
+
+// mend corrects two requests on their way.
+func mend(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+	switch request := in.Parameters.(type) {
+	case *s3.CopyObjectInput:
+		request.CopySource = new(withPercentSpaces(*request.CopySource))
+	case *s3.AbortMultipartUploadInput:
+		// It comes with the upload's own context, whose end is the usual reason for it.
+		// Unless it gets through, the parts stay, unlisted and paid for.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), abortWithin)
+		defer cancel()
+	}
+	return next.HandleInitialize(ctx, in)
+}
+
+// withPercentSpaces takes text that is escaped for a query. Some servers take its + for a plus.
+func withPercentSpaces(escaped string) string { return strings.ReplaceAll(escaped, "+", "%20") }
+
+// reportProgress runs for each attempt.
+func reportProgress(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+	objects.Progress(ctx)
+	defer objects.Progress(ctx)
+	return next.HandleFinalize(ctx, in)
+}
+
+// explain names the causes that the server's own message hides.
+func explain(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+	out, metadata, err := next.HandleInitialize(ctx, in)
+	response := responseOf(err)
+	if response == nil {
+		return out, metadata, err
+	}
+	status, region, asked := response.StatusCode, response.Header.Get("X-Amz-Bucket-Region"), awsmiddleware.GetRegion(ctx)
+	isMisdirected := status == http.StatusMovedPermanently || status == http.StatusTemporaryRedirect || status == http.StatusBadRequest
+	isMisunderstood := status == http.StatusBadRequest || status == http.StatusLengthRequired || status == http.StatusNotImplemented
+	switch {
+	case isMisdirected && region != "" && region != asked:
+		// It is not wrapped, since the driver would take a redirect for a missing object.
+		err = fmt.Errorf("the bucket is in the region %s, not %s: set AWS_REGION=%[1]s, or add ?region=%[1]s to the URL (%[3]s)", region, asked, err.Error())
+	case isMisunderstood && response.Request != nil && response.Request.Header.Get("X-Amz-Trailer") != "":
+		err = fmt.Errorf("the server may not know checksum trailers: add ?%s=when_required to the URL (%w)", checksumOption, err)
+	}
+	return out, metadata, err
+}
+
+// responseOf returns the response that an error stands for, or nil.
+func responseOf(err error) *http.Response {
+	if failure, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && failure.Response != nil {
+		return failure.Response.Response
+	}
+	return nil
+}
+
+func isNotImplemented(err error) bool {
+	response := responseOf(err)
+	return response != nil && response.StatusCode == http.StatusNotImplemented
+}
