@@ -85,8 +85,8 @@ func (n *node[T]) writeCheckpoint(t *executor.Task, staging store.Path) []byte {
 		flush()
 	}
 	flush()
-	attempt.Finish()
-	return encodeResult(t, attempt.Parts)
+	attempt.EndFile()
+	return encodeResult(t, attempt.Finish())
 }
 
 func (n *node[T]) readCheckpoint(t *executor.Task, folder string, partition int) iter.Seq[T] {

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -143,6 +144,29 @@ func TestAHalfPublishedFolderIsRefusedByEveryPathThatReachesIt(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestReadingOneDayOfAThousandListsOnlyTheRootAndThatDay(t *testing.T) {
+	listed := make(chan string, 2000)
+	bucket := bucketOn(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodHead {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		prefix, contents := r.URL.Query().Get("prefix"), ""
+		if listed <- prefix; prefix == "t/" && r.URL.Query().Get("delimiter") == "/" {
+			for day := range 1000 {
+				contents += fmt.Sprintf("<CommonPrefixes><Prefix>t/day=%d/</Prefix></CommonPrefixes>", day)
+			}
+		} else {
+			contents = fmt.Sprintf("<Contents><Key>%spart</Key><Size>1</Size><LastModified>%s</LastModified></Contents>", prefix, written.Format(time.RFC3339))
+		}
+		fmt.Fprintf(w, "<ListBucketResult>%s</ListBucketResult>", contents)
+	})
+	files := must(store.ListWhere(t.Context(), func(root, folder store.Path) (bool, error) { return folder.Within(root) == "day=7", nil }, bucket.Join("t").URL()))
+	if len(files) != 1 || files[0].Path.Name != "t/day=7/part" || len(listed) != 2 {
+		t.Errorf("%d listings found %v", len(listed), files)
 	}
 }
 

@@ -96,7 +96,7 @@ func TestWithConditionsOnlyTheRangesAskedForAreFetched(t *testing.T) {
 	for range len(asked) {
 		got = append(got, <-asked)
 	}
-	want := []string{"/b/0 bytes=0-2", "/b/0 bytes=992-999", "/b/0 bytes=0-999"}
+	want := []string{"/b/0 bytes=0-3", "/b/0 bytes=992-999", "/b/0 bytes=0-999"}
 	if !slices.Equal(got, want) || !bytes.Equal(tail, content[992:1000]) || !bytes.Equal(text, content[10:1000]) {
 		t.Errorf("fetched %q", got)
 	}

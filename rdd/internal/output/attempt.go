@@ -1,22 +1,32 @@
 package output
 
 import (
+	"context"
 	"errors"
 	"io"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
+// Closing a file waits for a sync or a request. A task with many small files goes on meanwhile.
+const (
+	maxClosing = 16
+	smallFile  = 256 << 10
+)
+
 // Attempt writes the files of a task, one at a time. Its failures unwind the task.
 type Attempt struct {
-	// Parts are the files that are finished.
-	Parts []Part
-
 	task    *executor.Task
 	staging store.Path
+	parts   []Part
 	// file is nil between files.
-	file    *PartWriter
+	file *PartWriter
+	// closing has the small files that are being closed, and failed ends when one of them fails.
+	closing *errgroup.Group
+	failed  context.Context
 	release func()
 }
 
@@ -26,7 +36,10 @@ func NewAttempt(t *executor.Task, staging store.Path) *Attempt {
 	if staging.Bucket != "" {
 		buffers.Fit(min(store.UploadMemory, t.Memory.Share()/2)) // so that sorts and tables spill sooner
 	}
-	return &Attempt{task: t, staging: staging, release: buffers.Release}
+	a := &Attempt{task: t, staging: staging, release: buffers.Release}
+	a.closing, a.failed = errgroup.WithContext(context.Background())
+	a.closing.SetLimit(maxClosing)
+	return a
 }
 
 func (a *Attempt) check(err error) {
@@ -38,8 +51,9 @@ func (a *Attempt) check(err error) {
 
 // Create starts a file that belongs in a folder of the output, or in the output itself.
 func (a *Attempt) Create(folder string) io.Writer {
+	a.check(context.Cause(a.failed))
 	var err error
-	a.file, err = CreatePart(a.task, a.staging, Part{Task: a.task.ID, Number: len(a.Parts), Folder: folder})
+	a.file, err = CreatePart(a.task, a.staging, Part{Task: a.task.ID, Number: len(a.parts), Folder: folder})
 	a.check(err)
 	return a.file
 }
@@ -52,17 +66,35 @@ func (a *Attempt) CheckEncoding(err error) {
 	a.check(executor.Hopeless(err))
 }
 
-// Finish ends the file.
-func (a *Attempt) Finish() {
+// EndFile closes the file.
+func (a *Attempt) EndFile() {
 	a.check(a.file.Err())
-	part, err := a.file.Finish(a.task)
-	a.check(err)
-	a.file, a.Parts = nil, append(a.Parts, part)
+	file, part := a.file, a.file.part
+	a.file, a.parts = nil, append(a.parts, part)
 	a.task.Metrics.OutputBytes += part.Size
+	finish := func() error {
+		_, err := file.Finish(a.task)
+		if err != nil {
+			file.Abort()
+		}
+		return err
+	}
+	if part.Folder != "" && part.Size <= smallFile {
+		a.closing.Go(finish)
+	} else {
+		a.check(finish())
+	}
 }
 
-// Close removes a file that is not finished.
+// Finish returns the files, once all are stored.
+func (a *Attempt) Finish() []Part {
+	a.check(a.closing.Wait())
+	return a.parts
+}
+
+// Close removes a file that has not been ended.
 func (a *Attempt) Close() {
+	_ = a.closing.Wait() // Finish has reported it, or the task has failed anyway
 	if a.release(); a.file != nil {
 		a.file.Abort()
 	}

@@ -16,7 +16,7 @@ type held struct {
 	Record string
 }
 
-// saveByFolder keeps one file open, however many folders there are, since each open file holds
+// saveByFolder writes one file at a time, however many folders there are, since each holds
 // buffers and perhaps a row group. The records of the first folder go straight to their file. The
 // others are sorted by folder, on disk if need be, and keep their order within it.
 func (s *saver) saveByFolder(records Records) {

@@ -47,7 +47,7 @@ func (e Encoding) Save(t *executor.Task, staging store.Path, records Records) []
 	s.text, s.stored = bufio.NewWriterSize(nil, writeSize), bufio.NewWriterSize(nil, writeSize)
 	if len(e.PartitionBy) > 0 {
 		s.saveByFolder(records)
-		return s.Parts
+		return s.Finish()
 	}
 	if !e.SkipEmpty {
 		s.begin("")
@@ -59,7 +59,7 @@ func (e Encoding) Save(t *executor.Task, staging store.Path, records Records) []
 		s.encode(t.Metrics.OutputRecords)
 	})
 	s.end()
-	return s.Parts
+	return s.Finish()
 }
 
 func (s *saver) begin(folder string) {
@@ -84,6 +84,6 @@ func (s *saver) end() {
 	if s.encoder != nil {
 		s.CheckEncoding(errors.Join(s.encoder.Close(), s.text.Flush(), s.packed.Close(), s.stored.Flush()))
 		s.encoder = nil
-		s.Finish()
+		s.EndFile()
 	}
 }

@@ -24,6 +24,9 @@ type Table struct {
 	CheckFile func(context.Context, store.File) error
 }
 
+// fileLogs are the folders in which Delta Lake, Hudi and Spark's streaming list a table's files.
+var fileLogs = []string{"_delta_log", ".hoodie", "_spark_metadata"}
+
 // checkTable refuses to add to a table of another shape. It checks the folders of every part, and
 // the columns of the oldest and the newest.
 func (f *Folder) checkTable(ctx context.Context) error {
@@ -31,6 +34,11 @@ func (f *Folder) checkTable(ctx context.Context) error {
 	files, err := f.contents(ctx, f.path, func(name string) bool { return !store.Hidden(name, "") })
 	if err != nil {
 		return err
+	}
+	for _, file := range files {
+		if top, _ := firstTwoNames(file.Path.Within(f.path)); slices.Contains(fileLogs, top) {
+			return fmt.Errorf("cannot add to it: %s lists its files, and readers that go by that list would miss the change", top)
+		}
 	}
 	files = slices.DeleteFunc(files, func(file store.File) bool { return file.Size == 0 || store.Hidden(file.Path.Within(f.path), "") })
 	for _, file := range files {

@@ -181,6 +181,13 @@ func TestWhatAnotherToolKeepsInTemporarySurvivesAnAppend(t *testing.T) {
 	})
 }
 
+func TestATableThatKeepsAListOfItsFilesIsNotAddedTo(t *testing.T) {
+	inEachStore(t, func(t *testing.T, newPlace func(map[string]string) place) {
+		p := newPlace(map[string]string{"_delta_log/0.json": "{}", "day=1/k=a/part-0": "a"})
+		wantError(t, job{output.ReplacePartitions, 1, twoFolders}.run(t.Context(), p), "_delta_log lists its files")
+	})
+}
+
 func TestOldFilesWithOddNamesAndLinksAreRestored(t *testing.T) {
 	newPlace := func() place {
 		path := store.Path{Name: t.TempDir() + "/out"}

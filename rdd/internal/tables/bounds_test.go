@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"sync/atomic"
@@ -40,7 +41,7 @@ func (e countedEncoder) Close() error {
 	return e.Encoder.Close()
 }
 
-func TestManyFoldersTakeOnePassAndOneOpenFileAndKeepTheOrderOfTheirRecords(t *testing.T) {
+func TestManyFoldersTakeOnePassAndOneEncoderAtATimeAndKeepTheOrderOfTheirRecords(t *testing.T) {
 	type wide struct {
 		Folder, N int64
 		Filler    string
@@ -66,4 +67,17 @@ func TestManyFoldersTakeOnePassAndOneOpenFileAndKeepTheOrderOfTheirRecords(t *te
 			t.Fatalf("folder %d has %.100s", folder, got)
 		}
 	}
+}
+
+// The task's last record removes the sign that its job still takes parts.
+func TestAFailureWhileASmallFileIsClosedFailsTheJob(t *testing.T) {
+	parent := t.TempDir()
+	records := rdd.Map(rdd.Range(start(t), 0, 3, 1), func(n int64) entry {
+		if n == 2 {
+			must(0, os.Remove(must(filepath.Glob(parent + "/t/_temporary/*/_started"))[0]))
+		}
+		return entry{fmt.Sprint(n), 1}
+	})
+	wantError(t, records.Save(t.Context(), parent+"/t", csvfile.Writer{}, rdd.PartitionedBy("K")), "an executor cannot see")
+	wantSame(t, len(must(os.ReadDir(parent))), 0)
 }
