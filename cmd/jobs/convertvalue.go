@@ -14,7 +14,9 @@ import (
 var (
 	plainNumber  = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 	plainInteger = regexp.MustCompile(`^[-+]?\d+(\.0*)?$`)
-	startsAsDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d($|[T ]\d)`)
+	// otherSpelling is a number or date that would be put in the wrong order as text.
+	otherSpelling = regexp.MustCompile(`^[-+$€£]?\d[\d.,/_ -]*%?$`)
+	startsAsDate  = regexp.MustCompile(`^\d{4}-\d\d-\d\d($|[T ]\d)`)
 )
 
 // apparentKind is for a column that has no kind of its own. Float stands for any number.

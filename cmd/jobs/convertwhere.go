@@ -128,6 +128,9 @@ func (c *condition) setValues(values []literal, column format.Kind, isCSV bool) 
 			continue
 		}
 		kind := v.apparentKind(isCSV)
+		if kind == format.String && !v.quoted && strings.ContainsAny(c.Op, "<>") && otherSpelling.MatchString(v.text) {
+			return errors.New("write a number as 1234.5 and a date as 2024-01-31, or put the value in quotes to compare it as text")
+		}
 		if i > 0 && kind != c.Kind {
 			return errors.New("the list mixes kinds of values: put each in quotes to compare them as text")
 		}

@@ -70,6 +70,9 @@ func TestConvertRefusesAConditionThatIsLikelyASlip(t *testing.T) {
 		} {
 			r.fails(why, "convert", in, "--to=csv", "--where", condition)
 		}
+		for _, value := range []string{"1,000", "31/01/2024", "2024-1-31", "$5"} {
+			r.fails("as 2024-01-31", "convert", r.named("a.csv", "id\nx\n"), "--to=csv", "--where=id>"+value)
+		}
 		r.fails("mixes kinds", "convert", r.named("a.csv", "id\nx\n"), "--to=csv", "--where=id in 1,x")
 	})
 	if _, _, err := parse(t, "convert", []string{"--where=price"}); err == nil {

@@ -105,7 +105,11 @@ func (in *inspector) object(s *shape, i, depth int) int {
 		if f.doubt != nil {
 			in.weigh(f.doubt, i)
 		}
-		i, more = nextItem(line, in.value(f.shape, i, depth))
+		if f.shape == nil {
+			i, more = nextItem(line, skipValue(line, i))
+		} else {
+			i, more = nextItem(line, in.value(f.shape, i, depth))
+		}
 	}
 	seen := in.seen[firstSeen:]
 	if depth == 1 {

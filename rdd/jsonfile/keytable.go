@@ -36,7 +36,10 @@ func (t *keyTable[M]) read(previous *knownKey[M], text string, i int) (key *know
 	if key = previous.next; key == nil || !strings.HasPrefix(text[i:], key.spelled) {
 		key = t.lookUp(previous, text, i)
 	}
-	return key, skipMark(text, skipSpace(text, i+len(key.spelled)))
+	if i += len(key.spelled); uint(i+1) < uint(len(text)) && text[i] == ':' && text[i+1] > ' ' {
+		return key, i + 1
+	}
+	return key, skipMark(text, skipSpace(text, i))
 }
 
 func (t *keyTable[M]) lookUp(previous *knownKey[M], text string, i int) *knownKey[M] {

@@ -69,11 +69,13 @@ func skipValue(text string, i int) int {
 	case '{', '[':
 		return skipNested(text, i)
 	}
-	for i < len(text) && text[i] != ',' && text[i]|0x20 != '}' && text[i] > ' ' { // ']' too
+	for uint(i) < uint(len(text)) && !endsLiteral[text[i]] {
 		i++
 	}
 	return i
 }
+
+var endsLiteral = [256]bool{',': true, '}': true, ']': true, ' ': true, '\t': true, '\r': true, '\n': true}
 
 func skipNested(text string, i int) int {
 	for depth := 0; i < len(text); i++ {
@@ -94,6 +96,13 @@ func skipNested(text string, i int) int {
 // nextItem moves from the end of a value to the next key or element. At the end of the object or
 // array it returns the offset after the closing bracket.
 func nextItem(text string, i int) (next int, more bool) {
+	if uint(i+1) < uint(len(text)) && text[i] == ',' && text[i+1] > ' ' {
+		return i + 1, true
+	}
+	return nextItemPastSpace(text, i)
+}
+
+func nextItemPastSpace(text string, i int) (next int, more bool) {
 	i = skipSpace(text, i)
 	return skipMark(text, i), byteAt(text, i) == ','
 }
