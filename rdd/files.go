@@ -17,7 +17,8 @@ import (
 // start with _ or . are skipped. The first action lists the files.
 //
 // A line ends with LF, CRLF or CR. A byte-order mark is honoured, and otherwise
-// the bytes pass through as they are. Files named .gz, .bz2 or .zst are unpacked.
+// the bytes pass through as they are. Files with an extension such as .gz, .zst,
+// .snappy or .zip are unpacked, and other archives, such as .tar, are refused.
 //
 // A line shares memory with its neighbours. The engine copies what it keeps; a
 // function that keeps lines or parts of them for long should use strings.Clone.

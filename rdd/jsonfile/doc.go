@@ -11,6 +11,11 @@
 //
 // Records follow the rules of encoding/json. Keys match fields in any letter case, other keys
 // are ignored, and a key that is missing or null leaves its field zero. Blank lines are skipped.
+// Beyond those rules, a field's exact key beats one in another case, and a field tagged
+// `json:",required"` must have its key, and a value unless the field can be nil.
+//
+// A record's strings share memory with the lines around them. The engine copies what it keeps; a
+// function that keeps strings for long should use strings.Clone.
 //
 // Where encoding/json would change text or a time in silence, this package fails. A line that
 // does not fit the record is a bad record, and the error names file, line and field. A file that
