@@ -47,6 +47,7 @@ func TestAKeyThatMatchesExactlyBeatsOneInAnotherCase(t *testing.T) {
 	fails(t, readError[trade](t, `{"p":"1","P":01}`), "byte 15")
 }
 
+//nolint:staticcheck // it knows only the tag options of encoding/json
 func TestARequiredFieldMustHaveAValue(t *testing.T) {
 	type part struct {
 		Size int `json:"size,required"`

@@ -75,7 +75,7 @@ type (
 	embedder struct {
 		Deeper
 		hidden
-		word
+		word  //nolint:unused // JSON must leave it out
 		level `json:"level"`
 		Last  *Inner `json:"last,omitempty"`
 	}

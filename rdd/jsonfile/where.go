@@ -148,7 +148,8 @@ func asValue(c format.Condition) (func(string) (bool, error), error) {
 	predicate, err := where.For(c, kind)
 	return func(value string) (bool, error) {
 		var cell format.Value
-		wanted, fits := "", false
+		var wanted string
+		var fits bool
 		switch isString := value[0] == '"'; kind {
 		case format.Null:
 			return false, nil

@@ -116,8 +116,13 @@ func TestAValueThatDoesNotSuitIsRefusedBeforeReading(t *testing.T) {
 	fails(t, jsonfile.Reader[click]{}.CheckCondition(formattest.Where(t, "user_id", "=", "7")), `"user_id"`, "int", `"7"`)
 	fails(t, jsonfile.Reader[click]{}.CheckCondition(formattest.Where(t, "tags", "=", "a")), "[]string")
 	fails(t, jsonfile.Reader[[]int]{}.CheckCondition(formattest.Where(t, "a", "=", 1)), "objects")
+}
+
+// A Row's column may be a folder's, so only the reading of a file can refuse the value.
+func TestAValueThatDoesNotSuitAColumnIsNotSkippedAsABadRecord(t *testing.T) {
 	rows := jsonfile.Reader[format.Row]{Columns: []format.Column{{Name: "a", Kind: format.String}}}
-	fails(t, rows.CheckCondition(formattest.Where(t, "A", "=", 1)), "string", "the number 1")
+	_, err := read(t, `{"a":"1"}`, rows, formattest.Options{Conditions: []format.Condition{formattest.Where(t, "A", "=", 1)}, Skipped: new(int64)})
+	fails(t, err, "string", "the number 1")
 }
 
 func TestACellThatCannotBeComparedIsABadRecordUnlessItsRowIsExcluded(t *testing.T) {

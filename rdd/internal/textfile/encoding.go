@@ -30,7 +30,7 @@ const utf32BigEndian, utf32LittleEndian = "\x00\x00\xfe\xff", "\xff\xfe\x00\x00"
 func decoded(content *bufio.Reader, named encoding.Encoding) (io.Reader, error) {
 	start, err := content.Peek(len(utf32BigEndian))
 	switch mark := string(start); {
-	case err != nil && err != io.EOF: //nolint:errorlint // a wrapped EOF is a stream that broke
+	case err != nil && err != io.EOF:
 		return nil, err
 	case mark == utf32BigEndian || mark == utf32LittleEndian:
 		return utf32.UTF32(utf32.BigEndian, utf32.ExpectBOM).NewDecoder().Reader(content), nil

@@ -79,7 +79,7 @@ func (s Split) Open(ctx context.Context, options Options) (*Opened, error) {
 		return nil, err
 	}
 	o := &Opened{split: s, options: options, file: file, bufferSize: int(min(bufferSize, 4*s.Size+1))}
-	if o.whole = unpackerOf(s.File.Path.Name) != nil || options.Encoding != nil; o.whole {
+	if o.whole = unpackerOf(s.Path.Name) != nil || options.Encoding != nil; o.whole {
 		return o, nil
 	}
 	var start [4]byte
