@@ -33,7 +33,8 @@ type conversion struct {
 	from                                                  table
 	to                                                    fileKind
 	compress                                              string
-	where                                                 []string
+	where, partitionBy                                    []string
+	append, replacePartitions                             bool
 	overwrite, escapeFormulas, nanoseconds, truncateTimes bool
 }
 
@@ -57,6 +58,9 @@ type table struct {
 }
 
 func (c conversion) run(ctx context.Context, sc *rdd.Context, path string, out Output) (err error) {
+	if err := c.checkSaving(out); err != nil {
+		return err
+	}
 	in := c.from
 	in.Path, in.Skipped, in.Damaged = path, rdd.NewCounter(sc, "bad records"), rdd.NewCounter(sc, "damaged files")
 	files, conditions, err := in.list(ctx, sc, c.where)
@@ -91,11 +95,7 @@ func (c conversion) run(ctx context.Context, sc *rdd.Context, path string, out O
 	if out.Dir == "" {
 		return deliver(ctx, rows, out, func() error { return c.show(ctx, rows, in.Columns, out) })
 	}
-	opts := []rdd.SaveOption{rdd.Compress(c.compress)}
-	if c.overwrite {
-		opts = append(opts, rdd.Overwrite())
-	}
-	if err = rows.Save(ctx, out.Dir, c.writer(in.Columns), opts...); err == nil && in.skipsBad() {
+	if err = rows.Save(ctx, out.Dir, c.writer(in.Columns), c.saveOptions()...); err == nil && in.skipsBad() {
 		_, err = fmt.Fprintf(out.Summary, "skipped\t%d\n", in.Skipped.Value())
 	}
 	if err == nil && in.SkipDamaged {

@@ -104,3 +104,24 @@ func TestConvertSetsBadRecordsAndDamagedFilesAside(t *testing.T) {
 		}
 	})
 }
+
+func TestConvertWritesAPartitionedTableAndAddsToIt(t *testing.T) {
+	onEveryMaster(t, func(r runner) {
+		for _, name := range []string{"table.parquet", "table.csv", "table.jsonl"} {
+			table := r.converted(r.named("a.csv", "item,zone\nfig,north\npear,south\n"), name, "--partition-by=zone")
+			add := func(rows string, flags ...string) error {
+				_, err := r.run(table, "convert", append(flags, r.named("b.csv", "item,zone\n"+rows)))
+				return err
+			}
+			if err := errors.Join(add("plum,west\n", "--partition-by=zone", "--append"), add("lime,north\n", "--partition-by=zone", "--replace-partitions")); err != nil {
+				r.Fatal(err)
+			}
+			for flags, why := range map[string]string{"--append --overwrite": "only one of --", "--replace-partitions": "needs --partition-by", "--partition-by=size --append": "size"} {
+				if err := add("kiwi,east\n", strings.Fields(flags)...); err == nil || !strings.Contains(err.Error(), why) {
+					r.Errorf("%s: got %v, want an error with %q", flags, err, why)
+				}
+			}
+			r.expect(r.summary("convert", table, "--to=csv"), "item,zone", "lime,north", "pear,south", "plum,west")
+		}
+	})
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/vonk/vonk/rdd"
 	"github.com/vonk/vonk/rdd/csvfile"
 )
 
@@ -40,9 +41,41 @@ func (c *conversion) declare(flags *pflag.FlagSet) {
 		map[string]csvfile.DateOrder{"day-first": csvfile.DayFirst, "month-first": csvfile.MonthFirst}))
 	flags.StringVar(&c.compress, "compress", "", "compress with `CODEC`, such as gzip or zstd")
 	flags.BoolVar(&c.overwrite, "overwrite", false, "replace OUT if it exists")
+	flags.StringSliceVar(&c.partitionBy, "partition-by", nil, "write a folder for each value of the columns `A,B`")
+	flags.BoolVar(&c.append, "append", false, "add files to OUT if it exists")
+	flags.BoolVar(&c.replacePartitions, "replace-partitions", false, "replace only those folders of OUT that get rows")
 	flags.BoolVar(&c.escapeFormulas, "escape-formulas", false, "keep cells of CSV from running in a spreadsheet")
 	flags.BoolVar(&c.nanoseconds, "nanoseconds", false, "write Parquet times as nanoseconds, which Spark cannot read")
 	flags.BoolVar(&c.truncateTimes, "truncate-times", false, "cut Parquet times to microseconds")
+}
+
+// checkSaving refuses flags that do not go together, before any input is read.
+func (c conversion) checkSaving(out Output) error {
+	switch {
+	case c.overwrite && c.append || c.replacePartitions && (c.overwrite || c.append):
+		return errors.New("give only one of --overwrite, --append and --replace-partitions")
+	case c.replacePartitions && len(c.partitionBy) == 0:
+		return errors.New("--replace-partitions needs --partition-by")
+	case out.Dir == "" && (c.append || len(c.partitionBy) > 0):
+		return errors.New("--append and --partition-by need OUT")
+	}
+	return nil
+}
+
+func (c conversion) saveOptions() []rdd.SaveOption {
+	opts := []rdd.SaveOption{rdd.Compress(c.compress)}
+	if len(c.partitionBy) > 0 {
+		opts = append(opts, rdd.PartitionedBy(c.partitionBy...))
+	}
+	switch {
+	case c.overwrite:
+		return append(opts, rdd.Overwrite())
+	case c.append:
+		return append(opts, rdd.Append())
+	case c.replacePartitions:
+		return append(opts, rdd.ReplacePartitions())
+	}
+	return opts
 }
 
 // oneOf sets a flag's variable to the value that its text names.
