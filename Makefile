@@ -4,7 +4,10 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 KUBERNETES := $(TOOLS)/kubernetes
 SEAWEEDFS := $(TOOLS)/seaweedfs
 
-.PHONY: build release test test-s3 test-netns test-kills test-soak test-kubernetes compat explore bench microbench lint
+# Benchmarks need the machine to themselves.
+.NOTPARALLEL:
+
+.PHONY: build release test test-s3 test-netns test-kills test-soak test-kubernetes compat explore bench bench-text bench-tables microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -46,7 +49,7 @@ test-soak:
 # Checks that the API, the command and the stored formats are all that they were. "test" does too.
 compat:
 	go test ./test/compat
-	go test -run StoredBy ./backend/internal/eventlog ./rdd/internal/checkpoint
+	go test -run StoredBy ./backend/internal/eventlog ./rdd/internal/checkpoint ./rdd/internal/output
 
 # Runs jobs against Kubernetes' control plane on loopback. Needs Linux.
 test-kubernetes: $(KUBERNETES)/bin/kube-apiserver
@@ -61,9 +64,17 @@ explore:
 	go test -count=1 -timeout 2h -v ./test/explore -run BundledJobs -seeds 10000
 	go test -count=1 -timeout 2h -v ./rdd -run DrawnFaults -explore 3600
 
-# Times the bundled jobs beside Apache Spark. BENCH_FLAGS=--help says what else it can do.
-bench: build
+# Runs both yardsticks. For either of the two below, BENCH_FLAGS=--help says what else it can do.
+bench: bench-text bench-tables
+
+# Times the bundled jobs on text, beside Apache Spark and plain Go.
+bench-text: build
 	test/yardstick/compare --vonk ./vonk $(BENCH_FLAGS)
+
+# Times queries on Parquet, CSV and JSON Lines, beside Spark SQL and DuckDB.
+bench-tables:
+	CGO_ENABLED=0 go build -o $(TOOLS)/tables ./test/yardstick/tables/vonk
+	test/yardstick/tables/compare --program $(TOOLS)/tables $(BENCH_FLAGS)
 
 microbench:
 	go test -run '^$$' -bench . ./...

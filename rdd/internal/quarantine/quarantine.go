@@ -167,7 +167,7 @@ func (w *Writer) Commit(readToEnd bool) error {
 		err = w.store.Move(w.ctx, written, finished)
 	}
 	if err == nil {
-		w.file = nil
+		w.file, err = nil, w.store.Sync(w.folder.Path)
 	}
 	return w.folder.explain(err)
 }
