@@ -48,7 +48,9 @@ func examplePrintSorted[T any](r rdd.RDD[T]) {
 func exampleFolder(files map[string]string) (dir string, remove func()) {
 	dir = exampleMust(os.MkdirTemp("", "vonk-example"))
 	for name, text := range files {
-		exampleCheck(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		path := filepath.Join(dir, name)
+		exampleCheck(os.MkdirAll(filepath.Dir(path), 0o700))
+		exampleCheck(os.WriteFile(path, []byte(text), 0o600))
 	}
 	return dir, func() { exampleCheck(os.RemoveAll(dir)) }
 }

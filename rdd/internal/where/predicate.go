@@ -70,7 +70,10 @@ func (p Predicate) Matches(cell *format.Value) bool {
 // MayMatch reports whether any cell from low to high could match. Neither is NaN, and a null
 // stands for no bound. The bounds need not be cells that exist.
 func (p Predicate) MayMatch(low, high *format.Value) bool {
-	if len(p.values) != 1 {
+	switch {
+	case low.Kind != format.Null && high.Kind != format.Null && compare(low, high) == greater:
+		return true // the writer had another order in mind
+	case len(p.values) != 1:
 		return p.hasValueBetween(low, high)
 	}
 	lowest, highest := less, greater
