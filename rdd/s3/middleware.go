@@ -14,6 +14,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/vonk/vonk/rdd/internal/objects"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // abortWithin bounds how long a killed task stays to clear up.
@@ -23,7 +24,7 @@ func addMiddleware(stack *middleware.Stack) error {
 	return errors.Join(
 		stack.Initialize.Add(middleware.InitializeMiddlewareFunc("vonk/mend", mend), middleware.Before),
 		stack.Initialize.Add(middleware.InitializeMiddlewareFunc("vonk/explain", explain), middleware.After),
-		stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("vonk/progress", reportProgress), middleware.After),
+		stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("vonk/attempt", watchAttempt), middleware.After),
 	)
 }
 
@@ -45,8 +46,11 @@ func mend(ctx context.Context, in middleware.InitializeInput, next middleware.In
 // withPercentSpaces takes text that is escaped for a query. Some servers take its + for a plus.
 func withPercentSpaces(escaped string) string { return strings.ReplaceAll(escaped, "+", "%20") }
 
-// reportProgress runs for each attempt.
-func reportProgress(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+// watchAttempt runs just before each attempt is sent.
+func watchAttempt(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+	if err := store.CheckFence(ctx); err != nil {
+		return middleware.FinalizeOutput{}, middleware.Metadata{}, err
+	}
 	objects.Progress(ctx)
 	defer objects.Progress(ctx)
 	return next.HandleFinalize(ctx, in)

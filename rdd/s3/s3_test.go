@@ -153,3 +153,31 @@ func TestALockIsAConditionalWriteWhereTheServerKnowsThose(t *testing.T) {
 		held.Close()
 	}
 }
+
+// lapsing is a lock that the test can take away.
+type lapsing struct {
+	store.Lock
+	lost atomic.Bool
+}
+
+func (l *lapsing) Check(context.Context) error {
+	if l.lost.Load() {
+		return store.ErrLockLost
+	}
+	return nil
+}
+
+func TestAMoveWhoseLockIsLostOnTheWayDeletesNothing(t *testing.T) {
+	for _, last := range []string{http.MethodPut, http.MethodHead} {
+		var lock lapsing
+		bucket, path := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if lock.lost.Swap(r.Method == last) {
+				t.Errorf("a %s came after the %s", r.Method, last)
+			}
+			fmt.Fprint(w, "<CopyObjectResult/>")
+		})
+		if err := bucket.Move(store.Fenced(t.Context(), &lock), store.File{Path: path}, path.Join("moved")); !errors.Is(err, store.ErrLockLost) {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -208,7 +208,7 @@ func (l *lease) Release(ctx context.Context) error {
 		return err
 	}
 	l.released = true
-	return l.bucket.Remove(ctx, l.lock)
+	return l.bucket.Remove(store.Fenced(ctx, l), l.lock)
 }
 
 func (l *lease) Close() { l.stop() }

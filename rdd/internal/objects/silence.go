@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"gocloud.dev/gcerrors"
+
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // The drivers set no limit on a server that has gone silent. These are variables for
@@ -83,6 +85,9 @@ func (w *watched) within(limit time.Duration, step func() error) error {
 }
 
 func request(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
+	if err := store.CheckFence(ctx); err != nil {
+		return err
+	}
 	w := watch(ctx)
 	defer w.cancel(nil)
 	return w.within(limit, func() error { return do(w) })

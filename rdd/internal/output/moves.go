@@ -97,6 +97,6 @@ func (f *Folder) eachLocked(ctx context.Context, n int, step func(ctx context.Co
 		if err := f.lock.Check(ctx); err != nil {
 			return err
 		}
-		return step(ctx, i)
+		return step(store.Fenced(ctx, f.lock), i)
 	})
 }

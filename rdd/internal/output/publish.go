@@ -55,7 +55,7 @@ func (f *Folder) storeRecord(ctx context.Context, r record) error {
 		return err
 	}
 	ctx, mark := context.WithoutCancel(ctx), f.path.Join(store.Unfinished)
-	switch err := f.lock.Mark(ctx, r.encode(), f.Staging.Join(store.Unfinished)); {
+	switch err := f.lock.Mark(store.Fenced(ctx, f.lock), r.encode(), f.Staging.Join(store.Unfinished)); {
 	case errors.Is(err, fs.ErrExist): // the first release takes no lock
 		return store.UnfinishedError(store.File{Path: mark})
 	case err != nil:
@@ -78,7 +78,7 @@ func (f *Folder) carryOut(ctx context.Context, aside, placed []move) error {
 	if err := cmp.Or(f.checkSpelling(ctx, placed), f.lock.Check(ctx)); err != nil {
 		return err
 	}
-	if err := f.createEmpty(context.WithoutCancel(ctx), f.path.Join(store.Success)); err != nil {
+	if err := f.createEmpty(store.Fenced(context.WithoutCancel(ctx), f.lock), f.path.Join(store.Success)); err != nil {
 		return err
 	}
 	return f.store.Sync(f.path)
@@ -97,7 +97,7 @@ func (f *Folder) commit(ctx context.Context) error {
 		return err
 	}
 	mark := f.path.Join(store.Unfinished)
-	err := f.store.Remove(ctx, mark)
+	err := f.store.Remove(store.Fenced(ctx, f.lock), mark)
 	if err != nil {
 		if _, statErr := f.store.Stat(ctx, mark); errors.Is(statErr, fs.ErrNotExist) {
 			err = nil // only the response was lost

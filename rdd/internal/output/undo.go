@@ -20,7 +20,9 @@ func (f *Folder) abandon(ctx context.Context, r record, failure error) error {
 	}
 	if err := f.undo(ctx, r); err != nil {
 		_ = f.lock.Release(ctx) // the next job can do without
-		f.lock.Close()
+		if f.lock.Close(); errors.Is(err, store.ErrLockLost) {
+			return fmt.Errorf("%w. The job that holds the lock next takes back what this job has moved", failure)
+		}
 		return fmt.Errorf("%w; and taking that back failed: %w. Run the job again, which first puts the old contents back from %s", failure, err, f.Staging.Join(replaced))
 	}
 	return errors.Join(failure, f.Discard(ctx))

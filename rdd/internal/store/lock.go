@@ -27,3 +27,19 @@ type Lock interface {
 	// Close gives up the lock and removes nothing, as the death of the process would.
 	Close()
 }
+
+type fenceKey struct{}
+
+// Fenced returns a context whose requests to a bucket first check a lock. A move takes several
+// requests, and a process may stand still between any two for longer than its lease.
+func Fenced(ctx context.Context, lock Lock) context.Context {
+	return context.WithValue(ctx, fenceKey{}, func() error { return lock.Check(ctx) })
+}
+
+// CheckFence checks the lock of a context that comes from Fenced.
+func CheckFence(ctx context.Context) error {
+	if check, ok := ctx.Value(fenceKey{}).(func() error); ok {
+		return check()
+	}
+	return nil
+}
