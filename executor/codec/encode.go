@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"reflect"
 	"slices"
 	"time"
@@ -62,10 +61,9 @@ func (p *plan) encode(w *Writer, base unsafe.Pointer) {
 		case stepString:
 			buf = appendString(buf, *(*string)(at))
 		case stepInt64:
-			n := *(*int64)(at)
-			buf = appendUvarint(buf, uint64(n<<1^n>>63))
+			buf = binary.AppendVarint(buf, *(*int64)(at))
 		case stepUint64:
-			buf = appendUvarint(buf, *(*uint64)(at))
+			buf = binary.AppendUvarint(buf, *(*uint64)(at))
 		case stepRaw:
 			buf = appendRaw(buf, at, s.size)
 		case stepRawSlice:
@@ -81,18 +79,6 @@ func (p *plan) encode(w *Writer, base unsafe.Pointer) {
 		}
 	}
 	w.Buf = buf
-}
-
-// appendUvarint is binary.AppendUvarint with no loop, for up to eight bytes.
-func appendUvarint(buf []byte, n uint64) []byte {
-	if n >= 1<<56 {
-		return binary.AppendUvarint(buf, n)
-	}
-	word := n&0x000000000fffffff | n&0x00fffffff0000000<<4
-	word = word&0x00003fff00003fff | word&0x0fffc0000fffc000<<2
-	word = word&0x007f007f007f007f | word&0x3f803f803f803f80<<1
-	before := uint(bits.Len64(word|1)-1) / 8 // the bytes before the last
-	return binary.LittleEndian.AppendUint64(buf, word|0x8080808080808080&(1<<(8*before%64)-1))[:len(buf)+int(before)+1]
 }
 
 func appendString(buf []byte, s string) []byte {

@@ -3,8 +3,11 @@ package codec
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 	"unsafe"
+
+	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
 // Key describes a type of key. Its methods take keys by address, a batch at a time,
@@ -40,6 +43,26 @@ func newKey(t reflect.Type) (*Key, error) {
 // IsWord reports whether a key is a 64-bit integer.
 func (k *Key) IsWord() bool { return k.isWord }
 
+// Prefetch asks for some keys of a column, with their records, and then for their first
+// string. It takes at most 128 indexes, and skips negative ones.
+func (k *Key) Prefetch(keys Column, indexes []int32) {
+	prefetch.Elements(keys.First, keys.Stride, indexes)
+	if size := keys.Stride; size&(size-1) != 0 { // then a record may lie on two cache lines
+		keys.PrefetchEnds(indexes)
+	}
+	first := slices.IndexFunc(k.parts, func(p keyPart) bool { return p.kind == reflect.String })
+	if first < 0 {
+		return
+	}
+	var wanted [128]uintptr
+	for i, index := range indexes {
+		if index >= 0 {
+			wanted[i] = *(*uintptr)(unsafe.Add(keys.At(int(index)), k.parts[first].offset)) // a string starts with its address
+		}
+	}
+	prefetch.All(wanted[:len(indexes)])
+}
+
 // Column locates the keys of a slice of records that each start with their key.
 type Column struct {
 	First  unsafe.Pointer
@@ -57,6 +80,11 @@ func (c Column) At(i int) unsafe.Pointer { return unsafe.Add(c.First, uintptr(i)
 
 // Slice returns at most n keys, from the one at from.
 func (c Column) Slice(from, n int) Column { return Column{c.At(from), c.Stride, min(n, c.Len-from)} }
+
+// PrefetchEnds asks for the last byte of some records, of which there must be one.
+func (c Column) PrefetchEnds(indexes []int32) {
+	prefetch.Elements(unsafe.Add(c.First, c.Stride-1), c.Stride, indexes)
+}
 
 func checkKey(t reflect.Type, path string) error {
 	if t == reflect.TypeFor[time.Time]() {

@@ -55,7 +55,12 @@ func packsFaithfully[K comparable](t *testing.T, draw func() K) {
 		keys[i] = draw()
 	}
 	forms, owners, exact := map[K]codec.Packed{}, map[codec.Packed]K{}, 0
-	for i, form := range k.Pack(codec.ColumnOf(keys), make([]codec.Packed, len(keys))) {
+	packed, hashes := make([]codec.Packed, len(keys)), make([]uint64, len(keys))
+	k.Pack(codec.ColumnOf(keys), packed, hashes)
+	for i, form := range packed {
+		if hashes[i] != form.Hash() {
+			t.Fatalf("%#v has two hashes", keys[i])
+		}
 		if earlier, seen := forms[keys[i]]; seen && earlier != form {
 			t.Fatalf("%#v has two forms", keys[i])
 		}

@@ -25,7 +25,11 @@ func (p *Packed) Exact() bool { return p[packedRoom] != tooLong }
 
 // Hash is for use within a table. It is not the key's Hash.
 func (p *Packed) Hash() uint64 {
-	high, low := bits.Mul64(binary.LittleEndian.Uint64(p[:])^0x9e3779b97f4a7c15, binary.LittleEndian.Uint64(p[8:])^0xbf58476d1ce4e5b9)
+	return hashWords(binary.LittleEndian.Uint64(p[:]), binary.LittleEndian.Uint64(p[8:]))
+}
+
+func hashWords(a, b uint64) uint64 {
+	high, low := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xbf58476d1ce4e5b9)
 	return high ^ low
 }
 
@@ -52,42 +56,50 @@ func canPack(parts []keyPart) bool {
 	return strings > 0 && least <= packedRoom
 }
 
-// Pack returns the form of each key, in buffer.
-func (k *Key) Pack(keys Column, buffer []Packed) []Packed {
-	packed := buffer[:keys.Len]
+// Pack fills packed with the form of each key, and hashes with the Hash of each form.
+// It reports whether all forms are exact.
+func (k *Key) Pack(keys Column, packed []Packed, hashes []uint64) (exact bool) {
+	packed, hashes = packed[:keys.Len], hashes[:keys.Len]
 	if k.isString {
-		packStrings(keys, packed)
-		return packed
+		return packStrings(keys, packed, hashes)
 	}
 	clear(packed)
 	for _, part := range k.parts {
 		part.appendTo(packed, keys)
 	}
+	exact = true
 	for i := range packed {
 		if !packed[i].Exact() {
+			exact = false
 			packed[i].set(k.Hash(keys.At(i)), tooLong<<56)
 		}
+		hashes[i] = packed[i].Hash()
 	}
-	return packed
+	return exact
 }
 
 // packStrings covers a string with three overlapping pieces, and adds its length. So
 // it rarely branches on the length, which in text follows no pattern.
-func packStrings(keys Column, packed []Packed) {
+func packStrings(keys Column, packed []Packed, hashes []uint64) (exact bool) {
+	hashes, exact = hashes[:len(packed)], true
 	for i := range packed {
 		s := *(*string)(keys.At(i))
 		start, n := unsafe.Pointer(unsafe.StringData(s)), uint(len(s))
+		low, high := uint64(0), uint64(n)<<56
 		switch {
 		case n-4 <= 8:
-			packed[i].set(fourBytes(start, 0)|fourBytes(start, n/2-2)<<32, fourBytes(start, n-4)|uint64(n)<<56)
-		case n == 0:
-			packed[i].set(0, 0)
-		case n < 4:
-			packed[i].set(uint64(s[0])|uint64(s[n/2])<<8|uint64(s[n-1])<<16, uint64(n)<<56)
-		default:
+			low, high = fourBytes(start, 0)|fourBytes(start, n/2-2)<<32, high|fourBytes(start, n-4)
+		case n > 12:
 			packed[i].set(hashString(s), tooLong<<56)
+			hashes[i], exact = packed[i].Hash(), false
+			continue
+		case n > 0:
+			low = uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16
 		}
+		packed[i].set(low, high)
+		hashes[i] = hashWords(low, high)
 	}
+	return exact
 }
 
 func fourBytes(start unsafe.Pointer, offset uint) uint64 {

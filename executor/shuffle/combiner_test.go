@@ -111,6 +111,9 @@ func TestKeysOfEveryKindAreCombinedInOrderAndComeOutByRank(t *testing.T) {
 	agreesWithAMap(t, "a float and a string", func(int) Entry[float64, string] {
 		return Entry[float64, string]{math.Copysign(float64(r.IntN(50)), float64(r.IntN(2)-1)), fmt.Sprint(r.IntN(50))}
 	})
+	words := byRank(expected(keysBy(3000, func(i int) string { return fmt.Sprint(i) })))
+	agreesWithAMap(t, "by rank, again and again", func(i int) string { return words[i%len(words)].Key })
+	agreesWithAMap(t, "by rank, with a repeat between batches", func(i int) string { return words[(i-i/batchSize)%len(words)].Key })
 	agreesWithAMap(t, "no fields", func(int) struct{} { return struct{}{} })
 }
 

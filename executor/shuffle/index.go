@@ -30,11 +30,18 @@ type index struct {
 	// packed has the form of each key, if the keys pack.
 	packed []codec.Packed
 
+	// lazy says that there are no slots yet, because the keys have come in rising rank,
+	// as they come out of another table. Such keys are all distinct. The last had lastRank.
+	lazy     bool
+	lastRank uint64
+
 	// These describe the latest batch.
 	hashes         [batchSize]uint64
 	forms          [batchSize]codec.Packed
 	numbers, added [batchSize]int32
 	missing        []int32
+	// exact says that the keys pack, and that all their forms are exact.
+	exact bool
 }
 
 func newIndex(key *codec.Key, equal func(a, b unsafe.Pointer) bool) *index {
@@ -43,17 +50,15 @@ func newIndex(key *codec.Key, equal func(a, b unsafe.Pointer) bool) *index {
 	return x
 }
 
-func (x *index) clear() { x.slots, x.packed = make([]uint32, 16), nil }
+func (x *index) clear() { x.slots, x.packed, x.lazy, x.lastRank = nil, nil, true, 0 }
 
 // findAll returns the number of each key of a batch, and prefetches their entries.
 // Each loop reads one level of every lookup: the slots, then the entries.
 func (x *index) findAll(batch, stored codec.Column) []int32 {
+	x.build(stored)
 	numbers := x.numbers[:batch.Len]
 	x.readSlots(x.hash(batch), numbers)
-	if x.key.Packs() {
-		x.prefetch(unsafe.Pointer(unsafe.SliceData(x.packed)), unsafe.Sizeof(codec.Packed{}), numbers)
-	}
-	x.prefetch(stored.First, stored.Stride, numbers)
+	x.prefetchEntries(stored, numbers)
 	x.verify(batch, stored, numbers)
 	return numbers
 }
@@ -61,6 +66,7 @@ func (x *index) findAll(batch, stored codec.Column) []int32 {
 // find returns the number of one key.
 func (x *index) find(key unsafe.Pointer, stored codec.Column) int32 {
 	batch := codec.Column{First: key, Len: 1}
+	x.build(stored)
 	x.hash(batch)
 	number, _ := x.search(0, &batch, &stored)
 	return number
@@ -71,23 +77,24 @@ func (x *index) hash(batch codec.Column) []uint64 {
 	if !x.key.Packs() {
 		return x.key.QuickHashAll(batch, x.hashes[:])
 	}
-	return hashForms(x.key.Pack(batch, x.forms[:]), x.hashes[:])
-}
-
-func hashForms(forms []codec.Packed, buffer []uint64) []uint64 {
-	hashes := buffer[:len(forms)]
-	for i := range forms {
-		hashes[i] = forms[i].Hash()
-	}
-	return hashes
+	x.exact = x.key.Pack(batch, x.forms[:], x.hashes[:])
+	return x.hashes[:batch.Len]
 }
 
 // cachedSlots is the size up to which a table stays in the processor's cache by itself.
 const cachedSlots = 4 << 10
 
-func (x *index) prefetch(first unsafe.Pointer, size uintptr, indexes []int32) {
-	if len(x.slots) > cachedSlots {
-		prefetch.Elements(first, size, indexes)
+func (x *index) prefetchEntries(stored codec.Column, numbers []int32) {
+	if len(x.slots) <= cachedSlots {
+		return
+	}
+	if x.key.Packs() {
+		prefetchElements(x.packed, numbers)
+	}
+	if x.exact { // the keys will not be read, only the values after them
+		stored.PrefetchEnds(numbers)
+	} else {
+		x.key.Prefetch(stored, numbers)
 	}
 }
 

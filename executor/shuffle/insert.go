@@ -10,6 +10,12 @@ import (
 // addAll is findAll that gives new keys the next numbers. It also returns where in the
 // batch each new key first comes, and the caller must store those keys.
 func (x *index) addAll(batch, stored codec.Column) (numbers, added []int32) {
+	if x.lazy && x.rises(batch) {
+		for i := range batch.Len {
+			x.numbers[i], x.added[i] = int32(stored.Len+i), int32(i)
+		}
+		return x.numbers[:batch.Len], x.added[:batch.Len]
+	}
 	numbers = x.findAll(batch, stored)
 	if keys := stored.Len + len(x.missing); 2*keys > len(x.slots) {
 		x.grow(stored, powerOfTwo(2*keys))
@@ -31,6 +37,25 @@ func (x *index) addAll(batch, stored codec.Column) (numbers, added []int32) {
 	return numbers, x.added[:count]
 }
 
+// rises reports whether each key has a higher rank than all before it.
+func (x *index) rises(batch codec.Column) bool {
+	for _, hash := range x.key.HashAll(batch, x.hashes[:]) {
+		if rankOf(hash) <= x.lastRank {
+			return false
+		}
+		x.lastRank = rankOf(hash)
+	}
+	return true
+}
+
+// build gives a lazy index its slots.
+func (x *index) build(stored codec.Column) {
+	if x.lazy {
+		x.lazy = false
+		x.grow(stored, max(powerOfTwo(2*stored.Len), 16))
+	}
+}
+
 // grow places the oldest keys first. The commonest keys are among them, and
 // so are found at the first try.
 func (x *index) grow(stored codec.Column, size int) {
@@ -39,12 +64,7 @@ func (x *index) grow(stored codec.Column, size int) {
 		x.packed = append(make([]codec.Packed, 0, size/2), x.packed...)
 	}
 	for from := 0; from < stored.Len; from += batchSize {
-		var hashes []uint64
-		if some := stored.Slice(from, batchSize); x.key.Packs() {
-			hashes = hashForms(x.packed[from:][:some.Len], x.hashes[:])
-		} else {
-			hashes = x.key.QuickHashAll(some, x.hashes[:])
-		}
+		hashes := x.rehash(stored.Slice(from, batchSize), from)
 		x.prefetchSlots(hashes)
 		for i, hash := range hashes {
 			at := uint32(hash)
@@ -54,6 +74,19 @@ func (x *index) grow(stored codec.Column, size int) {
 			slots[at&mask] = uint32(hash)&^mask | uint32(from+i+1)
 		}
 	}
+}
+
+// rehash is hash for the stored keys from a number on. It uses the forms that they
+// have, and keeps those that they lack.
+func (x *index) rehash(keys codec.Column, from int) []uint64 {
+	if from < len(x.packed) {
+		for i := range keys.Len {
+			x.hashes[i] = x.packed[from+i].Hash()
+		}
+	} else if x.hash(keys); x.key.Packs() {
+		x.packed = append(x.packed, x.forms[:keys.Len]...)
+	}
+	return x.hashes[:keys.Len]
 }
 
 // size returns the bytes that the index takes with room for that many keys.

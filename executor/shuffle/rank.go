@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/vonk/vonk/executor/codec"
-	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
 // rankOf gives the order in which keys come out of a table. Spills divide keys by
@@ -30,7 +29,7 @@ func inRankOrder(key *codec.Key, stored codec.Column) iter.Seq[[]int32] {
 			for i, item := range some {
 				numbers[i] = int32(item)
 			}
-			if prefetch.Elements(stored.First, stored.Stride, numbers); !yield(numbers) {
+			if key.Prefetch(stored, numbers); !yield(numbers) {
 				return
 			}
 		}
