@@ -33,6 +33,8 @@ func combine[K comparable, V, C any](op string, r RDD[Pair[K, V]], a shuffle.Agg
 // CombineByKey folds the values of each key into a C. Within a partition, create
 // gets a key's first value and add the others; merge then joins the results of
 // the partitions, in order. All three may keep or change what they are given.
+// A key may also get several results within a partition, if memory runs out or keys
+// rarely repeat, and merge joins those too.
 func CombineByKey[K comparable, V, C any](r RDD[Pair[K, V]], create func(V) C, add func(C, V) C, merge func(C, C) C, opts ...ShuffleOption) RDD[Pair[K, C]] {
 	return combine("CombineByKey", r, shuffle.Aggregator[K, V, C]{Create: create, Add: add, Merge: merge, Copy: shuffle.Copier[V]()}, opts)
 }

@@ -43,7 +43,11 @@ func join[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K,
 		copyLeft, copyRight := copier[V](t), copier[W](t)
 		visit := func(rights *shuffle.Groups[K, W], lefts lefts, emit func(int64, Pair[K, U]) bool) bool {
 			var current *shuffle.Entry[K, shuffle.Numbered[V]]
-			matched, repeated, more := make([]bool, rights.Len()), false, true
+			repeated, more := false, true
+			var matched []bool // only if needed, since each write to it misses the cache
+			if j.once || j.rightOnly != nil {
+				matched = make([]bool, rights.Len())
+			}
 			pair := func(w W) bool {
 				v := current.Value.Value
 				if t.Poll(); repeated {
@@ -56,7 +60,9 @@ func join[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K,
 				if current = e; i < 0 && j.leftOnly != nil {
 					more = emit(current.Value.N, Pair[K, U]{current.Key, j.leftOnly(current.Value.Value)})
 				} else if i >= 0 && j.both != nil && (!j.once || !matched[i]) {
-					matched[i], repeated = true, rights.Count(i) > 1
+					if repeated = rights.Count(i) > 1; matched != nil {
+						matched[i] = true
+					}
 					rights.Each(i, pair)
 				}
 				return more

@@ -16,10 +16,12 @@ type combiner[K comparable, V, C any] struct {
 	aggregator Aggregator[K, V, C]
 	// overflow takes a batch of entries, with the hashes of their keys.
 	overflow func([]Entry[K, C], []uint64)
-	// repeats is nil unless the combiner may give up, and hand over each record by itself.
-	repeats  *repeatMeter
-	reserved *memory.Reservation
-	table    table[K, C]
+	// repeats is nil unless the combiner may give up. It then only appends an entry for
+	// each record to the table, and uncombined counts those.
+	repeats    *repeatMeter
+	uncombined int
+	reserved   *memory.Reservation
+	table      table[K, C]
 	// array takes integer keys from the table, if it can. That is tried when the
 	// table has more than tryArrayAt keys.
 	array      array[K, C]
@@ -35,7 +37,6 @@ type combiner[K comparable, V, C any] struct {
 	waiting, limit, batchSize int
 	batch                     [batchSize]Entry[K, V]
 	hashes                    [batchSize]uint64
-	outgoing                  []Entry[K, C]
 }
 
 func newCombiner[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], overflow func([]Entry[K, C], []uint64)) *combiner[K, V, C] {
@@ -76,26 +77,28 @@ func (c *combiner[K, V, C]) weighLast() bool {
 func (c *combiner[K, V, C]) drain() {
 	batch := c.batch[:c.waiting]
 	c.waiting, c.drainedAt = 0, c.buffered()
+	c.values.records += int64(len(batch))
 	c.task.Check(executor.Hopeless(c.copies.Err))
 	if c.array.width > 0 {
 		batch = combineInArray(&c.array, &c.aggregator, batch)
 	}
-	switch m := c.repeats; {
-	case m == nil:
-		c.combine(batch)
+	m := c.repeats
+	var added []Entry[K, C]
+	if m != nil && m.givenUp {
+		added = c.appendUncombined(batch)
+	} else {
+		added = c.combine(batch)
+	}
+	if c.task.Check(executor.Hopeless(c.table.keys.Err)); m == nil {
 		c.tryArray()
 		return
-	case m.givenUp:
-		c.passOn(batch)
-		m.count(len(batch))
-	default:
-		m.note(c.hash(c.combine(batch)))
-		if m.count(len(batch)); m.givenUp {
-			c.flush() // earlier values of a key must be written before later ones
-		}
+	}
+	m.note(c.aggregator.Combined.key.QuickHashAll(codec.ColumnOf(added), c.hashes[:]))
+	if m.count(len(batch)); !m.givenUp {
+		c.catchUp()
 		c.tryArray()
 	}
-	c.limit = min(c.batchSize, c.repeats.left())
+	c.limit = min(c.batchSize, m.left())
 }
 
 // tryArray moves the table's entries to the array, if they are close enough together.
@@ -116,8 +119,6 @@ func (c *combiner[K, V, C]) tryArray() {
 func (c *combiner[K, V, C]) combine(batch []Entry[K, V]) []Entry[K, C] {
 	old := len(c.table.entries)
 	numbers := c.table.addAll(codec.ColumnOf(batch))
-	c.task.Check(executor.Hopeless(c.table.keys.Err))
-	c.values.records += int64(len(batch))
 	entries, next, add := c.table.entries, int32(old), c.aggregator.Add
 	for i, n := range numbers {
 		if combined := &entries[n].Value; n != next {
@@ -130,37 +131,24 @@ func (c *combiner[K, V, C]) combine(batch []Entry[K, V]) []Entry[K, C] {
 	return entries[old:]
 }
 
-// passOn hands over each record as an entry of its own.
-func (c *combiner[K, V, C]) passOn(batch []Entry[K, V]) {
-	entries := slices.Grow(c.outgoing[:0], len(batch))[:len(batch)]
-	for i := range batch {
-		entries[i] = Entry[K, C]{batch[i].Key, c.aggregator.Create(batch[i].Value)}
-	}
-	hashes := c.hash(entries)
-	c.repeats.note(hashes)
-	c.overflow(entries, hashes)
-	c.outgoing, c.values = entries, valueMeter{buffered: c.buffered()}
-}
-
-func (c *combiner[K, V, C]) hash(batch []Entry[K, C]) []uint64 {
-	return c.aggregator.Combined.key.HashAll(codec.ColumnOf(batch), c.hashes[:])
-}
-
 // flush hands over all entries, and frees their memory.
 func (c *combiner[K, V, C]) flush() {
-	for rest := c.table.entries; len(rest) > 0; {
-		batch := rest[:min(batchSize, len(rest))]
-		c.overflow(batch, c.hash(batch))
-		rest = rest[len(batch):]
-	}
-	for c.array.len > 0 {
-		c.outgoing = c.array.take(slices.Grow(c.outgoing[:0], batchSize)[:0:batchSize])
-		c.overflow(c.outgoing, c.hash(c.outgoing))
+	c.handOver(c.table.entries)
+	for buffer := make([]Entry[K, C], 0, min(batchSize, c.array.len)); c.array.len > 0; {
+		c.handOver(c.array.take(buffer))
 	}
 	c.table.clear()
-	c.array, c.tryArrayAt = array[K, C]{}, 0
+	c.array, c.tryArrayAt, c.uncombined = array[K, C]{}, 0, 0
 	c.values = valueMeter{buffered: c.buffered()}
 	c.reserved.Release()
+}
+
+func (c *combiner[K, V, C]) handOver(entries []Entry[K, C]) {
+	for len(entries) > 0 {
+		batch := entries[:min(batchSize, len(entries))]
+		c.overflow(batch, c.aggregator.Combined.key.HashAll(codec.ColumnOf(batch), c.hashes[:]))
+		entries = entries[len(batch):]
+	}
 }
 
 // each yields the entries by rank, and reports whether it got to the end.

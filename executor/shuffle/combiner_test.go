@@ -120,48 +120,45 @@ func TestKeysOfEveryKindAreCombinedInOrderAndComeOutByRank(t *testing.T) {
 // spread keeps integer keys out of the array.
 func spread(n int) int { return n * 1_000_003 }
 
-func TestCombiningIsGivenUpOnlyWhileKeysDoNotRepeat(t *testing.T) {
-	const records, trial = 16 * meterWindow, trialWindows * meterWindow
-	const late = trial + 2*meterWindow
-	r := rand.New(rand.NewPCG(1, 2))
-	for name, c := range map[string]struct {
-		key func(int) int
-		// extra bounds the entries beyond one for each key.
-		extra int
-		// held bounds the keys that are in memory at once.
-		held int
-	}{
-		"distinct keys":             {func(i int) int { return i }, 0, trial},
-		"a few repeats":             {func(i int) int { return i - i%50/49 }, records / 50, trial},
-		"few keys":                  {func(int) int { return r.IntN(1000) }, 0, 1000},
-		"many keys that repeat":     {func(int) int { return r.IntN(records) }, 0, records},
-		"sorted pairs":              {func(i int) int { return i / 2 }, 0, records},
-		"a short distinct run":      {func(i int) int { return i % (trial - meterWindow) }, 0, trial},
-		"repeats after a long run":  {func(i int) int { return min(i, late+i%1000) }, meterWindow, trial},
-		"short runs after long run": {func(i int) int { return min(i, late+i/4) }, meterWindow, trial},
-	} {
-		t.Run(name, func(t *testing.T) {
-			keys, task := keysBy(records, func(i int) int { return spread(c.key(i)) }), newTask(t, 1<<30)
-			written, want := mapSide(task, trails[int](), numbered(keys)), expected(keys)
-			if !slices.Equal(mergeInOrder(written), want) {
-				t.Error("values are lost or out of order")
-			}
-			if len(written) > len(want)+c.extra {
-				t.Errorf("%d entries were written for %d keys", len(written), len(want))
-			}
-			// A table of n keys reserves under 100 n bytes, and one of twice as many over that.
-			if peak := task.Memory.Peak() - task.Memory.Share()/64; peak > int64(100*c.held) {
-				t.Errorf("%d bytes were held, which is more than %d keys take", peak, c.held)
-			}
-		})
+const (
+	trialRecords = trialWindows * meterWindow
+	lateRecords  = trialRecords + 2*meterWindow
+)
+
+func TestCombiningIsGivenUpWhenFewKeysRepeat(t *testing.T) {
+	const records, every = 2 * trialRecords, 64
+	keys := keysBy(records, func(i int) int { return spread(i - i%every/(every-1)) })
+	written := mapSide(newTask(t, 1<<30), trails[int](), numbered(keys))
+	if combined := records - len(written); combined != trialRecords/every {
+		t.Errorf("%d repeats were combined, want only the %d of the trial", combined, trialRecords/every)
+	}
+	if !slices.Equal(mergeInOrder(written), expected(keys)) {
+		t.Error("values are lost or out of order")
 	}
 }
 
-func TestKeysThatComeRoundAgainAreCombinedFromTheirSecondRound(t *testing.T) {
-	const distinct = (trialWindows + 2) * meterWindow
-	keys := keysBy(4*distinct, func(i int) int { return spread(i % distinct) })
-	if written := len(mapSide(newTask(t, 1<<30), trails[int](), numbered(keys))); written > 2*distinct+meterWindow {
-		t.Errorf("%d entries were written for four rounds of %d keys", written, distinct)
+func TestKeysThatRepeatAreWrittenOnce(t *testing.T) {
+	const records = 2 * lateRecords
+	r := rand.New(rand.NewPCG(1, 2))
+	for name, key := range map[string]func(int) int{
+		"few keys":                     func(int) int { return r.IntN(1000) },
+		"many keys":                    func(int) int { return r.IntN(records) },
+		"sorted pairs":                 func(i int) int { return i / 2 },
+		"two rounds":                   func(i int) int { return i % lateRecords },
+		"few keys after distinct ones": func(i int) int { return min(i, lateRecords+i%1000) },
+		"pairs after distinct keys":    func(i int) int { return min(i, lateRecords/2+i/2) },
+	} {
+		keys := keysBy(records, func(i int) int { return spread(key(i)) })
+		if written, want := mapSide(newTask(t, 1<<30), trails[int](), numbered(keys)), expected(keys); !slices.Equal(written, want) {
+			t.Errorf("%s: the %d entries are not those of the %d keys", name, len(written), len(want))
+		}
+	}
+}
+
+func TestValuesStayInOrderIfMemoryRunsOutWhileCombiningIsGivenUp(t *testing.T) {
+	keys := keysBy(2*lateRecords, func(i int) string { return fmt.Sprint(min(i-i%64/63, lateRecords+i%5000)) })
+	if !slices.Equal(mergeInOrder(mapSide(newTask(t, 16<<20), trails[string](), numbered(keys))), expected(keys)) {
+		t.Error("values are lost or out of order")
 	}
 }
 
@@ -169,7 +166,7 @@ func TestGivingUpDoesNotDependOnHowInputIsBufferedAndCopiesValues(t *testing.T) 
 	keyed, _ := NewKeyed[int, []int]()
 	sum := func(a, b []int) []int { a[0] += b[0]; return a }
 	a := Aggregator[int, []int, []int]{Combined: keyed, Create: func(v []int) []int { v[0]++; return v }, Add: sum, Merge: sum, Copy: Copier[[]int]()}
-	const records, late = 14 * meterWindow, (trialWindows + 2) * meterWindow
+	const records = lateRecords + meterWindow/2
 	run := func(buffered int64) []Entry[int, []int] {
 		task, shared := newTask(t, 1<<50), []int{1}
 		return mapSide(task, a, func(yield func(Entry[int, []int]) bool) {
@@ -177,7 +174,7 @@ func TestGivingUpDoesNotDependOnHowInputIsBufferedAndCopiesValues(t *testing.T) 
 				if i%1001 == 0 {
 					task.Buffered += buffered // which ends a batch early
 				}
-				if yield(Entry[int, []int]{spread(min(i, late+i%7)), shared}); shared[0] != 1 {
+				if yield(Entry[int, []int]{spread(min(i, lateRecords+i%7)), shared}); shared[0] != 1 {
 					t.Fatalf("record %d was changed in place", i)
 				}
 			}
@@ -187,7 +184,7 @@ func TestGivingUpDoesNotDependOnHowInputIsBufferedAndCopiesValues(t *testing.T) 
 	if !slices.EqualFunc(first, second, func(a, b Entry[int, []int]) bool { return a.Key == b.Key && a.Value[0] == b.Value[0] }) {
 		t.Errorf("the outputs differ, with %d and %d entries", len(first), len(second))
 	}
-	if len(first) < late+meterWindow {
+	if len(first) != records {
 		t.Errorf("%d entries: combining was never given up", len(first))
 	}
 }

@@ -15,7 +15,7 @@ const (
 // repeats even while nothing is combined. Its verdict depends only on the keys and
 // their order, so a task that runs again agrees with itself.
 type repeatMeter struct {
-	// givenUp says that records should be written as they come.
+	// givenUp says that records should not be looked up.
 	givenUp bool
 	// seen has part of the hash of each sampled key.
 	seen map[uint32]struct{}

@@ -23,21 +23,30 @@ func newTable[K comparable, V any](keys codec.Codec[K], key *codec.Key) table[K,
 func equalKeys[K comparable](a, b unsafe.Pointer) bool { return *(*K)(a) == *(*K)(b) }
 
 // addAll returns the number of each key's entry, until the next call. A new key gets
-// the next entry, with a zero value.
+// the next entry.
 func (t *table[K, V]) addAll(batch codec.Column) []int32 {
 	numbers, added := t.index.addAll(batch, codec.ColumnOf(t.entries))
-	old := len(t.entries)
-	if old+len(added) > cap(t.entries) {
-		t.entries = append(make([]Entry[K, V], 0, powerOfTwo(old+len(added))), t.entries...)
-	}
-	t.entries = t.entries[:old+len(added)]
-	entries, flat := t.entries[old:], t.keyCodec.Flat()
+	entries := t.extend(len(added))
 	for i, at := range added {
-		if entries[i].Key = *(*K)(batch.At(int(at))); !flat {
-			t.keyCodec.Clone(&t.keys, &entries[i].Key)
-		}
+		t.setKey(&entries[i], (*K)(batch.At(int(at))))
 	}
 	return numbers
+}
+
+// extend returns n more entries, which the index does not know of.
+func (t *table[K, V]) extend(n int) []Entry[K, V] {
+	old := len(t.entries)
+	if old+n > cap(t.entries) {
+		t.entries = append(make([]Entry[K, V], 0, powerOfTwo(old+n)), t.entries...)
+	}
+	t.entries = t.entries[:old+n]
+	return t.entries[old:]
+}
+
+func (t *table[K, V]) setKey(e *Entry[K, V], key *K) {
+	if e.Key = *key; !t.keyCodec.Flat() {
+		t.keyCodec.Clone(&t.keys, &e.Key)
+	}
 }
 
 // clear lets go of all entries and their memory.
