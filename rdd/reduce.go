@@ -52,6 +52,9 @@ func copier[T any](t *executor.Task) func(T) T {
 }
 
 func copied[T any](t *executor.Task, records iter.Seq[T]) iter.Seq[T] {
+	if shuffle.Copier[T]() == nil {
+		return records
+	}
 	own := copier[T](t)
 	return func(yield func(T) bool) { records(func(record T) bool { return yield(own(record)) }) }
 }
