@@ -1,6 +1,7 @@
 package rdd_test
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -68,4 +69,51 @@ func ExampleSkipDamagedFiles() {
 	// Output:
 	// [fig]
 	// 1
+}
+
+func ExamplePartitionedBy() {
+	dir, remove := exampleFolder(nil)
+	defer remove()
+	sc, stop := exampleContext()
+	defer stop()
+
+	type Sale struct {
+		Fruit  string
+		Crates int
+	}
+	table := filepath.Join(dir, "sales")
+	sales := rdd.Parallelize(sc, []Sale{{"fig", 3}, {"pear", 1}, {"fig", 2}}, 1)
+	exampleCheck(sales.Save(context.Background(), table, csvfile.Writer{}, rdd.PartitionedBy("fruit")))
+	examplePrintNames(table)
+	examplePrint(rdd.TextFile(sc, filepath.Join(table, "fruit=fig")))
+	// Output:
+	// [_SUCCESS fruit=fig fruit=pear]
+	// [Crates 3 2]
+}
+
+func ExampleAppend() {
+	dir, remove := exampleFolder(map[string]string{"a.txt": "fig\n"})
+	defer remove()
+	sc, stop := exampleContext()
+	defer stop()
+
+	exampleCheck(rdd.Parallelize(sc, []string{"pear"}, 1).Save(context.Background(), dir, rdd.Text{}, rdd.Append()))
+	examplePrint(rdd.TextFile(sc, dir))
+	// Output: [fig pear]
+}
+
+func ExampleReplacePartitions() {
+	table, remove := exampleFolder(map[string]string{"fruit=fig/a.csv": "Crates\n3\n", "fruit=pear/a.csv": "Crates\n1\n"})
+	defer remove()
+	sc, stop := exampleContext()
+	defer stop()
+
+	type Sale struct {
+		Fruit  string
+		Crates int
+	}
+	corrected := rdd.Parallelize(sc, []Sale{{"pear", 7}}, 1)
+	exampleCheck(corrected.Save(context.Background(), table, csvfile.Writer{}, rdd.PartitionedBy("fruit"), rdd.ReplacePartitions()))
+	examplePrint(rdd.ReadFiles(sc, table, csvfile.Reader[Sale]{}))
+	// Output: [{fig 3} {pear 7}]
 }
