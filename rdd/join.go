@@ -130,8 +130,8 @@ func CoGroup[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts 
 // coGroup merges the keys of both sides by rank.
 func coGroup[K comparable, V, W any](t *executor.Task, keyed shuffle.Keyed[K, V], input shuffle.Input[shuffle.Entry[K, V]], rights *shuffle.Groups[K, W], yield func(Pair[K, Pair[[]V, []W]]) bool) bool {
 	waiting := make([]Pair[uint64, int], 0, rights.Len())
-	for i := range rights.InOrder() {
-		waiting = append(waiting, KV(rights.Rank(i), i))
+	for i, rank := range rights.InOrder() {
+		waiting = append(waiting, KV(rank, i))
 	}
 	matched := make([]bool, rights.Len())
 	unmatchedBefore := func(rank uint64, all bool) bool {
@@ -143,12 +143,12 @@ func coGroup[K comparable, V, W any](t *executor.Task, keyed shuffle.Keyed[K, V]
 		return true
 	}
 	return shuffle.Group(t, keyed, input, func(lefts *shuffle.Groups[K, V]) bool {
-		for i := range lefts.InOrder() {
+		for i, rank := range lefts.InOrder() {
 			right := rights.Find(lefts.Key(i))
 			if t.Poll(); right >= 0 {
 				matched[right] = true
 			}
-			if !unmatchedBefore(lefts.Rank(i), false) || !yield(KV(lefts.Key(i), KV(lefts.Slice(i), rights.Slice(right)))) {
+			if !unmatchedBefore(rank, false) || !yield(KV(lefts.Key(i), KV(lefts.Slice(i), rights.Slice(right)))) {
 				return false
 			}
 		}

@@ -20,8 +20,6 @@ import (
 	"slices"
 	"sync"
 	"unsafe"
-
-	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
 // Codec encodes and decodes values of one type. It is safe for concurrent use.
@@ -74,9 +72,6 @@ func (c Codec[T]) Decode(r *Reader, v *T) { c.plan.decode(r, unsafe.Pointer(v)) 
 // in v, for prefetching. They are zero if it has none.
 func (c Codec[T]) Body(v *T) (first, last uintptr) { return c.plan.bodyOf(unsafe.Pointer(v)) }
 
-// PrefetchBodies prefetches the Body of each of at most 64 values.
-func (c Codec[T]) PrefetchBodies(values Column) { c.plan.prefetchBodies(values) }
-
 func (p *plan) bodyOf(value unsafe.Pointer) (first, last uintptr) {
 	if p.body == nil {
 		return 0, 0
@@ -87,17 +82,6 @@ func (p *plan) bodyOf(value unsafe.Pointer) (first, last uintptr) {
 		return first, first + uintptr(len(s))*p.body.size
 	}
 	return first, first + uintptr(len(s))
-}
-
-func (p *plan) prefetchBodies(values Column) {
-	if p.body == nil {
-		return
-	}
-	var wanted [128]uintptr
-	for i := range values.Len {
-		wanted[2*i], wanted[2*i+1] = p.bodyOf(values.At(i))
-	}
-	prefetch.All(wanted[:2*values.Len])
 }
 
 // Mutable reports whether two copies of a value can share memory that either

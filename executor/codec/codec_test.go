@@ -252,3 +252,15 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestIntegersOfEveryWidthSurvive(t *testing.T) {
+	var numbers []struct{ N uint64 }
+	for shift := range 64 {
+		numbers = append(numbers, struct{ N uint64 }{1 << shift}, struct{ N uint64 }{1<<shift - 1}, struct{ N uint64 }{0xdeadbeefcafef00d >> shift})
+	}
+	for i, got := range roundTrip(t, numbers) {
+		if got != numbers[i] {
+			t.Errorf("%#x became %#x", numbers[i].N, got.N)
+		}
+	}
+}

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"time"
 	"unsafe"
+
+	"github.com/vonk/vonk/executor/internal/keyhash"
 )
 
 // plan says how to encode one type. Nested structs are flattened into it.
@@ -138,7 +140,7 @@ func (c *compiler) byStructure(t reflect.Type, offset uintptr, path string) (_ [
 		s.elem, err = c.compile(t.Elem(), path)
 	case kind == reflect.Map:
 		s.kind = stepMap
-		if err = checkKey(t.Key(), path+" (key)"); err == nil {
+		if err = keyhash.Check(t.Key(), path+" (key)"); err == nil {
 			s.key, err = c.compile(t.Key(), path+" (key)")
 		}
 		if err == nil {

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
@@ -40,7 +40,7 @@ func wordOf[K any](key *K) *uint64 { return (*uint64)(unsafe.Pointer(key)) }
 
 // combineInArray takes the records that are in the array's range, and returns the others.
 func combineInArray[K comparable, V, C any](a *array[K, C], aggregator *Aggregator[K, V, C], batch []Entry[K, V]) []Entry[K, V] {
-	a.prefetch(unsafe.Pointer(&a.values[0]), unsafe.Sizeof(a.values[0]), codec.ColumnOf(batch))
+	a.prefetch(unsafe.Pointer(&a.values[0]), unsafe.Sizeof(a.values[0]), keyhash.ColumnOf(batch))
 	others := 0
 	for i := range batch {
 		key := *wordOf(&batch[i].Key)
@@ -60,7 +60,7 @@ func combineInArray[K comparable, V, C any](a *array[K, C], aggregator *Aggregat
 	return batch[:others]
 }
 
-func (p *places) prefetch(values unsafe.Pointer, size uintptr, keys codec.Column) {
+func (p *places) prefetch(values unsafe.Pointer, size uintptr, keys keyhash.Column) {
 	if p.width > cachedSlots {
 		prefetch.Slots(values, size, int(p.width), keys.First, keys.Stride, keys.Len)
 	}
@@ -70,7 +70,7 @@ func (p *places) prefetch(values unsafe.Pointer, size uintptr, keys codec.Column
 // too large, or fits refuses its bytes. It reports whether it did.
 func (a *array[K, C]) absorb(entries []Entry[K, C], fits func(int64) bool) bool {
 	valueSize := uint64(max(unsafe.Sizeof(a.values[0]), 1))
-	first, width := a.covering(codec.ColumnOf(entries), maxArrayBytes/valueSize)
+	first, width := a.covering(keyhash.ColumnOf(entries), maxArrayBytes/valueSize)
 	if width == 0 || !fits(int64(width*valueSize)) {
 		return false
 	}
@@ -93,7 +93,7 @@ func (a *array[K, C]) put(entries []Entry[K, C]) {
 }
 
 // covering returns a range that has p's and the keys. Its width is zero if there is none.
-func (p *places) covering(keys codec.Column, maxWidth uint64) (first, width uint64) {
+func (p *places) covering(keys keyhash.Column, maxWidth uint64) (first, width uint64) {
 	// Keys are measured from one of them, so the result is the same for either sign.
 	origin := *(*uint64)(keys.At(0))
 	var least, greatest int64

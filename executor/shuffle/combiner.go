@@ -6,6 +6,7 @@ import (
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 	"github.com/vonk/vonk/executor/memory"
 )
 
@@ -66,6 +67,14 @@ func (c *combiner[K, V, C]) addAll(input iter.Seq[Entry[K, V]]) {
 	c.drain()
 }
 
+func (c *combiner[K, V, C]) add(e Entry[K, V]) {
+	c.batch[c.waiting] = e
+	if c.waiting++; c.weighs && c.weighLast() || c.waiting == c.limit {
+		c.drain()
+		c.makeRoom()
+	}
+}
+
 // weighLast copies the latest value if need be, and reports whether the batch is too heavy.
 func (c *combiner[K, V, C]) weighLast() bool {
 	if c.aggregator.Copy != nil {
@@ -93,7 +102,7 @@ func (c *combiner[K, V, C]) drain() {
 		c.tryArray()
 		return
 	}
-	m.note(c.aggregator.Combined.key.QuickHashAll(codec.ColumnOf(added), c.hashes[:]))
+	m.note(c.aggregator.Combined.key.QuickHashAll(keyhash.ColumnOf(added), c.hashes[:]))
 	if m.count(len(batch)); !m.givenUp {
 		c.catchUp()
 		c.tryArray()
@@ -118,7 +127,7 @@ func (c *combiner[K, V, C]) tryArray() {
 // combine returns the entries of the keys that are new to the table.
 func (c *combiner[K, V, C]) combine(batch []Entry[K, V]) []Entry[K, C] {
 	old := len(c.table.entries)
-	numbers := c.table.addAll(codec.ColumnOf(batch))
+	numbers := c.table.addAll(keyhash.ColumnOf(batch))
 	entries, next, add := c.table.entries, int32(old), c.aggregator.Add
 	for i, n := range numbers {
 		if combined := &entries[n].Value; n != next {
@@ -137,6 +146,10 @@ func (c *combiner[K, V, C]) flush() {
 	for buffer := make([]Entry[K, C], 0, min(batchSize, c.array.len)); c.array.len > 0; {
 		c.handOver(c.array.take(buffer))
 	}
+	c.clear()
+}
+
+func (c *combiner[K, V, C]) clear() {
 	c.table.clear()
 	c.array, c.tryArrayAt, c.uncombined = array[K, C]{}, 0, 0
 	c.values = valueMeter{buffered: c.buffered()}
@@ -146,7 +159,7 @@ func (c *combiner[K, V, C]) flush() {
 func (c *combiner[K, V, C]) handOver(entries []Entry[K, C]) {
 	for len(entries) > 0 {
 		batch := entries[:min(batchSize, len(entries))]
-		c.overflow(batch, c.aggregator.Combined.key.HashAll(codec.ColumnOf(batch), c.hashes[:]))
+		c.overflow(batch, c.aggregator.Combined.key.HashAll(keyhash.ColumnOf(batch), c.hashes[:]))
 		entries = entries[len(batch):]
 	}
 }
@@ -154,7 +167,7 @@ func (c *combiner[K, V, C]) handOver(entries []Entry[K, C]) {
 // each yields the entries by rank, and reports whether it got to the end.
 func (c *combiner[K, V, C]) each(yield func(Entry[K, C]) bool) bool {
 	entries := c.array.take(slices.Grow(c.table.entries, c.array.len))
-	for numbers := range inRankOrder(c.aggregator.Combined.key, codec.ColumnOf(entries)) {
+	for numbers := range inRankOrder(c.aggregator.Combined.key, keyhash.ColumnOf(entries)) {
 		for _, n := range numbers {
 			if c.task.Poll(); !yield(entries[n]) {
 				return false

@@ -188,3 +188,18 @@ func TestGivingUpDoesNotDependOnHowInputIsBufferedAndCopiesValues(t *testing.T) 
 		t.Errorf("%d entries: combining was never given up", len(first))
 	}
 }
+
+func TestACombinerHandsOverEveryValueInOrder(t *testing.T) {
+	keys := keysBy(50_000, func(n int) int { return spread(n % 9000) })
+	var written []Entry[int, trail]
+	keep := func(entries []Entry[int, trail]) { written = append(written, entries...) }
+	c := NewCombiner(newTask(t, 256<<10), trails[int](), keep)
+	for e := range numbered(keys) {
+		c.Add(e.Key, e.Value)
+	}
+	overflowed := len(written)
+	c.Finish(keep)
+	if overflowed == 0 || !slices.Equal(byRank(mergeInOrder(written)), byRank(expected(keys))) {
+		t.Errorf("the result is wrong, after %d entries overflowed", overflowed)
+	}
+}

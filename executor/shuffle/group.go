@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/vonk/vonk/executor"
-	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 )
 
 // Groups holds the values of some keys. Keys are numbered, and values listed, in
@@ -47,22 +47,19 @@ func (g *Groups[K, V]) Key(i int) K { return g.table.entries[i].Key }
 // Count returns how many values the i-th key has, or at least 2 if they are on disk.
 func (g *Groups[K, V]) Count(i int) int { return int(g.table.entries[i].Value.count) }
 
-// InOrder yields the number of each key, in the order of their ranks.
-func (g *Groups[K, V]) InOrder() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for numbers := range inRankOrder(g.keyed.key, codec.ColumnOf(g.table.entries)) {
+// InOrder yields the number and rank of each key, by rank. Ranks rise from one round to the next.
+func (g *Groups[K, V]) InOrder() iter.Seq2[int, uint64] {
+	return func(yield func(int, uint64) bool) {
+		for numbers := range inRankOrder(g.keyed.key, keyhash.ColumnOf(g.table.entries)) {
 			g.prefetchValues(numbers)
 			for _, n := range numbers {
-				if !yield(int(n)) {
+				if !yield(int(n), rankOf(g.keyed.Hash(&g.table.entries[n].Key))) {
 					return
 				}
 			}
 		}
 	}
 }
-
-// Rank returns the rank of the i-th key. Ranks rise from one round to the next.
-func (g *Groups[K, V]) Rank(i int) uint64 { return rankOf(g.keyed.Hash(&g.table.entries[i].Key)) }
 
 // Find returns the number of a key, or -1.
 func (g *Groups[K, V]) Find(key K) int {
@@ -75,7 +72,7 @@ func (g *Groups[K, V]) Find(key K) int {
 		return g.next - 1
 	}
 	g.probe = key
-	i := int(g.table.index.find(unsafe.Pointer(&g.probe), codec.ColumnOf(g.table.entries)))
+	i := int(g.table.index.find(unsafe.Pointer(&g.probe), keyhash.ColumnOf(g.table.entries)))
 	if i >= 0 {
 		g.next = i + 1
 	}
@@ -130,7 +127,7 @@ func (g *Groups[K, V]) Slice(i int) []V {
 
 // link gives the latest values the numbers of their keys.
 func (g *Groups[K, V]) link(t *executor.Task) {
-	numbers := g.table.addAll(codec.ColumnOf(g.unlinked))
+	numbers := g.table.addAll(keyhash.ColumnOf(g.unlinked))
 	entries, at := g.table.entries, g.values.Len()-len(numbers)
 	for i, n := range numbers {
 		r := &entries[n].Value

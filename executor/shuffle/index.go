@@ -3,7 +3,7 @@ package shuffle
 import (
 	"unsafe"
 
-	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
@@ -21,14 +21,14 @@ const absent = -1
 // their arrival, and finds their numbers again. The table holds the keys themselves,
 // and passes them to each call as the column stored.
 type index struct {
-	key   *codec.Key
+	key   *keyhash.Key
 	equal func(a, b unsafe.Pointer) bool
 	// A slot is zero, or has a key's number plus one in the bits that count the slots,
 	// and more of its hash above them. At most half are used, and collisions go to the
 	// next slot.
 	slots []uint32
 	// packed has the form of each key, if the keys pack.
-	packed []codec.Packed
+	packed []keyhash.Packed
 
 	// lazy says that there are no slots yet, because the keys have come in rising rank,
 	// as they come out of another table. Such keys are all distinct. The last had lastRank.
@@ -37,14 +37,14 @@ type index struct {
 
 	// These describe the latest batch.
 	hashes         [batchSize]uint64
-	forms          [batchSize]codec.Packed
+	forms          [batchSize]keyhash.Packed
 	numbers, added [batchSize]int32
 	missing        []int32
 	// exact says that the keys pack, and that all their forms are exact.
 	exact bool
 }
 
-func newIndex(key *codec.Key, equal func(a, b unsafe.Pointer) bool) *index {
+func newIndex(key *keyhash.Key, equal func(a, b unsafe.Pointer) bool) *index {
 	x := &index{key: key, equal: equal}
 	x.clear()
 	return x
@@ -54,7 +54,7 @@ func (x *index) clear() { x.slots, x.packed, x.lazy, x.lastRank = nil, nil, true
 
 // findAll returns the number of each key of a batch, and prefetches their entries.
 // Each loop reads one level of every lookup: the slots, then the entries.
-func (x *index) findAll(batch, stored codec.Column) []int32 {
+func (x *index) findAll(batch, stored keyhash.Column) []int32 {
 	x.build(stored)
 	numbers := x.numbers[:batch.Len]
 	x.readSlots(x.hash(batch), numbers)
@@ -64,8 +64,8 @@ func (x *index) findAll(batch, stored codec.Column) []int32 {
 }
 
 // find returns the number of one key.
-func (x *index) find(key unsafe.Pointer, stored codec.Column) int32 {
-	batch := codec.Column{First: key, Len: 1}
+func (x *index) find(key unsafe.Pointer, stored keyhash.Column) int32 {
+	batch := keyhash.Column{First: key, Len: 1}
 	x.build(stored)
 	x.hash(batch)
 	number, _ := x.search(0, &batch, &stored)
@@ -73,7 +73,7 @@ func (x *index) find(key unsafe.Pointer, stored codec.Column) int32 {
 }
 
 // hash fills hashes, and forms if the keys pack.
-func (x *index) hash(batch codec.Column) []uint64 {
+func (x *index) hash(batch keyhash.Column) []uint64 {
 	if !x.key.Packs() {
 		return x.key.QuickHashAll(batch, x.hashes[:])
 	}
@@ -84,7 +84,7 @@ func (x *index) hash(batch codec.Column) []uint64 {
 // cachedSlots is the size up to which a table stays in the processor's cache by itself.
 const cachedSlots = 4 << 10
 
-func (x *index) prefetchEntries(stored codec.Column, numbers []int32) {
+func (x *index) prefetchEntries(stored keyhash.Column, numbers []int32) {
 	if len(x.slots) <= cachedSlots {
 		return
 	}
@@ -120,7 +120,7 @@ func (x *index) readSlots(hashes []uint64, numbers []int32) {
 
 // verify compares the keys with those that readSlots found, and searches on in the
 // rare case that they differ. It lists the keys that are absent in missing.
-func (x *index) verify(batch, stored codec.Column, numbers []int32) {
+func (x *index) verify(batch, stored keyhash.Column, numbers []int32) {
 	x.missing = x.missing[:0]
 	switch {
 	case x.key.IsWord():
@@ -145,7 +145,7 @@ func (x *index) verify(batch, stored codec.Column, numbers []int32) {
 	}
 }
 
-func (x *index) settle(i int, batch, stored codec.Column) {
+func (x *index) settle(i int, batch, stored keyhash.Column) {
 	if x.numbers[i] != absent {
 		x.numbers[i], _ = x.search(i, &batch, &stored)
 	}
@@ -156,7 +156,7 @@ func (x *index) settle(i int, batch, stored codec.Column) {
 
 // search returns the number of the batch's i-th key, or absent and the slot that it
 // would take. A number past those stored is that of a key that this batch has added.
-func (x *index) search(i int, batch, stored *codec.Column) (number int32, slot *uint32) {
+func (x *index) search(i int, batch, stored *keyhash.Column) (number int32, slot *uint32) {
 	hash, mask := uint32(x.hashes[i]), uint32(len(x.slots)-1)
 	for at := hash; ; at++ {
 		if slot = &x.slots[at&mask]; *slot == 0 {

@@ -4,12 +4,12 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 )
 
 // addAll is findAll that gives new keys the next numbers. It also returns where in the
 // batch each new key first comes, and the caller must store those keys.
-func (x *index) addAll(batch, stored codec.Column) (numbers, added []int32) {
+func (x *index) addAll(batch, stored keyhash.Column) (numbers, added []int32) {
 	if x.lazy && x.rises(batch) {
 		for i := range batch.Len {
 			x.numbers[i], x.added[i] = int32(stored.Len+i), int32(i)
@@ -38,7 +38,7 @@ func (x *index) addAll(batch, stored codec.Column) (numbers, added []int32) {
 }
 
 // rises reports whether each key has a higher rank than all before it.
-func (x *index) rises(batch codec.Column) bool {
+func (x *index) rises(batch keyhash.Column) bool {
 	for _, hash := range x.key.HashAll(batch, x.hashes[:]) {
 		if rankOf(hash) <= x.lastRank {
 			return false
@@ -49,7 +49,7 @@ func (x *index) rises(batch codec.Column) bool {
 }
 
 // build gives a lazy index its slots.
-func (x *index) build(stored codec.Column) {
+func (x *index) build(stored keyhash.Column) {
 	if x.lazy {
 		x.lazy = false
 		x.grow(stored, max(powerOfTwo(2*stored.Len), 16))
@@ -58,10 +58,10 @@ func (x *index) build(stored codec.Column) {
 
 // grow places the oldest keys first. The commonest keys are among them, and
 // so are found at the first try.
-func (x *index) grow(stored codec.Column, size int) {
+func (x *index) grow(stored keyhash.Column, size int) {
 	slots, mask := make([]uint32, size), uint32(size-1)
 	if x.slots = slots; x.key.Packs() {
-		x.packed = append(make([]codec.Packed, 0, size/2), x.packed...)
+		x.packed = append(make([]keyhash.Packed, 0, size/2), x.packed...)
 	}
 	for from := 0; from < stored.Len; from += batchSize {
 		hashes := x.rehash(stored.Slice(from, batchSize), from)
@@ -78,7 +78,7 @@ func (x *index) grow(stored codec.Column, size int) {
 
 // rehash is hash for the stored keys from a number on. It uses the forms that they
 // have, and keeps those that they lack.
-func (x *index) rehash(keys codec.Column, from int) []uint64 {
+func (x *index) rehash(keys keyhash.Column, from int) []uint64 {
 	if from < len(x.packed) {
 		for i := range keys.Len {
 			x.hashes[i] = x.packed[from+i].Hash()
@@ -93,7 +93,7 @@ func (x *index) rehash(keys codec.Column, from int) []uint64 {
 func (x *index) size(keys int) int64 {
 	size := 4 * int64(max(len(x.slots), 2*keys))
 	if x.key.Packs() {
-		size += int64(keys) * int64(unsafe.Sizeof(codec.Packed{}))
+		size += int64(keys) * int64(unsafe.Sizeof(keyhash.Packed{}))
 	}
 	return size
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
@@ -25,7 +26,7 @@ func Probe[K comparable, V, W any](t *executor.Task, g *Groups[K, V], input Inpu
 	var found [batchSize]int32
 	drainedAt := t.Buffered
 	drain := func() {
-		numbers := found[:copy(found[:], g.table.index.findAll(codec.ColumnOf(batch), codec.ColumnOf(g.table.entries)))]
+		numbers := found[:copy(found[:], g.table.index.findAll(keyhash.ColumnOf(batch), keyhash.ColumnOf(g.table.entries)))]
 		g.prefetchValues(numbers)
 		for b := 0; b < len(batch) && more; b++ {
 			more = visit(&batch[b], int(numbers[b]))

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 )
 
 // rankOf gives the order in which keys come out of a table. Spills divide keys by
@@ -21,7 +21,7 @@ const rankCost = 2 * 8
 
 // inRankOrder yields the numbers of a table's keys, a batch at a time and with their
 // entries prefetched. Keys of equal rank keep the order of their arrival.
-func inRankOrder(key *codec.Key, stored codec.Column) iter.Seq[[]int32] {
+func inRankOrder(key *keyhash.Key, stored keyhash.Column) iter.Seq[[]int32] {
 	return func(yield func([]int32) bool) {
 		buffer := make([]int32, min(batchSize, stored.Len))
 		for some := range slices.Chunk(sortByRank(key, stored), batchSize) {
@@ -39,7 +39,7 @@ func inRankOrder(key *codec.Key, stored codec.Column) iter.Seq[[]int32] {
 // sortByRank returns an item for each key, with 32 bits of its rank above its number.
 // Ranks are evenly spread, so a radix sort on a few more bits than it takes to count
 // the keys leaves few ties.
-func sortByRank(key *codec.Key, stored codec.Column) []uint64 {
+func sortByRank(key *keyhash.Key, stored keyhash.Column) []uint64 {
 	items := rankItems(key, stored)
 	if len(items) < 2 {
 		return items
@@ -73,7 +73,7 @@ func sortByRank(key *codec.Key, stored codec.Column) []uint64 {
 }
 
 // rankItems skips the leading bits that all ranks share, as in the part of a spill.
-func rankItems(key *codec.Key, stored codec.Column) []uint64 {
+func rankItems(key *keyhash.Key, stored keyhash.Column) []uint64 {
 	items := make([]uint64, stored.Len)
 	inAny, inAll := uint64(0), ^uint64(0)
 	for from := 0; from < len(items); from += batchSize {

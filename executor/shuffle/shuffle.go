@@ -20,14 +20,16 @@ package shuffle
 
 import (
 	"math/bits"
+	"reflect"
 	"unsafe"
 
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Entry is a keyed record. The key must stay first: see codec.Column.
+// Entry is a keyed record. The key must stay first: see keyhash.Column.
 type Entry[K, V any] struct {
 	Key   K
 	Value V
@@ -55,20 +57,21 @@ func newFormat[K, V any]() (f Format[K, V], err error) {
 // Keyed is a Format whose keys can be hashed.
 type Keyed[K comparable, V any] struct {
 	Format[K, V]
-	key *codec.Key
+	// Hash decides a key's partition.
+	Hash func(*K) uint64
+	key  *keyhash.Key
 }
 
 // NewKeyed also fails if K cannot be a key.
 func NewKeyed[K comparable, V any]() (k Keyed[K, V], err error) {
-	if k.key, err = codec.KeyFor[K](); err != nil {
+	if k.key, err = keyhash.New(reflect.TypeFor[K]()); err != nil {
 		return k, err
 	}
+	key := k.key
+	k.Hash = func(k *K) uint64 { return key.Hash(unsafe.Pointer(k)) }
 	k.Format, err = newFormat[K, V]()
 	return k, err
 }
-
-// Hash returns the hash that decides a key's partition.
-func (k *Keyed[K, V]) Hash(key *K) uint64 { return k.key.Hash(unsafe.Pointer(key)) }
 
 // PartitionOf maps a key's hash to one of n partitions. It uses the high bits,
 // which leaves the low ones random for the tables inside a partition.

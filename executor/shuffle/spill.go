@@ -8,6 +8,7 @@ import (
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 )
 
 const (
@@ -60,7 +61,7 @@ func (s *spill[T]) remove() {
 // hashSpill divides entries into spillParts by the next bits of their keys' ranks.
 type hashSpill[K comparable, V any] struct {
 	spill[Entry[K, V]]
-	key   *codec.Key
+	key   *keyhash.Key
 	depth int
 	// first is each part's first key, and keys says whether it has had no key, one, or more.
 	first [spillParts]K

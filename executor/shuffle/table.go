@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 )
 
 // table is a hash table that keeps its entries in the order of their arrival.
@@ -16,7 +17,7 @@ type table[K comparable, V any] struct {
 	keyCodec codec.Codec[K]
 }
 
-func newTable[K comparable, V any](keys codec.Codec[K], key *codec.Key) table[K, V] {
+func newTable[K comparable, V any](keys codec.Codec[K], key *keyhash.Key) table[K, V] {
 	return table[K, V]{index: newIndex(key, equalKeys[K]), keyCodec: keys}
 }
 
@@ -24,8 +25,8 @@ func equalKeys[K comparable](a, b unsafe.Pointer) bool { return *(*K)(a) == *(*K
 
 // addAll returns the number of each key's entry, until the next call. A new key gets
 // the next entry.
-func (t *table[K, V]) addAll(batch codec.Column) []int32 {
-	numbers, added := t.index.addAll(batch, codec.ColumnOf(t.entries))
+func (t *table[K, V]) addAll(batch keyhash.Column) []int32 {
+	numbers, added := t.index.addAll(batch, keyhash.ColumnOf(t.entries))
 	entries := t.extend(len(added))
 	for i, at := range added {
 		t.setKey(&entries[i], (*K)(batch.At(int(at))))

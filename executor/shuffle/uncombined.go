@@ -1,6 +1,8 @@
 package shuffle
 
-import "github.com/vonk/vonk/executor/codec"
+import (
+	"github.com/vonk/vonk/executor/internal/keyhash"
+)
 
 // appendUncombined returns an entry for each record, which needs no lookup.
 func (c *combiner[K, V, C]) appendUncombined(batch []Entry[K, V]) []Entry[K, C] {
@@ -25,7 +27,7 @@ func (c *combiner[K, V, C]) catchUp() {
 	// The table grows back over rest, so each batch is copied out first.
 	for buffer := make([]Entry[K, C], min(batchSize, len(rest))); len(rest) > 0; {
 		batch, next := buffer[:copy(buffer, rest)], int32(len(c.table.entries))
-		for i, n := range c.table.addAll(codec.ColumnOf(batch)) {
+		for i, n := range c.table.addAll(keyhash.ColumnOf(batch)) {
 			if combined := &c.table.entries[n].Value; n != next {
 				*combined = c.aggregator.Merge(*combined, batch[i].Value)
 			} else {

@@ -60,12 +60,16 @@ const prefetchedElements = 64
 
 // prefetchFrom asks for what the next elements point to, and for the elements after those.
 func (v *Vector[T]) prefetchFrom(c codec.Codec[T], from int) {
-	some := func(from int) codec.Column {
-		return codec.Column{First: unsafe.Pointer(v.At(from)), Stride: unsafe.Sizeof(*v.At(from)), Len: min(prefetchedElements, v.len-from)}
+	if !c.Flat() {
+		var wanted [2 * prefetchedElements]uintptr
+		n := min(prefetchedElements, v.len-from)
+		for i, some := 0, unsafe.Slice(v.At(from), n); i < n; i++ {
+			wanted[2*i], wanted[2*i+1] = c.Body(&some[i])
+		}
+		prefetch.All(wanted[:2*n])
 	}
-	if c.PrefetchBodies(some(from)); from+prefetchedElements < v.len {
-		next := some(from + prefetchedElements)
-		prefetch.Range(next.First, next.Stride*uintptr(next.Len))
+	if next := from + prefetchedElements; next < v.len {
+		prefetch.Range(unsafe.Pointer(v.At(next)), unsafe.Sizeof(*v.At(next))*uintptr(min(prefetchedElements, v.len-next)))
 	}
 }
 

@@ -1,4 +1,4 @@
-package codec
+package keyhash
 
 import (
 	"encoding/binary"

@@ -1,4 +1,5 @@
-package codec
+// Package keyhash hashes keys, and packs short ones for quick comparison.
+package keyhash
 
 import (
 	"fmt"
@@ -26,11 +27,9 @@ type keyPart struct {
 	offset, size uintptr
 }
 
-// KeyFor fails if == on a K would mean something else after a trip to another process.
-func KeyFor[K comparable]() (*Key, error) { return newKey(reflect.TypeFor[K]()) }
-
-func newKey(t reflect.Type) (*Key, error) {
-	if err := checkKey(t, t.String()); err != nil {
+// New fails if == on the type would mean something else after a trip to another process.
+func New(t reflect.Type) (*Key, error) {
+	if err := Check(t, t.String()); err != nil {
 		return nil, err
 	}
 	parts := keyParts(t, 0)
@@ -86,7 +85,8 @@ func (c Column) PrefetchEnds(indexes []int32) {
 	prefetch.Elements(unsafe.Add(c.First, c.Stride-1), c.Stride, indexes)
 }
 
-func checkKey(t reflect.Type, path string) error {
+// Check is the error of New, in which path names the type.
+func Check(t reflect.Type, path string) error {
 	if t == reflect.TypeFor[time.Time]() {
 		return fmt.Errorf("%s is a time.Time, whose == also compares zones, so it cannot be a key: use its UnixNano", path)
 	}
@@ -94,10 +94,10 @@ func checkKey(t reflect.Type, path string) error {
 	case reflect.Pointer, reflect.UnsafePointer, reflect.Chan, reflect.Interface:
 		return fmt.Errorf("%s is of type %s, whose identity does not survive between tasks, so it cannot be a key", path, t)
 	case reflect.Array:
-		return checkKey(t.Elem(), path+"[]")
+		return Check(t.Elem(), path+"[]")
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if err := checkKey(field.Type, path+"."+field.Name); err != nil {
+			if err := Check(field.Type, path+"."+field.Name); err != nil {
 				return err
 			}
 		}

@@ -1,18 +1,20 @@
-package codec_test
+package keyhash_test
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
+	"unsafe"
 
-	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 )
 
 func hashesAs[K comparable](t *testing.T, key K, want uint64) {
 	t.Helper()
-	k, _ := codec.KeyFor[K]()
-	many := k.HashAll(codec.ColumnOf([]K{key, key}), []uint64{1, 1})
-	if one := hash(key); one != want || many[0] != want || many[1] != want {
+	k, _ := keyhash.New(reflect.TypeFor[K]())
+	many := k.HashAll(keyhash.ColumnOf([]K{key, key}), []uint64{1, 1})
+	if one := k.Hash(unsafe.Pointer(&key)); one != want || many[0] != want || many[1] != want {
 		t.Errorf("%#v hashes to %#x alone and to %#x in a batch, want %#x", key, one, many, want)
 	}
 }
@@ -49,14 +51,14 @@ func TestHashesAreThoseOfTheFirstRelease(t *testing.T) {
 
 func packsFaithfully[K comparable](t *testing.T, draw func() K) {
 	t.Helper()
-	k, _ := codec.KeyFor[K]()
+	k, _ := keyhash.New(reflect.TypeFor[K]())
 	keys := make([]K, 50_000)
 	for i := range keys {
 		keys[i] = draw()
 	}
-	forms, owners, exact := map[K]codec.Packed{}, map[codec.Packed]K{}, 0
-	packed, hashes := make([]codec.Packed, len(keys)), make([]uint64, len(keys))
-	k.Pack(codec.ColumnOf(keys), packed, hashes)
+	forms, owners, exact := map[K]keyhash.Packed{}, map[keyhash.Packed]K{}, 0
+	packed, hashes := make([]keyhash.Packed, len(keys)), make([]uint64, len(keys))
+	k.Pack(keyhash.ColumnOf(keys), packed, hashes)
 	for i, form := range packed {
 		if hashes[i] != form.Hash() {
 			t.Fatalf("%#v has two hashes", keys[i])
@@ -95,16 +97,4 @@ func TestPackedFormsAreEqualJustWhenKeysAre(t *testing.T) {
 	packsFaithfully(t, func() struct{ A string } { return struct{ A string }{text(300)} })
 	packsFaithfully(t, func() [2]string { return [2]string{text(9), text(9)} })
 	packsFaithfully(t, func() mixed { return mixed{text(14), uint16(random.IntN(3)) << 8, text(3)} })
-}
-
-func TestIntegersOfEveryWidthSurvive(t *testing.T) {
-	var numbers []struct{ N uint64 }
-	for shift := range 64 {
-		numbers = append(numbers, struct{ N uint64 }{1 << shift}, struct{ N uint64 }{1<<shift - 1}, struct{ N uint64 }{0xdeadbeefcafef00d >> shift})
-	}
-	for i, got := range roundTrip(t, numbers) {
-		if got != numbers[i] {
-			t.Errorf("%#x became %#x", numbers[i].N, got.N)
-		}
-	}
 }
