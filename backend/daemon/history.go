@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/vonk/vonk/backend/internal/history"
-	"github.com/vonk/vonk/backend/internal/web"
+	"github.com/vonk/vonk/backend/internal/monitor/history"
+	"github.com/vonk/vonk/backend/internal/monitor/web"
 )
 
 // HistoryConfig describes a history server.

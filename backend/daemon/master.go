@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/internal/clusterpages"
 	"github.com/vonk/vonk/backend/internal/etcd"
+	"github.com/vonk/vonk/backend/internal/monitor/clusterpages"
 	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/rpcenv"
 )

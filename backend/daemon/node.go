@@ -11,7 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/internal/web"
+	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/rpcenv"
 )
 

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/internal/clusterpages"
+	"github.com/vonk/vonk/backend/internal/monitor/clusterpages"
+	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/backend/internal/standalone"
-	"github.com/vonk/vonk/backend/internal/web"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/scratch"
 	"github.com/vonk/vonk/executor/task"

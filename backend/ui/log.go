@@ -8,7 +8,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
-	"github.com/vonk/vonk/backend/internal/logs"
+	"github.com/vonk/vonk/backend/internal/monitor/logs"
 )
 
 // NewLogger returns a logger of lines for people, on standard error and, without

@@ -11,9 +11,9 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/internal/eventlog"
-	"github.com/vonk/vonk/backend/internal/status"
-	"github.com/vonk/vonk/backend/internal/timeline"
-	"github.com/vonk/vonk/backend/internal/web"
+	"github.com/vonk/vonk/backend/internal/monitor/status"
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
+	"github.com/vonk/vonk/backend/internal/monitor/web"
 )
 
 // shownRunes is how much is kept of an accumulator's value.

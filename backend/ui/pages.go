@@ -5,11 +5,11 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/vonk/vonk/backend/internal/clusterpages"
-	"github.com/vonk/vonk/backend/internal/pages"
-	"github.com/vonk/vonk/backend/internal/rest"
-	"github.com/vonk/vonk/backend/internal/status"
-	"github.com/vonk/vonk/backend/internal/web"
+	"github.com/vonk/vonk/backend/internal/monitor/clusterpages"
+	"github.com/vonk/vonk/backend/internal/monitor/pages"
+	"github.com/vonk/vonk/backend/internal/monitor/rest"
+	"github.com/vonk/vonk/backend/internal/monitor/status"
+	"github.com/vonk/vonk/backend/internal/monitor/web"
 )
 
 // How much the pages keep, unless a PagesConfig says otherwise.

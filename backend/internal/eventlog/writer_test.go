@@ -12,7 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/internal/madeup"
+	"github.com/vonk/vonk/backend/internal/monitor/fakerun"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )
@@ -86,7 +86,7 @@ func BenchmarkEventLog(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	run := madeup.New(log.Listen)
+	run := fakerun.New(log.Listen)
 	for partition := range b.N {
 		if run.Task(task.StageAttempt{}, partition, task.Metrics{RunTime: 1234, InputRecords: 1}); partition%200 == 0 {
 			log.Flush()

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/vonk/vonk/backend/internal/logs"
+	"github.com/vonk/vonk/backend/internal/monitor/logs"
 	"github.com/vonk/vonk/rpcenv"
 )
 

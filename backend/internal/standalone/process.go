@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/vonk/vonk/backend/internal/web"
+	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/rpcenv"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors/fault"
-	"github.com/vonk/vonk/backend/internal/timeline"
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 )
 
 // cause is a rule's index plus one, so that the zero value says nothing.

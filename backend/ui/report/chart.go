@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors/fault"
-	"github.com/vonk/vonk/backend/internal/timeline"
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 )
 
 // chart has its times count from the first JobStart.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/vonk/vonk/backend/internal/timeline"
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 )
 
 // page is what page.html is made from.

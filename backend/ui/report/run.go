@@ -7,7 +7,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/internal/timeline"
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )

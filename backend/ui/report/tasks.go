@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/internal/timeline"
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )

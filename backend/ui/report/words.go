@@ -13,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/vonk/vonk/actors/fault"
-	"github.com/vonk/vonk/backend/internal/timeline"
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 )
 
 // The text and the page say the same things, in the words of this file.

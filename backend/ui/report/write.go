@@ -14,7 +14,7 @@ import (
 	text "text/template"
 
 	"github.com/vonk/vonk/backend/internal/eventlog"
-	"github.com/vonk/vonk/backend/internal/timeline"
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 )
 
 //go:embed report.txt page.html page.css

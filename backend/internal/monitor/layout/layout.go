@@ -1,0 +1,112 @@
+// Package layout gives all of Vonk's pages one frame and one look.
+//
+// A page carries its styles and its script, so it needs no other route, works under
+// any prefix, and can be saved as one file.
+package layout
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
+)
+
+var (
+	//go:embed frame.html
+	frame string
+	//go:embed style.css
+	style string
+	//go:embed live.js
+	script string
+)
+
+// policy lets no script run but live.js, whatever text a page holds.
+var policy = sync.OnceValue(func() string {
+	hash := sha256.Sum256([]byte(script))
+	return "default-src 'none'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'; style-src 'unsafe-inline'; " +
+		"img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+})
+
+// Link is a tab, or any other link.
+type Link struct {
+	Text, URL string
+	Current   bool
+}
+
+// Page is what the frame shows.
+type Page struct {
+	// Title is for the browser. Name and Note are for the top bar.
+	Title, Name, Note string
+	// Up leads out of this set of pages, if it is not nil.
+	Up   *Link
+	Tabs []Link
+	// Live has the browser fetch the page again and again.
+	Live bool
+	// Status is zero for 200.
+	Status int
+	// Body is what the page's own template is given.
+	Body any
+}
+
+// Site is a set of templates.
+type Site struct{ templates func() *template.Template }
+
+// NewSite parses the files at the first Render, since most processes never show a page.
+// Beside funcs they may use bytes, count, brief and clock, and the template "state".
+func NewSite(files fs.FS, pattern string, funcs template.FuncMap) *Site {
+	return &Site{sync.OnceValue(func() *template.Template {
+		common := template.FuncMap{
+			"bytes": func(n any) string { return Bytes(whole(n)) },
+			"count": func(n any) string { return humanize.Comma(whole(n)) },
+			"brief": timeline.Brief,
+			"clock": clock,
+		}
+		return template.Must(template.Must(template.New("frame").Funcs(common).Funcs(funcs).Parse(frame)).ParseFS(files, pattern))
+	})}
+}
+
+// whole takes an integer of any type.
+func whole(n any) int64 { return reflect.ValueOf(n).Convert(reflect.TypeFor[int64]()).Int() }
+
+// Bytes writes a size with two or three digits: 512 B, 1.5 MiB.
+func Bytes(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+func clock(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime)
+}
+
+// Render answers with the template of that name, inside the frame.
+func (s *Site) Render(w http.ResponseWriter, name string, page Page) {
+	var main, html bytes.Buffer
+	err := s.templates().ExecuteTemplate(&main, name, page.Body)
+	if err == nil {
+		err = s.templates().ExecuteTemplate(&html, "frame", struct {
+			Page
+			Main   template.HTML
+			Style  template.CSS
+			Script template.JS
+		}{page, template.HTML(main.String()), template.CSS(style), template.JS(script)})
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", policy())
+	w.WriteHeader(cmp.Or(page.Status, http.StatusOK))
+	_, _ = html.WriteTo(w) // the reader has gone
+}

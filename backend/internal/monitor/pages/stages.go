@@ -1,0 +1,154 @@
+package pages
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vonk/vonk/backend/internal/monitor/layout"
+	"github.com/vonk/vonk/backend/internal/monitor/status"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// stageTable has a row for each attempt, and for each stage that has none.
+type stageTable struct {
+	*table
+	Rows []stageRow
+}
+
+type stageRow struct {
+	status.Attempt
+	Stage status.Stage
+	Share int
+	Kinds []string
+}
+
+var stageKeys = map[string]func(stageRow) int64{
+	"id":                func(r stageRow) int64 { return int64(r.Stage.ID)<<20 + int64(r.ID.Attempt) },
+	"state":             func(r stageRow) int64 { return concern(r.State) },
+	"duration":          func(r stageRow) int64 { return int64(r.Duration) },
+	"inputBytes":        func(r stageRow) int64 { return r.Metrics.InputBytes },
+	"shuffleReadBytes":  func(r stageRow) int64 { return r.Metrics.ShuffleReadBytes },
+	"shuffleWriteBytes": func(r stageRow) int64 { return r.Metrics.ShuffleWriteBytes },
+	"outputBytes":       func(r stageRow) int64 { return r.Metrics.OutputBytes },
+}
+
+func newStageTable(v *visit, stages []status.Stage) stageTable {
+	var rows []stageRow
+	var longest time.Duration
+	for _, s := range stages {
+		if len(s.Attempts) == 0 {
+			rows = append(rows, stageRow{Stage: s, Attempt: s.Unattempted()})
+		}
+		for _, a := range slices.Backward(s.Attempts) {
+			rows, longest = append(rows, stageRow{Stage: s, Attempt: a, Kinds: kinds(a.Warnings)}), max(longest, a.Duration)
+		}
+	}
+	t := stageTable{table: v.table("id")}
+	t.Rows = arrange(t.table, rows, stageKeys)
+	for i := range t.Rows {
+		t.Rows[i].Share = share(t.Rows[i].Duration, longest)
+	}
+	return t
+}
+
+func stagesBody(v *visit) (any, error) { return newStageTable(v, v.store.Stages()), nil }
+
+type stagePage struct {
+	*table
+	status.Attempt
+	Stage status.Stage
+	// Failures has the first few of Errors different ones.
+	Failures []status.Failure
+	Errors   int
+	// Measures lists those that are not zero for every task.
+	Measures  []status.Measure
+	Quantiles []status.Distribution
+	Timeline  figure
+	Filters   []layout.Link
+	Rows      []taskRow
+}
+
+type taskRow struct {
+	status.Task
+	// Launched counts from the start of the stage attempt.
+	Launched time.Duration
+	Figures  []string
+}
+
+func stageBody(v *visit) (_ any, err error) {
+	stage, known := v.store.Stage(task.StageID(v.number("id")))
+	if !known {
+		return nil, v.missing("stage")
+	}
+	p := &stagePage{table: v.table("duration"), Stage: stage, Attempt: stage.Unattempted()}
+	asked := v.number("attempt")
+	for _, a := range stage.Attempts {
+		if asked < 0 || a.ID.Attempt == asked {
+			p.Attempt = a
+		}
+	}
+	if p.Start.IsZero() && len(stage.Attempts) > 0 {
+		return nil, fmt.Errorf("no attempt %d at stage %d", asked, stage.ID)
+	}
+	failures := v.store.Failures(p.ID)
+	p.Failures, p.Errors = first(failures, mostNotices), len(failures)
+	unused := func(m status.Measure) bool { return m.Of(&p.Metrics) == 0 }
+	p.Measures = slices.DeleteFunc(slices.Clone(status.Measures), unused)
+	p.Quantiles = slices.DeleteFunc(v.store.Quantiles(p.ID, 0, 0.25, 0.5, 0.75, 0.95, 1), func(d status.Distribution) bool { return unused(d.Measure) })
+	p.listTasks(v)
+	p.Timeline, err = v.draw(func(set task.StageAttempt) bool { return set == p.ID })
+	return p, err
+}
+
+func (p *stagePage) listTasks(v *visit) {
+	state := status.State(v.query.Get("state"))
+	p.Filters = []layout.Link{{Text: "all", URL: v.with("state", ""), Current: state == ""}}
+	counts := []int{p.Tasks.Failed, p.Tasks.Killed, p.Tasks.Running, p.Tasks.Succeeded}
+	for i, s := range []status.State{status.Failed, status.Killed, status.Running, status.Succeeded} {
+		if counts[i] > 0 || s == state {
+			p.Filters = append(p.Filters, layout.Link{Text: measured(status.Records, int64(counts[i])) + " " + string(s), URL: v.with("state", string(s)), Current: s == state})
+		}
+	}
+	query := status.Query{State: state, SortBy: p.by, Descending: p.descending, Offset: p.offset(), Limit: pageSize}
+	tasks, total := v.store.Tasks(p.ID, query)
+	if p.fit(total); p.offset() != query.Offset {
+		query.Offset = p.offset()
+		tasks, _ = v.store.Tasks(p.ID, query)
+	}
+	for _, t := range tasks {
+		p.Rows = append(p.Rows, newTaskRow(t, p.Start, p.Measures))
+	}
+}
+
+func newTaskRow(t status.Task, origin time.Time, measures []status.Measure) taskRow {
+	row := taskRow{Task: t, Launched: t.Start.Sub(origin), Figures: make([]string, len(measures))}
+	for i, m := range measures {
+		if t.State != status.Running {
+			row.Figures[i] = measured(m.Unit, m.Of(&t.Metrics))
+		}
+	}
+	return row
+}
+
+type taskPage struct {
+	taskRow
+	Stage    status.Stage
+	Measures []status.Measure
+	Links    []layout.Link
+}
+
+func taskBody(v *visit) (any, error) {
+	t, known := v.store.Task(task.ID(v.number("id")))
+	if !known {
+		return nil, v.missing("task")
+	}
+	p := taskPage{taskRow: newTaskRow(t, t.Start, status.Measures), Measures: status.Measures}
+	p.Stage, _ = v.store.Stage(t.Set.Stage)
+	for _, x := range v.store.Executors() {
+		if x.ID == t.Executor {
+			p.Links = v.linksOf(x)
+		}
+	}
+	return p, nil
+}

@@ -1,0 +1,53 @@
+package pages
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/vonk/vonk/backend/internal/monitor/layout"
+	"github.com/vonk/vonk/backend/internal/monitor/status"
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// headline is the start of an error, without its stack.
+func headline(text string) string {
+	first, _, _ := strings.Cut(text, "\n")
+	return timeline.Clip(first, 220)
+}
+
+func measured(unit status.Unit, n int64) string {
+	switch {
+	case unit == status.Nanoseconds:
+		return timeline.Brief(time.Duration(n))
+	case unit == status.Bytes && n != 0:
+		return layout.Bytes(n)
+	}
+	return humanize.Comma(n)
+}
+
+func percent(part, whole int) int { return min(max(100*part/max(whole, 1), 0), 100) }
+
+func plural(n int, thing string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, thing, "")
+}
+
+func stageURL(set task.StageAttempt) string {
+	return fmt.Sprintf("stage?id=%d&attempt=%d", set.Stage, set.Attempt)
+}
+
+func level(s task.Storage) string {
+	switch {
+	case s.Memory && s.Disk:
+		return "memory and disk"
+	case s.Memory:
+		return "memory"
+	case s.Disk:
+		return "disk"
+	}
+	return ""
+}
