@@ -26,13 +26,13 @@ func RunHistory(ctx context.Context, config HistoryConfig) error {
 		return err
 	}
 	pages := web.Config{Host: cmp.Or(config.Pages.Host, loopback), Port: config.Pages.Port, Tries: config.Pages.Tries}
-	logs.Show(&pages)
+	logs.Configure(&pages)
 	server, err := web.Serve(pages)
 	if err != nil {
 		return fmt.Errorf("%w (see --host and --port)", err)
 	}
 	if config.Ready != nil {
-		config.Ready(server.URL() + logs.Front())
+		config.Ready(server.URL() + logs.StartPath())
 	}
 	<-ctx.Done()
 	return server.Close()

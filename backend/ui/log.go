@@ -11,12 +11,12 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/logs"
 )
 
-// NewLogger returns a logger of lines for people, on standard error and, without
-// colour, in the copies.
+// NewLogger returns a logger that writes human-readable lines to standard error, and the same lines
+// without colour to each of copies.
 func NewLogger(level zerolog.Level, copies ...io.Writer) zerolog.Logger {
 	console := zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.DateTime, NoColor: true}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
-		console.Out, console.NoColor = overProgress{os.Stderr}, false
+		console.Out, console.NoColor = progressEraser{os.Stderr}, false
 	}
 	if level > zerolog.DebugLevel {
 		console.FieldsExclude = []string{"actor"}
@@ -34,10 +34,11 @@ type LogTail struct{ tail logs.Tail }
 
 func (t *LogTail) Write(p []byte) (int, error) { return t.tail.Write(p) }
 
-// overProgress writes in the place of the progress line, which returns below.
-type overProgress struct{ terminal io.Writer }
+// progressEraser erases the progress line before each log line. The next redraw puts the progress line
+// below the log line.
+type progressEraser struct{ terminal io.Writer }
 
-func (o overProgress) Write(line []byte) (int, error) {
+func (o progressEraser) Write(line []byte) (int, error) {
 	n, err := o.terminal.Write(append([]byte(eraseLine), line...))
 	return max(n-len(eraseLine), 0), err
 }

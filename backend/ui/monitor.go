@@ -16,41 +16,41 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 )
 
-// shownRunes is how much is kept of an accumulator's value.
-const shownRunes = 1000
+// maxAccumulatorRunes is how much is kept of an accumulator's value.
+const maxAccumulatorRunes = 1000
 
 type (
 	// Application is what the event log and the pages say of an application as a whole.
 	Application = eventlog.ApplicationStart
-	// Setting is one of its settings, with any secret hidden.
+	// Setting is one of the application's settings, with any secret hidden.
 	Setting = eventlog.Setting
-	// Pool is one of its pools.
+	// Pool is one of the application's scheduling pools.
 	Pool = eventlog.Pool
 )
 
 // MonitorConfig describes a Monitor.
 type MonitorConfig struct {
 	Application Application
-	// EventLog is the path of the event log, if there is to be one.
+	// EventLog is the path of the event log, or empty for none.
 	EventLog string
-	// Pages is nil if there are to be none.
+	// Pages is nil if no pages are served.
 	Pages *PagesConfig
 	// Simulated says that the driver runs in the simulator.
 	Simulated bool
-	// Log is told of events that the event log has lost.
+	// Log gets a warning when the event log drops events or cannot be written.
 	Log zerolog.Logger
 }
 
-// Monitor is an application's event log and its pages, as far as they are wanted.
+// Monitor writes an application's event log and serves its pages. Each is optional.
 type Monitor struct {
 	config MonitorConfig
-	// Each of these is nil if it is not wanted, or not there yet.
+	// Each of these is nil if it is turned off, or has not been set up yet.
 	log    *eventlog.Writer
 	store  *status.Store
 	server *web.Server
 	driver *backend.Driver
-	// latest is the time of a simulation's latest event. It stands for the present there,
-	// since stopping runs the clock on through time-outs that nobody waits for.
+	// latest is the time of a simulation's latest event, and is used as the present. The simulated clock
+	// is not, because stopping a simulation advances it through time-outs that nobody waits for.
 	latest atomic.Pointer[time.Time]
 }
 
@@ -68,14 +68,14 @@ func NewMonitor(config MonitorConfig) (_ *Monitor, err error) {
 	return m, nil
 }
 
-// Attach is for backend.Config.Prepare. It records the application's start.
+// Attach records the application's start. Add it to backend.Config.Prepare.
 func (m *Monitor) Attach(_ context.Context, d *backend.Driver) error {
 	m.driver = d
 	m.announce(m.config.Application)
 	return nil
 }
 
-// Listen is for backend.Config.Listeners.
+// Listen passes an event to the event log and the pages. Add it to backend.Config.Listeners.
 func (m *Monitor) Listen(e actors.Event) {
 	if m.record(e); m.config.Simulated {
 		m.latest.Store(new(e.Time))
@@ -84,7 +84,7 @@ func (m *Monitor) Listen(e actors.Event) {
 
 // ShowAccumulator records an accumulator's value, cut short if it is long.
 func (m *Monitor) ShowAccumulator(id int64, name, value string) {
-	m.announce(eventlog.AccumulatorUpdated{ID: id, Name: name, Value: timeline.Clip(value, shownRunes)})
+	m.announce(eventlog.AccumulatorUpdated{ID: id, Name: name, Value: timeline.Clip(value, maxAccumulatorRunes)})
 }
 
 // Close records the application's end, finishes the event log and ends the pages.
@@ -101,7 +101,8 @@ func (m *Monitor) Close() (err error) {
 	return err
 }
 
-// announce adds an event that only people care about, and so no fault can hang on.
+// announce records an event for the event log and the pages only. The event is not published to the
+// actors, so it cannot trigger a fault.
 func (m *Monitor) announce(event any) { m.record(actors.Event{Time: m.now(), Value: event}) }
 
 func (m *Monitor) record(e actors.Event) {

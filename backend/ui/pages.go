@@ -23,15 +23,16 @@ const portTries = 100
 
 // PagesConfig describes an application's pages.
 type PagesConfig struct {
-	// Host is the address to listen on, and Advertise the one for links, if that is another.
+	// Host is the address to listen on. Advertise is the address to use in links, if that is different.
 	Host, Advertise string
-	// Port is the first of 100 to try. Zero takes a free one.
+	// Port is the first of 100 ports to try. Zero takes any free port.
 	Port int
-	// These are the most to keep. Zero takes the default.
+	// These are the most jobs, stages and tasks to keep. Zero takes the default.
 	RetainedJobs, RetainedStages, RetainedTasks int
 	// DriverLog, if set, is shown as the driver's log.
 	DriverLog *LogTail
-	// Refresh, if set, is called before accumulators are read, to call ShowAccumulator.
+	// Refresh, if set, is called before accumulators are read. It should call ShowAccumulator with their
+	// current values.
 	Refresh func()
 }
 
@@ -51,7 +52,8 @@ func (m *Monitor) Serve() (url string, err error) {
 func (m *Monitor) routes() http.Handler {
 	processes := clusterpages.NewProcesses(m.config.Application.Name, &cmp.Or(m.config.Pages.DriverLog, &LogTail{}).tail)
 	config := pages.Config{DriverLinks: clusterpages.DriverLinks}
-	// A reader's request over a simulated network would change the run.
+	// The pages of a simulation do not reach executors, since a request over the simulated network would
+	// change the run.
 	if !m.config.Simulated {
 		processes.Attach(m.driver.Env)
 		config.ExecutorLinks = clusterpages.ExecutorLinks
@@ -59,6 +61,6 @@ func (m *Monitor) routes() http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("/", pages.New(m.store, config))
 	processes.Mount(routes)
-	rest.Mount(routes, rest.Only(m.store))
+	rest.Mount(routes, rest.SingleApp(m.store))
 	return routes
 }

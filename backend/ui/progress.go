@@ -20,7 +20,7 @@ const (
 	// barCells is the width of all bars together.
 	barCells = 24
 	// mostBars is how many stages are shown at once.
-	mostBars = 3
+	maxBars = 3
 
 	eraseLine       = "\x1b[K"
 	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
@@ -33,8 +33,8 @@ type Progress struct {
 	// mu is never held during a write, since Listen must not block.
 	mu      sync.Mutex
 	running map[task.StageID]*stageProgress
-	// due says that a redraw is scheduled.
-	due bool
+	// scheduled says that a redraw is pending.
+	scheduled bool
 
 	// drawing guards terminal and shown, and is taken before mu.
 	drawing  sync.Mutex
@@ -44,7 +44,7 @@ type Progress struct {
 
 type stageProgress struct {
 	dagscheduler.StageSubmitted
-	// done holds partitions, because one may succeed more than once.
+	// done is a set of partitions and not a count, because a partition may succeed more than once.
 	done map[int]struct{}
 }
 
@@ -53,7 +53,7 @@ func NewProgress(terminal io.Writer) *Progress {
 	return &Progress{terminal: terminal, running: map[task.StageID]*stageProgress{}}
 }
 
-// Listen is the subscriber.
+// Listen updates the bars from one of the driver's events. It never waits for the terminal.
 func (p *Progress) Listen(e actors.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -88,8 +88,8 @@ func (p *Progress) Close() error {
 }
 
 func (p *Progress) schedule() {
-	if !p.due && len(p.running) > 0 {
-		p.due = true
+	if !p.scheduled && len(p.running) > 0 {
+		p.scheduled = true
 		time.AfterFunc(redrawEvery, p.redraw)
 	}
 }
@@ -99,14 +99,14 @@ func (p *Progress) redraw() {
 	defer p.drawing.Unlock()
 	p.mu.Lock()
 	line := p.line()
-	p.due = false
+	p.scheduled = false
 	p.schedule()
 	p.mu.Unlock()
 	p.show(line)
 }
 
-// show has the terminal cut off a line that is too wide, as it could not erase
-// one that had wrapped.
+// show draws the line, or erases the bars if the line is empty. It turns wrapping off, since a line that
+// had wrapped could not be erased.
 func (p *Progress) show(line string) {
 	switch {
 	case line != "":
@@ -117,10 +117,10 @@ func (p *Progress) show(line string) {
 	p.shown = line != ""
 }
 
-// line names a stage only if it has the line to itself.
+// line returns the text of the bars. It includes a stage's name only if no other stage is running.
 func (p *Progress) line() string {
 	ids := slices.Sorted(maps.Keys(p.running))
-	ids = ids[:min(len(ids), mostBars)]
+	ids = ids[:min(len(ids), maxBars)]
 	var parts []string
 	for _, id := range ids {
 		s, cells := p.running[id], barCells/len(ids)

@@ -2,8 +2,8 @@ package ui
 
 import "github.com/vonk/vonk/backend/internal/eventlog"
 
-// Trace writes a simulation's messages to a file: its Record is for sim.Config, and
-// its Close reports the first failure to write.
+// Trace writes a simulation's messages to a file. Pass its Record method to the simulator in sim.Config.
+// Its Close method reports the first failure to write.
 type Trace = eventlog.Trace
 
 // NewTrace creates the file.

@@ -1,6 +1,6 @@
 package eventlog
 
-// What is said to the event log and the pages only, beside the driver's events.
+// These events go only to the event log and the pages. The driver's actors publish all other events.
 type (
 	// LogStart is the first line of an event log.
 	LogStart struct {
@@ -22,14 +22,15 @@ type (
 		Pools    []Pool    `json:"pools,omitempty"`
 		Settings []Setting `json:"settings"`
 	}
-	// AccumulatorUpdated tells of a changed accumulator, after an action or when somebody looks.
+	// AccumulatorUpdated has an accumulator's new value. It is sent after an action, and when the value is
+	// read for a page.
 	AccumulatorUpdated struct {
 		ID   int64  `json:"id"`
 		Name string `json:"name"`
 		// Value is the total as fmt prints it, cut short if it is long.
 		Value string `json:"value"`
 	}
-	// EventsDropped stands for events that came while their reader was too far behind.
+	// EventsDropped replaces the events that a Feed dropped because its reader was too far behind.
 	EventsDropped struct {
 		Count int `json:"count"`
 	}
@@ -37,14 +38,14 @@ type (
 	ApplicationEnd struct{}
 )
 
-// Setting has its secrets hidden.
+// Setting is one setting of the application, with any secret in its value hidden.
 type Setting struct {
 	Key     string `json:"key"`
 	Value   string `json:"value"`
 	Default bool   `json:"default,omitempty"`
 }
 
-// Pool is the definition of a share of the executors.
+// Pool is the definition of a scheduling pool.
 type Pool struct {
 	Name     string `json:"name"`
 	MinShare int    `json:"minShare"`

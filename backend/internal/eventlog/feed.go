@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// gatherFor is how long events wait for others. Waking the reader for each would
-	// cost more than all that it does.
-	gatherFor = 5 * time.Millisecond
-	// backlog is how many events may wait before those of tasks are dropped. The rest
-	// give an application its shape, and get as much room again.
-	backlog = 1 << 17
+	// batchDelay is how long events are collected into a batch. Waking the reader for each event would
+	// cost more than handling the event.
+	batchDelay = 5 * time.Millisecond
+	// maxBacklog is how many events may be queued before task events are dropped. Other events describe
+	// the application's jobs and executors, and are dropped only at twice this limit.
+	maxBacklog = 1 << 17
 )
 
-// Feed moves events from the actors that publish them to a reader that may be
-// slow. One that falls too far behind gets an EventsDropped for what it missed.
+// Feed queues events between the actors that publish them and a reader that may be slow. A reader that
+// falls too far behind gets an EventsDropped in place of the events that it missed.
 type Feed struct {
 	// mu is never held while the reader runs.
 	mu      sync.Mutex
@@ -33,25 +33,26 @@ type Feed struct {
 	spare   []actors.Event
 }
 
-// NewFeed calls read with batches of events, one at a time. It must not keep the slice.
+// NewFeed returns a Feed that calls read with one batch of events at a time. The function read must not
+// keep the slice.
 func NewFeed(read func([]actors.Event)) *Feed { return &Feed{read: read} }
 
-// Listen is the subscriber.
+// Listen queues an event. It never waits for the reader.
 func (f *Feed) Listen(e actors.Event) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch n := len(f.queue); {
 	case f.closed:
-	case n >= 2*backlog || n >= backlog && isOfTask(e):
+	case n >= 2*maxBacklog || n >= maxBacklog && isTaskEvent(e):
 		f.dropped++
 	default:
 		if f.queue = append(f.queue, e); n == 0 {
-			time.AfterFunc(gatherFor, f.Flush)
+			time.AfterFunc(batchDelay, f.Flush)
 		}
 	}
 }
 
-func isOfTask(e actors.Event) bool {
+func isTaskEvent(e actors.Event) bool {
 	switch e.Value.(type) {
 	case backend.TaskStart, dagscheduler.TaskEnd:
 		return true
@@ -59,7 +60,7 @@ func isOfTask(e actors.Event) bool {
 	return false
 }
 
-// Flush returns when the reader has had all events so far.
+// Flush returns once the reader has been given every event queued so far.
 func (f *Feed) Flush() {
 	f.reading.Lock()
 	defer f.reading.Unlock()
@@ -73,12 +74,12 @@ func (f *Feed) Flush() {
 	if len(batch) > 0 {
 		f.read(batch)
 	}
-	if clear(batch); cap(batch) < backlog/8 { // a burst's room is given back
+	if clear(batch); cap(batch) < maxBacklog/8 { // a buffer that grew in a burst is left to the garbage collector
 		f.spare = batch[:0]
 	}
 }
 
-// drain flushes, and has later events ignored.
+// drain flushes the queue, and makes Listen ignore later events.
 func (f *Feed) drain() {
 	f.mu.Lock()
 	f.closed = true

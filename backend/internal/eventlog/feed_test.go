@@ -25,13 +25,13 @@ func TestAStuckReaderHoldsNobodyUpAndLosesTasksBeforeJobs(t *testing.T) {
 	feed.Listen(actors.Event{Value: dagscheduler.JobStart{}})
 	<-stuck // with no Flush
 	for _, value := range []any{dagscheduler.TaskEnd{}, dagscheduler.JobEnd{}} {
-		for range backlog + 10 {
+		for range maxBacklog + 10 {
 			feed.Listen(actors.Event{Value: value})
 		}
 	}
 	close(free)
 	feed.Flush()
-	if want := map[string]int{"JobStart": 1, "TaskEnd": backlog, "JobEnd": backlog, "EventsDropped": 1}; !maps.Equal(got, want) || dropped != 20 {
+	if want := map[string]int{"JobStart": 1, "TaskEnd": maxBacklog, "JobEnd": maxBacklog, "EventsDropped": 1}; !maps.Equal(got, want) || dropped != 20 {
 		t.Errorf("got %v, and %d dropped", got, dropped)
 	}
 }

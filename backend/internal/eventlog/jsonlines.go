@@ -13,10 +13,10 @@ import (
 	"time"
 )
 
-// longestWait is for a file to open, or to take one write. A pipe that nobody reads does neither.
-const longestWait = 10 * time.Second
+// ioTimeout limits opening a file, and each write to it. Both block forever on a pipe that nobody reads.
+const ioTimeout = 10 * time.Second
 
-// jsonLines is a file of events, one JSON object a line, each led by its name.
+// jsonLines is a file of events, with one JSON object a line. The event's name is the first field.
 type jsonLines struct {
 	file *os.File
 	out  *bufio.Writer
@@ -24,21 +24,20 @@ type jsonLines struct {
 	encoder *json.Encoder
 	object  bytes.Buffer
 	err     error
-	// wrote gets a signal, if it has room, after each write to the file.
+	// wrote is signalled, without blocking, after each write to the file.
 	wrote chan struct{}
 }
 
-// CheckReplaceable accepts only a file that is missing or empty, or that has the
-// opening of what will replace it: a slip on the command line must not destroy
-// someone's data.
-func CheckReplaceable(path, opening string) error {
+// CheckReplaceable returns an error if path is a file whose content does not start with prefix. A missing
+// or empty file is accepted. This keeps a slip on the command line from destroying someone's data.
+func CheckReplaceable(path, prefix string) error {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 		old, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer old.Close()
-		if start, _ := io.ReadAll(io.LimitReader(old, int64(len(opening)))); string(start) != opening {
+		if start, _ := io.ReadAll(io.LimitReader(old, int64(len(prefix)))); string(start) != prefix {
 			return fmt.Errorf("%s exists and holds something else, so it is not overwritten", path)
 		}
 	}
@@ -52,17 +51,18 @@ func createJSONLines(path string) (*jsonLines, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
-	file, err := createWithin(path, longestWait)
+	file, err := createWithTimeout(path, ioTimeout)
 	if err != nil {
 		return nil, err
 	}
 	j := &jsonLines{file: file, wrote: make(chan struct{}, 1)}
-	j.out, j.encoder = bufio.NewWriterSize(signalling{file, j.wrote}, 64<<10), json.NewEncoder(&j.object)
+	j.out, j.encoder = bufio.NewWriterSize(notifyingWriter{file, j.wrote}, 64<<10), json.NewEncoder(&j.object)
 	return j, nil
 }
 
-// createWithin leaves a file that opens too late for the collector to close.
-func createWithin(path string, patience time.Duration) (*os.File, error) {
+// createWithTimeout creates a file. If the file opens only after the timeout, the garbage collector closes
+// it.
+func createWithTimeout(path string, timeout time.Duration) (*os.File, error) {
 	var file *os.File
 	opened := make(chan error, 1)
 	go func() {
@@ -73,17 +73,18 @@ func createWithin(path string, patience time.Duration) (*os.File, error) {
 	select {
 	case err := <-opened:
 		return file, err
-	case <-time.After(patience):
-		return nil, fmt.Errorf("%s did not open in %s: if it is a pipe, start its reader first", path, patience)
+	case <-time.After(timeout):
+		return nil, fmt.Errorf("%s did not open in %s: if it is a pipe, start its reader first", path, timeout)
 	}
 }
 
-type signalling struct {
+// notifyingWriter signals each finished write, so that Close can tell a slow file from a stuck one.
+type notifyingWriter struct {
 	to    io.Writer
 	wrote chan<- struct{}
 }
 
-func (s signalling) Write(p []byte) (int, error) {
+func (s notifyingWriter) Write(p []byte) (int, error) {
 	n, err := s.to.Write(p)
 	select {
 	case s.wrote <- struct{}{}:
@@ -94,7 +95,7 @@ func (s signalling) Write(p []byte) (int, error) {
 
 func nameOf(value any) string { return reflect.TypeOf(value).Name() }
 
-// write makes one line of the fields of a struct, after the time if there is one.
+// write appends one line: the event's name, the time unless at is nil, and the fields of a struct.
 func (j *jsonLines) write(event string, at *time.Time, fields any) {
 	line := append(append(append(j.out.AvailableBuffer(), `{"event":"`...), event...), '"')
 	if at != nil {
@@ -105,7 +106,7 @@ func (j *jsonLines) write(event string, at *time.Time, fields any) {
 	if inner := bytes.TrimSuffix(bytes.TrimPrefix(j.object.Bytes(), []byte("{")), []byte("}\n")); len(inner) > 0 {
 		line = append(append(line, ','), inner...)
 	}
-	_, _ = j.out.Write(append(line, "}\n"...)) // Flush reports it
+	_, _ = j.out.Write(append(line, "}\n"...)) // Flush reports the error
 }
 
 func (j *jsonLines) flush() { j.err = cmp.Or(j.err, j.out.Flush()) }

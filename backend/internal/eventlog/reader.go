@@ -27,7 +27,7 @@ const (
 	batchBytes = 1 << 20
 )
 
-// ErrNotEventLog is the error for a file that is something else.
+// ErrNotEventLog is returned for a file that does not start with a LogStart.
 var ErrNotEventLog = errors.New("not an event log: its first line is no LogStart")
 
 var eventTypes = sync.OnceValue(func() map[string]reflect.Type {
@@ -38,9 +38,8 @@ var eventTypes = sync.OnceValue(func() map[string]reflect.Type {
 	return types
 })
 
-// Read yields a log's events, from its LogStart on, and ends with any error.
-// It passes over events that it does not know, and over a broken last line, which
-// is what a crash leaves.
+// Read yields a log's events, starting with its LogStart. An error, if there is one, comes last. Read
+// skips unknown events, and a broken last line, which is what a crash leaves.
 func Read(r io.Reader) iter.Seq2[actors.Event, error] {
 	return func(yield func(actors.Event, error) bool) {
 		if err := readEvents(r, func(e actors.Event) bool { return yield(e, nil) }); err != nil {
@@ -99,18 +98,18 @@ type logLine struct {
 func decodeLines(lines *bufio.Scanner) iter.Seq[logLine] {
 	return func(yield func(logLine) bool) {
 		var batch []logLine
-		for room, more := 1, true; more; room = min(16*room, batchBytes) {
+		for limit, more := 1, true; more; limit = min(16*limit, batchBytes) {
 			batch = batch[:0]
-			for size := 0; size < room && more; size += 1 + len(lines.Bytes()) {
+			for size := 0; size < limit && more; size += 1 + len(lines.Bytes()) {
 				if more = lines.Scan(); more {
 					batch = append(batch, logLine{text: bytes.Clone(bytes.TrimSpace(lines.Bytes()))})
 				}
 			}
 			var decoding sync.WaitGroup
-			for share := range slices.Chunk(batch, len(batch)/runtime.GOMAXPROCS(0)+1) {
+			for chunk := range slices.Chunk(batch, len(batch)/runtime.GOMAXPROCS(0)+1) {
 				decoding.Go(func() {
-					for i, line := range share {
-						share[i].event, share[i].err = decodeEvent(line.text)
+					for i, line := range chunk {
+						chunk[i].event, chunk[i].err = decodeEvent(line.text)
 					}
 				})
 			}
@@ -124,9 +123,9 @@ func decodeLines(lines *bufio.Scanner) iter.Seq[logLine] {
 	}
 }
 
-// decodeEvent gives no value for an event that it does not know.
+// decodeEvent returns a nil Value and no error for an unknown event.
 func decodeEvent(line []byte) (actors.Event, error) {
-	head, err := headOf(line)
+	head, err := parseHeader(line)
 	if err != nil {
 		return actors.Event{}, err
 	}
@@ -151,9 +150,9 @@ type lineHead struct {
 	Time  time.Time `json:"time"`
 }
 
-// headOf saves parsing a line twice, if a known event and its time come first as
-// they were written.
-func headOf(line []byte) (head lineHead, _ error) {
+// parseHeader avoids parsing the whole line if it starts with a known event and its time, exactly as
+// Writer writes them. The rest of such a line is not validated.
+func parseHeader(line []byte) (head lineHead, _ error) {
 	rest, named := bytes.CutPrefix(line, []byte(`{"event":"`))
 	event, rest, _ := bytes.Cut(rest, []byte(`","time":"`))
 	at, _, _ := bytes.Cut(rest, []byte(`"`))

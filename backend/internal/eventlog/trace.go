@@ -8,8 +8,8 @@ import (
 	"github.com/vonk/vonk/actors/sim"
 )
 
-// Trace writes a simulation's messages to a file. It leaves out those of
-// unexported types, which are one component's own business.
+// Trace writes a simulation's messages to a file. It leaves out messages of unexported types, which are
+// private to one component.
 type Trace struct{ lines *jsonLines }
 
 // NewTrace creates the file.
@@ -21,7 +21,7 @@ func NewTrace(path string) (*Trace, error) {
 	return &Trace{lines}, nil
 }
 
-// Record is for sim.Config.
+// Record writes one delivered message. Pass it to the simulator in sim.Config.
 func (t *Trace) Record(d sim.Delivery) {
 	switch d.Message.(type) {
 	case actors.Started, actors.Stopped, actors.Terminated:

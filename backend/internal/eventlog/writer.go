@@ -21,7 +21,7 @@ type Writer struct {
 	warned bool
 }
 
-// Create creates the file. It logs a warning if it has to leave events out, or cannot write.
+// Create creates an event log. The Writer logs a warning if it has to drop events, or cannot write.
 func Create(path, app, master string, log zerolog.Logger) (*Writer, error) {
 	lines, err := createJSONLines(path)
 	if err != nil {
@@ -47,11 +47,11 @@ func (l *Writer) write(events []actors.Event) {
 	}
 }
 
-// Close writes what is left, and reports the first failure to write. It gives up on
-// a file that has stopped taking what is written.
-func (l *Writer) Close() error { return l.close(longestWait) }
+// Close writes the queued events, and reports the first failure to write. It gives up if a write does not
+// finish within ioTimeout.
+func (l *Writer) Close() error { return l.close(ioTimeout) }
 
-func (l *Writer) close(patience time.Duration) error {
+func (l *Writer) close(timeout time.Duration) error {
 	closed := make(chan error, 1)
 	go func() {
 		l.drain()
@@ -65,9 +65,9 @@ func (l *Writer) close(patience time.Duration) error {
 				return fmt.Errorf("event log: %w", err)
 			}
 			return nil
-		case <-time.After(patience):
+		case <-time.After(timeout):
 			_ = l.lines.file.SetWriteDeadline(time.Now()) // frees the goroutine, where the file allows it
-			return fmt.Errorf("event log: %s lacks its end, because a write to it did not finish in %s", l.lines.file.Name(), patience)
+			return fmt.Errorf("event log: %s lacks its end, because a write to it did not finish in %s", l.lines.file.Name(), timeout)
 		}
 	}
 }

@@ -62,7 +62,7 @@ func TestOpeningAndClosingGiveUpOnAPipeThatNobodyReads(t *testing.T) {
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := createWithin(path, time.Millisecond); err == nil || !strings.Contains(err.Error(), "start its reader first") {
+	if _, err := createWithTimeout(path, time.Millisecond); err == nil || !strings.Contains(err.Error(), "start its reader first") {
 		t.Errorf("with no reader, got %v", err)
 	}
 	idle, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)

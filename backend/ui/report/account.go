@@ -9,18 +9,18 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// account is all that is charged to one rule.
+// account is one rule's entry in the report: its faults, and every cost that is charged to them.
 type account struct {
 	Rule  int        `json:"rule"`
 	Text  string     `json:"text"`
 	Fault fault.Kind `json:"fault"`
-	// Count is how often it landed, and Landings has the first of those.
+	// Count is how often the rule's fault landed. Landings lists the first maxListed of those times.
 	Count    int       `json:"count"`
 	Landings []landing `json:"landings,omitempty"`
-	// Missed is why it never fired, or once fired and could not land.
+	// Missed is why the rule never fired, or why its fault once could not land.
 	Missed  string  `json:"missed,omitempty"`
 	Noticed *notice `json:"noticed,omitempty"`
-	// Overlaps is a rule that was charged with something which this one could explain too.
+	// Overlaps is another rule that was charged with a loss which this rule could explain too.
 	Overlaps *int `json:"overlaps,omitempty"`
 	cost
 	Delay *time.Duration `json:"delayNanos,omitempty"`
@@ -30,6 +30,7 @@ type account struct {
 	sequence *sequence
 }
 
+// landing is one time that a rule's fault took effect.
 type landing struct {
 	At       time.Duration `json:"atNanos"`
 	Target   string        `json:"target"`
@@ -38,12 +39,13 @@ type landing struct {
 	Receiver string        `json:"receiver,omitempty"`
 }
 
+// notice is the first reaction to a rule's fault.
 type notice struct {
 	At    time.Duration `json:"atNanos"`
 	After time.Duration `json:"afterNanos"`
 	By    string        `json:"by"`
 	What  string        `json:"what"`
-	// linkOnly says that the schedulers have not reacted.
+	// linkOnly says that only a link has ended, and the schedulers have not reacted.
 	linkOnly bool
 }
 
@@ -64,7 +66,8 @@ type losses struct {
 
 type reruns struct {
 	Tasks int `json:"tasks"`
-	// Stages counts the attempts of In that were submitted again.
+	// Stages counts the stage attempts that were resubmitted. In lists the first stage attempts in which
+	// tasks ran again.
 	Stages    int           `json:"stages"`
 	Copies    int           `json:"speculativeCopies"`
 	Rollbacks int           `json:"rollbacks"`
@@ -94,8 +97,8 @@ func (a *account) land(at time.Duration, e fault.FaultInjected) {
 }
 
 func (a *account) miss(e fault.FaultMissed) {
-	if a.Fault, a.Missed = e.Fault, "never fired: "+tidy(e.Reason); e.Fired {
-		a.Missed = "did not land: " + tidy(e.Reason)
+	if a.Fault, a.Missed = e.Fault, "never fired: "+sanitize(e.Reason); e.Fired {
+		a.Missed = "did not land: " + sanitize(e.Reason)
 	}
 }
 
@@ -118,8 +121,8 @@ func (a *account) rerun(s *stageAttempt) {
 	again.Tasks++
 }
 
-// settle puts the steps in order, and has all times count from origin.
-func (a *account) settle(origin time.Duration) {
+// finish sorts the sequence's steps, and makes all times relative to origin.
+func (a *account) finish(origin time.Duration) {
 	for i := range a.Landings {
 		a.Landings[i].At -= origin
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 )
 
-// cause is a rule's index plus one, so that the zero value says nothing.
+// cause identifies the rule that is blamed for something. It is the rule's index plus one, so that the
+// zero value means unknown.
 type cause int32
 
 const unknown cause = 0
@@ -25,21 +26,22 @@ func (c cause) rule() *int {
 	return new(int(c) - 1)
 }
 
-// mark is the latest landing of one rule on one node.
-type mark struct {
-	// Span is when it was in force. Damage that stays has no end.
+// faultSpan is the latest fault of one rule on one node.
+type faultSpan struct {
+	// Span is when the fault was in force. Lasting damage, such as a lost shuffle, has no end.
 	timeline.Span
 	cause cause
 	kind  fault.Kind
 	node  string
-	// owed counts the failures that a fail-task has yet to be charged with.
-	owed int
+	// unchargedFailures counts the failures that a fail-task rule has injected, but has not been charged
+	// with yet.
+	unchargedFailures int
 }
 
-// mark files a landing under its node. One on a single message goes under the end
-// that is not the driver, since it cannot harm the driver's other links.
-func (r *run) mark(at time.Duration, e fault.FaultInjected) {
-	m := mark{Span: timeline.Span{From: at, To: never}, cause: causeOf(e.Rule), kind: e.Fault}
+// recordFault files a fault under the nodes that it hit. A fault on a single message is filed only under
+// the ends of the link other than the driver, since it cannot harm the driver's other links.
+func (r *run) recordFault(at time.Duration, e fault.FaultInjected) {
+	m := faultSpan{Span: timeline.Span{From: at, To: never}, cause: causeOf(e.Rule), kind: e.Fault}
 	if e.Duration > 0 {
 		m.To = at + e.Duration
 	} else if e.Message != "" || e.Fault == fault.Disconnect {
@@ -49,20 +51,20 @@ func (r *run) mark(at time.Duration, e fault.FaultInjected) {
 		r.lastLoss = m.cause
 	}
 	for _, node := range nodesOf(e) {
-		i := slices.IndexFunc(r.marks[node], func(old *mark) bool { return old.cause == m.cause })
+		i := slices.IndexFunc(r.faultsByNode[node], func(old *faultSpan) bool { return old.cause == m.cause })
 		if i < 0 {
-			i, r.marks[node] = len(r.marks[node]), append(r.marks[node], new(m))
+			i, r.faultsByNode[node] = len(r.faultsByNode[node]), append(r.faultsByNode[node], new(m))
 		}
-		old, next := r.marks[node][i], m
-		// Outages that run into each other are one, and so are the losses of a link
-		// that is still resending.
+		old, next := r.faultsByNode[node][i], m
+		// Overlapping outages count as one outage. So do faults on messages that follow each other
+		// closely, while the link is still resending.
 		if m.kind.Lasts() && m.kind != fault.Kill && (old.To >= at || e.Message != "" && at-old.To < r.config.Timeout/2) {
 			next.From = old.From
 		}
-		if m.kind == fault.FailTask && old.owed > 0 {
+		if m.kind == fault.FailTask && old.unchargedFailures > 0 {
 			next.From = old.From
 		}
-		next.node, next.owed = node, old.owed+1
+		next.node, next.unchargedFailures = node, old.unchargedFailures+1
 		*old = next
 	}
 }
@@ -74,11 +76,12 @@ func nodesOf(e fault.FaultInjected) []string {
 	return slices.DeleteFunc([]string{e.Target, e.Receiver}, func(node string) bool { return node == driver || node == "" })
 }
 
-// symptom says which faults can explain something.
+// symptom is something that the driver can observe, defined by the faults that can explain it.
 type symptom struct {
-	// kinds is in groups, from the likeliest down.
+	// kinds has groups of equally likely faults, with the likeliest group first.
 	kinds [][]fault.Kind
-	// timedOut says that a fault which only silences a link must have done so for long.
+	// timedOut says that a fault which only silences a link explains the symptom only if it began at least
+	// half a link time-out ago.
 	timedOut bool
 }
 
@@ -87,63 +90,65 @@ var (
 	outage = []fault.Kind{fault.Partition, fault.Pause}
 	lossy  = []fault.Kind{fault.Drop, fault.Delay}
 
-	vanishing   = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Drain}, lossy}, timedOut: true}
-	draining    = symptom{kinds: [][]fault.Kind{{fault.Drain}}}
-	unreachable = symptom{kinds: [][]fault.Kind{kill, outage}, timedOut: true}
-	damaged     = symptom{kinds: [][]fault.Kind{{fault.LoseShuffle, fault.CorruptShuffle}}}
-	interrupted = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Disconnect}}}
-	uncached    = symptom{kinds: [][]fault.Kind{{fault.LoseCache}, kill, outage}}
-	straggling  = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Slow}, lossy}}
-	doomed      = symptom{kinds: [][]fault.Kind{{fault.FailTask}}}
-	diskFull    = symptom{kinds: [][]fault.Kind{{fault.DiskFull}}}
+	executorRemoved   = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Drain}, lossy}, timedOut: true}
+	decommissioned    = symptom{kinds: [][]fault.Kind{{fault.Drain}}}
+	holderUnreachable = symptom{kinds: [][]fault.Kind{kill, outage}, timedOut: true}
+	shuffleDamaged    = symptom{kinds: [][]fault.Kind{{fault.LoseShuffle, fault.CorruptShuffle}}}
+	fetchInterrupted  = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Disconnect}}}
+	cacheMissed       = symptom{kinds: [][]fault.Kind{{fault.LoseCache}, kill, outage}}
+	taskSlow          = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Slow}, lossy}}
+	injectedFailure   = symptom{kinds: [][]fault.Kind{{fault.FailTask}}}
+	diskFull          = symptom{kinds: [][]fault.Kind{{fault.DiskFull}}}
 )
 
-// rank returns the group of a fault that can explain the symptom, having been in
-// force at some time from since to now, or else -1.
-func (r *run) rank(s symptom, m *mark, since time.Duration) int {
+// rank returns the index of the fault's group in the symptom's kinds. It returns -1 if the fault cannot
+// explain the symptom, or was not in force at any time from since to now.
+func (r *run) rank(s symptom, m *faultSpan, since time.Duration) int {
 	silences := slices.Contains(outage, m.kind) || slices.Contains(lossy, m.kind)
-	if m.kind != fault.Kill && m.To < since || m.kind == fault.FailTask && m.owed == 0 || s.timedOut && silences && m.From > r.lately() {
+	if m.kind != fault.Kill && m.To < since || m.kind == fault.FailTask && m.unchargedFailures == 0 || s.timedOut && silences && m.From > r.halfTimeoutAgo() {
 		return -1
 	}
 	return slices.IndexFunc(s.kinds, func(kinds []fault.Kind) bool { return slices.Contains(kinds, m.kind) })
 }
 
-// lately is the middle of the silence of a link that times out now.
-func (r *run) lately() time.Duration { return r.now - r.config.Timeout/2 }
+// halfTimeoutAgo returns the middle of the silence of a link that times out now.
+func (r *run) halfTimeoutAgo() time.Duration { return r.now - r.config.Timeout/2 }
 
-// symptomOf goes by the text, so that a user's own error is never charged to a
-// fault on tasks or disks that happens to be in force.
+// symptomOf classifies a task's failure by its error text, so that a user's own error is never charged to
+// a fail-task or disk-full fault that happens to be in force.
 func symptomOf(errorText string) symptom {
 	switch {
 	case strings.Contains(errorText, "injected by a fault plan"):
-		return doomed
+		return injectedFailure
 	case strings.Contains(errorText, syscall.ENOSPC.Error()):
 		return diskFull
 	case strings.Contains(errorText, "fetch"):
-		return interrupted
+		return fetchInterrupted
 	}
 	return symptom{}
 }
 
 // blame returns the fault that best explains a symptom on some executors, or nil.
-func (r *run) blame(s symptom, since time.Duration, on ...*executorLife) *mark {
+func (r *run) blame(s symptom, since time.Duration, on ...*executorRecord) *faultSpan {
 	type suspect struct {
-		*mark
-		// The least odds win.
-		odds []int64
+		*faultSpan
+		// The suspect with the smallest sortKey is blamed. In order of weight, that is one that has
+		// already landed, is not on the master, is of a likelier kind, is on the executor or its worker,
+		// and is the oldest outage or the newest damage.
+		sortKey []int64
 	}
 	var suspects []suspect
-	consider := func(node string, x *executorLife) {
-		for _, m := range r.marks[node] {
+	consider := func(node string, x *executorRecord) {
+		for _, m := range r.faultsByNode[node] {
 			rank, age := r.rank(s, m, since), m.From
-			// A kill takes only the executors that were there before its node came back.
+			// A kill affects only the executors that started before its node came back.
 			if rank < 0 || m.kind == fault.Kill && (x == nil || m.To < x.From) {
 				continue
 			}
 			if !m.kind.Lasts() { // older damage may have been repaired
 				age = -age
 			}
-			suspects = append(suspects, suspect{m, []int64{order(m.From > r.now), order(node == master), int64(rank), order(x == nil), int64(age)}})
+			suspects = append(suspects, suspect{m, []int64{boolToInt(m.From > r.now), boolToInt(node == master), int64(rank), boolToInt(x == nil), int64(age)}})
 		}
 	}
 	for _, x := range on {
@@ -156,44 +161,45 @@ func (r *run) blame(s symptom, since time.Duration, on ...*executorLife) *mark {
 	if len(suspects) == 0 {
 		return nil
 	}
-	best := slices.MinFunc(suspects, func(a, b suspect) int { return slices.Compare(a.odds, b.odds) })
+	best := slices.MinFunc(suspects, func(a, b suspect) int { return slices.Compare(a.sortKey, b.sortKey) })
 	for _, other := range suspects {
-		plausible := other.kind != fault.FailTask && other.odds[1] == best.odds[1] && (!other.kind.PerMessage() || best.kind.PerMessage())
+		plausible := other.kind != fault.FailTask && other.sortKey[1] == best.sortKey[1] && (!other.kind.PerMessage() || best.kind.PerMessage())
 		if a := r.account(other.cause); plausible && other.cause != best.cause && a.Overlaps == nil {
 			a.Overlaps = best.cause.rule()
 		}
 	}
-	return best.mark
+	return best.faultSpan
 }
 
-func order(later bool) int64 {
-	if later {
+func boolToInt(b bool) int64 {
+	if b {
 		return 1
 	}
 	return 0
 }
 
-// notice charges what the schedulers have just seen to a fault, if there is one.
-func (r *run) notice(m *mark, what string) cause {
+// notice records that the schedulers have just seen the effect of a fault, and returns the fault's cause.
+// If m is nil, the cause is unknown.
+func (r *run) notice(m *faultSpan, what string) cause {
 	if m == nil {
 		return unknown
 	}
 	if a := r.account(m.cause); a.Noticed == nil || a.Noticed.linkOnly {
 		a.Noticed = &notice{At: r.now, After: max(r.now-m.From, 0), By: driver, What: what}
-		r.note(m.cause, noticing, driver, what)
+		r.note(m.cause, stepNoticed, driver, what)
 	} else {
-		r.note(m.cause, recurring, driver, what)
+		r.note(m.cause, stepNoticedAgain, driver, what)
 	}
 	return m.cause
 }
 
-// onLinkEnded stands in for notice where the schedulers have nothing to do, as
-// after the loss of a master.
+// onLinkEnded counts the end of a link as noticing a fault. That covers faults to which the schedulers
+// never react, such as the loss of a master. A later call of notice replaces the record.
 func (r *run) onLinkEnded(by, peer, what string) {
 	by, peer = nodeOf(by), nodeOf(peer)
 	for _, node := range []string{peer, cmp.Or(r.hosts[peer], peer)} {
-		for _, m := range r.marks[node] {
-			if a := r.account(m.cause); a.Noticed == nil && m.To >= r.lately() && r.rank(vanishing, m, r.lately()) >= 0 && !m.kind.PerMessage() {
+		for _, m := range r.faultsByNode[node] {
+			if a := r.account(m.cause); a.Noticed == nil && m.To >= r.halfTimeoutAgo() && r.rank(executorRemoved, m, r.halfTimeoutAgo()) >= 0 && !m.kind.PerMessage() {
 				a.Noticed = &notice{At: r.now, After: max(r.now-m.From, 0), By: by, What: what, linkOnly: true}
 			}
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 )
 
-// chart has its times count from the first JobStart.
+// chart returns the run's timeline. Its times count from the first JobStart.
 func (r *Report) chart() (c timeline.Chart) {
 	origin, end := r.run.jobs.From, r.run.jobs.To
 	shift := func(s timeline.Span) timeline.Span {
@@ -30,7 +30,7 @@ func (r *Report) chart() (c timeline.Chart) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.run.executors)) {
 		x := r.run.executors[id]
-		if x.From > end { // it came while the application was stopping
+		if x.From > end { // the executor registered while the application was stopping
 			continue
 		}
 		lane := x.Lane
@@ -38,19 +38,19 @@ func (r *Report) chart() (c timeline.Chart) {
 		for i, a := range x.attempts {
 			lane.Tasks[i] = timeline.Task{
 				Span: shift(a.Span), ID: a.id, Set: a.stage.ID, Partition: int(a.partition), Failure: failureKinds[a.failure],
-				Unheard: a.To - a.heardUntil(), Again: a.again, Speculative: a.speculative, Wasted: a.wasted,
+				DetectionDelay: a.To - a.workedUntil(), Again: a.again, Speculative: a.speculative, Wasted: a.wasted,
 			}
 		}
 		c.Lanes = append(c.Lanes, lane)
 	}
 	for _, a := range r.summary.Faults {
-		c.Faults = append(c.Faults, a.drawn(c.Whole.To)...)
+		c.Faults = append(c.Faults, a.timelineFaults(c.Whole.To)...)
 	}
 	return c
 }
 
-// drawn gives only a rule's first landing a label.
-func (a *account) drawn(end time.Duration) (faults []timeline.Fault) {
+// timelineFaults returns the rule's landings for the timeline. Only the first landing gets a label.
+func (a *account) timelineFaults(end time.Duration) (faults []timeline.Fault) {
 	for i, l := range a.Landings {
 		f := timeline.Fault{Span: timeline.Span{From: l.At, To: l.At}, Target: l.Target, Anchor: a.Anchor(), Title: a.describe(l)}
 		if l.Message != "" && l.Target == driver {

@@ -18,7 +18,8 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// The parties of a sequence are nodes, except that the driver's has three actors.
+// A party is a column of a sequence diagram. Each node is one party, except the driver's node, which has a
+// party for each of three actors.
 const (
 	scheduler = dagscheduler.Name
 	driver    = executor.DriverEndpointName
@@ -35,14 +36,15 @@ func nodeOf(party string) string {
 	return party
 }
 
-// message is what is kept of one. It holds no payload, and is put in words only if shown.
+// message is what is kept of an actor's message. It holds no payload, and is formatted only if it is
+// shown.
 type message struct {
 	serial         int64
 	at             time.Duration
 	name, from, to string
-	// about is the executor that it speaks of, if any.
+	// about is the executor or peer that the message concerns, if any.
 	about string
-	// set is valid with hasSet, and task and partition with hasTask.
+	// set is valid if hasSet or hasTask is true, and task and partition if hasTask is true.
 	hasSet, hasTask bool
 	set             task.StageAttempt
 	task            task.ID
@@ -50,8 +52,8 @@ type message struct {
 	remark          string
 }
 
-// worthShowing leaves out frames, timers, housekeeping, and most of what stays on one node.
-// Until a fault is expected it also leaves out each task's messages, to cost tasks little.
+// worthShowing leaves out frames, timers, housekeeping, and most messages within one node. Until a fault
+// is expected it also leaves out the messages of each task, to keep the cost per task low.
 func worthShowing(e actors.Envelope, expecting bool) bool {
 	switch e.Message.(type) {
 	case executor.ForgetTaskSet, executor.RemoveBlocks, nil:
@@ -81,21 +83,22 @@ func (g *ring) all() []message {
 	return g.slots[:min(g.next, len(g.slots))]
 }
 
-// switchboard knows who is who, and what each has said lately.
-type switchboard struct {
-	// parties has the executor at each address, and hosts the worker of each executor.
+// messageLog maps addresses to parties, and keeps each party's recent messages.
+type messageLog struct {
+	// parties maps an address to the executor there, and hosts maps an executor to its worker.
 	parties, hosts map[string]string
-	// recent has a ring for each party. That of the driver has only what stays on its node.
+	// recent has a ring for each party, and at "" a ring of all messages. The driver's ring has only the
+	// messages that stay on the driver's node.
 	recent map[string]*ring
 	serial int64
 }
 
-func newSwitchboard() switchboard {
-	return switchboard{parties: map[string]string{}, hosts: map[string]string{}, recent: map[string]*ring{}}
+func newMessageLog() messageLog {
+	return messageLog{parties: map[string]string{}, hosts: map[string]string{}, recent: map[string]*ring{}}
 }
 
-// party names an actor, which is on node unless it has an address.
-func (b *switchboard) party(node string, ref actors.Ref) string {
+// party returns the party of an actor. An actor without an address is on node.
+func (b *messageLog) party(node string, ref actors.Ref) string {
 	switch known := b.parties[ref.Address]; {
 	case known != "":
 		return known
@@ -117,7 +120,7 @@ func (r *run) onMessage(at time.Duration, node string, e actors.Envelope) {
 	}
 	r.serial++
 	m := message{serial: r.serial, at: r.now, name: reflect.TypeOf(e.Message).Name(), from: r.party(node, e.From), to: r.party(node, e.To)}
-	r.read(&m, e.Message)
+	r.describeMessage(&m, e.Message)
 
 	for _, party := range []string{m.from, m.to} {
 		if onDriver(m.from) && onDriver(m.to) {
@@ -135,7 +138,7 @@ func (r *run) onMessage(at time.Duration, node string, e actors.Envelope) {
 	}
 }
 
-func (b *switchboard) remember(party string, m message) {
+func (b *messageLog) remember(party string, m message) {
 	g := b.recent[party]
 	if g == nil {
 		g = &ring{}
@@ -144,7 +147,8 @@ func (b *switchboard) remember(party string, m message) {
 	g.add(m)
 }
 
-func (r *run) read(m *message, value any) {
+// describeMessage fills in the executor, task or stage that a message concerns.
+func (r *run) describeMessage(m *message, value any) {
 	switch v := value.(type) {
 	case executor.LaunchTask:
 		m.hasTask, m.task, m.set, m.partition = true, v.Task.ID, v.Task.Set, v.Task.Partition
@@ -171,7 +175,7 @@ func (r *run) read(m *message, value any) {
 		r.hosts[m.about] = m.to
 	case standalone.ExecutorAdded:
 		m.about = v.Executor.Node()
-		r.hosts[m.about] = tidy(v.Worker)
+		r.hosts[m.about] = sanitize(v.Worker)
 	case standalone.ExecutorStateChanged:
 		if m.about, m.remark = v.Executor.Node(), "running"; v.Exit != nil {
 			m.remark = "exited"
@@ -180,7 +184,7 @@ func (r *run) read(m *message, value any) {
 		if len(v.Executors) > 0 {
 			m.about = v.Executors[0].Node()
 		}
-	case executor.RegisterExecutor, executor.ExecutorRunning: // the sender says it
+	case executor.RegisterExecutor, executor.ExecutorRunning: // the executor is the sender, so about would repeat it
 	default:
 		if fields := reflect.ValueOf(value); fields.Kind() == reflect.Struct {
 			if field := fields.FieldByName("Executor"); field.IsValid() && field.Type() == reflect.TypeFor[task.ExecutorID]() {

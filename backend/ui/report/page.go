@@ -12,30 +12,30 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 )
 
-// page is what page.html is made from.
+// page is the data of page.html.
 type page struct {
 	summary
 	Timeline template.HTML
 }
 
-// Share is the length of a cell's bar, in percent of the whole.
+// Share returns the length of a cell's bar: part as a percentage of whole.
 func (page) Share(part, whole time.Duration) float64 {
 	return timeline.Pixels(100 * min(max(float64(part)/float64(max(whole, 1)), 0), 1))
 }
 
-// Capped reports whether the timeline lacks some landings.
+// Capped reports whether some rule landed more often than the timeline shows.
 func (p page) Capped() bool {
 	return slices.ContainsFunc(p.Faults, func(a *account) bool { return a.Count > len(a.Landings) })
 }
 
-// The measures of a sequence diagram, in pixels.
+// The dimensions of a sequence diagram, in pixels.
 const (
 	diagramWidth = 1100
 	timeColumn   = 96
 	rowHeight    = 25
 	maxParties   = 10
-	// crowd stands for the parties beyond maxParties.
-	crowd = "others"
+	// otherParties is the column that the parties beyond maxParties share.
+	otherParties = "others"
 )
 
 type (
@@ -55,18 +55,19 @@ type (
 		Y float64
 		// Pause is the time since the row before, if that is long.
 		Pause time.Duration
-		// Arrow says that it goes from X1 to X2. All else is a box at X.
+		// Arrow says that the row is an arrow from X1 to X2. Any other row is a box at X.
 		Arrow  bool
 		X1, X2 float64
-		// X and Width are those of the text.
+		// X and Width are the left edge and the width of the text.
 		X, Width float64
 		Title    string
 	}
 )
 
-var spelledOut = map[string]string{scheduler: "DAGScheduler", driver: "DriverEndpoint", client: "ClientEndpoint", master: "Master"}
+var actorNames = map[string]string{scheduler: "DAGScheduler", driver: "DriverEndpoint", client: "ClientEndpoint", master: "Master"}
 
-// partiesOf keeps the first to appear, from the scheduler on the left to the executors.
+// partiesOf returns the first maxParties parties to appear in steps, ordered from the scheduler on the
+// left to the executors on the right.
 func partiesOf(steps []step) (names []string) {
 	for _, s := range steps {
 		for _, name := range []string{s.From, s.To} {
@@ -76,11 +77,11 @@ func partiesOf(steps []step) (names []string) {
 		}
 	}
 	if len(names) > maxParties {
-		names = append(names[:maxParties-1], crowd)
+		names = append(names[:maxParties-1], otherParties)
 	}
 	place := func(name string) int {
 		role, _, _ := strings.Cut(name, "/")
-		return slices.Index([]string{scheduler, driver, client, master, "worker", "executor", crowd}, role)
+		return slices.Index([]string{scheduler, driver, client, master, "worker", "executor", otherParties}, role)
 	}
 	slices.SortFunc(names, func(a, b string) int {
 		return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
@@ -88,7 +89,7 @@ func partiesOf(steps []step) (names []string) {
 	return names
 }
 
-func draw(a *account) (d diagram) {
+func newDiagram(a *account) (d diagram) {
 	names := partiesOf(a.Sequence)
 	pitch := float64(diagramWidth-timeColumn) / float64(max(len(names), 1))
 	x := func(name string) float64 {
@@ -102,7 +103,7 @@ func draw(a *account) (d diagram) {
 	}
 	for _, name := range names {
 		hit := slices.ContainsFunc(a.Landings, func(l landing) bool { return l.Message == "" && l.Target == name })
-		d.Parties = append(d.Parties, party{x(name), cmp.Or(spelledOut[name], timeline.Clip(name, 15)), onDriver(name), hit})
+		d.Parties = append(d.Parties, party{x(name), cmp.Or(actorNames[name], timeline.Clip(name, 15)), onDriver(name), hit})
 	}
 
 	d.Height = 30
@@ -122,10 +123,10 @@ func draw(a *account) (d diagram) {
 	return d
 }
 
-// Time is exact enough to show what a message takes.
+// Time formats the step's time, precisely enough to show a message's latency.
 func (r row) Time() string {
 	return humanize.FormatFloat("#,###.##", float64(r.At)/float64(time.Millisecond)) + " ms"
 }
 
-// Centre is that of the text.
+// Centre returns the x of the text's centre.
 func (r row) Centre() float64 { return r.X + r.Width/2 }

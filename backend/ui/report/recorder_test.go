@@ -108,8 +108,8 @@ func TestWithoutAPlanOnlyRecentTasksAreRemembered(t *testing.T) {
 	}
 }
 
-func TestForeignTextLosesWhatWouldNotReplay(t *testing.T) {
-	got := tidy("open /data/rdd-7-Q2W3E4R5/part-00001: gone\n\tmain.go:12")
+func TestSanitizeDropsWhatWouldDifferInAReplay(t *testing.T) {
+	got := sanitize("open /data/rdd-7-Q2W3E4R5/part-00001: gone\n\tmain.go:12")
 	if want := "open /data/rdd-7-*/part-00001: gone"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// version is that of the JSON.
+// version is the version of the JSON format.
 const version = 1
 
 // maxListed bounds each list that could grow with the run.
@@ -23,7 +23,8 @@ type Report struct {
 	run     *run
 }
 
-// summary is the JSON. Its times count from the first JobStart, as a plan's do.
+// summary is the content of the JSON report. Its times count from the first JobStart, as a fault plan's
+// do.
 type summary struct {
 	Report  string  `json:"report"`
 	Version int     `json:"version"`
@@ -55,27 +56,27 @@ type jobFailure struct {
 
 func (r *run) report(plan fault.Plan, baselines []time.Duration) *Report {
 	r.account(causeOf(len(plan) - 1))
-	r.endTheRest()
+	r.endUnfinished()
 	s := summary{
-		Report: "recovery", Version: version, App: tidy(r.config.App), Master: r.config.Master, Seed: r.config.Seed,
+		Report: "recovery", Version: version, App: sanitize(r.config.App), Master: r.config.Master, Seed: r.config.Seed,
 		Jobs: r.jobCount, Failures: r.failures, Elapsed: r.jobs.To - r.jobs.From, Tasks: r.tasks, TaskTime: r.taskTime, Forgotten: r.forgotten,
 		Total: r.total(), Faults: r.accounts[1:], Unattributed: r.accounts[unknown].cost,
 	}
 	for i, a := range s.Faults {
-		if a.settle(r.jobs.From); i < len(plan) {
-			a.Text, a.Fault = tidy(plan[i].String()), plan[i].Do
+		if a.finish(r.jobs.From); i < len(plan) {
+			a.Text, a.Fault = sanitize(plan[i].String()), plan[i].Do
 		}
 	}
-	s.compare(baselines)
+	s.computeDelays(baselines)
 	return &Report{s, r}
 }
 
-// endTheRest accounts for the jobs of a driver that died before it could end them,
-// and for the tasks that were still running after the last job.
-func (r *run) endTheRest() {
+// endUnfinished fails the jobs of a driver that died before it could end them, and kills the tasks that
+// were still running after the last job.
+func (r *run) endUnfinished() {
 	why, at := unknown, r.now
-	if i := slices.IndexFunc(r.marks[driver], func(m *mark) bool { return m.kind == fault.Kill }); i >= 0 {
-		why, at = r.marks[driver][i].cause, r.marks[driver][i].From
+	if i := slices.IndexFunc(r.faultsByNode[driver], func(m *faultSpan) bool { return m.kind == fault.Kill }); i >= 0 {
+		why, at = r.faultsByNode[driver][i].cause, r.faultsByNode[driver][i].From
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.runningJobs)) {
 		r.jobs.To = max(r.jobs.To, at)
@@ -88,7 +89,8 @@ func (r *run) endTheRest() {
 	}
 }
 
-// total counts a stage attempt once, even if it made good the losses of several faults.
+// total sums the costs of all accounts. It counts a stage attempt once, even if the attempt recomputed the
+// losses of several faults.
 func (r *run) total() (sum cost) {
 	stages := map[*stageAttempt]bool{}
 	for _, a := range r.accounts {
@@ -113,8 +115,9 @@ func (r *run) total() (sum cost) {
 	return sum
 }
 
-// compare gives no delay for a run that failed, since it did not do the same work.
-func (s *summary) compare(baselines []time.Duration) {
+// computeDelays compares the run with the baselines. A run that failed gets no delay, since it did not do
+// the same work.
+func (s *summary) computeDelays(baselines []time.Duration) {
 	if len(baselines) == 0 {
 		return
 	}

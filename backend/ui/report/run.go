@@ -12,7 +12,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// never is the end of what has not ended.
+// never is the end time of a span that has not ended.
 const never = time.Duration(1<<63 - 1)
 
 // run is what is known of an application so far. Its times count from epoch.
@@ -27,31 +27,32 @@ type run struct {
 	runningJobs map[task.JobID]string
 	failures    []jobFailure
 
-	executors map[task.ExecutorID]*executorLife
+	executors map[task.ExecutorID]*executorRecord
 	history
 
-	// accounts is indexed by cause, so the first takes what no fault explains.
+	// accounts is indexed by cause, so accounts[unknown] has the costs that no fault explains.
 	accounts []*account
-	// marks has the faults that have landed on each node, and at "" those on the network.
-	marks map[string][]*mark
+	// faultsByNode has the faults that have landed on each node, and at "" the faults on the whole
+	// network.
+	faultsByNode map[string][]*faultSpan
 	// lastLoss is the cause of the latest loss of cached partitions or of an executor.
 	lastLoss cause
 
-	switchboard
+	messageLog
 }
 
-// executorLife is an executor, from ExecutorAdded on.
-type executorLife struct {
+// executorRecord is the history of one executor, from its ExecutorAdded on.
+type executorRecord struct {
 	timeline.Lane
 	attempts []*attempt
-	// losses lists each time that its outputs were written off.
+	// losses lists each time that the driver gave up on the executor's outputs.
 	losses []loss
-	// lastHeard is the end of the last task that it reported. Silent is set once a
-	// fault has taken it, to the last time that it is known to have been at work.
-	lastHeard, silent time.Duration
-	// lastFailure is the cause of the latest failure of a task on it.
+	// lastHeard is when the executor last reported a task's end. silentSince is never until a fault has
+	// removed the executor, and then the last time that the executor is known to have worked.
+	lastHeard, silentSince time.Duration
+	// lastFailure is the cause of the latest task failure on the executor.
 	lastFailure cause
-	barred      bool
+	excluded    bool
 }
 
 type loss struct {
@@ -61,8 +62,8 @@ type loss struct {
 
 func newRun(config Config) *run {
 	return &run{
-		config: config, runningJobs: map[task.JobID]string{}, executors: map[task.ExecutorID]*executorLife{},
-		history: newHistory(), accounts: []*account{{}}, marks: map[string][]*mark{}, switchboard: newSwitchboard(),
+		config: config, runningJobs: map[task.JobID]string{}, executors: map[task.ExecutorID]*executorRecord{},
+		history: newHistory(), accounts: []*account{{}}, faultsByNode: map[string][]*faultSpan{}, messageLog: newMessageLog(),
 	}
 }
 
@@ -74,15 +75,16 @@ func (r *run) since(t time.Time) time.Duration {
 }
 
 func (r *run) receive(event actors.Event) {
-	// Real actors read the clock before they take their turn here.
+	// On real processes events can arrive out of order, since actors read the clock before they get the
+	// Recorder's lock.
 	r.now = max(r.now, r.since(event.Time))
 	switch e := event.Value.(type) {
-	case overheard:
+	case observedMessage:
 		r.onMessage(r.now, e.node, e.envelope)
 	case fault.FaultInjected:
 		r.onFaultInjected(e)
 	case fault.FaultHealed:
-		r.note(causeOf(e.Rule), healing, e.Target, string(e.Fault)+" ends")
+		r.note(causeOf(e.Rule), stepHealed, e.Target, string(e.Fault)+" ends")
 	case fault.FaultMissed:
 		r.account(causeOf(e.Rule)).miss(e)
 	case dagscheduler.JobStart:
@@ -128,20 +130,20 @@ func (r *run) onJobEnd(e dagscheduler.JobEnd) {
 
 func (r *run) failJob(id task.JobID, text string, why cause) {
 	if len(r.failures) < maxListed {
-		r.failures = append(r.failures, jobFailure{Job: id, Name: tidy(r.runningJobs[id]), Error: tidy(text), Rule: why.rule()})
+		r.failures = append(r.failures, jobFailure{Job: id, Name: sanitize(r.runningJobs[id]), Error: sanitize(text), Rule: why.rule()})
 	}
 	r.account(why).JobsFailed++
-	r.note(why, jobFailing, scheduler, fmt.Sprintf("job %d fails", id))
+	r.note(why, stepJobFailed, scheduler, fmt.Sprintf("job %d fails", id))
 }
 
 func (r *run) onExecutorAdded(e backend.ExecutorAdded) {
-	lane := timeline.Lane{Span: timeline.Span{From: r.now, To: never}, Name: e.Executor.Node(), Host: tidy(e.Host), Slots: e.Slots}
-	r.executors[e.Executor], r.hosts[lane.Name] = &executorLife{Lane: lane, silent: never}, lane.Host
+	lane := timeline.Lane{Span: timeline.Span{From: r.now, To: never}, Name: e.Executor.Node(), Host: sanitize(e.Host), Slots: e.Slots}
+	r.executors[e.Executor], r.hosts[lane.Name] = &executorRecord{Lane: lane, silentSince: never}, lane.Host
 }
 
 func (r *run) onExecutorDecommissioned(e backend.ExecutorDecommissioned) {
 	if x := r.executors[e.Executor]; x != nil {
-		why := r.notice(r.blame(draining, r.now, x), x.Name+" is decommissioned")
+		why := r.notice(r.blame(decommissioned, r.now, x), x.Name+" is decommissioned")
 		x.losses = append(x.losses, loss{r.now, why})
 	}
 }
@@ -151,17 +153,17 @@ func (r *run) onExecutorRemoved(e backend.ExecutorRemoved) {
 	if x == nil {
 		return
 	}
-	if x.To, x.Removed = r.now, tidy(e.Reason); e.Released {
+	if x.To, x.Removed = r.now, sanitize(e.Reason); e.Released {
 		return
 	}
-	m := r.blame(vanishing, max(x.From, r.lately()), x)
+	m := r.blame(executorRemoved, max(x.From, r.halfTimeoutAgo()), x)
 	why := r.notice(m, x.Name+" is removed: "+x.Removed)
 	if m == nil {
-		why = x.excluded()
+		why = x.exclusionCause()
 	} else if m.kind == fault.Partition || m.node == x.Name && (m.kind == fault.Kill || m.kind == fault.Pause) {
-		x.silent = m.From
+		x.silentSince = m.From
 	} else { // it may have worked on for a while, as after the loss of its worker
-		x.silent = max(m.From, x.lastHeard)
+		x.silentSince = max(m.From, x.lastHeard)
 	}
 	x.losses, r.lastLoss = append(x.losses, loss{r.now, why}), why
 	r.account(why).Lost.Executors = append(r.account(why).Lost.Executors, e.Executor)
@@ -169,15 +171,16 @@ func (r *run) onExecutorRemoved(e backend.ExecutorRemoved) {
 
 func (r *run) onExecutorExcluded(e backend.ExecutorExcluded) {
 	if x := r.executors[e.Executor]; x != nil {
-		x.barred = true
+		x.excluded = true
 		r.account(x.lastFailure).Lost.Exclusions++
-		r.note(x.lastFailure, excluding, driver, x.Name+" is excluded")
+		r.note(x.lastFailure, stepExcluded, driver, x.Name+" is excluded")
 	}
 }
 
-// excluded returns the cause of the failures for which the driver barred it, if any.
-func (x *executorLife) excluded() cause {
-	if x.barred {
+// exclusionCause returns the cause of the failures for which the driver excluded the executor, or unknown
+// if it was not excluded.
+func (x *executorRecord) exclusionCause() cause {
+	if x.excluded {
 		return x.lastFailure
 	}
 	return unknown
@@ -193,5 +196,5 @@ func (r *run) onOutputsLost(e dagscheduler.OutputsLost) {
 	if lost.CachedPartitions += e.CachedPartitions; e.CachedPartitions > 0 {
 		r.lastLoss = why
 	}
-	r.note(why, losing, scheduler, "writes off "+losses{MapOutputs: e.MapOutputs, CachedPartitions: e.CachedPartitions}.String())
+	r.note(why, stepOutputsLost, scheduler, "writes off "+losses{MapOutputs: e.MapOutputs, CachedPartitions: e.CachedPartitions}.String())
 }

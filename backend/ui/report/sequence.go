@@ -12,9 +12,10 @@ import (
 // The bounds on sequences.
 const (
 	maxSequences = 50
-	// maxAlike is for messages or notes of one sort, between two turns of the story.
-	maxAlike = 2
-	maxSteps = 60
+	// maxSimilar limits the steps of one sort. The count of messages starts again when the fault is first
+	// noticed, and when it first heals.
+	maxSimilar = 2
+	maxSteps   = 60
 )
 
 // step is a row of a sequence diagram.
@@ -22,7 +23,8 @@ type step struct {
 	serial int64
 	At     time.Duration `json:"atNanos"`
 	Kind   stepKind      `json:"kind"`
-	// From is empty for a fault on the whole network, and To for all but messages.
+	// From is empty for a fault on the whole network. To is set only for a message, or a fault on a
+	// message.
 	From   string `json:"from"`
 	To     string `json:"to,omitempty"`
 	Name   string `json:"name"`
@@ -32,28 +34,28 @@ type step struct {
 type stepKind string
 
 const (
-	delivered stepKind = "message"
-	striking  stepKind = "fault"
-	healing   stepKind = "healed"
-	noticing  stepKind = "noticed"
-	// The rest are what the driver makes of it.
-	recurring    stepKind = "noticed-again"
-	losing       stepKind = "outputs-lost"
-	stageFailing stepKind = "stage-failed"
-	jobFailing   stepKind = "job-failed"
-	rollingBack  stepKind = "rollback"
-	excluding    stepKind = "excluded"
+	stepMessage stepKind = "message"
+	stepFault   stepKind = "fault"
+	stepHealed  stepKind = "healed"
+	stepNoticed stepKind = "noticed"
+	// The remaining kinds are the driver's reactions.
+	stepNoticedAgain stepKind = "noticed-again"
+	stepOutputsLost  stepKind = "outputs-lost"
+	stepStageFailed  stepKind = "stage-failed"
+	stepJobFailed    stepKind = "job-failed"
+	stepRollback     stepKind = "rollback"
+	stepExcluded     stepKind = "excluded"
 )
 
-// sequence picks the messages that tell the story of one rule: those of the machine
-// that it hit first, and those about the tasks and stages that are charged to it.
+// sequence selects the steps of one rule's sequence diagram: the messages of the machine that the rule hit
+// first, and the messages about the tasks and stages that are charged to the rule.
 type sequence struct {
-	// focus is that machine's worker, or else the node. Empty means every node.
+	// focus is the worker on that machine, or else the node that was hit. Empty means every node.
 	focus string
 	steps []step
-	// alike counts the steps of each sort since the last turn of the story.
-	alike map[string]int
-	// followed has the tasks whose messages are wanted wherever they go.
+	// similar counts the messages of each sort, for the limit maxSimilar.
+	similar map[string]int
+	// followed has the tasks whose messages are shown, whichever node they go to.
 	followed []*attempt
 	omitted  int
 }
@@ -65,21 +67,22 @@ func (r *run) onFaultInjected(e fault.FaultInjected) {
 		if nodes := nodesOf(e); len(nodes) > 0 && nodes[0] != driver {
 			node = nodes[0]
 		}
-		a.sequence = &sequence{focus: cmp.Or(r.hosts[node], node), alike: map[string]int{}}
-		r.lookBack(a.sequence, node)
+		a.sequence = &sequence{focus: cmp.Or(r.hosts[node], node), similar: map[string]int{}}
+		r.addEarlierMessages(a.sequence, node)
 	}
 	if a.sequence != nil {
 		r.serial++
-		s := step{serial: r.serial, At: r.now, Kind: striking, From: e.Target, To: e.Receiver, Name: string(e.Fault), Detail: e.Message}
+		s := step{serial: r.serial, At: r.now, Kind: stepFault, From: e.Target, To: e.Receiver, Name: string(e.Fault), Detail: e.Message}
 		if e.Duration > 0 {
 			s.Detail = fmt.Sprint("for ", e.Duration)
 		}
-		a.sequence.tell(s)
+		a.sequence.addNote(s)
 	}
 }
 
-// lookBack starts a sequence with what led up to its fault.
-func (r *run) lookBack(q *sequence, node string) {
+// addEarlierMessages starts a sequence with the last three messages of the node, or its executors, before
+// the fault.
+func (r *run) addEarlierMessages(q *sequence, node string) {
 	before := slices.Clone(r.recent[node].all())
 	for name, host := range r.hosts { // in any order, as they are sorted below
 		if host == node {
@@ -94,34 +97,37 @@ func (r *run) lookBack(q *sequence, node string) {
 }
 
 func (m message) step() step {
-	return step{serial: m.serial, At: m.at, Kind: delivered, From: m.from, To: m.to, Name: m.name, Detail: m.detail()}
+	return step{serial: m.serial, At: m.at, Kind: stepMessage, From: m.from, To: m.to, Name: m.name, Detail: m.detail()}
 }
 
+// note adds a step that is not a message to the sequence of a rule, if the rule has a sequence.
 func (r *run) note(why cause, kind stepKind, party, text string) {
 	if q := r.account(why).sequence; q != nil {
 		r.serial++
-		q.tell(step{serial: r.serial, At: r.now, Kind: kind, From: party, Name: text})
+		q.addNote(step{serial: r.serial, At: r.now, Kind: kind, From: party, Name: text})
 	}
 }
 
-// tell adds what is not a message. The first fault, notice and healing are the turns of the story.
-func (q *sequence) tell(s step) {
+// addNote adds a step that is not a message. The first stepNoticed and the first stepHealed each reset the
+// counts of similar messages.
+func (q *sequence) addNote(s step) {
 	earlier := 0
 	for _, other := range q.steps {
 		if other.Kind == s.Kind {
 			earlier++
 		}
 	}
-	if earlier > maxAlike {
+	if earlier > maxSimilar {
 		q.omitted++
 		return
 	}
-	if earlier == 0 && (s.Kind == noticing || s.Kind == healing) {
-		clear(q.alike)
+	if earlier == 0 && (s.Kind == stepNoticed || s.Kind == stepHealed) {
+		clear(q.similar)
 	}
 	q.steps = append(q.steps, s)
 }
 
+// offer adds a message if it concerns a followed task or the machine in focus.
 func (q *sequence) offer(m message, hosts map[string]string) {
 	near := func(party string) bool { return party == q.focus || party != "" && hosts[party] == q.focus }
 	switch {
@@ -139,33 +145,34 @@ func (q *sequence) follows(m message) bool {
 	})
 }
 
-// add takes a message unless there are enough of its sort. Those without one were asked for.
+// add adds a message, unless the sequence is full or has enough messages of this sort. sort is empty for
+// the messages of a followed task, which are exempt from maxSimilar.
 func (q *sequence) add(m message, sort string) {
 	if sort == "" && m.hasSet {
 		sort = m.name + m.set.String()
 	}
-	if q.alike[sort]++; len(q.steps) >= maxSteps || sort != "" && q.alike[sort] > maxAlike {
+	if q.similar[sort]++; len(q.steps) >= maxSteps || sort != "" && q.similar[sort] > maxSimilar {
 		q.omitted++
 		return
 	}
 	q.steps = append(q.steps, m.step())
 }
 
-// follow has a rule's sequence show a task's messages, including those just past.
-// It takes only the first tasks of each stage attempt that failed, or ran again.
+// follow makes a rule's sequence show a task's messages, including the recent ones. For each stage attempt
+// it follows only the first tasks that failed, and the first that ran again.
 func (r *run) follow(why cause, a *attempt) {
 	q := r.account(why).sequence
 	if q == nil || len(q.steps) >= maxSteps {
 		return
 	}
 	if !slices.Contains(q.followed, a) {
-		alike := 0
+		similar := 0
 		for _, other := range q.followed {
 			if other.stage == a.stage && other.again == a.again {
-				alike++
+				similar++
 			}
 		}
-		if alike >= maxAlike || len(q.followed) >= maxSteps {
+		if similar >= maxSimilar || len(q.followed) >= maxSteps {
 			return
 		}
 		q.followed = append(q.followed, a)

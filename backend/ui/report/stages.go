@@ -21,7 +21,8 @@ type history struct {
 	stages  map[task.StageAttempt]*stageAttempt
 	outputs map[outputID]*output
 	running map[task.ID]*attempt
-	// retries has the attempts whose cause is not known before another has ended.
+	// retries maps a running attempt to its retry. The retry's cause is not known until that attempt has
+	// ended.
 	retries map[*attempt]*attempt
 	// lastFailure is the latest failure of any task, and rollback the latest ShuffleChanged.
 	lastFailure failure
@@ -29,7 +30,7 @@ type history struct {
 
 	tasks    int
 	taskTime time.Duration
-	// forgotten counts the tasks before those that are remembered.
+	// forgotten counts the old tasks that forgetOldTasks has dropped.
 	forgotten int
 }
 
@@ -43,7 +44,7 @@ func newHistory() history {
 type stageAttempt struct {
 	timeline.Stage
 	output *output
-	// resubmitted says that an earlier attempt had set out to make the same output.
+	// resubmitted says that an earlier stage attempt was submitted for the same output.
 	resubmitted bool
 	lastFailure failure
 	endedBy     cause
@@ -78,7 +79,7 @@ func (r *run) onStageSubmitted(e dagscheduler.StageSubmitted) {
 		id = outputID{true, int(*e.Shuffle)}
 	}
 	s := &stageAttempt{Stage: timeline.Stage{
-		Span: timeline.Span{From: r.now, To: never}, ID: task.StageAttempt{Stage: e.Stage, Attempt: e.Attempt}, Name: tidy(e.Name),
+		Span: timeline.Span{From: r.now, To: never}, ID: task.StageAttempt{Stage: e.Stage, Attempt: e.Attempt}, Name: sanitize(e.Name),
 	}}
 	if s.output, s.resubmitted = r.outputs[id]; !s.resubmitted {
 		s.output = &output{outputID: id}
@@ -96,16 +97,17 @@ func (r *run) onStageCompleted(e dagscheduler.StageCompleted) {
 	}
 	if s.lastFailure.explains(e.Error) {
 		s.endedBy, r.lastFailure = s.lastFailure.cause, s.lastFailure
-	} else if r.rollback != nil && r.now-r.rollback.at < time.Millisecond { // in the same turn
+	} else if r.rollback != nil && r.now-r.rollback.at < time.Millisecond { // the same turn of the DAGScheduler as the rollback
 		s.endedBy = r.rollback.cause
 	} else {
 		s.endedBy = r.whyAborted(e.Error)
 	}
-	s.Error = tidy(e.Error)
-	r.note(s.endedBy, stageFailing, scheduler, fmt.Sprintf("stage %s fails", s.ID))
+	s.Error = sanitize(e.Error)
+	r.note(s.endedBy, stepStageFailed, scheduler, fmt.Sprintf("stage %s fails", s.ID))
 }
 
-// explains relies on the error of a stage or job quoting that of its last task.
+// explains reports whether this task failure caused the error of a stage or job. Such an error quotes the
+// error of the last task.
 func (f failure) explains(errorText string) bool {
 	return f.text != "" && strings.Contains(errorText, f.text)
 }
@@ -120,7 +122,7 @@ func (r *run) whyAborted(errorText string) cause {
 	return unknown
 }
 
-// onShuffleChanged charges the rollback to whatever had the partition made again.
+// onShuffleChanged charges a rollback to the fault that caused the partition to be recomputed.
 func (r *run) onShuffleChanged(e dagscheduler.ShuffleChanged) {
 	r.rollback = &loss{at: r.now}
 	for attempt := 0; r.stages[task.StageAttempt{Stage: e.Stage, Attempt: attempt}] != nil; attempt++ {
@@ -129,11 +131,11 @@ func (r *run) onShuffleChanged(e dagscheduler.ShuffleChanged) {
 		}
 	}
 	r.account(r.rollback.cause).Again.Rollbacks++
-	r.note(r.rollback.cause, rollingBack, scheduler, fmt.Sprintf("partition %d of stage %d came out differently", e.Partition, e.Stage))
+	r.note(r.rollback.cause, stepRollback, scheduler, fmt.Sprintf("partition %d of stage %d came out differently", e.Partition, e.Stage))
 }
 
-// forgetIfLong keeps the memory of an application without faults bounded.
-func (r *run) forgetIfLong() {
+// forgetOldTasks bounds the memory that is used for an application without faults.
+func (r *run) forgetOldTasks() {
 	if r.config.Planned || r.tasks-r.forgotten-len(r.running) < maxUnplanned {
 		return
 	}

@@ -12,18 +12,18 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// attempt is a task. There may be millions, so it is kept to 64 bytes.
+// attempt is one task. There may be millions, so it is kept to 64 bytes.
 type attempt struct {
 	timeline.Span
 	id    task.ID
 	stage *stageAttempt
-	on    *executorLife
-	// worked is the task time, once it has ended.
+	on    *executorRecord
+	// worked is the task time. It is set when the task ends.
 	worked    time.Duration
 	partition int32
-	// launchedBy is the cause of a rerun or a copy, and endedBy that of a failure.
+	// launchedBy is the cause of a rerun or a speculative copy, and endedBy the cause of a failure.
 	launchedBy, endedBy cause
-	// failure is an index of failureKinds.
+	// failure is an index into failureKinds.
 	failure                    uint8
 	again, speculative, wasted bool
 }
@@ -32,14 +32,15 @@ var failureKinds = []task.FailureKind{"", task.Errored, task.Hopeless, task.Fetc
 
 // partition is one piece of work, which a run without faults does once.
 type partition struct {
-	// latest is the attempt that was launched last, and kept the success that counts.
+	// latest is the attempt that was launched last, and kept the successful attempt whose output is in
+	// use.
 	latest, kept *attempt
 }
 
-func (a *attempt) work() *partition { return &a.stage.output.partitions[a.partition] }
+func (a *attempt) partitionState() *partition { return &a.stage.output.partitions[a.partition] }
 
 func (r *run) onTaskStart(e backend.TaskStart) {
-	r.forgetIfLong()
+	r.forgetOldTasks()
 	s, x := r.stages[task.StageAttempt{Stage: e.Stage, Attempt: e.StageAttempt}], r.executors[e.Executor]
 	if s == nil || x == nil {
 		return
@@ -52,32 +53,33 @@ func (r *run) onTaskStart(e backend.TaskStart) {
 	switch w.latest = a; {
 	case earlier == nil:
 	case a.speculative:
-		r.onCopy(a, earlier)
+		r.onSpeculativeCopy(a, earlier)
 	case w.kept == nil && earlier.To == never && earlier.stage == s:
-		// The DriverEndpoint has launched the retry before the DAGScheduler has told of the end.
+		// The DriverEndpoint has launched the retry before the DAGScheduler has published the earlier
+		// task's end.
 		r.retries[earlier] = a
 	default:
 		r.onRerun(a, earlier)
 	}
 }
 
-func (r *run) onCopy(a, slow *attempt) {
+func (r *run) onSpeculativeCopy(a, slow *attempt) {
 	if slow.speculative {
 		a.launchedBy = slow.launchedBy
 	} else {
-		a.launchedBy = r.notice(r.blame(straggling, slow.From, slow.on), fmt.Sprintf("task %d on %s is slow, and gets a copy", slow.id, slow.on.Name))
+		a.launchedBy = r.notice(r.blame(taskSlow, slow.From, slow.on), fmt.Sprintf("task %d on %s is slow, and gets a copy", slow.id, slow.on.Name))
 	}
 	r.account(a.launchedBy).Again.Copies++
 	r.follow(a.launchedBy, a)
 }
 
 func (r *run) onRerun(a, earlier *attempt) {
-	switch w := a.work(); {
+	switch w := a.partitionState(); {
 	case w.kept != nil:
-		a.launchedBy = r.whyGone(w.kept)
+		a.launchedBy = r.whyResultLost(w.kept)
 		r.waste(w.kept, a.launchedBy)
 		w.kept = nil
-	case earlier.To == never: // it runs on, in an attempt that was given up
+	case earlier.To == never: // the earlier task still runs, in a stage attempt that was given up
 		a.launchedBy = earlier.stage.endedBy
 	default:
 		a.launchedBy = earlier.endedBy
@@ -87,9 +89,10 @@ func (r *run) onRerun(a, earlier *attempt) {
 	r.follow(a.launchedBy, a)
 }
 
-// whyGone returns what took a task's result: the first write-off of its executor
-// after it ended, or else one that made the driver distrust it, or else a rollback.
-func (r *run) whyGone(done *attempt) cause {
+// whyResultLost returns why a successful task had to run again. For a map task, that is the first loss of
+// its executor's outputs after the task ended, or else the first since its stage attempt began. Otherwise
+// it is a rollback, if there was one.
+func (r *run) whyResultLost(done *attempt) cause {
 	if done.stage.output.isShuffle {
 		for _, since := range []time.Duration{done.To, done.stage.From} {
 			if i := slices.IndexFunc(done.on.losses, func(l loss) bool { return l.at >= since }); i >= 0 {
@@ -116,14 +119,14 @@ func (r *run) onTaskEnd(e dagscheduler.TaskEnd) {
 	delete(r.running, a.id)
 	a.To, a.worked, a.failure = r.now, e.Metrics.RunTime, uint8(max(slices.Index(failureKinds, e.Failure), 0))
 	if a.worked == 0 { // its executor has not reported
-		a.worked = a.heardUntil() - a.From
+		a.worked = a.workedUntil() - a.From
 	} else {
 		a.on.lastHeard = r.now
 	}
 	r.taskTime += a.worked
 	r.onUncached(a, e.Uncached)
 
-	if w := a.work(); e.Failure != "" {
+	if w := a.partitionState(); e.Failure != "" {
 		r.onFailure(a, e)
 	} else {
 		if w.kept != nil {
@@ -145,19 +148,21 @@ func later(a, b *attempt) *attempt {
 	return b
 }
 
-// heardUntil is the end of an attempt, or the fault that silenced its executor first.
-func (a *attempt) heardUntil() time.Duration {
+// workedUntil returns the end of an attempt, or the time when a fault silenced its executor, if that was
+// earlier.
+func (a *attempt) workedUntil() time.Duration {
 	if kind := failureKinds[a.failure]; kind == task.ExecutorLost || kind == task.ExecutorTaken {
-		return min(max(a.on.silent, a.From), a.To)
+		return min(max(a.on.silentSince, a.From), a.To)
 	}
 	return a.To
 }
 
-// onUncached leaves out what no fault explains, since that is ordinary eviction.
+// onUncached charges the cached partitions that a task missed. A miss that no fault explains is an
+// ordinary eviction, and is left out.
 func (r *run) onUncached(a *attempt, holders []task.ExecutorID) {
 	for _, id := range holders {
 		if x := r.executors[id]; x != nil {
-			if why := r.notice(r.blame(uncached, a.From, x), "a partition cached on "+x.Name+" is gone"); why != unknown {
+			if why := r.notice(r.blame(cacheMissed, a.From, x), "a partition cached on "+x.Name+" is gone"); why != unknown {
 				r.account(why).Lost.CachedPartitions++
 				r.follow(why, a)
 			}
@@ -166,7 +171,7 @@ func (r *run) onUncached(a *attempt, holders []task.ExecutorID) {
 }
 
 func (r *run) onFailure(a *attempt, e dagscheduler.TaskEnd) {
-	switch w := a.work(); {
+	switch w := a.partitionState(); {
 	case e.Failure == task.ExecutorLost || e.Failure == task.ExecutorTaken:
 		if n := len(a.on.losses); n > 0 {
 			a.endedBy = a.on.losses[n-1].cause
@@ -176,11 +181,11 @@ func (r *run) onFailure(a *attempt, e dagscheduler.TaskEnd) {
 	case e.Failure == task.Killed:
 		a.endedBy = a.stage.endedBy
 	case e.Failure == task.FetchFailed:
-		a.endedBy = r.whyUnfetched(a, e.Holder)
+		a.endedBy = r.whyFetchFailed(a, e.Holder)
 	default:
 		m := r.blame(symptomOf(e.Error), a.From, a.on)
-		if a.endedBy = r.notice(m, fmt.Sprintf("task %d fails on %s: %s", a.id, a.on.Name, tidy(e.Error))); m != nil {
-			m.owed--
+		if a.endedBy = r.notice(m, fmt.Sprintf("task %d fails on %s: %s", a.id, a.on.Name, sanitize(e.Error))); m != nil {
+			m.unchargedFailures--
 		}
 	}
 	if e.Failure != task.Killed {
@@ -191,20 +196,20 @@ func (r *run) onFailure(a *attempt, e dagscheduler.TaskEnd) {
 	r.waste(a, a.endedBy)
 }
 
-func (r *run) whyUnfetched(a *attempt, holder *task.ExecutorID) cause {
+func (r *run) whyFetchFailed(a *attempt, holder *task.ExecutorID) cause {
 	if holder == nil || r.executors[*holder] == nil { // the stage was counting on a cached partition
 		return r.lastLoss
 	}
 	x := r.executors[*holder]
-	if n := len(x.losses); n > 0 && (x.losses[n-1].at >= a.stage.From || x.To != never) { // old news
+	if n := len(x.losses); n > 0 && (x.losses[n-1].at >= a.stage.From || x.To != never) { // the holder's outputs were already known to be lost
 		return x.losses[n-1].cause
 	}
-	m := r.blame(unreachable, max(a.From, r.lately()), x, a.on)
+	m := r.blame(holderUnreachable, max(a.From, r.halfTimeoutAgo()), x, a.on)
 	if m == nil {
-		m = r.blame(damaged, a.From, x)
+		m = r.blame(shuffleDamaged, a.From, x)
 	}
 	if m == nil {
-		m = r.blame(interrupted, a.From, x, a.on)
+		m = r.blame(fetchInterrupted, a.From, x, a.on)
 	}
 	why := r.notice(m, fmt.Sprintf("task %d cannot fetch from %s", a.id, x.Name))
 	x.losses = append(x.losses, loss{r.now, why})

@@ -20,7 +20,7 @@ import (
 //go:embed report.txt page.html page.css
 var sources embed.FS
 
-var functions = text.FuncMap{"brief": timeline.Brief, "signed": signed, "counted": counted, "px": timeline.Pixels, "diagram": draw}
+var functions = text.FuncMap{"brief": timeline.Brief, "signed": signed, "counted": counted, "px": timeline.Pixels, "diagram": newDiagram}
 
 // Parsing waits for the first report, since every executor links this package too.
 var (
@@ -50,9 +50,9 @@ func (r *Report) writePage(w io.Writer) error {
 }
 
 type format struct {
-	// opening is how every such file begins.
-	opening string
-	write   func(*Report, io.Writer) error
+	// prefix is how every file of this format begins.
+	prefix string
+	write  func(*Report, io.Writer) error
 }
 
 var formats = map[string]format{
@@ -61,7 +61,7 @@ var formats = map[string]format{
 	".html": {"<!doctype html>\n<html lang=\"en\" data-report=\"recovery\">", (*Report).writePage},
 }
 
-// Check says why Save would refuse a path.
+// Check returns the error with which Save would refuse a path, or nil.
 func Check(path string) error {
 	_, err := formatOf(path)
 	return err
@@ -78,7 +78,7 @@ func formatOf(path string) (format, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return f, fmt.Errorf("%s is a folder", path)
 	}
-	return f, eventlog.CheckReplaceable(path, f.opening)
+	return f, eventlog.CheckReplaceable(path, f.prefix)
 }
 
 // Save writes a file in the format that its extension names.

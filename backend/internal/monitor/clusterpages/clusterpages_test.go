@@ -105,7 +105,7 @@ func TestAMastersPageKeepsWhatPeersSayAsText(t *testing.T) {
 	const markup = `"><script>alert(1)</script>`
 	app := standalone.ApplicationState{ID: markup, Name: markup, State: markup, Reason: markup, UI: "javascript:alert(1)"}
 	far := standalone.ApplicationState{UI: "http://127.0.0.1:4040", Driver: "far.example:7000"}
-	v := masterView{Living: []standalone.ApplicationState{app, far}, Ended: []standalone.ApplicationState{app}}
+	v := masterView{Active: []standalone.ApplicationState{app, far}, Ended: []standalone.ApplicationState{app}}
 	v.Workers = []standalone.WorkerState{{ID: markup, Rack: markup, UI: markup}}
 	w := httptest.NewRecorder()
 	site.Render(w, "master", layout.Page{Body: v})

@@ -23,8 +23,8 @@ type logView struct {
 	Following          bool
 }
 
-// serveLog shows the end of a log as it grows, the page ?before= or ?from= an
-// offset, or with ?text all of it.
+// serveLog shows one page of a log. By default it follows the end of the log. The parameters before and
+// from select the page that ends or starts at an offset, and text returns the whole log as plain text.
 func serveLog(w http.ResponseWriter, r *http.Request, page layout.Page, note string, read func(logs.Place) (logs.Page, error)) {
 	query := r.URL.Query()
 	offset, err := strconv.ParseUint(cmp.Or(query.Get("from"), query.Get("before"), "0"), 10, 63)
@@ -48,7 +48,8 @@ func serveLog(w http.ResponseWriter, r *http.Request, page layout.Page, note str
 	}
 }
 
-// copyLog stops at the size that the log first had, since it may grow faster than it is read.
+// copyLog writes the log as plain text. It stops at the size that the log had at the start, since a log
+// may grow faster than it is read.
 func copyLog(w http.ResponseWriter, piece logs.Page, read func(logs.Place) (logs.Page, error)) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	for size := piece.Size; ; {
@@ -57,7 +58,7 @@ func copyLog(w http.ResponseWriter, piece logs.Page, read func(logs.Place) (logs
 			return
 		}
 		if piece, err = read(logs.Place{Offset: piece.End(), Forward: true}); err != nil {
-			panic(http.ErrAbortHandler) // so that the client does not take a part for the whole
+			panic(http.ErrAbortHandler) // so that the client cannot take a partial log for a whole one
 		}
 	}
 }

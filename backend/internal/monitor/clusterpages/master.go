@@ -28,8 +28,8 @@ type master struct{ env *rpcenv.Env }
 type masterView struct {
 	standalone.MasterState
 	usage
-	// Ended has the latest first.
-	Living, Ended []standalone.ApplicationState
+	// Ended is ordered with the latest application first.
+	Active, Ended []standalone.ApplicationState
 }
 
 func (m master) view(ctx context.Context) (masterView, error) {
@@ -47,7 +47,7 @@ func (m master) view(ctx context.Context) (masterView, error) {
 	}
 	for _, app := range state.Applications {
 		if app.State == standalone.Waiting || app.State == standalone.Running {
-			v.Living = append(v.Living, app)
+			v.Active = append(v.Active, app)
 		} else {
 			v.Ended = append(v.Ended, app)
 		}
@@ -107,7 +107,7 @@ func (m master) metrics(s web.Samples) error {
 	for _, w := range v.Workers {
 		workers[w.Draining]++
 	}
-	for _, app := range v.Living {
+	for _, app := range v.Active {
 		apps[app.State]++
 		executors += app.Executors
 	}

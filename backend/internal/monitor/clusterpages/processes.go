@@ -20,13 +20,13 @@ import (
 
 const goroutines = "debug/pprof/goroutine?debug=2"
 
-// DriverLinks is what there is to see of a driver's process, from its application's root.
+// DriverLinks links to the driver's log and diagnostics, relative to the root of the application's pages.
 var DriverLinks = []layout.Link{
 	{Text: "log", URL: "driver/log"}, {Text: "goroutines", URL: goroutines}, {Text: "profiles", URL: "debug/pprof/"},
 	{Text: "metrics", URL: "metrics"}, {Text: "REST", URL: "api/v1/applications"},
 }
 
-// ExecutorLinks is the same for an executor.
+// ExecutorLinks links to an executor's log and, while the executor is live, to its diagnostics.
 func ExecutorLinks(e status.Executor) []layout.Link {
 	link := func(text, path string) layout.Link {
 		return layout.Link{Text: text, URL: fmt.Sprintf("executors/%d/%s", e.ID, path)}
@@ -53,15 +53,16 @@ type knownExecutor struct {
 	ended bool
 }
 
-// NewProcesses takes the application's name. It knows no executor without Attach.
+// NewProcesses returns the process pages of the named application. They show no executor until Attach is
+// called.
 func NewProcesses(app string, driverLog *logs.Tail) *Processes {
 	return &Processes{app: app, driverLog: driverLog, known: map[task.ExecutorID]knownExecutor{}}
 }
 
-// Attach gives it the driver's node, before there is any executor or reader.
+// Attach sets the driver's node. Call it before any executor registers or any request arrives.
 func (p *Processes) Attach(env *rpcenv.Env) {
 	p.env = env
-	web.Offer(env) // for an executor on that node
+	web.Offer(env) // for an executor that runs in the driver's process
 	env.System().Subscribe(p.onEvent)
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // mostLogs is how many logs of ended executors a worker's page lists.
-const mostLogs = 500
+const maxListedLogs = 500
 
 // Worker adds the pages and metrics of the worker on env to a server's config.
 func Worker(config *web.Config, env *rpcenv.Env, workDir string) {
@@ -68,8 +68,8 @@ func (k worker) overview(w http.ResponseWriter, r *http.Request) {
 	v.Logs = slices.DeleteFunc(v.Logs, func(f logs.File) bool {
 		return slices.ContainsFunc(v.Status.Executors, func(e standalone.ExecutorState) bool { return e.App == f.App && e.Executor == f.Executor })
 	})
-	v.Logs = v.Logs[:min(len(v.Logs), mostLogs)]
-	if v.Status.MasterUI != "" && !elsewhere(v.Status.MasterUI, v.Status.Master) {
+	v.Logs = v.Logs[:min(len(v.Logs), maxListedLogs)]
+	if v.Status.MasterUI != "" && !localOnly(v.Status.MasterUI, v.Status.Master) {
 		page.Up = &layout.Link{Text: "Master", URL: v.Status.MasterUI + "/"}
 	}
 	page.Body = v

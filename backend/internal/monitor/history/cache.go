@@ -10,66 +10,68 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 )
 
-// Each store forgets what is past its own limits, so these two bound the memory.
+// Each status.Store bounds its own size, so these two limits bound the server's memory.
 const (
-	mostKept    = 5
-	mostLoading = 2
+	maxCachedLogs      = 5
+	maxConcurrentLoads = 2
 )
 
-// restFactor keeps a growing log, which is read again whole, to a fifth of a core.
-const restFactor = 4
+// A growing log is reloaded from its start. After each load the server waits reloadBackoff times as long
+// as the load took, so one log costs at most a fifth of a core.
+const reloadBackoff = 4
 
-// loaded is a log as far as it could be read.
-type loaded struct {
+// loadedLog is the content of a log, as far as it could be read.
+type loadedLog struct {
 	store *status.Store
-	// damage is why the reading stopped before the end.
-	damage error
-	stamp  stamp
-	// followed is whether its pages refresh themselves.
-	followed bool
-	// rested is when it may be read again.
-	rested time.Time
+	// readErr is why reading stopped before the end of the file, if it did.
+	readErr error
+	stamp   stamp
+	// live says that the log was still growing when it was read, so its pages refresh themselves.
+	live bool
+	// nextReload is the earliest time at which a growing log is read again.
+	nextReload time.Time
 }
 
-// slot makes those who want the same log wait for one reading of it.
-type slot struct {
+// cacheEntry holds one loaded log. Its mutex makes concurrent requests for the log share one load.
+type cacheEntry struct {
 	file string
 	mu   sync.Mutex
-	loaded
+	loadedLog
 }
 
-// slot returns the file's, and drops the one that has gone unused for longest.
-func (h *History) slot(file string) *slot {
+// cacheEntry returns the file's entry. If it has to add one to a full cache, it evicts the least recently
+// used.
+func (h *History) cacheEntry(file string) *cacheEntry {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	s := &slot{file: file}
-	if i := slices.IndexFunc(h.slots, func(s *slot) bool { return s.file == file }); i >= 0 {
-		s = h.slots[i]
-		h.slots = slices.Delete(h.slots, i, i+1)
-	} else if len(h.slots) == mostKept {
-		h.slots = slices.Delete(h.slots, 0, 1)
+	s := &cacheEntry{file: file}
+	if i := slices.IndexFunc(h.cache, func(s *cacheEntry) bool { return s.file == file }); i >= 0 {
+		s = h.cache[i]
+		h.cache = slices.Delete(h.cache, i, i+1)
+	} else if len(h.cache) == maxCachedLogs {
+		h.cache = slices.Delete(h.cache, 0, 1)
 	}
-	h.slots = append(h.slots, s)
+	h.cache = append(h.cache, s)
 	return s
 }
 
-func (h *History) load(e entry) loaded {
-	s, growing := h.slot(e.File), e.growing()
+func (h *History) load(e entry) loadedLog {
+	s, growing := h.cacheEntry(e.File), e.growing()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	resting := growing && e.Size > s.stamp.Size && time.Now().Before(s.rested)
-	if s.store != nil && s.followed == growing && (s.stamp == e.stamp || resting) {
-		return s.loaded
+	tooSoon := growing && e.Size > s.stamp.Size && time.Now().Before(s.nextReload)
+	if s.store != nil && s.live == growing && (s.stamp == e.stamp || tooSoon) {
+		return s.loadedLog
 	}
 	h.loading <- struct{}{}
 	defer func() { <-h.loading }()
 	start, config := time.Now(), status.Config{}
 	var latest time.Time
-	if growing { // a clock makes a store live, and this one claims no more than the log does
+	if growing { // a store with a clock is live; this clock stops at the log's latest event
 		config.Clock = func() time.Time { return latest }
 	}
-	s.loaded = loaded{store: status.New(config), stamp: e.stamp, followed: growing}
-	s.damage = read(h.dir, e.File, func(r io.Reader) error {
+	s.loadedLog = loadedLog{store: status.New(config), stamp: e.stamp, live: growing}
+	s.readErr = readFile(h.dir, e.File, func(r io.Reader) error {
 		for event, err := range eventlog.Read(r) {
 			if err != nil {
 				return err
@@ -80,6 +82,6 @@ func (h *History) load(e entry) loaded {
 		}
 		return nil
 	})
-	s.rested = time.Now().Add(restFactor * time.Since(start))
-	return s.loaded
+	s.nextReload = time.Now().Add(reloadBackoff * time.Since(start))
+	return s.loadedLog
 }

@@ -12,30 +12,31 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 )
 
-// quietAfter is how long a log without an end may stay the same and still be followed.
-const quietAfter = 10 * time.Minute
+// A log without an ApplicationEnd counts as growing until it has not changed for staleAfter.
+const staleAfter = 10 * time.Minute
 
 // entry is what is known of a file without loading it.
 type entry struct {
 	File string
 	stamp
 	App status.Application
-	// sharedID is the id in the log, if the file's name has had to take its place.
+	// sharedID is the application's id in the log, if that id is not unique. App.ID is then the file's
+	// name.
 	sharedID string
-	// Problem says why it is no application.
+	// Problem says why the file cannot be shown as an application, or is nil.
 	Problem error
 }
 
-// stamp changes when the file does.
+// stamp is a file's size and modification time, by which changes are detected.
 type stamp struct {
 	Size    int64
 	changed time.Time
 }
 
-func (e entry) growing() bool { return !e.App.Ended && time.Since(e.changed) < quietAfter }
+func (e entry) growing() bool { return !e.App.Ended && time.Since(e.changed) < staleAfter }
 
-// scan returns the files as they are now, the latest application first. It opens only
-// those that have changed.
+// scan lists the files, with the latest application first. It opens only the files that have changed since
+// the last scan.
 func (h *History) scan() ([]entry, error) {
 	h.scanning.Lock()
 	defer h.scanning.Unlock()
@@ -57,7 +58,7 @@ func (h *History) scan() ([]entry, error) {
 		}
 	}
 	h.known = known
-	// A copy of a log has the same id, and so has each simulation of one seed.
+	// Ids can repeat: copies of a log share one, and so do simulations with the same seed.
 	for i, e := range entries {
 		if e.App.ID == "" || uses[e.App.ID] > 1 {
 			entries[i].sharedID, entries[i].App.ID = e.App.ID, e.File
@@ -89,7 +90,7 @@ func (h *History) describe(root *os.Root, name string) entry {
 		return entry{File: name, Problem: err}
 	}
 	e := entry{File: name, stamp: stamp{info.Size(), info.ModTime()}}
-	// A mode or an owner may be put right with no change to the stamp.
+	// A permission error is never cached, since fixing a file's mode or owner does not change its stamp.
 	if old := h.known[name]; old.stamp == e.stamp && !os.IsPermission(old.Problem) {
 		return old
 	}

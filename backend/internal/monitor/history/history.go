@@ -31,25 +31,26 @@ var site = layout.NewSite(templates, "*.html", template.FuncMap{"link": link})
 
 // History is a folder of event logs, or one log. It is safe for concurrent use.
 type History struct {
-	// file is empty unless it is the only one of dir to be shown.
+	// If file is set, only that file in dir is shown.
 	dir, file string
 
 	scanning sync.Mutex
 	known    map[string]entry
 
 	mu sync.Mutex
-	// slots has the latest to be used last.
-	slots   []*slot
+	// cache is ordered from the least to the most recently used. loading is a semaphore for loads.
+	cache   []*cacheEntry
 	loading chan struct{}
 }
 
-// Open refuses a file that is no event log. In a folder, such a file is only listed.
+// Open opens a folder of event logs, or a single log. It refuses a single file that is not an event log.
+// In a folder, such a file is listed with the reason.
 func Open(path string) (*History, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	h := &History{loading: make(chan struct{}, mostLoading)}
+	h := &History{loading: make(chan struct{}, maxConcurrentLoads)}
 	if h.dir, err = filepath.EvalSymlinks(path); err != nil {
 		return nil, err
 	} else if info.IsDir() {
@@ -64,16 +65,16 @@ func Open(path string) (*History, error) {
 
 func link(file string) string { return "history/" + url.PathEscape(file) + "/" }
 
-// Front returns the path of the page to start from.
-func (h *History) Front() string {
+// StartPath returns the path of the first page to open: the list of logs, or the only log.
+func (h *History) StartPath() string {
 	if h.file != "" {
 		return "/" + link(h.file)
 	}
 	return "/"
 }
 
-// Show adds the pages, the REST routes, the health and the metrics to a server's config.
-func (h *History) Show(config *web.Config) {
+// Configure adds the pages, the REST routes, the health check and the metrics to a server's config.
+func (h *History) Configure(config *web.Config) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("/{$}", h.list)
 	routes.HandleFunc("/history/{id}/", h.application)
@@ -103,7 +104,8 @@ func (h *History) listing() (l listing, _ error) {
 	return l, err
 }
 
-// page takes the way back to the root: links are relative, so that a proxy may add a prefix.
+// page returns the frame of a page. root is the relative URL of the server's root: links are relative so
+// that a proxy may add a prefix.
 func (h *History) page(root string) layout.Page {
 	return layout.Page{Title: "History", Name: "History", Note: filepath.Join(h.dir, h.file), Live: true, Tabs: []layout.Link{
 		{Text: "Applications", URL: root, Current: true}, {Text: "REST", URL: root + "api/v1/applications"},
@@ -130,18 +132,18 @@ func (h *History) list(w http.ResponseWriter, _ *http.Request) {
 	site.Render(w, "list", page)
 }
 
-// find takes a file's name or an application's id.
-func (h *History) find(id string) (loaded, error) {
+// find loads the log that has id as its file's name or as its application's id.
+func (h *History) find(id string) (loadedLog, error) {
 	entries, err := h.scan()
 	switch i := slices.IndexFunc(entries, func(e entry) bool { return e.File == id || e.App.ID == id }); {
 	case err != nil:
-		return loaded{}, err
+		return loadedLog{}, err
 	case i < 0 && slices.ContainsFunc(entries, func(e entry) bool { return e.sharedID == id }):
-		return loaded{}, fmt.Errorf("%w: several logs have the id %s, so use the name of one's file", rest.ErrUnknown, id)
+		return loadedLog{}, fmt.Errorf("%w: several logs have the id %s, so use the name of one's file", rest.ErrUnknown, id)
 	case i < 0:
-		return loaded{}, fmt.Errorf("%w: %s", rest.ErrUnknown, id)
+		return loadedLog{}, fmt.Errorf("%w: %s", rest.ErrUnknown, id)
 	case entries[i].Problem != nil:
-		return loaded{}, fmt.Errorf("%w: %s: %w", rest.ErrUnknown, id, entries[i].Problem)
+		return loadedLog{}, fmt.Errorf("%w: %s: %w", rest.ErrUnknown, id, entries[i].Problem)
 	default:
 		return h.load(entries[i]), nil
 	}
@@ -155,8 +157,8 @@ func (h *History) application(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	config := pages.Config{Up: &layout.Link{Text: "All applications", URL: "../../"}}
-	if log.damage != nil {
-		config.Notice = fmt.Sprintf("The log is damaged, and only what comes before this is shown: %v.", log.damage)
+	if log.readErr != nil {
+		config.Notice = fmt.Sprintf("The log is damaged, and only what comes before this is shown: %v.", log.readErr)
 	} else if app := log.store.Application(); app.Live {
 		config.Notice = fmt.Sprintf("This log has no end yet. The application is still running, or has crashed since %s.", app.Now.Local().Format(time.DateTime))
 	}
@@ -174,12 +176,12 @@ func (h *History) Applications() (apps []status.Application, _ error) {
 	return apps, err
 }
 
-// Store implements rest.Source. It refuses a damaged log, since a program could not
-// tell the part from the whole.
+// Store implements rest.Source. It refuses a damaged log, since a REST client could not tell that the data
+// is incomplete.
 func (h *History) Store(id string) (*status.Store, error) {
 	log, err := h.find(id)
-	if log.damage != nil {
-		return nil, fmt.Errorf("the log of %s is damaged: %w", id, log.damage)
+	if log.readErr != nil {
+		return nil, fmt.Errorf("the log of %s is damaged: %w", id, log.readErr)
 	}
 	return log.store, err
 }

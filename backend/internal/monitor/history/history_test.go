@@ -30,7 +30,7 @@ import (
 
 const (
 	api = "/api/v1/applications"
-	// jobs makes a log much longer than its edges.
+	// jobs makes a log much longer than tailSize.
 	jobs = 100
 )
 
@@ -57,7 +57,7 @@ func eventLog(t testing.TB, id string) []byte {
 	for range jobs {
 		run.Job(task.Metrics{RunTime: time.Second})
 	}
-	run.Say(eventlog.ApplicationEnd{})
+	run.Publish(eventlog.ApplicationEnd{})
 	check(t, log.Close())
 	return must(os.ReadFile(path))
 }
@@ -83,7 +83,7 @@ func (f folder) write(name string, content []byte) {
 
 func (f folder) get(path string) (status int, body string) {
 	var config web.Config
-	f.Show(&config)
+	f.Configure(&config)
 	w := httptest.NewRecorder()
 	config.Routes.ServeHTTP(w, httptest.NewRequest("GET", path, nil))
 	return w.Code, w.Body.String()
@@ -146,7 +146,7 @@ func TestACutOffLogShowsAllBeforeTheCut(t *testing.T) {
 		"plain": cut, "zeros": append(bytes.Clone(cut), make([]byte, 4096)...), "utf16": wide[:len(wide)-1], "log.gz": packed[:len(packed)-8],
 	} {
 		f := newFolder(t, map[string][]byte{name: content})
-		check(t, os.Chtimes(filepath.Join(f.dir, name), time.Time{}, time.Now().Add(-2*quietAfter)))
+		check(t, os.Chtimes(filepath.Join(f.dir, name), time.Time{}, time.Now().Add(-2*staleAfter)))
 		f.expect("/", 200, ">unfinished<")
 		f.expect("/history/app-1/", 200, "This log has no end")
 		f.expect(api, 200, `"completed": false`, `"duration": 100000`)
@@ -215,7 +215,7 @@ func TestOtherFilesAreListedWithAReasonAndNothingOutsideIsRead(t *testing.T) {
 func TestOneFileIsShownWithoutItsNeighbours(t *testing.T) {
 	f := newFolder(t, map[string][]byte{"one": eventLog(t, "app-1"), "two": eventLog(t, "app-2"), "notes": []byte("words")})
 	f.History = must(Open(filepath.Join(f.dir, "one")))
-	f.expect(f.Front(), 200, "Count at main.go:7")
+	f.expect(f.StartPath(), 200, "Count at main.go:7")
 	f.expect("/history/two/", 404, "unknown app")
 	if _, err := Open(filepath.Join(f.dir, "notes")); err == nil || !strings.Contains(err.Error(), "notes: not an event log") {
 		t.Errorf("got %v", err)
@@ -225,15 +225,15 @@ func TestOneFileIsShownWithoutItsNeighbours(t *testing.T) {
 func TestOnlyAFewLogsAreKeptHoweverManyAreRead(t *testing.T) {
 	f := newFolder(t, nil)
 	var readers sync.WaitGroup
-	for i := range 2 * mostKept {
+	for i := range 2 * maxCachedLogs {
 		f.write(fmt.Sprint(i), eventLog(t, fmt.Sprint("app-", i)))
 	}
-	for i := range 4 * mostKept {
+	for i := range 4 * maxCachedLogs {
 		id := fmt.Sprint("app-", i/2)
 		readers.Go(func() { f.expect(api+"/"+id+"/environment", 200, `"`+id+`"`) })
 	}
-	if readers.Wait(); len(f.slots) != mostKept {
-		t.Errorf("%d are kept", len(f.slots))
+	if readers.Wait(); len(f.cache) != maxCachedLogs {
+		t.Errorf("%d are kept", len(f.cache))
 	}
 }
 

@@ -24,17 +24,17 @@ import (
 )
 
 const (
-	// edgeSize holds a log's last whole line, unless that is unusually long.
-	edgeSize = 16 << 10
-	// largestWindow is that of zstd --long. It bounds the memory of a decoder.
-	largestWindow = 128 << 20
+	// tailSize is enough to hold a log's last whole line, unless that line is unusually long.
+	tailSize = 16 << 10
+	// maxZstdWindow is the window of zstd --long. It bounds the memory of a decoder.
+	maxZstdWindow = 128 << 20
 )
 
 var errEmpty = errors.New("the file is empty")
 
-// read gives f the file's content, decompressed if its name says so. A compressed
-// file that is cut off just ends, as a plain one does.
-func read(dir, name string, f func(io.Reader) error) error {
+// readFile passes f the file's content, decompressed if its extension says so. A truncated compressed file
+// ends without an error, as a plain file does.
+func readFile(dir, name string, f func(io.Reader) error) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -52,21 +52,22 @@ func read(dir, name string, f func(io.Reader) error) error {
 		if err != nil {
 			return err
 		}
-		return f(cutOff{plain})
+		return f(truncationTolerant{plain})
 	case ".zst":
-		plain, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+		plain, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
 			return err
 		}
 		defer plain.Close()
-		return f(cutOff{plain})
+		return f(truncationTolerant{plain})
 	}
 	return f(file)
 }
 
-type cutOff struct{ io.Reader }
+// truncationTolerant turns a decompressor's io.ErrUnexpectedEOF into io.EOF.
+type truncationTolerant struct{ io.Reader }
 
-func (c cutOff) Read(p []byte) (int, error) {
+func (c truncationTolerant) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = io.EOF
@@ -74,14 +75,14 @@ func (c cutOff) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// summarize parses only the two ends of a log, so that a folder of large ones lists quickly.
+// summarize parses only the start and the end of a log, so that a folder of large logs lists quickly.
 func summarize(dir, name string, info fs.FileInfo) (app status.Application, _ error) {
 	if !info.Mode().IsRegular() {
 		return app, errors.New("not a plain file; folders within the folder are not searched")
 	} else if info.Size() == 0 {
 		return app, errEmpty
 	}
-	err := read(dir, name, func(r io.Reader) error {
+	err := readFile(dir, name, func(r io.Reader) error {
 		store := status.New(status.Config{})
 		for e, err := range eventlog.Read(r) {
 			if err != nil {
@@ -98,8 +99,8 @@ func summarize(dir, name string, info fs.FileInfo) (app status.Application, _ er
 		return app, err
 	}
 	var last lineHead
-	// Whoever opens the log hears what is wrong with the rest of it.
-	_ = read(dir, name, func(r io.Reader) error {
+	// An error here is ignored. It is reported when the log is loaded in full.
+	_ = readFile(dir, name, func(r io.Reader) error {
 		last = lastEvent(r, info.Size())
 		return nil
 	})
@@ -116,12 +117,13 @@ type lineHead struct {
 	Time  time.Time
 }
 
-// lastEvent keeps the first two bytes, which may say that the text is UTF-16.
+// lastEvent returns the header of the last line that is whole. It skips to the end of the log, but keeps
+// the first two bytes, which may be a UTF-16 byte order mark.
 func lastEvent(r io.Reader, size int64) lineHead {
-	e := edges{}
+	e := tailWriter{}
 	_, _ = io.CopyN(&e, r, 2)
-	if file, plain := r.(io.Seeker); plain && size > 2*edgeSize {
-		_, _ = file.Seek((size-edgeSize)&^1, io.SeekStart) // UTF-16 comes in pairs, even if the file is cut within one
+	if file, plain := r.(io.Seeker); plain && size > 2*tailSize {
+		_, _ = file.Seek((size-tailSize)&^1, io.SeekStart) // an even offset, so as not to split a UTF-16 code unit
 	}
 	_, _ = io.Copy(&e, r)
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), e)
@@ -133,12 +135,12 @@ func lastEvent(r io.Reader, size int64) lineHead {
 	return lineHead{}
 }
 
-// edges is a Writer that drops the middle.
-type edges []byte
+// tailWriter keeps the first two bytes written to it, and at least the last tailSize bytes.
+type tailWriter []byte
 
-func (e *edges) Write(p []byte) (int, error) {
-	if *e = append(*e, p...); len(*e) > 2*edgeSize {
-		*e = append((*e)[:2], (*e)[(len(*e)-edgeSize)&^1:]...)
+func (e *tailWriter) Write(p []byte) (int, error) {
+	if *e = append(*e, p...); len(*e) > 2*tailSize {
+		*e = append((*e)[:2], (*e)[(len(*e)-tailSize)&^1:]...)
 	}
 	return len(p), nil
 }

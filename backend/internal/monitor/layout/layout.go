@@ -31,8 +31,8 @@ var (
 	script string
 )
 
-// policy lets no script run but live.js, whatever text a page holds.
-var policy = sync.OnceValue(func() string {
+// contentSecurityPolicy lets no script run but live.js, whatever text a page holds.
+var contentSecurityPolicy = sync.OnceValue(func() string {
 	hash := sha256.Sum256([]byte(script))
 	return "default-src 'none'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'; style-src 'unsafe-inline'; " +
 		"img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -51,7 +51,7 @@ type Page struct {
 	// Up leads out of this set of pages, if it is not nil.
 	Up   *Link
 	Tabs []Link
-	// Live has the browser fetch the page again and again.
+	// Live makes the browser refresh the page periodically.
 	Live bool
 	// Status is zero for 200.
 	Status int
@@ -62,13 +62,14 @@ type Page struct {
 // Site is a set of templates.
 type Site struct{ templates func() *template.Template }
 
-// NewSite parses the files at the first Render, since most processes never show a page.
-// Beside funcs they may use bytes, count, brief and clock, and the template "state".
+// NewSite returns the templates in files that match pattern. They are parsed at the first Render, since
+// most processes never show a page. Besides funcs, they may use the functions bytes, count, brief and
+// clock, and the template "state".
 func NewSite(files fs.FS, pattern string, funcs template.FuncMap) *Site {
 	return &Site{sync.OnceValue(func() *template.Template {
 		common := template.FuncMap{
-			"bytes": func(n any) string { return Bytes(whole(n)) },
-			"count": func(n any) string { return humanize.Comma(whole(n)) },
+			"bytes": func(n any) string { return Bytes(toInt64(n)) },
+			"count": func(n any) string { return humanize.Comma(toInt64(n)) },
 			"brief": timeline.Brief,
 			"clock": clock,
 		}
@@ -76,8 +77,8 @@ func NewSite(files fs.FS, pattern string, funcs template.FuncMap) *Site {
 	})}
 }
 
-// whole takes an integer of any type.
-func whole(n any) int64 { return reflect.ValueOf(n).Convert(reflect.TypeFor[int64]()).Int() }
+// toInt64 converts an integer of any type.
+func toInt64(n any) int64 { return reflect.ValueOf(n).Convert(reflect.TypeFor[int64]()).Int() }
 
 // Bytes writes a size with two or three digits: 512 B, 1.5 MiB.
 func Bytes(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
@@ -89,7 +90,7 @@ func clock(t time.Time) string {
 	return t.Local().Format(time.DateTime)
 }
 
-// Render answers with the template of that name, inside the frame.
+// Render writes the named template, inside the frame, as the response.
 func (s *Site) Render(w http.ResponseWriter, name string, page Page) {
 	var main, html bytes.Buffer
 	err := s.templates().ExecuteTemplate(&main, name, page.Body)
@@ -106,7 +107,7 @@ func (s *Site) Render(w http.ResponseWriter, name string, page Page) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", policy())
+	w.Header().Set("Content-Security-Policy", contentSecurityPolicy())
 	w.WriteHeader(cmp.Or(page.Status, http.StatusOK))
-	_, _ = html.WriteTo(w) // the reader has gone
+	_, _ = html.WriteTo(w) // the client has gone
 }

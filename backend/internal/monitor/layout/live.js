@@ -21,7 +21,7 @@
     fresh.querySelectorAll("a, summary")[focused]?.focus({preventScroll: true});
   };
 
-  // A page that is slow to make is asked for less often, since the job pays for it.
+  // A page that is slow to render is fetched less often, since rendering takes CPU time from the job.
   for (let took = 0; part(document, "header[data-live]");) {
     await sleep(Math.max(1000, 10 * took));
     if (busy()) continue;

@@ -17,11 +17,11 @@ import (
 
 const fileName = "executor-%d.log"
 
-// ErrNoLog is about a log that was never there, or has made room for newer ones.
+// ErrNoLog is returned for a log that never existed, or was deleted to make room for newer logs.
 var ErrNoLog = errors.New("there is no such log here, or no longer")
 
-// Dir is a worker's folder of logs, with a folder for each application. Reading
-// never leaves it, whether by a name or by a link.
+// Dir is a worker's folder of logs, with a subfolder for each application. No read can escape the folder,
+// through either a name or a symbolic link.
 type Dir string
 
 // In returns the Dir of a worker's work folder.
@@ -35,13 +35,13 @@ func (d Dir) Path(app string, executor task.ExecutorID) string {
 func (d Dir) open(app string, executor task.ExecutorID) (*os.File, fs.FileInfo, error) {
 	root, err := os.OpenRoot(string(d))
 	if err != nil {
-		return nil, nil, explain(err)
+		return nil, nil, asErrNoLog(err)
 	}
 	defer root.Close()
 	// Opening a named pipe would otherwise wait for its writer.
 	file, err := root.OpenFile(filepath.Join(app, fmt.Sprintf(fileName, executor)), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, nil, explain(err)
+		return nil, nil, asErrNoLog(err)
 	}
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
@@ -50,7 +50,7 @@ func (d Dir) open(app string, executor task.ExecutorID) (*os.File, fs.FileInfo, 
 	return file, info, nil
 }
 
-func explain(err error) error {
+func asErrNoLog(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return ErrNoLog
 	}
@@ -75,7 +75,7 @@ type File struct {
 	Changed  time.Time
 }
 
-// List returns the logs, the latest to change first.
+// List returns the logs, with the most recently changed first.
 func (d Dir) List() (files []File, _ error) {
 	root, err := os.OpenRoot(string(d))
 	if errors.Is(err, fs.ErrNotExist) {

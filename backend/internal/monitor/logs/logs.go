@@ -11,25 +11,25 @@ import (
 // PageSize is the most that one Page holds.
 const PageSize = 128 << 10
 
-// Place says which page of a log is wanted. The zero value is the last.
+// Place says which page of a log is wanted. The zero value is the last page.
 type Place struct {
 	// Offset is where the page ends, or zero for the end of the log.
 	Offset int64
-	// Forward has the page start at Offset instead.
+	// Forward makes the page start at Offset instead.
 	Forward bool
 }
 
-// Page is a piece of a log. It is cut between lines, unless a line is longer than it.
+// Page is a piece of a log. It is cut between lines, unless a line is longer than PageSize.
 type Page struct {
 	Text []byte
-	// Start is the offset of Text. The bytes from First up to Size can be had.
+	// Start is the offset of Text in the log. The log's bytes from First up to Size are available.
 	Start, First, Size int64
 }
 
 // End returns the offset after Text.
 func (p Page) End() int64 { return p.Start + int64(len(p.Text)) }
 
-// readPage takes a reader whose first byte is the one at offset first.
+// readPage reads one page. r holds the log's bytes from offset first up to size.
 func readPage(r io.ReaderAt, first, size int64, at Place) (Page, error) {
 	start := min(max(at.Offset, first), size)
 	end := min(start+PageSize, size)

@@ -13,7 +13,7 @@ const tailSize = 512 << 10
 type Tail struct {
 	mu   sync.Mutex
 	text []byte
-	// first is how many bytes it has let go.
+	// first is the offset of text in the log, and so the number of bytes discarded.
 	first int64
 }
 
@@ -27,7 +27,7 @@ func (t *Tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Page returns a piece of what is kept.
+// Page returns one page of the text that is still in memory.
 func (t *Tail) Page(at Place) (Page, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -14,13 +14,13 @@ type executorsPage struct {
 	*table
 	Rows                  []executorRow
 	Alive, Removed, Slots int
-	Cached                status.Stored
+	Cached                status.CacheUsage
 }
 
 type executorRow struct {
 	status.Executor
 	State string
-	// Busy is the percentage of its slots' time that went on tasks which have ended.
+	// Busy is the percentage of the executor's slot time that was spent on tasks which have ended.
 	Busy int
 	// InUse is at most Slots: a task's end can be announced after the next one's start.
 	InUse int
@@ -34,9 +34,9 @@ var executorKeys = map[string]func(status.Executor) int64{
 	"runTime":   func(x status.Executor) int64 { return int64(x.Metrics.RunTime) },
 }
 
-func executorsBody(v *visit) (any, error) {
-	p, executors := executorsPage{table: v.table("id")}, v.store.Executors()
-	p.descending = p.descending && v.query.Has("sort")
+func executorsBody(req *request) (any, error) {
+	p, executors := executorsPage{table: req.table("id")}, req.store.Executors()
+	p.descending = p.descending && req.query.Has("sort")
 	for _, x := range executors {
 		if p.Cached.Memory, p.Cached.Disk = p.Cached.Memory+x.Cached.Memory, p.Cached.Disk+x.Cached.Disk; x.End.IsZero() {
 			p.Alive, p.Slots = p.Alive+1, p.Slots+x.Slots
@@ -44,20 +44,20 @@ func executorsBody(v *visit) (any, error) {
 			p.Removed++
 		}
 	}
-	for _, x := range arrange(p.table, executors, executorKeys) {
+	for _, x := range sortAndPage(p.table, executors, executorKeys) {
 		busy := min(share(x.Metrics.RunTime, x.Duration*time.Duration(x.Slots)), 100)
-		p.Rows = append(p.Rows, executorRow{x, v.stateOf(x), busy, min(x.Tasks.Running, x.Slots), v.linksOf(x)})
+		p.Rows = append(p.Rows, executorRow{x, req.stateOf(x), busy, min(x.Tasks.Running, x.Slots), req.linksOf(x)})
 	}
 	return p, nil
 }
 
-func (v *visit) stateOf(x status.Executor) string {
+func (req *request) stateOf(x status.Executor) string {
 	switch {
 	case x.Released:
 		return "released"
 	case !x.End.IsZero():
 		return "removed"
-	case v.App.Ended:
+	case req.App.Ended:
 		return "stopped"
 	case x.Draining:
 		return "draining"
@@ -67,33 +67,33 @@ func (v *visit) stateOf(x status.Executor) string {
 	return "alive"
 }
 
-func (v *visit) linksOf(x status.Executor) []layout.Link {
-	if v.ExecutorLinks == nil {
+func (req *request) linksOf(x status.Executor) []layout.Link {
+	if req.ExecutorLinks == nil {
 		return nil
 	}
-	return v.ExecutorLinks(x)
+	return req.ExecutorLinks(x)
 }
 
-// figure is a timeline, and the faults in it. It is empty if nothing has run.
+// figure is a rendered timeline, and the faults in it. It is empty if nothing has run.
 type figure struct {
 	HTML   template.HTML
 	Origin time.Time
-	// Faults has the first few of FaultCount.
+	// Faults lists the first few faults, and FaultCount counts all of them.
 	Faults     []timeline.Fault
 	FaultCount int
 }
 
-func (v *visit) draw(wanted func(task.StageAttempt) bool) (f figure, err error) {
-	chart, origin := v.store.Chart(wanted)
+func (req *request) draw(wanted func(task.StageAttempt) bool) (f figure, err error) {
+	chart, origin := req.store.Chart(wanted)
 	if len(chart.Stages) == 0 {
 		return f, nil
 	}
 	f = figure{Origin: origin, Faults: first(chart.Faults, 20), FaultCount: len(chart.Faults)}
-	chart.WholeTasks, chart.TaskURL = true, "task?id="
+	chart.BreakOnlyWhenIdle, chart.TaskURL = true, "task?id="
 	f.HTML, err = timeline.Draw(chart)
 	return f, err
 }
 
-func timelineBody(v *visit) (any, error) {
-	return v.draw(func(task.StageAttempt) bool { return true })
+func timelineBody(req *request) (any, error) {
+	return req.draw(func(task.StageAttempt) bool { return true })
 }

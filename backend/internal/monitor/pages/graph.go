@@ -13,7 +13,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// The measures of a graph, in pixels.
+// The dimensions of a graph, in pixels.
 const (
 	boxWidth   = 252
 	columnGap  = 44
@@ -26,11 +26,11 @@ const (
 
 const (
 	maxBoxes = 200
-	// stepLetters is how many fit in a step.
+	// stepLetters is how many characters fit in a step's row.
 	stepLetters = 33
 )
 
-// graph is a job's stages from left to right. Each stands as near as it can to the
+// graph lays out a job's stages in columns from left to right. Each stage is as close as possible to the
 // stages that read it.
 type graph struct {
 	Width, Height int
@@ -47,18 +47,19 @@ type box struct {
 	Rows    []stepRow
 
 	children []*box
-	// depth counts the boxes on the longest way to the end, or is zero until known.
+	// depth counts the boxes on the longest path from this box to the final stage. It is zero until
+	// computed.
 	depth int
 }
 
 type stepRow struct {
 	Y, H            int
 	Op, Site, Title string
-	// Kept says what the cache has to do with the step, if anything.
-	Kept string
+	// CacheNote says whether the step is read from the cache or will be cached, and is otherwise empty.
+	CacheNote string
 }
 
-// drawGraph takes the newest stage first.
+// drawGraph lays out stages, which must be ordered newest first.
 func drawGraph(stages []status.Stage) graph {
 	g, byID := graph{LeftOut: max(len(stages)-maxBoxes, 0)}, map[task.StageID]*box{}
 	for _, s := range slices.Backward(first(stages, maxBoxes)) {
@@ -74,7 +75,7 @@ func drawGraph(stages []status.Stage) graph {
 	}
 	columns, lanes := 0, map[*box]int{}
 	for _, b := range g.Boxes {
-		if columns = max(columns, b.measure()); slices.ContainsFunc(b.children, b.isFarFrom) {
+		if columns = max(columns, b.computeDepth()); slices.ContainsFunc(b.children, b.skipsColumnTo) {
 			lanes[b] = len(lanes) % maxLanes
 		}
 	}
@@ -87,19 +88,20 @@ func drawGraph(stages []status.Stage) graph {
 	return g
 }
 
-func (b *box) measure() int {
+func (b *box) computeDepth() int {
 	if b.depth == 0 {
 		b.depth = 1
 		for _, child := range b.children {
-			b.depth = max(b.depth, child.measure()+1)
+			b.depth = max(b.depth, child.computeDepth()+1)
 		}
 	}
 	return b.depth
 }
 
-func (b *box) isFarFrom(child *box) bool { return b.depth > child.depth+1 }
+func (b *box) skipsColumnTo(child *box) bool { return b.depth > child.depth+1 }
 
-// place fills the columns from the right, each in the order of its boxes' children.
+// place fills the columns from the right. Within a column, boxes are ordered by the position of their
+// first child.
 func (g *graph) place(columns, top int) {
 	g.Width = 2*margin + columns*(boxWidth+columnGap) - columnGap
 	bottoms := make([]int, columns+1)
@@ -121,10 +123,10 @@ func (b *box) childY() int {
 	return b.children[0].Y
 }
 
-// edgeTo takes a lane above all boxes, if there are columns in between.
+// edgeTo returns the SVG path to a child. An edge that skips a column runs in a lane above all boxes.
 func (b *box) edgeTo(child *box, lane int) string {
 	x0, y0, x1, y1 := b.X+boxWidth, b.Y+headHeight/2, child.X-1, child.Y+headHeight/2
-	if !b.isFarFrom(child) {
+	if !b.skipsColumnTo(child) {
 		return fmt.Sprintf("M%d %dC%d %[2]d %[3]d %[5]d %[4]d %[5]dH%d", x0, y0, x0+columnGap/2-4, x1-8, y1, x1)
 	}
 	y, aside := margin/2+lane*laneHeight+2, 8+3*lane
@@ -135,7 +137,7 @@ func newBox(s status.Stage) *box {
 	b := &box{Stage: s, H: headHeight, Summary: plural(s.Partitions, "task")}
 	if n := len(s.Attempts); n > 0 {
 		if s.Done < s.Partitions {
-			b.Summary = measured(status.Records, int64(s.Done)) + " of " + b.Summary
+			b.Summary = formatValue(status.Records, int64(s.Done)) + " of " + b.Summary
 		}
 		var took time.Duration
 		for _, a := range s.Attempts {
@@ -148,7 +150,7 @@ func newBox(s status.Stage) *box {
 	if s.MoreSteps {
 		b.addRow(stepRow{Op: "…", Title: "Earlier steps are left out"})
 	}
-	// An operation can be several steps, all with its name.
+	// Consecutive steps of one operation have the same name, and share a row.
 	for i, step := range s.Steps {
 		if i+1 == len(s.Steps) || s.Steps[i+1].Name != step.Name || step.Storage != (task.Storage{}) {
 			b.addRow(newStepRow(step))
@@ -159,7 +161,7 @@ func newBox(s status.Stage) *box {
 }
 
 func (b *box) addRow(row stepRow) {
-	if row.Y, row.H = b.H, stepHeight; row.Kept != "" {
+	if row.Y, row.H = b.H, stepHeight; row.CacheNote != "" {
 		row.H += 15
 	}
 	b.Rows, b.H = append(b.Rows, row), b.H+row.H+3
@@ -172,9 +174,9 @@ func newStepRow(step dagscheduler.Step) stepRow {
 		row.Site = "…" + string(letters[len(letters)-room+1:])
 	}
 	if step.Cached {
-		row.Kept = "read from the cache"
-	} else if where := level(step.Storage); where != "" {
-		row.Kept = "to be cached: " + where
+		row.CacheNote = "read from the cache"
+	} else if where := storageLevel(step.Storage); where != "" {
+		row.CacheNote = "to be cached: " + where
 	}
 	return row
 }

@@ -9,44 +9,45 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// mostNotices keeps a page's warnings, or its errors, to what a glance takes in.
-const mostNotices = 5
+// maxNotices limits the warnings or errors on a page, so that they can be read at a glance.
+const maxNotices = 5
 
-func first[T any](items []T, most int) []T { return items[:min(len(items), most)] }
+func first[T any](items []T, limit int) []T { return items[:min(len(items), limit)] }
 
 type jobsPage struct {
 	*table
 	Jobs             []jobRow
 	Executors, Slots int
-	// Failed is the latest job that has, if any.
+	// Failed is the latest failed job, if any.
 	Failed *status.Job
-	// Warnings has those of the longest jobs.
+	// Warnings has the warnings of the longest jobs.
 	Warnings []status.Warning
 }
 
 type jobRow struct {
 	status.Job
-	// Share is its duration in percent of the longest.
+	// Share is the job's duration, as a percentage of the longest job's.
 	Share int
 	Kinds []string
 }
 
-// StagesToRun leaves out the skipped ones.
+// StagesToRun counts the job's stages that are not skipped.
 func (j jobRow) StagesToRun() int { return len(j.Stages) - j.SkippedStages }
 
 var jobKeys = map[string]func(status.Job) int64{
 	"id":       func(j status.Job) int64 { return int64(j.ID) },
 	"duration": func(j status.Job) int64 { return int64(j.Duration) },
-	"state":    func(j status.Job) int64 { return concern(j.State) },
+	"state":    func(j status.Job) int64 { return severity(j.State) },
 }
 
-func concern(s status.State) int64 {
+// severity ranks states for sorting, with Failed highest.
+func severity(s status.State) int64 {
 	return int64(slices.Index([]status.State{status.Succeeded, status.Pending, status.Running, status.Failed}, s))
 }
 
-func jobsBody(v *visit) (any, error) {
-	p, jobs := jobsPage{table: v.table("id")}, v.store.Jobs()
-	for _, x := range v.store.Executors() {
+func jobsBody(req *request) (any, error) {
+	p, jobs := jobsPage{table: req.table("id")}, req.store.Jobs()
+	for _, x := range req.store.Executors() {
 		if x.End.IsZero() {
 			p.Executors, p.Slots = p.Executors+1, p.Slots+x.Slots
 		}
@@ -58,7 +59,7 @@ func jobsBody(v *visit) (any, error) {
 	for _, j := range slices.SortedStableFunc(slices.Values(jobs), func(a, b status.Job) int { return cmp.Compare(b.Duration, a.Duration) }) {
 		longest, p.Warnings = max(longest, j.Duration), first(append(p.Warnings, j.Warnings...), 3)
 	}
-	for _, j := range arrange(p.table, jobs, jobKeys) {
+	for _, j := range sortAndPage(p.table, jobs, jobKeys) {
 		p.Jobs = append(p.Jobs, jobRow{j, share(j.Duration, longest), kinds(j.Warnings)})
 	}
 	return p, nil
@@ -78,36 +79,37 @@ func kinds(warnings []status.Warning) (kinds []string) {
 type jobPage struct {
 	status.Job
 	Table stageTable
-	// Failures has the first of each stage attempt, with the count of all its failed tasks.
+	// Failures has the first failed task of each stage attempt, with the count of all the attempt's failed
+	// tasks.
 	Failures []status.Failure
 	Graph    graph
 	Timeline figure
 }
 
-func jobBody(v *visit) (_ any, err error) {
-	job, known := v.store.Job(task.JobID(v.number("id")))
+func jobBody(req *request) (_ any, err error) {
+	job, known := req.store.Job(task.JobID(req.intParam("id")))
 	if !known {
-		return nil, v.missing("job")
+		return nil, req.notFound("job")
 	}
 	ofJob := func(id task.StageID) bool {
 		_, found := slices.BinarySearch(job.Stages, id)
 		return found
 	}
-	stages := slices.DeleteFunc(v.store.Stages(), func(s status.Stage) bool { return !ofJob(s.ID) })
+	stages := slices.DeleteFunc(req.store.Stages(), func(s status.Stage) bool { return !ofJob(s.ID) })
 	p := jobPage{Job: job, Graph: drawGraph(stages)}
 	took := map[task.StageAttempt]time.Duration{}
 	for _, s := range stages {
 		for _, a := range slices.Backward(s.Attempts) {
-			if took[a.ID] = a.Duration; a.Tasks.Failed == 0 || len(p.Failures) == mostNotices {
+			if took[a.ID] = a.Duration; a.Tasks.Failed == 0 || len(p.Failures) == maxNotices {
 				continue
 			}
-			for _, group := range first(v.store.Failures(a.ID), 1) {
+			for _, group := range first(req.store.Failures(a.ID), 1) {
 				p.Failures = append(p.Failures, status.Failure{First: group.First, Count: a.Tasks.Failed})
 			}
 		}
 	}
 	slices.SortStableFunc(p.Warnings, func(a, b status.Warning) int { return cmp.Compare(took[b.Set], took[a.Set]) })
-	p.Warnings, p.Table = first(p.Warnings, mostNotices), newStageTable(v, stages)
-	p.Timeline, err = v.draw(func(set task.StageAttempt) bool { return ofJob(set.Stage) })
+	p.Warnings, p.Table = first(p.Warnings, maxNotices), newStageTable(req, stages)
+	p.Timeline, err = req.draw(func(set task.StageAttempt) bool { return ofJob(set.Stage) })
 	return p, err
 }

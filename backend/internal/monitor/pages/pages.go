@@ -1,7 +1,7 @@
 // Package pages shows one application in a browser.
 //
-// All pages stand side by side and link to each other by relative addresses, so the
-// handler works under any prefix that ends in a slash.
+// All pages are at the same level of the path and link to each other by relative URLs, so the handler
+// works under any prefix that ends in a slash.
 package pages
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 )
 
-// Config adds links to what others serve.
+// Config adds links to pages that other packages serve.
 type Config struct {
 	// Up leads back to a list of applications, if there is one.
 	Up            *layout.Link
@@ -30,15 +30,15 @@ type Config struct {
 var templates embed.FS
 
 var site = layout.NewSite(templates, "templates/*.html", template.FuncMap{
-	"headline": headline, "measured": measured, "percent": percent, "stageURL": stageURL, "plural": plural, "level": level,
+	"headline": headline, "formatValue": formatValue, "percent": percent, "stageURL": stageURL, "plural": plural, "storageLevel": storageLevel,
 })
 
 // route is a page. Its path also names its template.
 type route struct {
 	path, title string
-	// tab is the title of the tab that it comes under.
+	// tab is the title of the tab that is highlighted on this page.
 	tab  string
-	body func(*visit) (any, error)
+	body func(*request) (any, error)
 }
 
 var routes = []route{
@@ -49,10 +49,10 @@ var routes = []route{
 	{"task", "Task", "Stages", taskBody},
 	{"timeline", "Timeline", "Timeline", timelineBody},
 	{"executors", "Executors", "Executors", executorsBody},
-	{"storage", "Storage", "Storage", func(v *visit) (any, error) { return v.store.Datasets(), nil }},
-	{"pools", "Pools", "Pools", func(v *visit) (any, error) { return v.store.Pools(), nil }},
-	{"accumulators", "Accumulators", "Accumulators", func(v *visit) (any, error) { return v.store.Accumulators(), nil }},
-	{"settings", "Settings", "Settings", func(v *visit) (any, error) { return v.App.Settings, nil }},
+	{"storage", "Storage", "Storage", func(req *request) (any, error) { return req.store.Datasets(), nil }},
+	{"pools", "Pools", "Pools", func(req *request) (any, error) { return req.store.Pools(), nil }},
+	{"accumulators", "Accumulators", "Accumulators", func(req *request) (any, error) { return req.store.Accumulators(), nil }},
+	{"settings", "Settings", "Settings", func(req *request) (any, error) { return req.App.Settings, nil }},
 }
 
 // New returns the pages of the application in a store.
@@ -63,21 +63,21 @@ func New(store *status.Store, config Config) http.Handler {
 			http.NotFound(w, r)
 			return
 		}
-		routes[i].serve(w, &visit{Config: config, App: store.Application(), store: store, query: r.URL.Query()})
+		routes[i].serve(w, &request{Config: config, App: store.Application(), store: store, query: r.URL.Query()})
 	})
 }
 
-func (r route) serve(w http.ResponseWriter, v *visit) {
-	title := strings.TrimSpace(r.title + " " + v.query.Get("id"))
-	page := layout.Page{Title: fmt.Sprintf("%s · %s · Vonk", title, v.App.Name), Name: v.App.Name, Note: v.App.Master, Up: v.Up, Live: v.App.Live, Body: v}
+func (r route) serve(w http.ResponseWriter, req *request) {
+	title := strings.TrimSpace(r.title + " " + req.query.Get("id"))
+	page := layout.Page{Title: fmt.Sprintf("%s · %s · Vonk", title, req.App.Name), Name: req.App.Name, Note: req.App.Master, Up: req.Up, Live: req.App.Live, Body: req}
 	for _, other := range routes {
 		if other.title == other.tab {
 			page.Tabs = append(page.Tabs, layout.Link{Text: other.title, URL: "./" + other.path, Current: other.tab == r.tab})
 		}
 	}
 	var err error
-	if v.Body, err = r.body(v); err != nil {
-		v.Body, page.Status = err, http.StatusNotFound
+	if req.Body, err = r.body(req); err != nil {
+		req.Body, page.Status = err, http.StatusNotFound
 		site.Render(w, "missing", page)
 		return
 	}

@@ -55,7 +55,7 @@ func shows(t *testing.T, store *status.Store, address string, texts ...string) {
 func eventful(text string) (events []actors.Event) {
 	run := fakerun.New(func(e actors.Event) { events = append(events, e) })
 	step := dagscheduler.Step{Name: text + " at " + text, Partitions: 2, Storage: task.Storage{Memory: true}}
-	run.Say(
+	run.Publish(
 		eventlog.ApplicationStart{ID: text, Name: text, Master: text, User: text, Fair: true, Pools: []eventlog.Pool{{Name: text}}, Settings: []eventlog.Setting{{Key: text, Value: text}}},
 		backend.ExecutorAdded{Executor: 2, Host: text, Rack: text, Slots: 1, Resources: task.Resources{text: {text}}},
 		dagscheduler.JobStart{Properties: dagscheduler.Properties{Name: text, Pool: text, Group: text}, Graph: []dagscheduler.StageInfo{
@@ -70,9 +70,9 @@ func eventful(text string) (events []actors.Event) {
 	set := task.StageAttempt{Stage: 1}
 	run.Task(set, 0, task.Metrics{RunTime: time.Millisecond})
 	run.Task(set, 1, task.Metrics{RunTime: time.Second, SpillBytes: 1})
-	run.Say(fault.FaultInjected{Fault: fault.Kill, Target: text}, backend.ExecutorRemoved{Executor: 2, Reason: text})
+	run.Publish(fault.FaultInjected{Fault: fault.Kill, Target: text}, backend.ExecutorRemoved{Executor: 2, Reason: text})
 	run.Fail(set, 2, text)
-	run.Say(dagscheduler.StageCompleted{Stage: 1, Error: text}, dagscheduler.StageSubmitted{Stage: 1, Attempt: 1, Name: text, Tasks: 1})
+	run.Publish(dagscheduler.StageCompleted{Stage: 1, Error: text}, dagscheduler.StageSubmitted{Stage: 1, Attempt: 1, Name: text, Tasks: 1})
 	set.Attempt++
 	run.Launch(set, 2)
 	run.End(0, set, text)
@@ -161,7 +161,7 @@ func TestPagesSayWhatTheyLack(t *testing.T) {
 	store, run := start()
 	shows(t, store, "/", "No job has started", "This log has no end.")
 	run.Begin(1)
-	run.Say(backend.ExecutorRemoved{Executor: 0, Released: true}, backend.ExecutorRemoved{Executor: 1}, eventlog.EventsDropped{Count: 1200})
+	run.Publish(backend.ExecutorRemoved{Executor: 0, Released: true}, backend.ExecutorRemoved{Executor: 1}, eventlog.EventsDropped{Count: 1200})
 	shows(t, store, "/", "Waiting for executors.", "1,200 events came too fast")
 	shows(t, store, "/executors", "0 ash released", "1 elm removed")
 }

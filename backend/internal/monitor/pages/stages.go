@@ -10,7 +10,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// stageTable has a row for each attempt, and for each stage that has none.
+// stageTable has a row for each stage attempt, and for each stage that has no attempt.
 type stageTable struct {
 	*table
 	Rows []stageRow
@@ -25,7 +25,7 @@ type stageRow struct {
 
 var stageKeys = map[string]func(stageRow) int64{
 	"id":                func(r stageRow) int64 { return int64(r.Stage.ID)<<20 + int64(r.ID.Attempt) },
-	"state":             func(r stageRow) int64 { return concern(r.State) },
+	"state":             func(r stageRow) int64 { return severity(r.State) },
 	"duration":          func(r stageRow) int64 { return int64(r.Duration) },
 	"inputBytes":        func(r stageRow) int64 { return r.Metrics.InputBytes },
 	"shuffleReadBytes":  func(r stageRow) int64 { return r.Metrics.ShuffleReadBytes },
@@ -33,7 +33,7 @@ var stageKeys = map[string]func(stageRow) int64{
 	"outputBytes":       func(r stageRow) int64 { return r.Metrics.OutputBytes },
 }
 
-func newStageTable(v *visit, stages []status.Stage) stageTable {
+func newStageTable(req *request, stages []status.Stage) stageTable {
 	var rows []stageRow
 	var longest time.Duration
 	for _, s := range stages {
@@ -44,24 +44,24 @@ func newStageTable(v *visit, stages []status.Stage) stageTable {
 			rows, longest = append(rows, stageRow{Stage: s, Attempt: a, Kinds: kinds(a.Warnings)}), max(longest, a.Duration)
 		}
 	}
-	t := stageTable{table: v.table("id")}
-	t.Rows = arrange(t.table, rows, stageKeys)
+	t := stageTable{table: req.table("id")}
+	t.Rows = sortAndPage(t.table, rows, stageKeys)
 	for i := range t.Rows {
 		t.Rows[i].Share = share(t.Rows[i].Duration, longest)
 	}
 	return t
 }
 
-func stagesBody(v *visit) (any, error) { return newStageTable(v, v.store.Stages()), nil }
+func stagesBody(req *request) (any, error) { return newStageTable(req, req.store.Stages()), nil }
 
 type stagePage struct {
 	*table
 	status.Attempt
 	Stage status.Stage
-	// Failures has the first few of Errors different ones.
+	// Failures has the first few distinct errors, and Errors counts all distinct errors.
 	Failures []status.Failure
 	Errors   int
-	// Measures lists those that are not zero for every task.
+	// Measures leaves out the measures that are zero for every task.
 	Measures  []status.Measure
 	Quantiles []status.Distribution
 	Timeline  figure
@@ -76,13 +76,13 @@ type taskRow struct {
 	Figures  []string
 }
 
-func stageBody(v *visit) (_ any, err error) {
-	stage, known := v.store.Stage(task.StageID(v.number("id")))
+func stageBody(req *request) (_ any, err error) {
+	stage, known := req.store.Stage(task.StageID(req.intParam("id")))
 	if !known {
-		return nil, v.missing("stage")
+		return nil, req.notFound("stage")
 	}
-	p := &stagePage{table: v.table("duration"), Stage: stage, Attempt: stage.Unattempted()}
-	asked := v.number("attempt")
+	p := &stagePage{table: req.table("duration"), Stage: stage, Attempt: stage.Unattempted()}
+	asked := req.intParam("attempt")
 	for _, a := range stage.Attempts {
 		if asked < 0 || a.ID.Attempt == asked {
 			p.Attempt = a
@@ -91,30 +91,30 @@ func stageBody(v *visit) (_ any, err error) {
 	if p.Start.IsZero() && len(stage.Attempts) > 0 {
 		return nil, fmt.Errorf("no attempt %d at stage %d", asked, stage.ID)
 	}
-	failures := v.store.Failures(p.ID)
-	p.Failures, p.Errors = first(failures, mostNotices), len(failures)
+	failures := req.store.Failures(p.ID)
+	p.Failures, p.Errors = first(failures, maxNotices), len(failures)
 	unused := func(m status.Measure) bool { return m.Of(&p.Metrics) == 0 }
 	p.Measures = slices.DeleteFunc(slices.Clone(status.Measures), unused)
-	p.Quantiles = slices.DeleteFunc(v.store.Quantiles(p.ID, 0, 0.25, 0.5, 0.75, 0.95, 1), func(d status.Distribution) bool { return unused(d.Measure) })
-	p.listTasks(v)
-	p.Timeline, err = v.draw(func(set task.StageAttempt) bool { return set == p.ID })
+	p.Quantiles = slices.DeleteFunc(req.store.Quantiles(p.ID, 0, 0.25, 0.5, 0.75, 0.95, 1), func(d status.Distribution) bool { return unused(d.Measure) })
+	p.listTasks(req)
+	p.Timeline, err = req.draw(func(set task.StageAttempt) bool { return set == p.ID })
 	return p, err
 }
 
-func (p *stagePage) listTasks(v *visit) {
-	state := status.State(v.query.Get("state"))
-	p.Filters = []layout.Link{{Text: "all", URL: v.with("state", ""), Current: state == ""}}
+func (p *stagePage) listTasks(req *request) {
+	state := status.State(req.query.Get("state"))
+	p.Filters = []layout.Link{{Text: "all", URL: req.urlWith("state", ""), Current: state == ""}}
 	counts := []int{p.Tasks.Failed, p.Tasks.Killed, p.Tasks.Running, p.Tasks.Succeeded}
 	for i, s := range []status.State{status.Failed, status.Killed, status.Running, status.Succeeded} {
 		if counts[i] > 0 || s == state {
-			p.Filters = append(p.Filters, layout.Link{Text: measured(status.Records, int64(counts[i])) + " " + string(s), URL: v.with("state", string(s)), Current: s == state})
+			p.Filters = append(p.Filters, layout.Link{Text: formatValue(status.Records, int64(counts[i])) + " " + string(s), URL: req.urlWith("state", string(s)), Current: s == state})
 		}
 	}
 	query := status.Query{State: state, SortBy: p.by, Descending: p.descending, Offset: p.offset(), Limit: pageSize}
-	tasks, total := v.store.Tasks(p.ID, query)
-	if p.fit(total); p.offset() != query.Offset {
+	tasks, total := req.store.Tasks(p.ID, query)
+	if p.setTotal(total); p.offset() != query.Offset {
 		query.Offset = p.offset()
-		tasks, _ = v.store.Tasks(p.ID, query)
+		tasks, _ = req.store.Tasks(p.ID, query)
 	}
 	for _, t := range tasks {
 		p.Rows = append(p.Rows, newTaskRow(t, p.Start, p.Measures))
@@ -125,7 +125,7 @@ func newTaskRow(t status.Task, origin time.Time, measures []status.Measure) task
 	row := taskRow{Task: t, Launched: t.Start.Sub(origin), Figures: make([]string, len(measures))}
 	for i, m := range measures {
 		if t.State != status.Running {
-			row.Figures[i] = measured(m.Unit, m.Of(&t.Metrics))
+			row.Figures[i] = formatValue(m.Unit, m.Of(&t.Metrics))
 		}
 	}
 	return row
@@ -138,16 +138,16 @@ type taskPage struct {
 	Links    []layout.Link
 }
 
-func taskBody(v *visit) (any, error) {
-	t, known := v.store.Task(task.ID(v.number("id")))
+func taskBody(req *request) (any, error) {
+	t, known := req.store.Task(task.ID(req.intParam("id")))
 	if !known {
-		return nil, v.missing("task")
+		return nil, req.notFound("task")
 	}
 	p := taskPage{taskRow: newTaskRow(t, t.Start, status.Measures), Measures: status.Measures}
-	p.Stage, _ = v.store.Stage(t.Set.Stage)
-	for _, x := range v.store.Executors() {
+	p.Stage, _ = req.store.Stage(t.Set.Stage)
+	for _, x := range req.store.Executors() {
 		if x.ID == t.Executor {
-			p.Links = v.linksOf(x)
+			p.Links = req.linksOf(x)
 		}
 	}
 	return p, nil

@@ -30,12 +30,12 @@ type attemptInfo struct {
 }
 
 func newApplicationInfo(a status.Application) applicationInfo {
-	end := time.UnixMilli(-1) // is how Spark says that there is none
+	end := time.UnixMilli(-1) // Spark's value for an application that has not ended
 	if a.Ended {
 		end = a.End
 	}
 	return applicationInfo{a.ID, a.Name, []attemptInfo{{
-		StartTime: date(a.Start), EndTime: date(end), LastUpdated: date(a.Now), Duration: a.Duration.Milliseconds(), SparkUser: a.User, Completed: a.Ended,
+		StartTime: formatDate(a.Start), EndTime: formatDate(end), LastUpdated: formatDate(a.Now), Duration: a.Duration.Milliseconds(), SparkUser: a.User, Completed: a.Ended,
 		StartTimeEpoch: a.Start.UnixMilli(), EndTimeEpoch: end.UnixMilli(), LastUpdatedEpoch: a.Now.UnixMilli(),
 	}}}
 }
@@ -63,7 +63,7 @@ func listApplications(q *request, source Source) []applicationInfo {
 		}
 		return !wanted("RUNNING") || !within(time.Now(), time.Time{}, maxEnd)
 	})
-	return each(apps[:min(max(limit, 0), len(apps))], newApplicationInfo)
+	return mapSlice(apps[:min(max(limit, 0), len(apps))], newApplicationInfo)
 }
 
 func oneApplication(q *request, source Source) applicationInfo {
@@ -89,12 +89,12 @@ type environmentInfo struct {
 	ResourceProfiles  [0]struct{} `json:"resourceProfiles"`
 }
 
-// describeEnvironment puts back the "spark." that Vonk accepts and drops.
+// describeEnvironment gives each setting the prefix "spark.", which Vonk accepts but does not store.
 func describeEnvironment(_ *request, store *status.Store) (info environmentInfo) {
 	app := store.Application()
 	settings := append([]eventlog.Setting{{Key: "app.id", Value: app.ID}}, app.Settings...)
 	slices.SortFunc(settings, func(a, b eventlog.Setting) int { return cmp.Compare(a.Key, b.Key) })
 	info.Runtime.GoVersion = app.GoVersion
-	info.SparkProperties = each(settings, func(s eventlog.Setting) [2]string { return [2]string{"spark." + s.Key, s.Value} })
+	info.SparkProperties = mapSlice(settings, func(s eventlog.Setting) [2]string { return [2]string{"spark." + s.Key, s.Value} })
 	return info
 }

@@ -38,18 +38,18 @@ type resourceInfo struct {
 
 func listExecutors(_ *request, store *status.Store) []executorSummary {
 	memory := store.Application().ExecutorMemory
-	return each(store.Executors(), func(e status.Executor) executorSummary {
+	return mapSlice(store.Executors(), func(e status.Executor) executorSummary {
 		resources := map[string]resourceInfo{}
 		for name, addresses := range e.Resources {
 			resources[name] = resourceInfo{name, addresses}
 		}
 		return executorSummary{
-			ID: text(e.ID), HostPort: e.Host, IsActive: e.End.IsZero(), TotalCores: e.Cores, MaxTasks: e.Slots, Resources: resources, IsExcluded: e.Excluded,
+			ID: idString(e.ID), HostPort: e.Host, IsActive: e.End.IsZero(), TotalCores: e.Cores, MaxTasks: e.Slots, Resources: resources, IsExcluded: e.Excluded,
 			RDDBlocks: e.Cached.Partitions, MemoryUsed: e.Cached.Memory, DiskUsed: e.Cached.Disk, MaxMemory: memory,
 			ActiveTasks: e.Tasks.Running, FailedTasks: e.Tasks.Failed, CompletedTasks: e.Tasks.Succeeded, TotalTasks: e.Tasks.Total(),
 			TotalDuration: e.Metrics.RunTime.Milliseconds(), TotalInputBytes: e.Metrics.InputBytes,
 			TotalShuffleRead: e.Metrics.ShuffleReadBytes, TotalShuffleWrite: e.Metrics.ShuffleWriteBytes,
-			AddTime: date(e.Start), RemoveTime: date(e.End), RemoveReason: e.Removed,
+			AddTime: formatDate(e.Start), RemoveTime: formatDate(e.End), RemoveReason: e.Removed,
 		}
 	})
 }

@@ -32,10 +32,10 @@ type jobData struct {
 
 var jobStatuses = map[status.State]string{status.Running: "RUNNING", status.Succeeded: "SUCCEEDED", status.Failed: "FAILED"}
 
-// newJobData counts as skipped what a failure kept from running, as Spark does.
+// newJobData counts the stages and tasks that never ran because the job failed as skipped, as Spark does.
 func newJobData(j status.Job) jobData {
 	return jobData{
-		JobID: j.ID, Name: j.Name, SubmissionTime: date(j.Start), CompletionTime: date(j.End), JobGroup: j.Group, Status: jobStatuses[j.State],
+		JobID: j.ID, Name: j.Name, SubmissionTime: formatDate(j.Start), CompletionTime: formatDate(j.End), JobGroup: j.Group, Status: jobStatuses[j.State],
 		StageIDs: append([]task.StageID{}, j.Stages...),
 		NumTasks: j.Partitions + j.SkippedPartitions, NumSkippedTasks: j.SkippedPartitions + j.NotRunPartitions, NumCompletedIndices: j.Done,
 		NumActiveTasks: j.Tasks.Running, NumCompletedTasks: j.Tasks.Succeeded, NumFailedTasks: j.Tasks.Failed, NumKilledTasks: j.Tasks.Killed,
@@ -45,7 +45,7 @@ func newJobData(j status.Job) jobData {
 
 func listJobs(q *request, store *status.Store) []jobData {
 	wanted := q.filter("status", "RUNNING", "SUCCEEDED", "FAILED", "UNKNOWN")
-	return slices.DeleteFunc(each(store.Jobs(), newJobData), func(j jobData) bool { return !wanted(j.Status) })
+	return slices.DeleteFunc(mapSlice(store.Jobs(), newJobData), func(j jobData) bool { return !wanted(j.Status) })
 }
 
 func oneJob(q *request, store *status.Store) jobData {

@@ -7,8 +7,8 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 )
 
-// Metrics returns a driver's, for web.Config. No label names a job or an executor,
-// so the number of series does not grow.
+// Metrics returns the function that reports a driver's metrics, for web.Config. No label names a job or an
+// executor, so the number of series does not grow.
 func Metrics(store *status.Store) func(web.Samples) error {
 	return func(s web.Samples) error {
 		app := store.Application()

@@ -11,16 +11,16 @@ import (
 
 const dateLayout = "2006-01-02T15:04:05.000GMT"
 
-// date is empty for the zero time.
-func date(t time.Time) string {
+// formatDate returns Spark's format, or the empty string for the zero time.
+func formatDate(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
 	return t.UTC().Format(dateLayout)
 }
 
-// request reads parameters, and remembers the first thing that is wrong with them.
-// Like Spark, it says 404 of a bad number or name, and 400 of a bad date or quantile.
+// request parses parameters, and remembers the first error. As in Spark, a bad number or name gives 404,
+// and a bad date or quantile gives 400.
 type request struct {
 	*http.Request
 	status  int
@@ -35,9 +35,9 @@ func (q *request) refuse(status int, format string, args ...any) {
 
 func (q *request) id(name string) int { return q.parse(name, q.PathValue(name)) }
 
-func (q *request) number(name string, usual int) int {
+func (q *request) number(name string, fallback int) int {
 	if !q.URL.Query().Has(name) {
-		return usual
+		return fallback
 	}
 	return q.parse(name, q.FormValue(name))
 }
@@ -50,16 +50,16 @@ func (q *request) parse(name, value string) int {
 	return int(n)
 }
 
-func (q *request) flag(name string, usual bool) bool {
+func (q *request) flag(name string, fallback bool) bool {
 	if !q.URL.Query().Has(name) {
-		return usual
+		return fallback
 	}
 	return strings.EqualFold(q.FormValue(name), "true")
 }
 
 // choices returns the values of a parameter that may be repeated, in capitals.
 func (q *request) choices(name string, allowed ...string) []string {
-	return each(q.URL.Query()[name], func(value string) string {
+	return mapSlice(q.URL.Query()[name], func(value string) string {
 		if !slices.Contains(allowed, strings.ToUpper(value)) {
 			q.refuse(http.StatusNotFound, "%s must be one of %s, not %q", name, strings.ToLower(strings.Join(allowed, ", ")), value)
 		}
@@ -67,13 +67,14 @@ func (q *request) choices(name string, allowed ...string) []string {
 	})
 }
 
-// filter lets all through if the parameter is not given.
+// filter returns a function that accepts the values chosen by a parameter, or all values if the parameter
+// is not given.
 func (q *request) filter(name string, allowed ...string) func(string) bool {
 	chosen := q.choices(name, allowed...)
 	return func(value string) bool { return len(chosen) == 0 || slices.Contains(chosen, value) }
 }
 
-// time is zero if the parameter is not given.
+// time returns the zero time if the parameter is not given.
 func (q *request) time(name string) time.Time {
 	value := q.FormValue(name)
 	for _, layout := range []string{dateLayout, time.DateOnly, time.RFC3339, "2006-01-02T15:04:05-0700"} {
@@ -86,17 +87,17 @@ func (q *request) time(name string) time.Time {
 }
 
 // mostQuantiles bounds the work of one request.
-const mostQuantiles = 1000
+const maxQuantiles = 1000
 
-func (q *request) quantiles(usual ...float64) []float64 {
+func (q *request) quantiles(fallback ...float64) []float64 {
 	given := q.FormValue("quantiles")
 	if given == "" {
-		return usual
+		return fallback
 	}
-	return each(strings.SplitN(given, ",", mostQuantiles), func(value string) float64 {
+	return mapSlice(strings.SplitN(given, ",", maxQuantiles), func(value string) float64 {
 		quantile, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
 		if err != nil || !(quantile >= 0 && quantile <= 1) {
-			q.refuse(http.StatusBadRequest, "Bad value for parameter \"quantiles\".  Expected up to %d numbers from 0 to 1, got %.40q", mostQuantiles, value)
+			q.refuse(http.StatusBadRequest, "Bad value for parameter \"quantiles\".  Expected up to %d numbers from 0 to 1, got %.40q", maxQuantiles, value)
 			return 0
 		}
 		return quantile

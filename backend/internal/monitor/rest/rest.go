@@ -1,8 +1,8 @@
 // Package rest shows applications to programs: under Spark's /api/v1 routes, and as
 // Prometheus metrics.
 //
-// Names, units, dates and status codes are those of Spark 4.1. A field that Vonk
-// does not measure is left out, where a zero would pass for a measurement.
+// Names, units, dates and status codes are those of Spark 4.1. A field that Vonk does not measure is left
+// out, since a zero would look like a measurement.
 package rest
 
 import (
@@ -13,27 +13,28 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 )
 
-// ErrUnknown is within a Source's error for an id that it does not have.
+// ErrUnknown is wrapped in the error that a Source returns for an unknown application id.
 var ErrUnknown = errors.New("unknown app")
 
 // Source has the applications to show.
 type Source interface {
-	// Applications returns the newest first. They need no totals and no settings.
+	// Applications returns the applications, the newest first. Their totals and settings may be left
+	// empty.
 	Applications() ([]status.Application, error)
-	// Store returns one of them in full.
+	// Store returns the full state of one application.
 	Store(id string) (*status.Store, error)
 }
 
-// Only is the Source of a driver.
-func Only(store *status.Store) Source { return only{store} }
+// SingleApp returns the Source of a driver, which has one application.
+func SingleApp(store *status.Store) Source { return singleApp{store} }
 
-type only struct{ store *status.Store }
+type singleApp struct{ store *status.Store }
 
-func (o only) Applications() ([]status.Application, error) {
+func (o singleApp) Applications() ([]status.Application, error) {
 	return []status.Application{o.store.Application()}, nil
 }
 
-func (o only) Store(id string) (*status.Store, error) {
+func (o singleApp) Store(id string) (*status.Store, error) {
 	if own := o.store.Application().ID; id != own {
 		return nil, fmt.Errorf("%w: %s; this driver's id is %s", ErrUnknown, id, own)
 	}
@@ -47,26 +48,26 @@ func Mount(routes *http.ServeMux, source Source) {
 		http.Error(w, "there is no such route; under "+root+"/ID there are jobs, stages, executors, allexecutors, storage/rdd and environment", http.StatusNotFound)
 	})
 	for _, slash := range []string{"", "/{$}"} {
-		routes.Handle(root+slash, answer(source, listApplications))
-		routes.Handle(root+"/{app}"+slash, answer(source, oneApplication))
+		routes.Handle(root+slash, jsonHandler(source, listApplications))
+		routes.Handle(root+"/{app}"+slash, jsonHandler(source, oneApplication))
 		app := func(path string, handler http.Handler) { routes.Handle(root+"/{app}/"+path+slash, handler) }
-		app("jobs", about(source, listJobs))
-		app("jobs/{job}", about(source, oneJob))
-		app("stages", about(source, listStages))
-		app("stages/{stage}", about(source, listAttempts))
-		app("stages/{stage}/{attempt}", about(source, oneAttempt))
-		app("stages/{stage}/{attempt}/taskList", about(source, listTasks))
-		app("stages/{stage}/{attempt}/taskSummary", about(source, summarizeTasks))
-		app("executors", about(source, listActiveExecutors))
-		app("allexecutors", about(source, listExecutors))
-		app("storage/rdd", about(source, listRDDs))
-		app("storage/rdd/{rdd}", about(source, oneRDD))
-		app("environment", about(source, describeEnvironment))
+		app("jobs", appHandler(source, listJobs))
+		app("jobs/{job}", appHandler(source, oneJob))
+		app("stages", appHandler(source, listStages))
+		app("stages/{stage}", appHandler(source, listAttempts))
+		app("stages/{stage}/{attempt}", appHandler(source, oneAttempt))
+		app("stages/{stage}/{attempt}/taskList", appHandler(source, listTasks))
+		app("stages/{stage}/{attempt}/taskSummary", appHandler(source, summarizeTasks))
+		app("executors", appHandler(source, listActiveExecutors))
+		app("allexecutors", appHandler(source, listExecutors))
+		app("storage/rdd", appHandler(source, listRDDs))
+		app("storage/rdd/{rdd}", appHandler(source, oneRDD))
+		app("environment", appHandler(source, describeEnvironment))
 	}
 }
 
-// answer sends what f returns as JSON, unless f has refused the request.
-func answer[R any](source Source, f func(*request, Source) R) http.Handler {
+// jsonHandler sends what f returns as JSON, unless f has refused the request.
+func jsonHandler[R any](source Source, f func(*request, Source) R) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		q := &request{Request: r}
 		reply := f(q, source)
@@ -75,16 +76,16 @@ func answer[R any](source Source, f func(*request, Source) R) http.Handler {
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		if err := whole(reply)(w, ""); err != nil {
-			panic(http.ErrAbortHandler) // the client has gone, or must not take a part for the whole
+		if err := encode(reply)(w, ""); err != nil {
+			panic(http.ErrAbortHandler) // so that the client cannot take a partial response for a whole one
 		}
 		fmt.Fprintln(w)
 	})
 }
 
-// about is answer for a route within one application.
-func about[R any](source Source, f func(*request, *status.Store) R) http.Handler {
-	return answer(source, func(q *request, source Source) (reply R) {
+// appHandler is jsonHandler for a route within one application.
+func appHandler[R any](source Source, f func(*request, *status.Store) R) http.Handler {
+	return jsonHandler(source, func(q *request, source Source) (reply R) {
 		switch store, err := source.Store(q.PathValue("app")); {
 		case errors.Is(err, ErrUnknown):
 			q.refuse(http.StatusNotFound, "%v", err)
@@ -97,8 +98,8 @@ func about[R any](source Source, f func(*request, *status.Store) R) http.Handler
 	})
 }
 
-// each never returns nil, which JSON would write as null.
-func each[T, U any](items []T, f func(T) U) []U {
+// mapSlice applies f to each item. It never returns nil, which JSON would write as null.
+func mapSlice[T, U any](items []T, f func(T) U) []U {
 	out := make([]U, len(items))
 	for i, item := range items {
 		out[i] = f(item)
@@ -106,4 +107,4 @@ func each[T, U any](items []T, f func(T) U) []U {
 	return out
 }
 
-func text[T ~int | ~int32 | ~int64](id T) string { return fmt.Sprint(int64(id)) }
+func idString[T ~int | ~int32 | ~int64](id T) string { return fmt.Sprint(int64(id)) }

@@ -33,7 +33,7 @@ const (
 func sample() *status.Store {
 	store := status.New(status.Config{})
 	run := fakerun.New(func(e actors.Event) { store.Add(e) })
-	run.Say(eventlog.ApplicationStart{ID: app[1:], Name: `<b>"count"`, User: "ada", GoVersion: "go1", Settings: []eventlog.Setting{{Key: "task.cpus", Value: "1"}}})
+	run.Publish(eventlog.ApplicationStart{ID: app[1:], Name: `<b>"count"`, User: "ada", GoVersion: "go1", Settings: []eventlog.Setting{{Key: "task.cpus", Value: "1"}}})
 	run.Job(task.Metrics{RunTime: 30 * ms}, task.Metrics{
 		RunTime: 10 * ms, FetchWait: 2 * ms, InputBytes: 3, InputRecords: 4, ShuffleReadBytes: 5, ShuffleReadRecords: 6,
 		ShuffleWriteBytes: 7, ShuffleWriteRecords: 8, SpillBytes: 9, PeakMemory: 11, OutputBytes: 12, OutputRecords: 13,
@@ -41,15 +41,15 @@ func sample() *status.Store {
 
 	job, set := run.Begin(2)
 	cached := dagscheduler.Step{RDD: 5, Name: "Map at main.go:3", Partitions: 2, Storage: task.Storage{Memory: true, Disk: true}}
-	run.Say(dagscheduler.JobExtended{Job: job, Graph: []dagscheduler.StageInfo{{Stage: 9, Partitions: 4, Steps: []dagscheduler.Step{cached}}}})
-	run.Say(dagscheduler.TaskEnd{TaskInfo: run.Launch(set, 0), Cache: []dagscheduler.CachedCopy{{RDD: 5, Partition: 1, Executor: 0, Disk: 64}}})
+	run.Publish(dagscheduler.JobExtended{Job: job, Graph: []dagscheduler.StageInfo{{Stage: 9, Partitions: 4, Steps: []dagscheduler.Step{cached}}}})
+	run.Publish(dagscheduler.TaskEnd{TaskInfo: run.Launch(set, 0), Cache: []dagscheduler.CachedCopy{{RDD: 5, Partition: 1, Executor: 0, Disk: 64}}})
 	run.Fail(set, 1, "boom")
 	run.End(job, set, "too many failures")
 
 	_, set = run.Begin(2)
 	run.Launch(set, 0)
 	run.Now = run.Now.Add(time.Second)
-	run.Say(backend.ExecutorRemoved{Executor: 1, Reason: "killed"})
+	run.Publish(backend.ExecutorRemoved{Executor: 1, Reason: "killed"})
 	return store
 }
 
@@ -107,7 +107,7 @@ func TestEveryFieldHasSparksName(t *testing.T) {
 		"/stages/0/0/taskList": "stages.tasks.*", "/stages/0/0/taskSummary": "stages.taskMetricsDistributions",
 		"/allexecutors": "executors", "/storage/rdd": "storage", "/environment": "environment",
 	} {
-		found := fields(t, Only(sample()), app+path)
+		found := fields(t, SingleApp(sample()), app+path)
 		if len(found) == 0 {
 			t.Errorf("%s has no fields", path)
 		}
@@ -121,7 +121,7 @@ func TestEveryFieldHasSparksName(t *testing.T) {
 
 func TestRoutesGiveWhatHappened(t *testing.T) {
 	const tasks, metrics = "/stages/0/0/taskList", "taskMetrics."
-	source := Only(sample())
+	source := SingleApp(sample())
 	for path, wanted := range map[string]map[string]string{
 		"": {"name": `<b>"count"`, "attempts.completed": "false", "attempts.startTime": "2030-01-02T03:00:00.000GMT", "attempts.endTimeEpoch": "-1", "attempts.sparkUser": "ada"},
 
@@ -187,14 +187,14 @@ func (w *largestWrite) Write(p []byte) (int, error) {
 func TestALargeStageIsWrittenATaskAtATime(t *testing.T) {
 	store, routes := status.New(status.Config{}), http.NewServeMux()
 	run := fakerun.New(func(e actors.Event) { store.Add(e) })
-	run.Say(eventlog.ApplicationStart{ID: app[1:]})
+	run.Publish(eventlog.ApplicationStart{ID: app[1:]})
 	run.Job(make([]task.Metrics, 500)...)
-	Mount(routes, Only(store))
+	Mount(routes, SingleApp(store))
 	for path, tasks := range map[string]int{"?details=true": 500, "/0/0": 500, "/0/0/taskList?length=499": 499, "/0?taskStatus=failed": 0} {
 		w := &largestWrite{ResponseRecorder: httptest.NewRecorder()}
 		routes.ServeHTTP(w, httptest.NewRequest("GET", "/api/v1/applications"+app+"/stages"+path, nil))
 		var tidy bytes.Buffer
-		if err := json.Indent(&tidy, w.Body.Bytes(), "", step); err != nil || tidy.String() != w.Body.String() {
+		if err := json.Indent(&tidy, w.Body.Bytes(), "", indentUnit); err != nil || tidy.String() != w.Body.String() {
 			t.Errorf("%s is not well indented JSON: %v", path, err)
 		}
 		if n := strings.Count(tidy.String(), `"taskId"`); n != tasks || w.size > 4<<10 {
@@ -204,7 +204,7 @@ func TestALargeStageIsWrittenATaskAtATime(t *testing.T) {
 }
 
 func TestABadRequestIsRefusedWithItsCause(t *testing.T) {
-	source := Only(sample())
+	source := SingleApp(sample())
 	for path, want := range map[string]string{
 		"/other":                                "404 unknown app: other",
 		"/other/jobs":                           "404 unknown app: other; this driver's id is app-1",
@@ -223,7 +223,7 @@ func TestABadRequestIsRefusedWithItsCause(t *testing.T) {
 		app + "/stages/2/0/taskSummary":         "404 No tasks reported metrics for 2 / 0 yet.",
 		app + "/stages/0/0/taskList?length=-1":  "400 length must be at least 1",
 		app + "/stages/0/0/taskList?sortBy=age": "404 sortBy must be one of id, runtime",
-		app + "/stages/0/0/taskSummary?quantiles=1" + strings.Repeat(",1", mostQuantiles): "400 Bad value for parameter",
+		app + "/stages/0/0/taskSummary?quantiles=1" + strings.Repeat(",1", maxQuantiles): "400 Bad value for parameter",
 	} {
 		w := get(source, path)
 		if got := fmt.Sprint(w.Code, " ", w.Body); !strings.HasPrefix(got, want) || !strings.HasPrefix(w.Header().Get("Content-Type"), "text/plain") {
@@ -283,7 +283,7 @@ func FuzzNoRequestBreaksTheRoutes(f *testing.F) {
 	f.Add("stages/0/0/taskList", "offset=1&length=2&sortBy=runtime&status=success")
 	f.Add("stages/0", "withSummaries=true&quantiles=0,1")
 	routes := http.NewServeMux()
-	Mount(routes, Only(sample()))
+	Mount(routes, SingleApp(sample()))
 	f.Fuzz(func(t *testing.T, path, query string) {
 		r, w := httptest.NewRequest("GET", "/", nil), httptest.NewRecorder()
 		r.URL.Path, r.URL.RawQuery = "/api/v1/applications"+app+"/"+path, query

@@ -54,14 +54,14 @@ func attemptsOf(s status.Stage) []stageData {
 	if len(s.Attempts) == 0 {
 		s.Attempts = []status.Attempt{s.Unattempted()}
 	}
-	rdds := each(s.Steps, func(step dagscheduler.Step) task.RDDID { return step.RDD })
-	steps := strings.Join(each(s.Steps, func(step dagscheduler.Step) string { return step.Name }), "\n")
-	return each(s.Attempts, func(a status.Attempt) stageData {
+	rdds := mapSlice(s.Steps, func(step dagscheduler.Step) task.RDDID { return step.RDD })
+	steps := strings.Join(mapSlice(s.Steps, func(step dagscheduler.Step) string { return step.Name }), "\n")
+	return mapSlice(s.Attempts, func(a status.Attempt) stageData {
 		m := a.Metrics
 		return stageData{
 			Status: stageStatuses[a.State], StageID: s.ID, AttemptID: a.ID.Attempt, NumTasks: a.Partitions, NumCompletedIndices: a.Done,
 			NumActiveTasks: a.Tasks.Running, NumCompleteTasks: a.Tasks.Succeeded, NumFailedTasks: a.Tasks.Failed, NumKilledTasks: a.Tasks.Killed,
-			SubmissionTime: date(a.Start), CompletionTime: date(a.End), FailureReason: a.Error,
+			SubmissionTime: formatDate(a.Start), CompletionTime: formatDate(a.End), FailureReason: a.Error,
 			ExecutorRunTime: m.RunTime.Milliseconds(), DiskBytesSpilled: m.SpillBytes, PeakExecutionMemory: m.PeakMemory,
 			InputBytes: m.InputBytes, InputRecords: m.InputRecords, OutputBytes: m.OutputBytes, OutputRecords: m.OutputRecords,
 			ShuffleFetchWaitTime: m.FetchWait.Milliseconds(), ShuffleReadBytes: m.ShuffleReadBytes, ShuffleReadRecords: m.ShuffleReadRecords,
@@ -75,16 +75,17 @@ func (d stageData) set() task.StageAttempt {
 	return task.StageAttempt{Stage: d.StageID, Attempt: d.AttemptID}
 }
 
-// detailer returns what adds to a stage the tasks and summaries that were asked for.
-func (q *request) detailer(store *status.Store, usually bool) func(stageData) stream {
-	details, wanted := q.flag("details", usually), q.filter("taskStatus", taskChoices...)
+// stageEncoder returns a function that encodes a stage attempt, with the tasks and summaries that the
+// request asks for.
+func (q *request) stageEncoder(store *status.Store, detailsByDefault bool) func(stageData) stream {
+	details, wanted := q.flag("details", detailsByDefault), q.filter("taskStatus", taskChoices...)
 	summaries, quantiles := q.flag("withSummaries", false), q.quantiles(0, 0.25, 0.5, 0.75, 1)
 	return func(d stageData) stream {
 		if summaries {
-			d.TaskMetricsDistributions = distribute(store, d.set(), quantiles)
+			d.TaskMetricsDistributions = taskDistributions(store, d.set(), quantiles)
 		}
 		if !details {
-			return whole(d)
+			return encode(d)
 		}
 		tasks, _ := store.Tasks(d.set(), status.Query{})
 		d.ExecutorSummary = map[task.ExecutorID]executorStageSummary{}
@@ -92,7 +93,7 @@ func (q *request) detailer(store *status.Store, usually bool) func(stageData) st
 			d.ExecutorSummary[t.Executor] = d.ExecutorSummary[t.Executor].with(t)
 		}
 		tasks = slices.DeleteFunc(tasks, func(t status.Task) bool { return !wanted(taskStatuses[t.State]) })
-		return extended(d, member("tasks", object(tasks, func(t status.Task) stream { return member(text(t.ID), taskStream(t)) })))
+		return withMember(d, member("tasks", object(tasks, func(t status.Task) stream { return member(idString(t.ID), taskStream(t)) })))
 	}
 }
 
@@ -106,7 +107,7 @@ func listStages(q *request, store *status.Store) stream {
 			}
 		}
 	}
-	return array(all, q.detailer(store, false))
+	return array(all, q.stageEncoder(store, false))
 }
 
 func (q *request) attempts(store *status.Store) []stageData {
@@ -123,15 +124,15 @@ func (q *request) attempt(store *status.Store) stageData {
 	if i := slices.IndexFunc(all, func(d stageData) bool { return d.AttemptID == id }); i >= 0 {
 		return all[i]
 	}
-	found := each(all, func(d stageData) string { return text(d.AttemptID) })
+	found := mapSlice(all, func(d stageData) string { return idString(d.AttemptID) })
 	q.refuse(http.StatusNotFound, "unknown attempt for stage %d.  Found attempts: [%s]", all[0].StageID, strings.Join(found, ","))
 	return stageData{}
 }
 
 func listAttempts(q *request, store *status.Store) stream {
-	return array(q.attempts(store), q.detailer(store, true))
+	return array(q.attempts(store), q.stageEncoder(store, true))
 }
 
 func oneAttempt(q *request, store *status.Store) stream {
-	return q.detailer(store, true)(q.attempt(store))
+	return q.stageEncoder(store, true)(q.attempt(store))
 }

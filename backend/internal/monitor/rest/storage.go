@@ -44,10 +44,10 @@ var storageLevels = map[task.Storage]string{
 
 func newRDDInfo(store *status.Store, d status.Dataset) rddInfo {
 	copies := store.Copies(d.ID)
-	partitions := each(slices.Sorted(maps.Keys(copies)), func(partition int) partitionInfo {
+	partitions := mapSlice(slices.Sorted(maps.Keys(copies)), func(partition int) partitionInfo {
 		p := partitionInfo{BlockName: fmt.Sprintf("rdd_%d_%d", d.ID, partition)}
 		for _, h := range copies[partition] {
-			p.MemoryUsed, p.DiskUsed, p.Executors = p.MemoryUsed+h.Memory, p.DiskUsed+h.Disk, append(p.Executors, text(h.Executor))
+			p.MemoryUsed, p.DiskUsed, p.Executors = p.MemoryUsed+h.Memory, p.DiskUsed+h.Disk, append(p.Executors, idString(h.Executor))
 		}
 		p.StorageLevel = storageLevels[task.Storage{Memory: d.Storage.Memory && (p.MemoryUsed > 0 || p.DiskUsed == 0), Disk: p.DiskUsed > 0 || !d.Storage.Memory}]
 		return p
@@ -55,13 +55,13 @@ func newRDDInfo(store *status.Store, d status.Dataset) rddInfo {
 	return rddInfo{
 		ID: d.ID, Name: d.Name, NumPartitions: d.Partitions, NumCachedPartitions: d.Cached.Partitions, StorageLevel: storageLevels[d.Storage],
 		MemoryUsed: d.Cached.Memory, DiskUsed: d.Cached.Disk, Partitions: partitions,
-		DataDistribution: each(d.Holders, func(h status.Holder) dataDistribution { return dataDistribution{h.Host, h.Memory, h.Disk} }),
+		DataDistribution: mapSlice(d.Holders, func(h status.Holder) dataDistribution { return dataDistribution{h.Host, h.Memory, h.Disk} }),
 	}
 }
 
 func listRDDs(_ *request, store *status.Store) []rddInfo {
 	cached := slices.DeleteFunc(store.Datasets(), func(d status.Dataset) bool { return d.Cached.Partitions == 0 })
-	return each(cached, func(d status.Dataset) rddInfo { return newRDDInfo(store, d) })
+	return mapSlice(cached, func(d status.Dataset) rddInfo { return newRDDInfo(store, d) })
 }
 
 func oneRDD(q *request, store *status.Store) rddInfo {

@@ -10,18 +10,19 @@ import (
 	"io"
 )
 
-const step = "  "
+const indentUnit = "  "
 
 // stream writes a JSON value whose first line is already indented.
 type stream func(w io.Writer, indent string) error
 
-// whole encodes a value in one piece, unless it is a stream.
-func whole[T any](value T) stream {
+// encode returns a stream that encodes the value in one piece. A value that is already a stream is
+// returned as it is.
+func encode[T any](value T) stream {
 	if s, ok := any(value).(stream); ok {
 		return s
 	}
 	return func(w io.Writer, indent string) error {
-		text, err := json.MarshalIndent(value, indent, step)
+		text, err := json.MarshalIndent(value, indent, indentUnit)
 		if err == nil {
 			_, err = w.Write(text)
 		}
@@ -31,10 +32,10 @@ func whole[T any](value T) stream {
 
 func array[T any](items []T, f func(T) stream) stream { return sequence("[", "]", items, f) }
 
-// object takes members.
+// object writes a JSON object. f must return a member.
 func object[T any](items []T, f func(T) stream) stream { return sequence("{", "}", items, f) }
 
-// member takes a name that needs no escapes.
+// member writes one member of an object. The name must not need escaping.
 func member(name string, value stream) stream {
 	return func(w io.Writer, indent string) error {
 		if _, err := fmt.Fprintf(w, `"%s": `, name); err != nil {
@@ -44,21 +45,21 @@ func member(name string, value stream) stream {
 	}
 }
 
-// extended adds a member to a struct that has fields.
-func extended[T any](value T, last stream) stream {
+// withMember encodes a struct with one more member at its end. The struct must encode at least one field.
+func withMember[T any](value T, last stream) stream {
 	return func(w io.Writer, indent string) error {
-		text, err := json.MarshalIndent(value, indent, step)
+		text, err := json.MarshalIndent(value, indent, indentUnit)
 		if err != nil {
 			return err
 		}
 		opening := string(bytes.TrimSuffix(text, []byte("\n"+indent+"}"))) + ","
-		return sequence(opening, "}", []stream{last}, whole)(w, indent)
+		return sequence(opening, "}", []stream{last}, encode)(w, indent)
 	}
 }
 
 func sequence[T any](opening, closing string, items []T, f func(T) stream) stream {
 	return func(w io.Writer, indent string) error {
-		before, inner := opening, indent+step
+		before, inner := opening, indent+indentUnit
 		for _, item := range items {
 			if _, err := fmt.Fprint(w, before, "\n", inner); err != nil {
 				return err

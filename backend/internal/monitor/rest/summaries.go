@@ -24,12 +24,12 @@ type distributions struct {
 	} `json:"shuffleWriteMetrics"`
 }
 
-// distribute returns nil until a task has succeeded.
-func distribute(store *status.Store, set task.StageAttempt, quantiles []float64) *distributions {
+// taskDistributions returns the quantiles of a stage attempt's metrics, or nil if no task has succeeded.
+func taskDistributions(store *status.Store, set task.StageAttempt, quantiles []float64) *distributions {
 	quantiles = slices.Sorted(slices.Values(quantiles))
 	of := map[string][]float64{}
 	for _, d := range store.Quantiles(set, quantiles...) {
-		of[d.Key] = each(d.Values, func(value int64) float64 {
+		of[d.Key] = mapSlice(d.Values, func(value int64) float64 {
 			if d.Unit == status.Nanoseconds {
 				return float64(time.Duration(value).Milliseconds())
 			}
@@ -40,7 +40,7 @@ func distribute(store *status.Store, set task.StageAttempt, quantiles []float64)
 	if len(of) == 0 || n == 0 {
 		return nil
 	}
-	d := &distributions{Quantiles: quantiles, Duration: each(quantiles, func(q float64) float64 {
+	d := &distributions{Quantiles: quantiles, Duration: mapSlice(quantiles, func(q float64) float64 {
 		return float64(tasks[min(int(q*float64(n)), n-1)].Duration.Milliseconds())
 	})}
 	d.ExecutorRunTime, d.DiskBytesSpilled, d.PeakExecutionMemory = of["runTime"], of["spillBytes"], of["peakMemory"]
@@ -54,7 +54,7 @@ func distribute(store *status.Store, set task.StageAttempt, quantiles []float64)
 
 func summarizeTasks(q *request, store *status.Store) *distributions {
 	set := q.attempt(store).set()
-	d := distribute(store, set, q.quantiles(0.05, 0.25, 0.5, 0.75, 0.95))
+	d := taskDistributions(store, set, q.quantiles(0.05, 0.25, 0.5, 0.75, 0.95))
 	if d == nil {
 		q.refuse(http.StatusNotFound, "No tasks reported metrics for %d / %d yet.", set.Stage, set.Attempt)
 	}
@@ -76,7 +76,7 @@ type executorStageSummary struct {
 	ShuffleWriteRecords int64 `json:"shuffleWriteRecords"`
 	DiskBytesSpilled    int64 `json:"diskBytesSpilled"`
 
-	// busy is exact, since most tasks take less than the millisecond of TaskTime.
+	// busy is TaskTime before rounding, since most tasks take less than a millisecond.
 	busy time.Duration
 }
 

@@ -62,13 +62,13 @@ var (
 
 func taskStream(t status.Task) stream {
 	d := taskData{
-		TaskID: t.ID, Index: t.Partition, Attempt: t.Attempt, PartitionID: t.Partition, LaunchTime: date(t.Start), Duration: t.Duration.Milliseconds(),
-		ExecutorID: text(t.Executor), Host: t.Host, Status: taskStatuses[t.State], TaskLocality: localities[t.Locality], Speculative: t.Speculative, ErrorMessage: t.Error,
+		TaskID: t.ID, Index: t.Partition, Attempt: t.Attempt, PartitionID: t.Partition, LaunchTime: formatDate(t.Start), Duration: t.Duration.Milliseconds(),
+		ExecutorID: idString(t.Executor), Host: t.Host, Status: taskStatuses[t.State], TaskLocality: localities[t.Locality], Speculative: t.Speculative, ErrorMessage: t.Error,
 	}
 	if t.State != status.Running {
 		d.TaskMetrics = newTaskMetrics(t.Metrics)
 	}
-	return whole(d)
+	return encode(d)
 }
 
 func newTaskMetrics(m task.Metrics) *taskMetrics {
@@ -91,7 +91,7 @@ func listTasks(q *request, store *status.Store) stream {
 		query.SortBy, query.Descending = "runTime", by == "-RUNTIME" || by == "DECREASING_RUNTIME"
 	}
 	wanted := q.filter("status", taskChoices...)
-	if q.URL.Query().Has("status") { // there may be several, and the store takes one
+	if q.URL.Query().Has("status") { // the store filters by only one state, so all tasks are fetched and filtered here
 		query.Limit = 0
 	}
 	tasks, _ := store.Tasks(set, query)

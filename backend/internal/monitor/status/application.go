@@ -13,7 +13,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Application is a run as a whole.
+// Application describes a run as a whole.
 type Application struct {
 	ID, Name, Master, User, GoVersion string
 	Span
@@ -23,23 +23,23 @@ type Application struct {
 	Fair           bool
 	ExecutorMemory int64
 	Settings       []eventlog.Setting
-	// The totals include what is forgotten. Stages and Tasks count attempts.
+	// The totals include jobs and tasks that are no longer retained. Stages and Tasks count attempts.
 	Jobs, Stages, Tasks          Counts
 	Metrics                      task.Metrics
 	ForgottenJobs, DroppedEvents int
 }
 
-// Pool is a share of the executors, and what the jobs that are kept have done in it.
+// Pool is a scheduling pool, with the totals of its retained jobs.
 type Pool struct {
 	eventlog.Pool
 	Jobs, Tasks Counts
 	RunTime     time.Duration
 }
 
-// Accumulator has its value as text.
+// Accumulator is an accumulator with its latest value, as text.
 type Accumulator eventlog.AccumulatorUpdated
 
-// Fault is one that was injected.
+// Fault is an injected fault, and the time when it landed.
 type Fault struct {
 	Time time.Time
 	fault.FaultInjected
@@ -47,15 +47,15 @@ type Fault struct {
 
 // Application returns the totals and the settings.
 func (s *Store) Application() Application {
-	defer s.read()()
+	defer s.beginRead()()
 	app := s.app
 	app.Span, app.Now, app.Live = app.at(s.now), s.now, s.live()
 	return app
 }
 
-// Pools returns those that are defined or used, by name.
+// Pools returns the pools that are defined or used, sorted by name.
 func (s *Store) Pools() (pools []Pool) {
-	defer s.read()()
+	defer s.beginRead()()
 	byName := map[string]*Pool{}
 	for _, definition := range s.pools {
 		byName[definition.Name] = &Pool{Pool: definition}
@@ -83,12 +83,12 @@ func (s *Store) Pools() (pools []Pool) {
 	return pools
 }
 
-// Accumulators returns the oldest first.
+// Accumulators returns the accumulators, the oldest first.
 func (s *Store) Accumulators() []Accumulator {
 	if s.config.Refresh != nil {
 		s.config.Refresh()
 	}
-	defer s.read()()
+	defer s.beginRead()()
 	return slices.Clone(s.accumulators)
 }
 
@@ -98,7 +98,8 @@ func (s *Store) onApplicationStart(e eventlog.ApplicationStart) {
 	app.Fair, app.ExecutorMemory, app.Settings, s.pools = e.Fair, e.ExecutorMemory, e.Settings, e.Pools
 }
 
-// onApplicationEnd ends the tasks that the schedulers stopped too soon to hear of.
+// onApplicationEnd marks the running tasks as killed, since the schedulers have stopped and will never
+// report their ends.
 func (s *Store) onApplicationEnd(at time.Time) {
 	var ends []dagscheduler.TaskEnd
 	for _, a := range s.attempts() {
@@ -121,5 +122,5 @@ func (s *Store) onAccumulatorUpdated(e eventlog.AccumulatorUpdated) {
 		s.accumulators[i] = Accumulator(e)
 		return
 	}
-	s.accumulators = latest(slices.Insert(s.accumulators, i, Accumulator(e)), maxAccumulators)
+	s.accumulators = keepLast(slices.Insert(s.accumulators, i, Accumulator(e)), maxAccumulators)
 }

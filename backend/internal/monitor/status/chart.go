@@ -11,11 +11,11 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Chart lays the tasks of the stage attempts that are wanted out by executor. Its times
-// count from the start of the first, which it also returns. It has no stages if
-// there is nothing to draw.
+// Chart returns a timeline of the wanted stage attempts, with a lane for each executor. Its times count
+// from origin, the start of the earliest of those attempts. The chart has no stages if there is nothing to
+// draw.
 func (s *Store) Chart(wanted func(task.StageAttempt) bool) (c timeline.Chart, origin time.Time) {
-	defer s.read()()
+	defer s.beginRead()()
 	attempts := slices.DeleteFunc(s.attempts(), func(a *attempt) bool { return !wanted(a.ID) || a.Forgotten > 0 && len(a.tasks) == 0 })
 	if len(attempts) == 0 {
 		return c, origin
@@ -25,18 +25,18 @@ func (s *Store) Chart(wanted func(task.StageAttempt) bool) (c timeline.Chart, or
 		from := span.Start.Sub(origin)
 		return timeline.Span{From: from, To: from + span.at(s.now).Duration}
 	}
-	tasks := roomByExecutor(attempts)
+	tasks := preallocateTasks(attempts)
 	for _, a := range attempts {
 		span := shift(a.Span)
 		c.Stages = append(c.Stages, timeline.Stage{Span: span, ID: a.ID, Name: a.stage.Name, Error: timeline.Clip(a.Error, 200), Running: a.State == Running})
 		c.Whole.To = max(c.Whole.To, span.To)
-		redone := a.stage.redone()
+		reruns := a.stage.latestReruns()
 		for i := range a.tasks {
 			r := &a.tasks[i]
 			from := span.From + r.from
 			tasks[r.executor] = append(tasks[r.executor], timeline.Task{
 				Span: timeline.Span{From: from, To: from + s.duration(a, r)}, ID: r.id, Set: a.ID, Partition: int(r.partition), Failure: a.errors[r.id].Kind,
-				Again: r.again, Speculative: r.speculative, Wasted: r.failed || r.id < redone[r.partition], Running: r.running,
+				Again: r.again, Speculative: r.speculative, Wasted: r.failed || r.id < reruns[r.partition], Running: r.running,
 			})
 		}
 	}
@@ -51,25 +51,26 @@ func (s *Store) Chart(wanted func(task.StageAttempt) bool) (c timeline.Chart, or
 			c.Lanes = append(c.Lanes, lane)
 		}
 	}
-	c.Faults = s.marks(origin, c.Whole.To)
+	c.Faults = s.faultMarks(origin, c.Whole.To)
 	return c, origin
 }
 
-func roomByExecutor(attempts []*attempt) map[task.ExecutorID][]timeline.Task {
-	counts, room := map[task.ExecutorID]int{}, map[task.ExecutorID][]timeline.Task{}
+// preallocateTasks returns an empty slice for each executor, with capacity for its tasks in the attempts.
+func preallocateTasks(attempts []*attempt) map[task.ExecutorID][]timeline.Task {
+	counts, tasks := map[task.ExecutorID]int{}, map[task.ExecutorID][]timeline.Task{}
 	for _, a := range attempts {
 		for i := range a.tasks {
 			counts[a.tasks[i].executor]++
 		}
 	}
 	for id, n := range counts {
-		room[id] = make([]timeline.Task, 0, n)
+		tasks[id] = make([]timeline.Task, 0, n)
 	}
-	return room
+	return tasks
 }
 
-// redone has the latest task of each partition that ran again.
-func (st *stage) redone() map[int32]task.ID {
+// latestReruns returns the id of the latest rerun of each partition that ran again.
+func (st *stage) latestReruns() map[int32]task.ID {
 	latest := map[int32]task.ID{}
 	for _, a := range st.attempts {
 		for i := range a.tasks {
@@ -81,8 +82,8 @@ func (st *stage) redone() map[int32]task.ID {
 	return latest
 }
 
-// marks gives only a rule's first landing a label.
-func (s *Store) marks(origin time.Time, end time.Duration) (marks []timeline.Fault) {
+// faultMarks returns the faults between origin and end. Only the first fault of each rule gets a label.
+func (s *Store) faultMarks(origin time.Time, end time.Duration) (marks []timeline.Fault) {
 	labelled := map[int]bool{}
 	for _, f := range s.faults {
 		from := f.Time.Sub(origin)

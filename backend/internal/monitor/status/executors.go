@@ -9,27 +9,28 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Executor has no End until the driver loses it or lets it go.
+// Executor describes an executor. Its End is zero until the driver loses or releases it.
 type Executor struct {
 	ID           task.ExecutorID
 	Host, Rack   string
 	Cores, Slots int
 	Resources    task.Resources
 	Span
-	// Removed is the reason for its End. Released says that it was merely idle.
+	// Removed is the reason why the executor ended. Released says that the driver gave it up for being
+	// idle.
 	Removed  string
 	Released bool
-	// Excluded says that failures have barred it from the whole application, at some time.
+	// Excluded says that task failures have, at some time, barred the executor from the whole application.
 	Draining, Excluded bool
 	Tasks              Counts
 	Metrics            task.Metrics
-	Cached             Stored
+	Cached             CacheUsage
 }
 
-// Executors returns them by id.
+// Executors returns the executors, sorted by id. The most recently removed ones are included.
 func (s *Store) Executors() []Executor {
-	defer s.read()()
-	cached := map[task.ExecutorID]Stored{}
+	defer s.beginRead()()
+	cached := map[task.ExecutorID]CacheUsage{}
 	for _, d := range s.datasets {
 		for id, copies := range d.copies {
 			cached[id] = cached[id].plus(sum(copies))
@@ -44,7 +45,8 @@ func (s *Store) Executors() []Executor {
 	return executors
 }
 
-// executor makes up one that nobody keeps, if the id is unknown or forgotten.
+// executor never returns nil. For an unknown or forgotten id it returns a placeholder that is not stored,
+// so updates to it are discarded.
 func (s *Store) executor(id task.ExecutorID) *Executor {
 	if x := s.executors[id]; x != nil {
 		return x

@@ -21,20 +21,20 @@ type Job struct {
 	StageCounts   Counts
 	SkippedStages int
 	Tasks         Counts
-	// Partitions is how many the job has to compute, and Done how many of them it has.
+	// Partitions is how many partitions the job has to compute, and Done how many of them are finished.
 	Partitions, Done, SkippedPartitions int
 	Metrics                             task.Metrics
 	Warnings                            []Warning
-	// These count what it never reached, because it failed first.
+	// These count the stages and partitions that never ran, because the job failed first.
 	NotRunStages, NotRunPartitions int
 }
 
-// job is a Job without its sums.
+// job is a Job as it is stored. The sums over its stages are left zero, and viewJob computes them.
 type job Job
 
-// Jobs returns the newest first.
+// Jobs returns the retained jobs, the newest first.
 func (s *Store) Jobs() []Job {
-	defer s.read()()
+	defer s.beginRead()()
 	jobs := make([]Job, 0, len(s.jobs))
 	for _, j := range slices.Backward(s.jobs) {
 		jobs = append(jobs, s.viewJob(j))
@@ -42,9 +42,9 @@ func (s *Store) Jobs() []Job {
 	return jobs
 }
 
-// Job reports false for one that is unknown or forgotten.
+// Job returns false if the job is unknown or no longer retained.
 func (s *Store) Job(id task.JobID) (Job, bool) {
-	defer s.read()()
+	defer s.beginRead()()
 	if i, known := s.findJob(id); known {
 		return s.viewJob(s.jobs[i]), true
 	}
@@ -93,29 +93,30 @@ func (s *Store) onJobStart(at time.Time, e dagscheduler.JobStart) {
 	s.jobs = slices.Insert(s.jobs, i, j)
 	s.app.Jobs.Running++
 	for _, id := range e.Stages {
-		s.adopt(j, id)
+		s.addStage(j, id)
 	}
-	s.learn(j, e.Graph)
+	s.addGraph(j, e.Graph)
 	s.forgetJobs()
 }
 
 func (s *Store) onJobExtended(e dagscheduler.JobExtended) {
 	if i, known := s.findJob(e.Job); known {
-		s.learn(s.jobs[i], e.Graph)
+		s.addGraph(s.jobs[i], e.Graph)
 	}
 }
 
-func (s *Store) learn(j *job, graph []dagscheduler.StageInfo) {
+func (s *Store) addGraph(j *job, graph []dagscheduler.StageInfo) {
 	for _, info := range graph {
-		st := s.adopt(j, info.Stage)
+		st := s.addStage(j, info.Stage)
 		if st.StageInfo = info; info.Skipped && st.state == Pending {
 			st.state = Skipped
 		}
-		s.learnDatasets(info.Steps)
+		s.addDatasets(info.Steps)
 	}
 }
 
-func (s *Store) adopt(j *job, id task.StageID) *stage {
+// addStage adds a stage to a job, and creates the stage if no other job has it.
+func (s *Store) addStage(j *job, id task.StageID) *stage {
 	st := s.stages[id]
 	if st == nil {
 		st = &stage{StageInfo: dagscheduler.StageInfo{Stage: id}, pool: j.Pool, state: Pending}
@@ -133,7 +134,7 @@ func (s *Store) onJobEnd(at time.Time, e dagscheduler.JobEnd) {
 		return
 	}
 	j := s.jobs[i]
-	j.State, j.End, j.Error = outcome(e.Error), at, shorten(e.Error)
+	j.State, j.End, j.Error = outcome(e.Error), at, truncateError(e.Error)
 	s.app.Jobs.end(j.State)
 	for _, id := range j.Stages {
 		st := s.stages[id]

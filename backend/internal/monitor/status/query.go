@@ -17,14 +17,14 @@ const (
 	Nanoseconds
 )
 
-// Measure is one of the figures of a task.
+// Measure is one of a task's metrics, with its title and unit.
 type Measure struct {
 	Key, Title string
 	Unit       Unit
 	Of         func(*task.Metrics) int64
 }
 
-// Measures lists them all.
+// Measures lists every Measure.
 var Measures = []Measure{
 	{"runTime", "Run time", Nanoseconds, func(m *task.Metrics) int64 { return int64(m.RunTime) }},
 	{"fetchWait", "Fetch wait", Nanoseconds, func(m *task.Metrics) int64 { return int64(m.FetchWait) }},
@@ -42,7 +42,7 @@ var Measures = []Measure{
 
 // Query picks a page of a stage attempt's tasks.
 type Query struct {
-	// State is empty for all.
+	// State selects the tasks in that state. Empty selects all tasks.
 	State State
 	// SortBy is partition, executor, state, duration or the key of a Measure. Anything
 	// else means the id, which also breaks ties.
@@ -52,9 +52,9 @@ type Query struct {
 	Offset, Limit int
 }
 
-// Tasks returns a page, and how many tasks match.
+// Tasks returns one page of a stage attempt's tasks, and how many tasks match the query.
 func (s *Store) Tasks(set task.StageAttempt, q Query) (page []Task, total int) {
-	defer s.read()()
+	defer s.beginRead()()
 	a := s.attempt(set.Stage, set.Attempt)
 	if a == nil {
 		return nil, 0
@@ -85,25 +85,25 @@ func (s *Store) Tasks(set task.StageAttempt, q Query) (page []Task, total int) {
 	return page, len(order)
 }
 
-var statesByConcern = []State{Succeeded, Running, Killed, Failed}
+var statesBySeverity = []State{Succeeded, Running, Killed, Failed}
 
-func (s *Store) sortKey(a *attempt, by string) func(*record) int64 {
+func (s *Store) sortKey(a *attempt, by string) func(*taskRecord) int64 {
 	switch by {
 	case "partition":
-		return func(r *record) int64 { return int64(r.partition) }
+		return func(r *taskRecord) int64 { return int64(r.partition) }
 	case "executor":
-		return func(r *record) int64 { return int64(r.executor) }
+		return func(r *taskRecord) int64 { return int64(r.executor) }
 	case "state":
-		return func(r *record) int64 { return int64(slices.Index(statesByConcern, r.state())) }
+		return func(r *taskRecord) int64 { return int64(slices.Index(statesBySeverity, r.state())) }
 	case "duration":
-		return func(r *record) int64 { return int64(s.duration(a, r)) }
+		return func(r *taskRecord) int64 { return int64(s.duration(a, r)) }
 	}
 	for _, m := range Measures {
 		if m.Key == by {
-			return func(r *record) int64 { return m.Of(&r.metrics) }
+			return func(r *taskRecord) int64 { return m.Of(&r.metrics) }
 		}
 	}
-	return func(r *record) int64 { return int64(r.id) }
+	return func(r *taskRecord) int64 { return int64(r.id) }
 }
 
 // Distribution has a Measure's value at some quantiles.
@@ -112,10 +112,10 @@ type Distribution struct {
 	Values []int64
 }
 
-// Quantiles describes each Measure over the successful tasks that are kept, if there
-// are any. As in Spark, quantile q of n values is the one at index q × n, rounded down.
+// Quantiles returns a Distribution for each Measure over the retained successful tasks, or nil if there
+// are none. As in Spark, quantile q of n values is the value at index q × n, rounded down.
 func (s *Store) Quantiles(set task.StageAttempt, quantiles ...float64) (all []Distribution) {
-	defer s.read()()
+	defer s.beginRead()()
 	a := s.attempt(set.Stage, set.Attempt)
 	if a == nil {
 		return nil
@@ -141,7 +141,7 @@ func (s *Store) Quantiles(set task.StageAttempt, quantiles ...float64) (all []Di
 	return all
 }
 
-// Failure is an error, and the tasks that ended with it.
+// Failure is a group of tasks that failed with the same error.
 type Failure struct {
 	First Task
 	Count int
@@ -149,7 +149,7 @@ type Failure struct {
 
 // Failures groups a stage attempt's failed tasks by their error, the earliest first.
 func (s *Store) Failures(set task.StageAttempt) (groups []Failure) {
-	defer s.read()()
+	defer s.beginRead()()
 	a := s.attempt(set.Stage, set.Attempt)
 	if a == nil || a.Tasks.Failed == 0 {
 		return nil

@@ -14,7 +14,7 @@ const (
 )
 
 const (
-	// Failed tasks have room of their own, so that no number of successes hides one.
+	// Failed tasks have their own budget, so that no number of successful tasks evicts a failure.
 	failureBytes        = 16 << 20
 	errorBytes          = 32 << 10
 	maxRemovedExecutors = 1000
@@ -22,11 +22,11 @@ const (
 	maxFaults           = 1000
 )
 
-// budget is the room for one kind of ended task.
+// budget limits the retained tasks of one kind: successful or failed.
 type budget struct{ used, limit int }
 
-// shorten keeps both ends of a long error, since the stack comes last.
-func shorten(text string) string {
+// truncateError cuts out the middle of a long error. It keeps the end because the stack comes last.
+func truncateError(text string) string {
 	if len(text) <= errorBytes {
 		return text
 	}
@@ -34,18 +34,19 @@ func shorten(text string) string {
 	return strings.ToValidUTF8(text[:errorBytes/2]+gap+text[len(text)-errorBytes/2:], "")
 }
 
-func latest[T any](items []T, most int) []T { return items[max(len(items)-most, 0):] }
+func keepLast[T any](items []T, limit int) []T { return items[max(len(items)-limit, 0):] }
 
-func (s *Store) cost(a *attempt, r *record) (*budget, int) {
+// cost returns the budget that an ended task counts against, and how much of the budget the task uses.
+func (s *Store) cost(a *attempt, r *taskRecord) (*budget, int) {
 	if r.failed {
 		return &s.failures, int(unsafe.Sizeof(*r)) + len(a.errors[r.id].Message)
 	}
 	return &s.successes, 1
 }
 
-// charge makes room by forgetting the oldest tasks of the same kind. It takes a
-// quarter of them at once, so that it has to look only rarely.
-func (s *Store) charge(a *attempt, r *record) {
+// chargeBudget counts an ended task against its budget. If the budget is exceeded, it evicts the oldest
+// tasks of the same kind. It frees a quarter of the budget at once, so that the scan is rare.
+func (s *Store) chargeBudget(a *attempt, r *taskRecord) {
 	full, cost := s.cost(a, r)
 	if full.used += cost; full.used <= full.limit {
 		return
@@ -63,13 +64,13 @@ func (s *Store) charge(a *attempt, r *record) {
 			}
 		}
 		if a.tasks = kept; a.State != Running && len(kept) < cap(kept)/2 {
-			a.tasks = append([]record{}, kept...)
+			a.tasks = append([]taskRecord{}, kept...)
 		}
 	}
 }
 
-// forgetJobs drops the oldest ended jobs with their stages, so every job that is
-// kept is whole. The newest stays, however many stages it has.
+// forgetJobs evicts the oldest ended jobs together with their stages, so every retained job has all its
+// stages. The newest job stays, however many stages it has.
 func (s *Store) forgetJobs() {
 	for i := 0; i < len(s.jobs)-1 && (len(s.jobs) > s.config.Jobs || len(s.stages) > s.config.Stages); {
 		j := s.jobs[i]

@@ -10,21 +10,21 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Stage is a stage and its attempts. Its state is that of the latest.
+// Stage is a stage and its attempts. Its state is the state of the latest attempt.
 type Stage struct {
 	ID         task.StageID
 	Name, Pool string
 	State      State
 	Jobs       []task.JobID
 	Parents    []task.StageID
-	// Done is how many of its Partitions need no task any more.
+	// Done is how many of the Partitions no longer need a task.
 	Partitions, Done int
 	Steps            []dagscheduler.Step
 	MoreSteps        bool
 	Attempts         []Attempt
 }
 
-// Unattempted stands in for the first attempt of a stage that has not run.
+// Unattempted returns a placeholder for the first attempt of a stage that has not run.
 func (s Stage) Unattempted() Attempt {
 	return Attempt{ID: task.StageAttempt{Stage: s.ID}, State: s.State, Partitions: s.Partitions}
 }
@@ -35,12 +35,13 @@ type Attempt struct {
 	State State
 	Span
 	Error string
-	// Partitions is how many were missing at its start, and Done how many it has made.
+	// Partitions is how many partitions were missing when the attempt started, and Done how many of them
+	// it has computed.
 	Partitions, Done int
 	Tasks            Counts
 	Metrics          task.Metrics
 	Warnings         []Warning
-	// Forgotten is how many tasks are in the sums only.
+	// Forgotten counts the tasks that were evicted. They are still included in the totals.
 	Forgotten int
 }
 
@@ -57,18 +58,18 @@ type stage struct {
 type attempt struct {
 	Attempt
 	stage *stage
-	// slots is how many the executors had when it ended.
+	// slots is the total of the live executors' slots when the attempt ended.
 	slots int
 	// again says that all its partitions have been computed before.
 	again bool
 	done  partitionSet
-	// tasks is in the order of ids, which is that of launches.
-	tasks  []record
-	errors map[task.ID]task.Failure
-	spread spread
+	// tasks is sorted by id, which is also the order of launch.
+	tasks     []taskRecord
+	errors    map[task.ID]task.Failure
+	successes successStats
 }
 
-// partitionSet has a bit for each.
+// partitionSet is a sparse bit set of partitions.
 type partitionSet map[int]uint64
 
 // add reports whether the partition is new.
@@ -81,9 +82,9 @@ func (p *partitionSet) add(partition int) bool {
 	return word&bit == 0
 }
 
-// Stages returns the newest first.
+// Stages returns the retained stages, the newest first.
 func (s *Store) Stages() []Stage {
-	defer s.read()()
+	defer s.beginRead()()
 	stages := make([]Stage, 0, len(s.stages))
 	for _, id := range slices.Backward(slices.Sorted(maps.Keys(s.stages))) {
 		stages = append(stages, s.viewStage(s.stages[id]))
@@ -91,9 +92,9 @@ func (s *Store) Stages() []Stage {
 	return stages
 }
 
-// Stage reports false for one that is unknown or forgotten.
+// Stage returns false if the stage is unknown or no longer retained.
 func (s *Store) Stage(id task.StageID) (Stage, bool) {
-	defer s.read()()
+	defer s.beginRead()()
 	if st := s.stages[id]; st != nil {
 		return s.viewStage(st), true
 	}
@@ -138,7 +139,7 @@ func (s *Store) attempt(id task.StageID, number int) *attempt {
 	return nil
 }
 
-// attempts returns all that are kept, the earliest first.
+// attempts returns all retained stage attempts, the earliest first.
 func (s *Store) attempts() (all []*attempt) {
 	for _, st := range s.stages {
 		all = append(all, st.attempts...)
@@ -160,7 +161,8 @@ func (s *Store) onStageSubmitted(at time.Time, e dagscheduler.StageSubmitted) {
 		stage:   st, again: st.Skipped || e.Shuffle != nil && s.writers[*e.Shuffle] != nil,
 	})
 	s.app.Stages.Running++
-	// What a stage has not waited for is behind a cached dataset.
+	// An ancestor that is still pending when this stage starts is skipped: a cached dataset made it
+	// unnecessary.
 	for queue := slices.Clone(st.Parents); len(queue) > 0; queue = queue[1:] {
 		if parent := s.stages[queue[0]]; parent != nil && parent.state == Pending {
 			parent.state, queue = Skipped, append(queue, parent.Parents...)
@@ -173,7 +175,7 @@ func (s *Store) onStageCompleted(at time.Time, e dagscheduler.StageCompleted) {
 	if a == nil || a.State != Running {
 		return
 	}
-	a.State, a.End, a.Error, a.slots = outcome(e.Error), at, shorten(e.Error), s.slots
+	a.State, a.End, a.Error, a.slots = outcome(e.Error), at, truncateError(e.Error), s.slots
 	s.app.Stages.end(a.State)
 	if a.stage.state = a.State; a.State == Succeeded && a.stage.shuffle != nil {
 		s.writers[*a.stage.shuffle] = a.stage

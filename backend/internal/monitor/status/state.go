@@ -28,7 +28,7 @@ func outcome(failure string) State {
 	return Succeeded
 }
 
-// Span has no End while it lasts, and its Duration is then up to the present.
+// Span is a period of time. While the period lasts, End is zero and Duration runs up to the present.
 type Span struct {
 	Start, End time.Time
 	Duration   time.Duration
@@ -42,10 +42,10 @@ func (s Span) at(now time.Time) Span {
 	return s
 }
 
-// Counts is how many things are in each state.
+// Counts is the number of jobs, stages or tasks in each state.
 type Counts struct{ Running, Succeeded, Failed, Killed int }
 
-// Total adds them up.
+// Total returns the sum over all states.
 func (c Counts) Total() int { return c.Running + c.Succeeded + c.Failed + c.Killed }
 
 func (c *Counts) add(state State, n int) {

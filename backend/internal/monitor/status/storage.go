@@ -16,31 +16,31 @@ type Dataset struct {
 	Storage    task.Storage
 	Partitions int
 	// Cached counts a partition once, and the bytes of all its copies.
-	Cached  Stored
+	Cached  CacheUsage
 	Holders []Holder
 }
 
-// Holder is an executor's part of a Dataset.
+// Holder is an executor, and how much of a Dataset it has cached.
 type Holder struct {
 	Executor task.ExecutorID
 	Host     string
-	Stored
+	CacheUsage
 }
 
-// Stored is some cached partitions, and their bytes.
-type Stored struct {
+// CacheUsage is a number of cached partitions, and their bytes in memory and on disk.
+type CacheUsage struct {
 	Partitions   int
 	Memory, Disk int64
 }
 
 // Bytes adds memory and disk.
-func (s Stored) Bytes() int64 { return s.Memory + s.Disk }
+func (s CacheUsage) Bytes() int64 { return s.Memory + s.Disk }
 
-func (s Stored) plus(other Stored) Stored {
-	return Stored{s.Partitions + other.Partitions, s.Memory + other.Memory, s.Disk + other.Disk}
+func (s CacheUsage) plus(other CacheUsage) CacheUsage {
+	return CacheUsage{s.Partitions + other.Partitions, s.Memory + other.Memory, s.Disk + other.Disk}
 }
 
-func sum(copies map[int]Stored) (total Stored) {
+func sum(copies map[int]CacheUsage) (total CacheUsage) {
 	for _, c := range copies {
 		total = total.plus(c)
 	}
@@ -49,13 +49,13 @@ func sum(copies map[int]Stored) (total Stored) {
 
 type dataset struct {
 	dagscheduler.Step
-	// copies has no empty map.
-	copies map[task.ExecutorID]map[int]Stored
+	// copies maps an executor to its cached partitions. An executor without any has no entry.
+	copies map[task.ExecutorID]map[int]CacheUsage
 }
 
-// Datasets returns them by id.
+// Datasets returns the persisted datasets, sorted by id.
 func (s *Store) Datasets() (datasets []Dataset) {
-	defer s.read()()
+	defer s.beginRead()()
 	for _, id := range slices.Sorted(maps.Keys(s.datasets)) {
 		d := s.datasets[id]
 		v := Dataset{ID: id, Name: d.Name, Storage: d.Storage, Partitions: d.Partitions}
@@ -74,9 +74,9 @@ func (s *Store) Datasets() (datasets []Dataset) {
 	return datasets
 }
 
-// Copies returns who holds each cached partition of a dataset, by executor id.
+// Copies maps each cached partition of a dataset to the executors that hold it, sorted by id.
 func (s *Store) Copies(id task.RDDID) map[int][]Holder {
-	defer s.read()()
+	defer s.beginRead()()
 	holders := map[int][]Holder{}
 	if d := s.datasets[id]; d != nil {
 		for _, executor := range slices.Sorted(maps.Keys(d.copies)) {
@@ -88,15 +88,16 @@ func (s *Store) Copies(id task.RDDID) map[int][]Holder {
 	return holders
 }
 
-// dataset makes up a name, for one that was persisted after its job began.
+// dataset returns the dataset with this id, and adds it if it is new. The default name is for a dataset
+// that was persisted after its job began, since no job's graph describes it.
 func (s *Store) dataset(id task.RDDID) *dataset {
 	if s.datasets[id] == nil {
-		s.datasets[id] = &dataset{dagscheduler.Step{RDD: id, Name: fmt.Sprint("RDD ", id)}, map[task.ExecutorID]map[int]Stored{}}
+		s.datasets[id] = &dataset{dagscheduler.Step{RDD: id, Name: fmt.Sprint("RDD ", id)}, map[task.ExecutorID]map[int]CacheUsage{}}
 	}
 	return s.datasets[id]
 }
 
-func (s *Store) learnDatasets(steps []dagscheduler.Step) {
+func (s *Store) addDatasets(steps []dagscheduler.Step) {
 	for _, step := range steps {
 		if step.Storage != (task.Storage{}) {
 			s.dataset(step.RDD).Step = step
@@ -109,9 +110,9 @@ func (s *Store) onCacheChanges(changes []dagscheduler.CachedCopy) {
 		if !c.Gone {
 			copies := s.dataset(c.RDD).copies
 			if copies[c.Executor] == nil {
-				copies[c.Executor] = map[int]Stored{}
+				copies[c.Executor] = map[int]CacheUsage{}
 			}
-			copies[c.Executor][c.Partition] = Stored{1, c.Memory, c.Disk}
+			copies[c.Executor][c.Partition] = CacheUsage{1, c.Memory, c.Disk}
 		} else if d := s.datasets[c.RDD]; d != nil {
 			if delete(d.copies[c.Executor], c.Partition); len(d.copies[c.Executor]) == 0 {
 				delete(d.copies, c.Executor)

@@ -1,8 +1,7 @@
 // Package status keeps what an application's pages and REST routes show.
 //
-// A Store knows only what events tell it, so a live run, a simulated one and a log
-// look the same. It forgets old jobs and tasks (retention.go), but never their part
-// in a total. Readers get copies.
+// A Store is built from events alone, so a live run, a simulated run and an event log look the same. It
+// evicts old jobs and tasks (retention.go), but they stay in the totals. Readers get copies.
 package status
 
 import (
@@ -20,16 +19,16 @@ import (
 
 // Config describes a Store.
 type Config struct {
-	// Jobs, Stages and Tasks are the most to keep. Zero takes the default.
+	// Jobs, Stages and Tasks are the most to retain. Zero takes the default.
 	Jobs, Stages, Tasks int
-	// Clock is set for a run that is going on. Without it, the present is the time of
-	// the latest event.
+	// Clock is set for a run that is still going on. Without a Clock, the present is the time of the
+	// latest event.
 	Clock func() time.Time
 	// Refresh, if set, publishes the accumulators' values. It is called before they are read.
 	Refresh func()
 }
 
-// Store is safe for concurrent use.
+// Store is the state of one application. It is safe for concurrent use.
 type Store struct {
 	config Config
 	feed   *eventlog.Feed
@@ -42,11 +41,11 @@ type Store struct {
 	jobs      []*job // by id
 	stages    map[task.StageID]*stage
 	executors map[task.ExecutorID]*Executor
-	// slots counts those of the executors that are there.
+	// slots is the total of the live executors' slots.
 	slots int
 	// removed lists the executors that are gone, the earliest first.
 	removed []task.ExecutorID
-	// writers has the latest stage to have written each shuffle whole.
+	// writers maps each shuffle to the latest stage that wrote all of it.
 	writers      map[task.ShuffleID]*stage
 	datasets     map[task.RDDID]*dataset
 	accumulators []Accumulator // by id
@@ -55,7 +54,7 @@ type Store struct {
 	successes, failures budget
 }
 
-// New returns a store that has seen nothing.
+// New returns an empty store.
 func New(config Config) *Store {
 	config.Jobs, config.Stages = cmp.Or(config.Jobs, DefaultJobs), cmp.Or(config.Stages, DefaultStages)
 	config.Tasks = cmp.Or(config.Tasks, DefaultTasks)
@@ -68,16 +67,16 @@ func New(config Config) *Store {
 	return s
 }
 
-// Listen is the subscriber. It never waits for a reader.
+// Listen queues an event for the store. It never waits for a reader.
 func (s *Store) Listen(e actors.Event) { s.feed.Listen(e) }
 
-// Add takes events in before it returns. Any order and any values are safe, since
-// a log may have gaps.
+// Add applies events before it returns. Any order and any values are safe, since a log may have gaps.
 func (s *Store) Add(events ...actors.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range events {
-		// A log has only the wall clock, whose differences are not quite the monotonic one's.
+		// Drop the monotonic clock reading. A log has only wall-clock times, and its durations must equal
+		// the live run's.
 		if e.Time = e.Time.Round(0); s.app.Start.IsZero() {
 			s.app.Start = e.Time
 		}
@@ -117,7 +116,7 @@ func (s *Store) receive(at time.Time, event any) {
 	case backend.ExecutorExcluded:
 		s.onExecutorExcluded(e)
 	case fault.FaultInjected:
-		s.faults = latest(append(s.faults, Fault{at, e}), maxFaults)
+		s.faults = keepLast(append(s.faults, Fault{at, e}), maxFaults)
 	case eventlog.LogStart:
 		s.app.Name, s.app.Master = e.App, e.Master
 	case eventlog.ApplicationStart:
@@ -131,8 +130,8 @@ func (s *Store) receive(at time.Time, event any) {
 	}
 }
 
-// read begins every read, and returns what ends it.
-func (s *Store) read() (done func()) {
+// beginRead applies the queued events, locks the store and sets now. It returns the function that unlocks.
+func (s *Store) beginRead() (done func()) {
 	s.feed.Flush()
 	s.mu.Lock()
 	if s.now = s.app.Now; s.live() {

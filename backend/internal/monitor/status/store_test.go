@@ -65,7 +65,7 @@ func TestWhatRunsLastsUntilThePresentAndEndsWithTheApplication(t *testing.T) {
 	same(t, fmt.Sprint(running.State, running.Duration, s.Jobs()[0].Duration, s.Application().Live), "running1m0s 1m0s true")
 
 	run.Now = run.Now.Add(time.Second)
-	run.Say(eventlog.ApplicationEnd{})
+	run.Publish(eventlog.ApplicationEnd{})
 	ended, _ := s.Task(0)
 	same(t, fmt.Sprint(ended.State, ended.Duration, s.Application().Tasks, s.Application().Live), "killed1s {0 0 0 1} false")
 }
@@ -73,13 +73,13 @@ func TestWhatRunsLastsUntilThePresentAndEndsWithTheApplication(t *testing.T) {
 func TestAStageThatNeverStartsIsSkippedOrNotRun(t *testing.T) {
 	for failure, want := range map[string][]State{"": {Succeeded, Succeeded, Skipped, Skipped}, "broke": {NotRun, Failed, Skipped, Skipped}} {
 		s, run := start(Config{})
-		run.Say(dagscheduler.JobStart{Graph: []dagscheduler.StageInfo{
+		run.Publish(dagscheduler.JobStart{Graph: []dagscheduler.StageInfo{
 			{Stage: 0, Skipped: true}, {Stage: 1}, {Stage: 2, Parents: []task.StageID{0, 1}}, {Stage: 3, Parents: []task.StageID{2}},
 		}}, dagscheduler.StageSubmitted{Stage: 2, Parents: []task.StageID{0, 1}}, dagscheduler.StageCompleted{Stage: 2, Error: failure})
 		if failure == "" {
-			run.Say(dagscheduler.StageSubmitted{Stage: 3}, dagscheduler.StageCompleted{Stage: 3})
+			run.Publish(dagscheduler.StageSubmitted{Stage: 3}, dagscheduler.StageCompleted{Stage: 3})
 		}
-		run.Say(dagscheduler.JobEnd{Error: failure})
+		run.Publish(dagscheduler.JobEnd{Error: failure})
 		same(t, each(s.Stages(), func(s Stage) State { return s.State }), want)
 		same(t, s.Jobs()[0].SkippedStages, 2)
 	}
@@ -90,7 +90,7 @@ func TestALostPartitionIsMarkedWhereItWasWastedAndWhereItRanAgain(t *testing.T) 
 	_, set := run.Begin(2)
 	run.Task(set, 0, task.Metrics{RunTime: ms})
 	run.Task(set, 1, task.Metrics{RunTime: ms})
-	run.Say(dagscheduler.StageCompleted{}, backend.ExecutorRemoved{Executor: 1, Reason: "killed"}, dagscheduler.StageSubmitted{Attempt: 1, Tasks: 1})
+	run.Publish(dagscheduler.StageCompleted{}, backend.ExecutorRemoved{Executor: 1, Reason: "killed"}, dagscheduler.StageSubmitted{Attempt: 1, Tasks: 1})
 	same(t, s.Stages()[0].Done, 1)
 	run.Task(task.StageAttempt{Attempt: 1}, 1, task.Metrics{RunTime: ms})
 	same(t, s.Stages()[0].Done, 2)
@@ -123,14 +123,14 @@ func TestTasksAreSortedFilteredPagedAndGroupedByError(t *testing.T) {
 
 func TestStorageFollowsEvictionsLossesAndUnpersist(t *testing.T) {
 	s, run := start(Config{})
-	change := func(copies ...dagscheduler.CachedCopy) { run.Say(dagscheduler.TaskEnd{Cache: copies}) }
+	change := func(copies ...dagscheduler.CachedCopy) { run.Publish(dagscheduler.TaskEnd{Cache: copies}) }
 	change(dagscheduler.CachedCopy{Memory: 1}, dagscheduler.CachedCopy{Executor: 1, Memory: 10}, dagscheduler.CachedCopy{Partition: 1, Disk: 100})
-	same(t, s.Datasets()[0].Cached, Stored{2, 11, 100})
-	same(t, s.Executors()[0].Cached, Stored{2, 1, 100})
+	same(t, s.Datasets()[0].Cached, CacheUsage{2, 11, 100})
+	same(t, s.Executors()[0].Cached, CacheUsage{2, 1, 100})
 	change(dagscheduler.CachedCopy{Partition: 1, Gone: true})
-	run.Say(backend.ExecutorRemoved{Executor: 1})
-	same(t, s.Datasets()[0].Holders, []Holder{{0, "ash", Stored{1, 1, 0}}})
-	run.Say(dagscheduler.CacheDropped{})
+	run.Publish(backend.ExecutorRemoved{Executor: 1})
+	same(t, s.Datasets()[0].Holders, []Holder{{0, "ash", CacheUsage{1, 1, 0}}})
+	run.Publish(dagscheduler.CacheDropped{})
 	same(t, s.Datasets(), nil)
 }
 

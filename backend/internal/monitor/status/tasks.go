@@ -28,14 +28,14 @@ type Task struct {
 	Metrics task.Metrics
 }
 
-// record is a task as it is kept. It has no pointer, so the collector skips it.
-type record struct {
+// taskRecord is a task as it is stored. It has no pointers, so the garbage collector does not scan it.
+type taskRecord struct {
 	id       task.ID
 	executor task.ExecutorID
 	// from and to count from the start of the stage attempt.
 	from, to           time.Duration
 	partition, attempt int32
-	// locality is an index of localities.
+	// locality is an index into localities.
 	locality                                    uint8
 	running, failed, killed, speculative, again bool
 	metrics                                     task.Metrics
@@ -43,7 +43,7 @@ type record struct {
 
 var localities = []string{"none", "any", "process", "node", "rack"}
 
-func (r *record) state() State {
+func (r *taskRecord) state() State {
 	switch {
 	case r.running:
 		return Running
@@ -60,9 +60,9 @@ func (a *attempt) find(id task.ID) (int, bool) {
 	return i, i < len(a.tasks) && a.tasks[i].id == id
 }
 
-// Task reports false for one that is unknown or forgotten.
+// Task returns false if the task is unknown or no longer retained.
 func (s *Store) Task(id task.ID) (Task, bool) {
-	defer s.read()()
+	defer s.beginRead()()
 	for _, a := range s.attempts() {
 		if i, known := a.find(id); known {
 			return s.viewTask(a, &a.tasks[i]), true
@@ -71,7 +71,7 @@ func (s *Store) Task(id task.ID) (Task, bool) {
 	return Task{}, false
 }
 
-func (s *Store) viewTask(a *attempt, r *record) Task {
+func (s *Store) viewTask(a *attempt, r *taskRecord) Task {
 	t := Task{
 		ID: r.id, Set: a.ID, Partition: int(r.partition), Attempt: int(r.attempt), Executor: r.executor, Host: s.executor(r.executor).Host,
 		State: r.state(), Span: Span{Start: a.Start.Add(r.from), Duration: s.duration(a, r)}, Locality: localities[r.locality],
@@ -83,7 +83,7 @@ func (s *Store) viewTask(a *attempt, r *record) Task {
 	return t
 }
 
-func (s *Store) duration(a *attempt, r *record) time.Duration {
+func (s *Store) duration(a *attempt, r *taskRecord) time.Duration {
 	if r.running {
 		return max(s.now.Sub(a.Start)-r.from, 0)
 	}
@@ -95,11 +95,11 @@ func (s *Store) onTaskStart(at time.Time, e *backend.TaskStart) {
 	if a == nil || len(a.tasks) > 0 && a.tasks[len(a.tasks)-1].id >= e.Task {
 		return
 	}
-	if n := len(a.tasks); n == cap(a.tasks) { // room for all at once would be wasted on a stage that fails early
+	if n := len(a.tasks); n == cap(a.tasks) { // grow in steps, as a stage may fail before it launches most tasks
 		a.tasks = slices.Grow(a.tasks, max(min(n+16, a.Partitions-a.Tasks.Total()), 1))
 	}
 	first := a.stage.launched.add(e.Partition)
-	a.tasks = append(a.tasks, record{
+	a.tasks = append(a.tasks, taskRecord{
 		id: e.Task, executor: e.Executor, from: at.Sub(a.Start), partition: int32(e.Partition), attempt: int32(e.Attempt),
 		locality: uint8(max(slices.Index(localities, e.Locality), 0)), running: true, speculative: e.Speculative, again: !e.Speculative && (a.again || !first),
 	})
@@ -131,9 +131,9 @@ func (s *Store) onTaskEnd(at time.Time, e *dagscheduler.TaskEnd) {
 		if a.errors == nil {
 			a.errors = map[task.ID]task.Failure{}
 		}
-		a.errors[r.id] = task.Failure{Kind: e.Failure, Message: shorten(e.Error)}
-	} else if a.spread.add(r); a.done.add(int(r.partition)) {
+		a.errors[r.id] = task.Failure{Kind: e.Failure, Message: truncateError(e.Error)}
+	} else if a.successes.add(r); a.done.add(int(r.partition)) {
 		a.Done++
 	}
-	s.charge(a, r)
+	s.chargeBudget(a, r)
 }

@@ -20,30 +20,30 @@ type Warning struct {
 }
 
 const (
-	// A task stands out if it takes slowFactor times the others' mean, and that costs
-	// at least noticeable and a fifth of the stage.
+	// A task is an outlier if it takes slowFactor times the mean of the other tasks, and the extra time is
+	// at least noticeable and at least a fifth of the stage's duration.
 	slowFactor = 3
 	noticeable = 100 * time.Millisecond
-	// It is skew if the task also reads skewFactor times as much.
+	// An outlier is put down to skew if it also reads over skewFactor times as much as the other tasks.
 	skewFactor = 2
 )
 
-// spread compares the slowest success with the others, without keeping those.
-type spread struct {
+// successStats compares the slowest successful task with the others, without retaining the others.
+type successStats struct {
 	count   int64
 	sum     task.Metrics
-	slowest record
+	slowest taskRecord
 }
 
-func (s *spread) add(r *record) {
+func (s *successStats) add(r *taskRecord) {
 	addMetrics(&s.sum, &r.metrics)
 	if s.count++; r.metrics.RunTime >= s.slowest.metrics.RunTime {
 		s.slowest = *r
 	}
 }
 
-// others returns the mean of something over all but the slowest.
-func (s *spread) others(of func(*task.Metrics) int64) int64 {
+// meanOfOthers returns the mean of a metric over all tasks but the slowest.
+func (s *successStats) meanOfOthers(of func(*task.Metrics) int64) int64 {
 	return (of(&s.sum) - of(&s.slowest.metrics)) / (s.count - 1)
 }
 
@@ -62,39 +62,40 @@ func (s *Store) warnings(a *attempt) (found []Warning) {
 	return found
 }
 
-func (s *Store) standsOut(a *attempt, took, usual time.Duration) bool {
+func (s *Store) isOutlier(a *attempt, took, usual time.Duration) bool {
 	return took >= slowFactor*usual && took-usual >= max(noticeable, a.at(s.now).Duration/5)
 }
 
 func (s *Store) slowTask(a *attempt) Warning {
-	all, t := &a.spread, &a.spread.slowest
+	all, t := &a.successes, &a.successes.slowest
 	if all.count < 2 {
 		return Warning{}
 	}
-	usual := time.Duration(all.others(runTime))
-	if !s.standsOut(a, t.metrics.RunTime, usual) {
+	usual := time.Duration(all.meanOfOthers(runTime))
+	if !s.isOutlier(a, t.metrics.RunTime, usual) {
 		return Warning{}
 	}
 	text := fmt.Sprintf("Partition %d took %s on executor %d, and the others %s on average.", t.partition, timeline.Brief(t.metrics.RunTime), t.executor, timeline.Brief(usual))
 	const spreadOut = "A few keys, or one large file, hold much of the data. Spread them out, or combine records before the shuffle."
 	switch records, bytes := recordsRead(&t.metrics), bytesRead(&t.metrics); {
-	case records > skewFactor*all.others(recordsRead):
+	case records > skewFactor*all.meanOfOthers(recordsRead):
 		return Warning{Kind: "skew", Advice: spreadOut,
-			Text: fmt.Sprintf("%s It read %s records, against %s.", text, humanize.Comma(records), humanize.Comma(all.others(recordsRead)))}
-	case bytes > skewFactor*all.others(bytesRead):
-		return Warning{Kind: "skew", Advice: spreadOut, Text: fmt.Sprintf("%s It read %s, against %s.", text, size(bytes), size(all.others(bytesRead)))}
+			Text: fmt.Sprintf("%s It read %s records, against %s.", text, humanize.Comma(records), humanize.Comma(all.meanOfOthers(recordsRead)))}
+	case bytes > skewFactor*all.meanOfOthers(bytesRead):
+		return Warning{Kind: "skew", Advice: spreadOut, Text: fmt.Sprintf("%s It read %s, against %s.", text, size(bytes), size(all.meanOfOthers(bytesRead)))}
 	}
 	return Warning{Kind: "straggler", Text: text, Advice: "It read about as much as they did, so look at its machine or its records. The setting speculation runs a copy elsewhere."}
 }
 
-// lateTask waits until half of the partitions say what is usual.
+// lateTask warns of a task that is still running. It waits until half of the partitions are done, so that
+// their mean is a fair measure.
 func (s *Store) lateTask(a *attempt) Warning {
-	if a.State != Running || a.spread.count == 0 || 2*a.Done < a.Partitions {
+	if a.State != Running || a.successes.count == 0 || 2*a.Done < a.Partitions {
 		return Warning{}
 	}
-	usual := a.spread.sum.RunTime / time.Duration(a.spread.count)
+	usual := a.successes.sum.RunTime / time.Duration(a.successes.count)
 	for i := range a.tasks {
-		if t := &a.tasks[i]; t.running && s.standsOut(a, s.duration(a, t), usual) {
+		if t := &a.tasks[i]; t.running && s.isOutlier(a, s.duration(a, t), usual) {
 			return Warning{Kind: "straggler", Advice: "It may have more data than they had, or be stuck: its executor's goroutines show where it is.",
 				Text: fmt.Sprintf("Partition %d has run for %s on executor %d, and those that are done took %s on average.",
 					t.partition, timeline.Brief(s.duration(a, t)), t.executor, timeline.Brief(usual))}
@@ -120,7 +121,7 @@ func fetchWait(a *attempt) Warning {
 		Advice: "Look at the network and at the holders' disks, or shuffle less."}
 }
 
-// fewTasks goes by the whole stage, since a later attempt has only what was lost.
+// fewTasks counts the partitions of the whole stage, since a later attempt runs only those that were lost.
 func (s *Store) fewTasks(a *attempt) Warning {
 	slots := a.slots
 	if a.State == Running {

@@ -11,10 +11,10 @@ import (
 const (
 	maxBreaks  = 10
 	breakWidth = 48
-	// tickRoom is the least distance between two labels of the axis.
-	tickRoom = 72
-	// longest keeps the sums from overflowing, whatever times a damaged log holds.
-	longest = 10 * 365 * 24 * time.Hour
+	// minTickGap is the least distance between two labels of the axis, in pixels.
+	minTickGap = 72
+	// maxSpan keeps the sums from overflowing, whatever times a damaged log holds.
+	maxSpan = 10 * 365 * 24 * time.Hour
 )
 
 // axis maps time to x. It has one scale, except that each long stretch in which
@@ -22,14 +22,14 @@ const (
 type axis struct {
 	whole  Span
 	breaks []Span
-	// scale is in pixels a nanosecond.
+	// scale is in pixels per nanosecond.
 	scale float64
 }
 
 func (s Span) length() time.Duration { return s.To - s.From }
 
 func newAxis(c Chart) axis {
-	c.Whole.To = min(c.Whole.To, c.Whole.From+longest)
+	c.Whole.To = min(c.Whole.To, c.Whole.From+maxSpan)
 	instants := []time.Duration{c.Whole.From, c.Whole.To}
 	var lengths []time.Duration
 	for _, l := range c.Lanes {
@@ -50,18 +50,21 @@ func newAxis(c Chart) axis {
 		typical = lengths[len(lengths)/2]
 	}
 
-	// A gap that is merely a task's length is no idleness, however few tasks there are.
+	// Only a gap much longer than the median task can become a break. Otherwise a run with few tasks would
+	// have a break inside each task.
 	var gaps []Span
 	for i := 1; i < len(instants); i++ {
 		if gap := (Span{instants[i-1], instants[i]}); gap.length() > 3*typical {
 			gaps = append(gaps, gap)
 		}
 	}
-	if c.WholeTasks {
-		gaps = idle(gaps, c.Lanes)
+	if c.BreakOnlyWhenIdle {
+		gaps = idleGaps(gaps, c.Lanes)
 	}
 	slices.SortStableFunc(gaps, func(a, b Span) int { return cmp.Compare(b.length(), a.length()) })
 
+	// Take the longest gaps as breaks, down to the last gap that is over a fifth of the time left to
+	// scale.
 	a := axis{whole: c.Whole}
 	rest, kept := c.Whole.length(), c.Whole.length()
 	for i, gap := range gaps[:min(len(gaps), maxBreaks)] {
@@ -74,8 +77,9 @@ func newAxis(c Chart) axis {
 	return a
 }
 
-// idle keeps the gaps in which no task runs. They are in order, and no task starts or ends within one.
-func idle(gaps []Span, lanes []Lane) (kept []Span) {
+// idleGaps returns the gaps in which no task runs. The gaps must be sorted, and no task may start or end
+// within a gap.
+func idleGaps(gaps []Span, lanes []Lane) (kept []Span) {
 	from := func(gap Span, t time.Duration) int { return cmp.Compare(gap.From, t) }
 	change := make([]int, len(gaps)+1)
 	for _, l := range lanes {
@@ -113,7 +117,7 @@ func (a axis) x(t time.Duration) float64 {
 // ticks returns round times outside the breaks.
 func (a axis) ticks() (ticks []label) {
 	step := time.Microsecond
-	for i := 0; float64(step)*a.scale < tickRoom; i++ {
+	for i := 0; float64(step)*a.scale < minTickGap; i++ {
 		step = step * []time.Duration{4, 5, 4}[i%3] / 2 // 1, 2, 5, 10
 	}
 	unit, name := time.Second, " s"
@@ -122,7 +126,7 @@ func (a axis) ticks() (ticks []label) {
 	}
 	digits := max(int(math.Ceil(math.Log10(float64(unit)/float64(step))-1e-9)), 0)
 	add := func(t time.Duration, digits int) {
-		if x := a.x(t); len(ticks) == 0 || x-ticks[len(ticks)-1].X >= tickRoom-10 {
+		if x := a.x(t); len(ticks) == 0 || x-ticks[len(ticks)-1].X >= minTickGap-10 {
 			ticks = append(ticks, label{X: x, Text: decimal(t, unit, digits) + name})
 		}
 	}
@@ -141,8 +145,8 @@ func (a axis) ticks() (ticks []label) {
 	return ticks
 }
 
-// rough fits in a break.
-func rough(d time.Duration) string {
+// breakLabel formats a duration briefly enough to fit in a break.
+func breakLabel(d time.Duration) string {
 	switch {
 	case d < time.Second:
 		return decimal(d, time.Millisecond, 0) + " ms"

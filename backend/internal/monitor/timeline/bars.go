@@ -9,21 +9,21 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// colours is how many the style sheet has for stages.
+// colours is how many stage colours the style sheet has.
 const colours = 8
 
 func colour(stage task.StageID) string { return fmt.Sprint("s", int(stage)%colours) }
 
-// stack deals spans, in the order of their starts, to at most so many rows. A
-// slot's next task can start just before the driver has announced the last one's
-// end, so when no row is free the one that frees first is taken.
-func stack[T any](items []T, most int, span func(T) Span) (rows [][]T) {
+// assignRows distributes items, which are sorted by start, over at most limit rows. A slot's next task can
+// start just before the driver has announced the previous task's end, so if no row is free, the item goes
+// in the row that becomes free first.
+func assignRows[T any](items []T, limit int, span func(T) Span) (rows [][]T) {
 	var busy []time.Duration
 	for _, item := range items {
 		s := span(item)
 		row := slices.IndexFunc(busy, func(until time.Duration) bool { return until <= s.From })
-		if row < 0 && len(rows) < most {
-			row, rows, busy = len(rows), append(rows, make([]T, 0, len(items)/most*9/8)), append(busy, 0)
+		if row < 0 && len(rows) < limit {
+			row, rows, busy = len(rows), append(rows, make([]T, 0, len(items)/limit*9/8)), append(busy, 0)
 		} else if row < 0 {
 			row = slices.Index(busy, slices.Min(busy))
 		}
@@ -32,27 +32,29 @@ func stack[T any](items []T, most int, span func(T) Span) (rows [][]T) {
 	return rows
 }
 
-// merge cuts a row into the runs of tasks that are drawn as one bar: neighbours
-// that together are no wider than grain. An eventful task joins only its like.
-func merge(row []Task, a axis, grain float64) (runs [][]Task) {
+// mergeTasks cuts a row into runs of tasks that are each drawn as one bar. A run is at most mergeWidth
+// pixels wide, unless it is a single task. Eventful and ordinary tasks stay in separate runs, until
+// mergeWidth reaches an eighth of the plot.
+func mergeTasks(row []Task, a axis, mergeWidth float64) (runs [][]Task) {
 	for start, i := 0, 1; i <= len(row); i++ {
-		if i == len(row) || row[i].eventful() != row[start].eventful() && grain < plotWidth/8 || a.x(row[i].To)-a.x(row[start].From) > grain {
+		if i == len(row) || row[i].eventful() != row[start].eventful() && mergeWidth < plotWidth/8 || a.x(row[i].To)-a.x(row[start].From) > mergeWidth {
 			runs, start = append(runs, row[start:i]), i
 		}
 	}
 	return runs
 }
 
-// bar draws a run as its first eventful task, or else its first.
-func bar(run []Task, a axis, y, height float64) taskBar {
+// newTaskBar draws a run of tasks as one bar. The bar has the style of the run's first eventful task, or
+// else of its first task.
+func newTaskBar(run []Task, a axis, y, height float64) taskBar {
 	t := run[max(slices.IndexFunc(run, Task.eventful), 0)]
 	last := run[len(run)-1]
-	b := taskBar{box: a.box(Span{run[0].From, last.To - last.Unheard}, y, height), Task: t.ID, Again: t.Again, Speculative: t.Speculative, Wasted: t.Wasted}
+	b := taskBar{box: a.box(Span{run[0].From, last.To - last.DetectionDelay}, y, height), Task: t.ID, Again: t.Again, Speculative: t.Speculative, Wasted: t.Wasted}
 	if b.Class, b.Title = colour(t.Set.Stage), describe(t); b.W > 3 {
 		b.W-- // so that neighbours stay apart
 	}
-	if last.Unheard > 0 {
-		b.Unheard = new(a.box(Span{last.To - last.Unheard, last.To}, y+height/2, 0))
+	if last.DetectionDelay > 0 {
+		b.DetectionDelay = new(a.box(Span{last.To - last.DetectionDelay, last.To}, y+height/2, 0))
 	}
 	if t.Failure != "" {
 		b.Ending, b.EndX, b.EndY = "failed", a.x(last.To)-min(height/2, 5), y+height/2
@@ -81,14 +83,14 @@ func describe(t Task) string {
 	add(t.Again, "ran again")
 	add(t.Speculative, "a speculative copy")
 	add(t.Failure != "", "outcome: "+string(t.Failure))
-	add(t.Unheard > 0, "the driver waited "+Brief(t.Unheard)+" for an executor that was gone")
+	add(t.DetectionDelay > 0, "the driver waited "+Brief(t.DetectionDelay)+" for an executor that was gone")
 	add(t.Wasted, "its work was wasted")
 	return strings.Join(lines, "\n")
 }
 
-// load returns the outline of how many tasks ran on some lanes, on average in
-// each column of the plot, and the largest such number.
-func load(lanes []Lane, a axis, y, height float64) (points string, peak float64) {
+// loadOutline returns a polygon of the mean number of running tasks on the lanes, in each column of the
+// plot. It also returns the largest of those means.
+func loadOutline(lanes []Lane, a axis, y, height float64) (points string, peak float64) {
 	const column = 2
 	sums := make([]float64, plotWidth/column+1)
 	for _, l := range lanes {

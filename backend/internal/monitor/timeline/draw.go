@@ -16,7 +16,7 @@ var figureTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("figure").Funcs(template.FuncMap{"px": Pixels}).Parse(figureSource))
 })
 
-// Pixels is for templates: it adds lengths, and rounds away what no screen shows.
+// Pixels adds lengths, and rounds the sum to a tenth of a pixel. Templates call it as px.
 func Pixels(lengths ...float64) (sum float64) {
 	for _, length := range lengths {
 		sum += length
@@ -24,17 +24,16 @@ func Pixels(lengths ...float64) (sum float64) {
 	return math.Round(sum*10) / 10
 }
 
-// Middle is for the template.
+// Middle returns the y of the box's centre.
 func (b box) Middle() float64 { return b.Y + b.H/2 }
 
-// Centre is for the template.
+// Centre returns the x of the box's centre.
 func (b box) Centre() float64 { return b.X + b.W/2 }
 
-// Draw returns a figure element with its own styles, for a page that has at most
-// one. The page sets the CSS variables --ink, --faint, --line, --paper, --well
-// and --fault, and color-scheme.
+// Draw returns a figure element with its own styles. A page may hold only one such figure. The page must
+// set color-scheme, and the CSS variables --ink, --faint, --line, --paper, --well and --fault.
 func Draw(c Chart) (template.HTML, error) {
 	var html strings.Builder
-	err := figureTemplate().Execute(&html, lay(c))
+	err := figureTemplate().Execute(&html, newFigure(c))
 	return template.HTML(html.String()), err
 }

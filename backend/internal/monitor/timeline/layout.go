@@ -42,8 +42,8 @@ type (
 		// Load is the outline of the lanes that were left out.
 		Load   string
 		Legend []box
-		// Used has the marks that the legend has to explain.
-		Used    struct{ Wasted, Again, Speculative, Failed, Killed, Unheard bool }
+		// Used says which marks appear in the figure, so that the legend explains only those.
+		Used    struct{ Wasted, Again, Speculative, Failed, Killed, DetectionDelay bool }
 		TaskURL string
 		Notes   []string
 	}
@@ -56,7 +56,7 @@ type (
 		Class, Text, Title string
 	}
 	lane struct {
-		// box is the time in which the executor was there.
+		// box spans the executor's lifetime.
 		box
 		Host    string
 		Removed bool
@@ -65,7 +65,7 @@ type (
 		box
 		Task                       task.ID
 		Again, Speculative, Wasted bool
-		Unheard                    *box
+		DetectionDelay             *box
 		// Ending is the symbol at EndX and EndY, if any.
 		Ending     string
 		EndX, EndY float64
@@ -74,7 +74,7 @@ type (
 		X      float64
 		Anchor string
 		Title  string
-		// Flag is nil if there is no room for one.
+		// Flag is the fault's label. It is nil if the fault has no label, or there is no room.
 		Flag *box
 		// Bands cover the lanes that were hit.
 		Bands []box
@@ -86,14 +86,14 @@ func (a axis) box(s Span, y, height float64) box {
 	return box{X: x, Y: y, W: max(a.x(s.To)-x, 1), H: height}
 }
 
-func lay(c Chart) *figure {
+func newFigure(c Chart) *figure {
 	f, a := &figure{TaskURL: c.TaskURL}, newAxis(c)
-	f.raiseFlags(c.Faults, a)
-	f.layStages(c.Stages, a)
-	shown, others := choose(c)
-	f.layLanes(shown, a)
+	f.placeFlags(c.Faults, a)
+	f.placeStages(c.Stages, a)
+	shown, others := chooseLanes(c)
+	f.placeLanes(shown, a)
 	if len(others) > 0 {
-		f.layOthers(others, len(shown), a)
+		f.placeOtherLanes(others, len(shown), a)
 	}
 	for i, fault := range c.Faults {
 		mark := &f.Faults[i]
@@ -108,7 +108,7 @@ func lay(c Chart) *figure {
 	}
 	for _, gap := range a.breaks {
 		b := a.box(gap, f.Top, f.Bottom-f.Top)
-		b.Text = rough(gap.length())
+		b.Text = breakLabel(gap.length())
 		b.Title = fmt.Sprintf("No task starts or ends from %s to %s. This stretch is not to scale.", Brief(gap.From), Brief(gap.To))
 		f.Breaks = append(f.Breaks, b)
 	}
@@ -116,10 +116,11 @@ func lay(c Chart) *figure {
 	return f
 }
 
-// TextWidth estimates the pixels of a label in 11-pixel type, since no font is at hand.
+// TextWidth estimates the width in pixels of a label in 11-pixel type, since the server has no font
+// metrics.
 func TextWidth(text string) float64 { return 6.6 * float64(len([]rune(text))) }
 
-func (f *figure) raiseFlags(faults []Fault, a axis) {
+func (f *figure) placeFlags(faults []Fault, a axis) {
 	const height = 20
 	var rows [maxFlagRows][]box
 	for _, fault := range faults {
@@ -138,7 +139,7 @@ func (f *figure) raiseFlags(faults []Fault, a axis) {
 	f.Top += 8
 }
 
-func (f *figure) layStages(stages []Stage, a axis) {
+func (f *figure) placeStages(stages []Stage, a axis) {
 	const height = 18
 	var named []task.StageID
 	for _, s := range stages {
@@ -154,7 +155,7 @@ func (f *figure) layStages(stages []Stage, a axis) {
 		f.Notes = append(f.Notes, fmt.Sprintf("The top row has the first %d of %s stage attempts.", maxStages, count(len(stages))))
 		stages = stages[:maxStages]
 	}
-	rows := stack(stages, maxStageRows, func(s Stage) Span { return s.Span })
+	rows := assignRows(stages, maxStageRows, func(s Stage) Span { return s.Span })
 	for row, stages := range rows {
 		for _, s := range stages {
 			b := a.box(s.Span, f.Top+float64(row*height), height-2)
@@ -175,8 +176,9 @@ func (f *figure) layStages(stages []Stage, a axis) {
 	f.Bottom = f.Top + float64(max(len(rows), 1)*height) + 6
 }
 
-// choose prefers the lanes that a labelled fault hit, then those that ended, and then the most eventful.
-func choose(c Chart) (shown, others []Lane) {
+// chooseLanes picks the maxLanes lanes to show. It prefers executors that a labelled fault hit, then
+// executors that were removed, and then those with the most eventful tasks.
+func chooseLanes(c Chart) (shown, others []Lane) {
 	order, interest := make([]int, len(c.Lanes)), make([]int, len(c.Lanes))
 	for i, l := range c.Lanes {
 		if order[i] = i; slices.ContainsFunc(c.Faults, func(f Fault) bool { return f.Label != "" && f.hits(l) }) {
@@ -202,7 +204,7 @@ func choose(c Chart) (shown, others []Lane) {
 	return shown, others
 }
 
-func (f *figure) layLanes(lanes []Lane, a axis) {
+func (f *figure) placeLanes(lanes []Lane, a axis) {
 	var rows [][]Task
 	var tops []float64
 	slots, folded := 0, false
@@ -218,7 +220,7 @@ func (f *figure) layLanes(lanes []Lane, a axis) {
 			b.Title += fmt.Sprintf("\nremoved at %s: %s", Brief(l.To), l.Removed)
 		}
 		f.Lanes = append(f.Lanes, lane{b, Clip(l.Host, 16), l.Removed != ""})
-		for i, row := range stack(l.Tasks, own, func(t Task) Span { return t.Span }) {
+		for i, row := range assignRows(l.Tasks, own, func(t Task) Span { return t.Span }) {
 			rows, tops = append(rows, row), append(tops, b.Y+2+float64(i)*height)
 		}
 		f.Bottom += b.H + 4
@@ -228,16 +230,16 @@ func (f *figure) layLanes(lanes []Lane, a axis) {
 	}
 
 	runs, tasks := make([][][]Task, len(rows)), 0
-	for grain, bars := 0.0, maxBars+1; bars > maxBars; grain = max(2*grain, 2) {
+	for mergeWidth, bars := 0.0, maxBars+1; bars > maxBars; mergeWidth = max(2*mergeWidth, 2) {
 		bars, tasks = 0, 0
 		for i, row := range rows {
-			runs[i] = merge(row, a, grain)
+			runs[i] = mergeTasks(row, a, mergeWidth)
 			bars, tasks = bars+len(runs[i]), tasks+len(row)
 		}
 	}
 	for i, row := range runs {
 		for _, run := range row {
-			f.addBar(bar(run, a, tops[i], height-1))
+			f.addBar(newTaskBar(run, a, tops[i], height-1))
 		}
 	}
 	if len(f.Bars) < tasks {
@@ -248,8 +250,9 @@ func (f *figure) layLanes(lanes []Lane, a axis) {
 func (f *figure) addBar(b taskBar) {
 	u := &f.Used
 	u.Wasted, u.Again, u.Speculative = u.Wasted || b.Wasted, u.Again || b.Again, u.Speculative || b.Speculative
-	u.Failed, u.Killed, u.Unheard = u.Failed || b.Ending == "failed", u.Killed || b.Ending == "killed", u.Unheard || b.Unheard != nil
-	// A slot's next task can start before the last one's end is announced.
+	u.Failed, u.Killed, u.DetectionDelay = u.Failed || b.Ending == "failed", u.Killed || b.Ending == "killed", u.DetectionDelay || b.DetectionDelay != nil
+	// A slot's next task can start before the previous task's end is announced. Shorten the previous bar,
+	// so that the two do not overlap.
 	if n := len(f.Bars); n > 0 {
 		if last := &f.Bars[n-1]; last.Y == b.Y && last.X+last.W > b.X-1 && b.X-last.X > 4 && last.X+last.W < b.X+4 {
 			last.W = b.X - 1 - last.X
@@ -258,10 +261,10 @@ func (f *figure) addBar(b taskBar) {
 	f.Bars = append(f.Bars, b)
 }
 
-func (f *figure) layOthers(others []Lane, shown int, a axis) {
+func (f *figure) placeOtherLanes(others []Lane, shown int, a axis) {
 	b := a.box(a.whole, f.Bottom, 44)
 	var peak float64
-	f.Load, peak = load(others, a, b.Y+2, b.H-2)
+	f.Load, peak = loadOutline(others, a, b.Y+2, b.H-2)
 	b.Text, b.Title = count(len(others))+" others", fmt.Sprintf("How many tasks ran on the other executors: %.0f at the most", peak)
 	f.Lanes = append(f.Lanes, lane{box: b, Host: fmt.Sprintf("up to %.0f tasks", peak)})
 	f.Bottom += b.H + 4
@@ -270,10 +273,10 @@ func (f *figure) layOthers(others []Lane, shown int, a axis) {
 
 func count(n int) string { return humanize.Comma(int64(n)) }
 
-// Clip shortens a text to at most so many characters.
-func Clip(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return strings.TrimSpace(string(runes[:most-1])) + "…"
+// Clip shortens a text to at most limit characters.
+func Clip(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return strings.TrimSpace(string(runes[:limit-1])) + "…"
 	}
 	return text
 }

@@ -1,8 +1,8 @@
 // Package timeline draws what each executor did when, as an SVG figure that needs no
 // script.
 //
-// The figure's size is bounded whatever the run's: it leaves out uneventful
-// executors, merges tasks that are too small to see, and says so beneath itself.
+// The figure's size is bounded, however large the run is: it leaves out the least eventful executors,
+// merges tasks that are too small to see, and says so in its caption.
 package timeline
 
 import (
@@ -18,9 +18,10 @@ type Chart struct {
 	Stages []Stage
 	Lanes  []Lane
 	Faults []Fault
-	// WholeTasks lets the axis break only where no task runs, so a slow one looks it.
-	WholeTasks bool
-	// TaskURL, if set, makes each bar a link: to this, followed by the task's id.
+	// BreakOnlyWhenIdle allows a break in the axis only where no task runs, so that a slow task is drawn
+	// to scale.
+	BreakOnlyWhenIdle bool
+	// TaskURL, if set, makes each bar a link to TaskURL followed by the task's id.
 	TaskURL string
 }
 
@@ -37,14 +38,14 @@ type Stage struct {
 	Running bool
 }
 
-// Lane is an executor, for as long as the driver had it.
+// Lane is an executor, from its registration to its removal.
 type Lane struct {
 	Span
 	Name, Host string
 	Slots      int
-	// Removed is why the driver let it go, if it did.
+	// Removed is why the driver removed the executor, if it did.
 	Removed string
-	// Tasks is in the order of their starts.
+	// Tasks is sorted by start.
 	Tasks []Task
 }
 
@@ -56,9 +57,9 @@ type Task struct {
 	Partition int
 	// Failure is empty unless the task failed or was killed.
 	Failure task.FailureKind
-	// Unheard is how much of the span's end the driver spent waiting for an
-	// executor that was gone.
-	Unheard time.Duration
+	// DetectionDelay is the time at the end of the span in which the task's executor was already gone, but
+	// the driver had not noticed.
+	DetectionDelay time.Duration
 	// Again says that the partition had been launched before, and Wasted that this
 	// attempt's work was thrown away.
 	Again, Speculative, Wasted bool
@@ -66,6 +67,7 @@ type Task struct {
 	Running bool
 }
 
+// eventful reports whether the task did anything other than run once and succeed.
 func (t Task) eventful() bool { return t.Failure != "" || t.Again || t.Speculative || t.Wasted }
 
 // Fault is drawn as a line or, if its span has a length, as a band.
@@ -73,7 +75,8 @@ type Fault struct {
 	Span
 	// Label is short. Anchor is the id of the element that it links to.
 	Label, Title, Anchor string
-	// Target is the name or host of the lanes that it hit. Empty means all.
+	// Target is the name or host of the lanes that the fault hit. It is empty for a fault on the whole
+	// network.
 	Target string
 }
 
@@ -96,7 +99,7 @@ func Brief(d time.Duration) string {
 	return decimal(d, time.Hour, 2) + " h"
 }
 
-// period tells when something began, and how long it took or has taken.
+// period describes when the span began, and how long it took or has taken so far.
 func (s Span) period(running bool) string {
 	if running {
 		return Brief(s.From) + ", still running " + Brief(s.length()) + " later"

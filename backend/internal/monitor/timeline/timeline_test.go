@@ -25,7 +25,7 @@ func busy(name string, from time.Duration, slots, rounds int) Lane {
 
 func TestALongWaitShrinksToABreakAndTasksStayReadable(t *testing.T) {
 	before, after := busy("a", 0, 1, 3), busy("b", 15*time.Second, 1, 3)
-	f := lay(Chart{Whole: Span{0, after.To}, Lanes: []Lane{before, after}})
+	f := newFigure(Chart{Whole: Span{0, after.To}, Lanes: []Lane{before, after}})
 	if len(f.Breaks) != 1 || f.Breaks[0].Text != "15.0 s" {
 		t.Fatalf("the breaks are %+v", f.Breaks)
 	}
@@ -41,7 +41,7 @@ func TestALongWaitShrinksToABreakAndTasksStayReadable(t *testing.T) {
 
 func TestALongTaskIsNoBreak(t *testing.T) {
 	l := busy("a", 0, 1, 1)
-	if f := lay(Chart{Whole: l.Span, Lanes: []Lane{l}}); len(f.Breaks) != 0 {
+	if f := newFigure(Chart{Whole: l.Span, Lanes: []Lane{l}}); len(f.Breaks) != 0 {
 		t.Errorf("the breaks are %+v", f.Breaks)
 	}
 }
@@ -53,14 +53,14 @@ func TestAStragglerStaysToScaleIfAskedAndIdleTimeDoesNot(t *testing.T) {
 	if got := newAxis(c).breaks; len(got) != 2 {
 		t.Errorf("the breaks are %v", got)
 	}
-	c.WholeTasks = true
+	c.BreakOnlyWhenIdle = true
 	if got := newAxis(c).breaks; !slices.Equal(got, []Span{{time.Second, time.Minute}}) {
 		t.Errorf("with whole tasks, the breaks are %v", got)
 	}
 }
 
 func TestATaskThatStartsJustBeforeTheLastEndsTakesItsSlot(t *testing.T) {
-	rows := stack([]Span{{0, 10}, {0, 20}, {9, 30}}, 2, func(s Span) Span { return s })
+	rows := assignRows([]Span{{0, 10}, {0, 20}, {9, 30}}, 2, func(s Span) Span { return s })
 	if len(rows) != 2 || !slices.Equal(rows[0], []Span{{0, 10}, {9, 30}}) {
 		t.Errorf("got %v", rows)
 	}

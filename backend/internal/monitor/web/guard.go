@@ -12,13 +12,14 @@ import (
 	"strings"
 )
 
-// TokenVariable holds the token. There is no flag or setting for it, since those
-// end up in process lists and logs.
+// TokenVariable is the environment variable that holds the token. There is no flag or setting for the
+// token, since flags and settings end up in process lists and logs.
 const TokenVariable = "VONK_UI_TOKEN"
 
-const shortestToken = 16
+const minTokenLength = 16
 
-// ErrNoToken is why a server does not start on an address that others can reach.
+// ErrNoToken is returned when a server without a token is asked to listen on an address other than
+// loopback.
 var ErrNoToken = errors.New("the pages need a token: set " + TokenVariable + " to 16 or more random characters")
 
 // Pages hold users' text, so only the server's own files may run as scripts.
@@ -33,18 +34,18 @@ var securityHeaders = map[string]string{
 
 func loadToken() (string, error) {
 	token := strings.TrimSpace(os.Getenv(TokenVariable))
-	if token != "" && len(token) < shortestToken {
-		return "", fmt.Errorf("%s is too short: use %d or more random characters", TokenVariable, shortestToken)
+	if token != "" && len(token) < minTokenLength {
+		return "", fmt.Errorf("%s is too short: use %d or more random characters", TokenVariable, minTokenLength)
 	}
 	return token, nil
 }
 
-// guard stands before all routes.
+// guard checks the host, method and token of every request before any route sees it.
 type guard struct {
-	// token, if there is one, is asked for on loopback too.
+	// token, if set, is required on loopback too.
 	token    string
 	loopback bool
-	// name is what the server was told to listen on.
+	// name is the host that the server was told to listen on.
 	name string
 	next http.Handler
 }
@@ -63,7 +64,7 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "this server is read-only", http.StatusMethodNotAllowed)
 	case !open && g.locked():
 		http.Error(w, "this server is not on loopback, so "+ErrNoToken.Error()+", and start it again", http.StatusForbidden)
-	case !open && g.token != "" && !g.isToken(offered(r)):
+	case !open && g.token != "" && !g.isToken(requestToken(r)):
 		w.Header().Set("WWW-Authenticate", `Basic realm="Vonk", charset="UTF-8"`)
 		http.Error(w, "give the value of "+TokenVariable+" as the password, with any user name, or as a bearer token", http.StatusUnauthorized)
 	default:
@@ -71,8 +72,8 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// isOwnName keeps out a web site that points its own name at 127.0.0.1, and would
-// then be allowed by its visitor's browser to read the pages.
+// isOwnName checks the Host header against DNS rebinding: a web site that points its own name at 127.0.0.1
+// would otherwise be allowed by its visitor's browser to read the pages.
 func (g *guard) isOwnName(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	return IsLoopback(name) || strings.EqualFold(name, g.name)
@@ -83,8 +84,9 @@ func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-// offered never looks in the URL, which browsers and proxies record.
-func offered(r *http.Request) string {
+// requestToken returns the token in the Authorization header. It never looks in the URL, which browsers
+// and proxies record.
+func requestToken(r *http.Request) string {
 	if _, password, ok := r.BasicAuth(); ok {
 		return password
 	}
@@ -94,7 +96,8 @@ func offered(r *http.Request) string {
 	return ""
 }
 
-// isToken compares hashes, so that the time gives away not even the length.
+// isToken compares hashes in constant time, so that timing reveals nothing of the token, not even its
+// length.
 func (g *guard) isToken(text string) bool {
 	got, want := sha256.Sum256([]byte(strings.TrimSpace(text))), sha256.Sum256([]byte(g.token))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1

@@ -8,16 +8,16 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// Samples takes a process's figures during a scrape. They are read from state that
-// is kept anyway, so metrics cost nothing between scrapes.
+// Samples collects a process's metrics during a scrape. The values are read from state that is kept
+// anyway, so metrics cost nothing between scrapes.
 type Samples struct{ out chan<- prometheus.Metric }
 
-// Gauge adds a figure that may go down. Labels are names and values in turn.
+// Gauge adds a metric that may go down. labels alternates names and values.
 func (s Samples) Gauge(name, help string, value float64, labels ...string) {
 	s.add(prometheus.GaugeValue, name, help, value, labels)
 }
 
-// Counter adds a figure that only goes up.
+// Counter adds a metric that only goes up.
 func (s Samples) Counter(name, help string, value float64, labels ...string) {
 	s.add(prometheus.CounterValue, name, help, value, labels)
 }
@@ -40,7 +40,8 @@ func (s Samples) add(kind prometheus.ValueType, name, help string, value float64
 	s.out <- metric
 }
 
-// collector describes nothing in advance, which lets its labels vary.
+// collector is an unchecked Prometheus collector: it describes no metric in advance, so its labels may
+// vary.
 type collector func(Samples) error
 
 func (collector) Describe(chan<- *prometheus.Desc) {}
@@ -51,7 +52,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-// newMetrics has a registry of its own: the default one belongs to the user's program.
+// newMetrics returns the handler of /metrics. It uses its own registry, since the default registry belongs
+// to the user's program.
 func newMetrics(own func(Samples) error) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

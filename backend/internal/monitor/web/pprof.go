@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-const longestProfile = 90 * time.Second
+const maxProfileDuration = 90 * time.Second
 
 func listProfiles(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -34,9 +34,9 @@ func serveProfile(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/octet-stream")
 	switch name := r.PathValue("name"); {
 	case name == "profile":
-		record(w, r, "30", pprof.StartCPUProfile, pprof.StopCPUProfile)
+		recordProfile(w, r, "30", pprof.StartCPUProfile, pprof.StopCPUProfile)
 	case name == "trace":
-		record(w, r, "1", trace.Start, trace.Stop)
+		recordProfile(w, r, "1", trace.Start, trace.Stop)
 	case pprof.Lookup(name) == nil:
 		http.Error(w, "there is no such profile", http.StatusNotFound)
 	case r.FormValue("seconds") != "":
@@ -53,11 +53,11 @@ func serveProfile(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// record gathers in memory, so that a slow client cannot keep the recording on.
-func record(w http.ResponseWriter, r *http.Request, usual string, start func(io.Writer) error, stop func()) {
-	length, err := time.ParseDuration(cmp.Or(r.FormValue("seconds"), usual) + "s")
-	if err != nil || length <= 0 || length > longestProfile {
-		http.Error(w, fmt.Sprintf("seconds must be a number above 0, and at most %g", longestProfile.Seconds()), http.StatusBadRequest)
+// recordProfile buffers the recording in memory, so that a slow client cannot keep the profiler running.
+func recordProfile(w http.ResponseWriter, r *http.Request, defaultSeconds string, start func(io.Writer) error, stop func()) {
+	length, err := time.ParseDuration(cmp.Or(r.FormValue("seconds"), defaultSeconds) + "s")
+	if err != nil || length <= 0 || length > maxProfileDuration {
+		http.Error(w, fmt.Sprintf("seconds must be a number above 0, and at most %g", maxProfileDuration.Seconds()), http.StatusBadRequest)
 		return
 	}
 	var recording bytes.Buffer

@@ -18,11 +18,12 @@ import (
 
 const (
 	relayService = "diagnostics"
-	// pulseEvery is well within the shortest time-out of a link.
-	pulseEvery = 200 * time.Millisecond
+	// keepAliveInterval is well within the shortest time-out of a link.
+	keepAliveInterval = 200 * time.Millisecond
 )
 
-// Offer lets a node's peers see the diagnostics of its process, with Relay.
+// Offer serves this process's diagnostics (health, metrics and profiles) to its peers, which fetch them
+// with Relay.
 func Offer(env *rpcenv.Env) {
 	env.Serve(relayService, func(uri []byte) (rpcenv.Stream, error) {
 		r, err := http.NewRequest(http.MethodGet, string(uri), nil)
@@ -30,27 +31,27 @@ func Offer(env *rpcenv.Env) {
 			return nil, err
 		}
 		ctx, cancel := context.WithCancel(context.Background())
-		stream := &pulsing{answer: make(chan []byte, 1), cancel: cancel}
+		stream := &keepAliveStream{response: make(chan []byte, 1), cancel: cancel}
 		go func() {
-			defer close(stream.answer)
-			a := &answer{header: http.Header{}}
+			defer close(stream.response)
+			a := &responseBuffer{header: http.Header{}}
 			routes(Config{}).ServeHTTP(a, r.WithContext(ctx))
-			encoded, _ := json.Marshal(relayed{cmp.Or(a.status, http.StatusOK), a.header.Get("Content-Type"), a.Bytes()}) // which cannot fail
-			stream.answer <- encoded
+			encoded, _ := json.Marshal(relayedResponse{cmp.Or(a.status, http.StatusOK), a.header.Get("Content-Type"), a.Bytes()}) // which cannot fail
+			stream.response <- encoded
 		}()
 		return stream, nil
 	})
 }
 
-// Relay answers with what the node at address has under uri. After an error, it
-// has written nothing.
+// Relay fetches uri from the node at address, and copies the response to w. If it returns an error, it has
+// written nothing.
 func Relay(ctx context.Context, w http.ResponseWriter, env *rpcenv.Env, address, uri string) error {
 	stream, err := env.Open(ctx, address, relayService, []byte(uri))
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	var got relayed
+	var got relayedResponse
 	if err := json.NewDecoder(rpcenv.NewReader(stream)).Decode(&got); err != nil {
 		return err
 	}
@@ -60,42 +61,42 @@ func Relay(ctx context.Context, w http.ResponseWriter, env *rpcenv.Env, address,
 	return nil
 }
 
-type relayed struct {
+type relayedResponse struct {
 	Status int
 	Type   string
 	Body   []byte
 }
 
-// answer is an http.ResponseWriter in memory.
-type answer struct {
+// responseBuffer is an http.ResponseWriter in memory.
+type responseBuffer struct {
 	bytes.Buffer
 	header http.Header
 	status int
 }
 
-func (a *answer) Header() http.Header    { return a.header }
-func (a *answer) WriteHeader(status int) { a.status = status }
+func (a *responseBuffer) Header() http.Header    { return a.header }
+func (a *responseBuffer) WriteHeader(status int) { a.status = status }
 
-// pulsing sends spaces until its JSON is ready, since a profile takes longer than
-// a stream may be silent.
-type pulsing struct {
-	answer chan []byte
-	cancel func()
+// keepAliveStream sends spaces until its JSON is ready, since a profile takes longer than a stream may be
+// silent.
+type keepAliveStream struct {
+	response chan []byte
+	cancel   func()
 }
 
-func (p *pulsing) Next() ([]byte, error) {
+func (p *keepAliveStream) Next() ([]byte, error) {
 	select {
-	case encoded, more := <-p.answer:
+	case encoded, more := <-p.response:
 		if !more {
 			return nil, io.EOF
 		}
 		return encoded, nil
-	case <-time.After(pulseEvery):
+	case <-time.After(keepAliveInterval):
 		return []byte(" "), nil
 	}
 }
 
-func (p *pulsing) Close() error {
+func (p *keepAliveStream) Close() error {
 	p.cancel()
 	return nil
 }

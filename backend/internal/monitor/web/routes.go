@@ -6,7 +6,8 @@ import (
 	"sync"
 )
 
-// routes returns a process's diagnostics and the config's Routes, unguarded.
+// routes returns the handler for the process's diagnostics and the config's Routes. It does no access
+// control.
 func routes(config Config) http.Handler {
 	mux := http.NewServeMux()
 	if config.Routes != nil {

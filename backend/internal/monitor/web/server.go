@@ -1,6 +1,5 @@
-// Package web is the HTTP port of a driver, a master, a worker or the history server.
-// It decides who may look, lets nobody change anything, and gives every process
-// /healthz, /metrics and /debug/pprof/.
+// Package web is the HTTP server of a driver, a master, a worker or the history server. It controls
+// access, allows only reading, and gives every process /healthz, /metrics and /debug/pprof/.
 package web
 
 import (
@@ -15,8 +14,8 @@ import (
 	"time"
 )
 
-// answerWithin leaves room for the longest profile.
-const answerWithin = longestProfile + 30*time.Second
+// writeTimeout leaves time for the longest profile.
+const writeTimeout = maxProfileDuration + 30*time.Second
 
 // Config describes a Server.
 type Config struct {
@@ -24,21 +23,22 @@ type Config struct {
 	Host string
 	// Advertise is the name under which others find the host, if that is not Host.
 	Advertise string
-	// Port is zero for any. Tries is how many from there may be tried, if more than one.
+	// Port is the first port to try, or zero for any free port. Tries is how many consecutive ports may be
+	// tried, if more than one.
 	Port, Tries int
-	// HealthAlone lets a server that lacks the token it needs start all the same,
-	// and answer only /healthz.
+	// HealthAlone lets a server start without the token that its address requires. The server then answers
+	// only /healthz.
 	HealthAlone bool
 
 	// Routes gets the requests that are not for the process's diagnostics.
 	Routes http.Handler
 	// Health, if set, says what is wrong with the process, or returns nil.
 	Health func() error
-	// Metrics, if set, adds the process's own figures to each scrape.
+	// Metrics, if set, adds the process's own metrics to each scrape.
 	Metrics func(Samples) error
 }
 
-// Server is a listening port.
+// Server is a running HTTP server.
 type Server struct {
 	http   *http.Server
 	url    string
@@ -77,7 +77,7 @@ func Serve(config Config) (*Server, error) {
 		url:    "http://" + net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)),
 		locked: g.locked(), done: make(chan struct{}),
 		http: &http.Server{
-			Handler: g, ReadTimeout: 10 * time.Second, WriteTimeout: answerWithin, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+			Handler: g, ReadTimeout: 10 * time.Second, WriteTimeout: writeTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 		},
 	}
 	go func() {
@@ -99,10 +99,10 @@ func listen(at *net.TCPAddr, tries int) (*net.TCPListener, error) {
 // URL returns where the server is, with no slash at the end.
 func (s *Server) URL() string { return s.url }
 
-// Locked reports whether it answers only /healthz, for want of a token.
+// Locked reports whether the server answers only /healthz, because it has no token.
 func (s *Server) Locked() bool { return s.locked }
 
-// Close stops it, without waiting for answers that are under way.
+// Close stops the server, without waiting for responses that are under way.
 func (s *Server) Close() error {
 	err := s.http.Close()
 	<-s.done

@@ -20,7 +20,7 @@ func headline(text string) string {
 	return timeline.Clip(first, 220)
 }
 
-func measured(unit status.Unit, n int64) string {
+func formatValue(unit status.Unit, n int64) string {
 	switch {
 	case unit == status.Nanoseconds:
 		return timeline.Brief(time.Duration(n))
@@ -40,7 +40,7 @@ func stageURL(set task.StageAttempt) string {
 	return fmt.Sprintf("stage?id=%d&attempt=%d", set.Stage, set.Attempt)
 }
 
-func level(s task.Storage) string {
+func storageLevel(s task.Storage) string {
 	switch {
 	case s.Memory && s.Disk:
 		return "memory and disk"

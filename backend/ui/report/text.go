@@ -16,25 +16,25 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 )
 
-// The text and the page say the same things, in the words of this file.
+// This file has the wording that the text report and the HTML page share.
 
-// drawnAtRandom matches the end of the names of scratch and checkpoint folders.
-var drawnAtRandom = regexp.MustCompile(`(/[a-z][a-z0-9-]*-)[A-Z2-7]{8,12}\b`)
+// randomSuffix matches the random end of the names of scratch and checkpoint folders.
+var randomSuffix = regexp.MustCompile(`(/[a-z][a-z0-9-]*-)[A-Z2-7]{8,12}\b`)
 
-// tidy makes foreign text fit for a report that replays and may go to a terminal:
-// one short line, so no stack, and with no random name or control character.
-func tidy(text string) string {
-	const most = 400
+// sanitize makes text from users and errors safe for a terminal, and the same in every replay. It returns
+// one short line, without a stack, random folder names or control characters.
+func sanitize(text string) string {
+	const limit = 400
 	line, _, _ := strings.Cut(text, "\n")
 	if strings.Contains(line, "/") {
-		line = drawnAtRandom.ReplaceAllString(line, "$1*")
+		line = randomSuffix.ReplaceAllString(line, "$1*")
 	}
 	return timeline.Clip(strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
-	}, line), most)
+	}, line), limit)
 }
 
 func counted(n int, noun string) string {
@@ -43,7 +43,7 @@ func counted(n int, noun string) string {
 
 const nothing = "nothing"
 
-// phrases gathers the counts that are not zero.
+// phrases is a list such as "2 tasks, 1 stage". It leaves out counts of zero.
 type phrases []string
 
 func (p *phrases) add(n int, noun string) {
@@ -118,7 +118,7 @@ func (a *account) What() string {
 	return what
 }
 
-// Label is for the timeline.
+// Label is the rule's label on the timeline.
 func (a *account) Label() string { return fmt.Sprint(a.Rule, " · ", a.What()) }
 
 func (a *account) describe(l landing) string {
@@ -142,7 +142,7 @@ type fact struct {
 	More        []string
 }
 
-// Facts is for a rule that has landed.
+// Facts returns the lines of a rule's entry. The rule must have landed.
 func (a *account) Facts() []fact {
 	landed := fact{Name: "landed", Value: a.Landings[0].String()}
 	if a.Count > 1 {
@@ -168,14 +168,15 @@ func (a *account) Facts() []fact {
 	return facts
 }
 
-// Costs has the lines that are also told of what no fault explains.
+// Costs returns the lines about costs. They are shown for each rule, and for the costs that no fault
+// explains.
 func (c cost) Costs() []fact {
-	const most = 6
+	const limit = 6
 	again := fact{Name: "ran again", Value: c.Again.String()}
-	for _, in := range c.Again.In[:min(len(c.Again.In), most)] {
+	for _, in := range c.Again.In[:min(len(c.Again.In), limit)] {
 		again.More = append(again.More, in.String())
 	}
-	if rest := len(c.Again.byStage) - most; rest > 0 {
+	if rest := len(c.Again.byStage) - limit; rest > 0 {
 		again.More = append(again.More, "and in "+counted(rest, "more stage attempt"))
 	}
 	wasted := fact{Name: "wasted", Value: nothing}

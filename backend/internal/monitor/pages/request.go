@@ -1,0 +1,46 @@
+package pages
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"strconv"
+
+	"github.com/vonk/vonk/backend/internal/monitor/status"
+)
+
+// request is one request for a page. It is also the data of the page's template.
+type request struct {
+	Config
+	App  status.Application
+	Body any
+
+	store *status.Store
+	query url.Values
+}
+
+// intParam returns -1 for a parameter that is missing or is not a number.
+func (req *request) intParam(name string) int {
+	n, err := strconv.Atoi(req.query.Get(name))
+	if err != nil {
+		return -1
+	}
+	return n
+}
+
+func (req *request) notFound(what string) error {
+	return fmt.Errorf("no %s %q", what, req.query.Get("id"))
+}
+
+// urlWith returns the page's URL with some parameters changed. pairs alternates names and values, and an
+// empty value removes the parameter. The table goes back to its first page unless pairs sets "page".
+func (req *request) urlWith(pairs ...string) string {
+	query := maps.Clone(req.query)
+	query.Del("page")
+	for i := 0; i < len(pairs); i += 2 {
+		if query.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+			query.Del(pairs[i])
+		}
+	}
+	return "?" + query.Encode() + "#table"
+}
