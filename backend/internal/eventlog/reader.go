@@ -145,19 +145,20 @@ func decodeEvent(line []byte) (actors.Event, error) {
 	return actors.Event{Time: head.Time, Value: value.Elem().Interface()}, nil
 }
 
-type lineHead struct {
+// Header is the part that every line of a log has. Only a LogStart has no Time.
+type Header struct {
 	Event string    `json:"event"`
 	Time  time.Time `json:"time"`
 }
 
 // parseHeader avoids parsing the whole line if it starts with a known event and its time, exactly as
 // Writer writes them. The rest of such a line is not validated.
-func parseHeader(line []byte) (head lineHead, _ error) {
+func parseHeader(line []byte) (head Header, _ error) {
 	rest, named := bytes.CutPrefix(line, []byte(`{"event":"`))
 	event, rest, _ := bytes.Cut(rest, []byte(`","time":"`))
 	at, _, _ := bytes.Cut(rest, []byte(`"`))
 	if named && eventTypes()[string(event)] != nil && head.Time.UnmarshalText(at) == nil {
-		return lineHead{string(event), head.Time}, nil
+		return Header{string(event), head.Time}, nil
 	}
 	err := json.Unmarshal(line, &head)
 	return head, err

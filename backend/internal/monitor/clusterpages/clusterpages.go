@@ -45,8 +45,7 @@ func ask(ctx context.Context, env *rpcenv.Env, name string, request any) (any, e
 }
 
 func fail(w http.ResponseWriter, page layout.Page, status int, problem string) {
-	page.Status, page.Body = status, problem
-	site.Render(w, "problem", page)
+	site.RenderProblem(w, page, status, layout.Warn, problem)
 }
 
 // localOnly reports whether a node serves its pages on loopback although the node may be on another

@@ -31,7 +31,7 @@ func ExecutorLinks(e status.Executor) []layout.Link {
 	link := func(text, path string) layout.Link {
 		return layout.Link{Text: text, URL: fmt.Sprintf("executors/%d/%s", e.ID, path)}
 	}
-	if !e.End.IsZero() {
+	if !e.Live() {
 		return []layout.Link{link("log", "log")}
 	}
 	return []layout.Link{link("log", "log"), link("goroutines", "goroutines"), link("profiles", "debug/pprof/")}

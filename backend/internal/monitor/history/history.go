@@ -114,11 +114,11 @@ func (h *History) page(root string) layout.Page {
 }
 
 func (h *History) fail(w http.ResponseWriter, root string, err error) {
-	page := h.page(root)
-	if page.Status, page.Body = http.StatusInternalServerError, err.Error(); errors.Is(err, rest.ErrUnknown) {
-		page.Status = http.StatusNotFound
+	code := http.StatusInternalServerError
+	if errors.Is(err, rest.ErrUnknown) {
+		code = http.StatusNotFound
 	}
-	site.Render(w, "problem", page)
+	site.RenderProblem(w, h.page(root), code, layout.Bad, err.Error())
 }
 
 func (h *History) list(w http.ResponseWriter, _ *http.Request) {

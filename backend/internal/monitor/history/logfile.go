@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -98,7 +97,7 @@ func summarize(dir, name string, info fs.FileInfo) (app status.Application, _ er
 	if err != nil {
 		return app, err
 	}
-	var last lineHead
+	var last eventlog.Header
 	// An error here is ignored. It is reported when the log is loaded in full.
 	_ = readFile(dir, name, func(r io.Reader) error {
 		last = lastEvent(r, info.Size())
@@ -112,14 +111,9 @@ func summarize(dir, name string, info fs.FileInfo) (app status.Application, _ er
 	return app, nil
 }
 
-type lineHead struct {
-	Event string
-	Time  time.Time
-}
-
 // lastEvent returns the header of the last line that is whole. It skips to the end of the log, but keeps
 // the first two bytes, which may be a UTF-16 byte order mark.
-func lastEvent(r io.Reader, size int64) lineHead {
+func lastEvent(r io.Reader, size int64) eventlog.Header {
 	e := tailWriter{}
 	_, _ = io.CopyN(&e, r, 2)
 	if file, plain := r.(io.Seeker); plain && size > 2*tailSize {
@@ -128,11 +122,11 @@ func lastEvent(r io.Reader, size int64) lineHead {
 	_, _ = io.Copy(&e, r)
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), e)
 	for _, line := range slices.Backward(bytes.Split(text, []byte("\n"))) {
-		if head := (lineHead{}); json.Unmarshal(line, &head) == nil && head.Event != "" {
+		if head := (eventlog.Header{}); json.Unmarshal(line, &head) == nil && head.Event != "" {
 			return head
 		}
 	}
-	return lineHead{}
+	return eventlog.Header{}
 }
 
 // tailWriter keeps the first two bytes written to it, and at least the last tailSize bytes.

@@ -111,3 +111,21 @@ func (s *Site) Render(w http.ResponseWriter, name string, page Page) {
 	w.WriteHeader(cmp.Or(page.Status, http.StatusOK))
 	_, _ = html.WriteTo(w) // the client has gone
 }
+
+// Tone is the colour of a notice, as a class of the style sheet.
+type Tone string
+
+// The tones.
+const (
+	Warn Tone = "warn"
+	Bad  Tone = "bad"
+)
+
+// RenderProblem writes a page whose only content is a notice of what went wrong.
+func (s *Site) RenderProblem(w http.ResponseWriter, page Page, status int, tone Tone, text string) {
+	page.Status, page.Body = status, struct {
+		Tone Tone
+		Text string
+	}{tone, text}
+	s.Render(w, "problem", page)
+}

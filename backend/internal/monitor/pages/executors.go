@@ -37,13 +37,8 @@ var executorKeys = map[string]func(status.Executor) int64{
 func executorsBody(req *request) (any, error) {
 	p, executors := executorsPage{table: req.table("id")}, req.store.Executors()
 	p.descending = p.descending && req.query.Has("sort")
-	for _, x := range executors {
-		if p.Cached.Memory, p.Cached.Disk = p.Cached.Memory+x.Cached.Memory, p.Cached.Disk+x.Cached.Disk; x.End.IsZero() {
-			p.Alive, p.Slots = p.Alive+1, p.Slots+x.Slots
-		} else {
-			p.Removed++
-		}
-	}
+	live, all := status.SumExecutors(executors)
+	p.Alive, p.Removed, p.Slots, p.Cached = live.Count, all.Count-live.Count, live.Slots, all.Cached
 	for _, x := range sortAndPage(p.table, executors, executorKeys) {
 		busy := min(share(x.Metrics.RunTime, x.Duration*time.Duration(x.Slots)), 100)
 		p.Rows = append(p.Rows, executorRow{x, req.stateOf(x), busy, min(x.Tasks.Running, x.Slots), req.linksOf(x)})
@@ -55,7 +50,7 @@ func (req *request) stateOf(x status.Executor) string {
 	switch {
 	case x.Released:
 		return "released"
-	case !x.End.IsZero():
+	case !x.Live():
 		return "removed"
 	case req.App.Ended:
 		return "stopped"

@@ -47,11 +47,8 @@ func severity(s status.State) int64 {
 
 func jobsBody(req *request) (any, error) {
 	p, jobs := jobsPage{table: req.table("id")}, req.store.Jobs()
-	for _, x := range req.store.Executors() {
-		if x.End.IsZero() {
-			p.Executors, p.Slots = p.Executors+1, p.Slots+x.Slots
-		}
-	}
+	live, _ := status.SumExecutors(req.store.Executors())
+	p.Executors, p.Slots = live.Count, live.Slots
 	if i := slices.IndexFunc(jobs, func(j status.Job) bool { return j.State == status.Failed }); i >= 0 {
 		p.Failed = new(jobs[i])
 	}

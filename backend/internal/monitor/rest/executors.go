@@ -44,7 +44,7 @@ func listExecutors(_ *request, store *status.Store) []executorSummary {
 			resources[name] = resourceInfo{name, addresses}
 		}
 		return executorSummary{
-			ID: idString(e.ID), HostPort: e.Host, IsActive: e.End.IsZero(), TotalCores: e.Cores, MaxTasks: e.Slots, Resources: resources, IsExcluded: e.Excluded,
+			ID: idString(e.ID), HostPort: e.Host, IsActive: e.Live(), TotalCores: e.Cores, MaxTasks: e.Slots, Resources: resources, IsExcluded: e.Excluded,
 			RDDBlocks: e.Cached.Partitions, MemoryUsed: e.Cached.Memory, DiskUsed: e.Cached.Disk, MaxMemory: memory,
 			ActiveTasks: e.Tasks.Running, FailedTasks: e.Tasks.Failed, CompletedTasks: e.Tasks.Succeeded, TotalTasks: e.Tasks.Total(),
 			TotalDuration: e.Metrics.RunTime.Milliseconds(), TotalInputBytes: e.Metrics.InputBytes,

@@ -33,15 +33,10 @@ func Metrics(store *status.Store) func(web.Samples) error {
 		} {
 			s.Counter("vonk_driver_task_"+name+"_total", "The sum over the tasks that have ended.", sum)
 		}
-		var executors, cores, memory, disk int64
-		for _, e := range store.Executors() {
-			if e.End.IsZero() {
-				executors, cores, memory, disk = executors+1, cores+int64(e.Cores), memory+e.Cached.Memory, disk+e.Cached.Disk
-			}
-		}
-		s.Gauge("vonk_driver_executors", "Registered executors.", float64(executors))
-		s.Gauge("vonk_driver_cores", "Cores of the registered executors.", float64(cores))
-		for medium, bytes := range map[string]int64{"memory": memory, "disk": disk} {
+		live, _ := status.SumExecutors(store.Executors())
+		s.Gauge("vonk_driver_executors", "Registered executors.", float64(live.Count))
+		s.Gauge("vonk_driver_cores", "Cores of the registered executors.", float64(live.Cores))
+		for medium, bytes := range map[string]int64{"memory": live.Cached.Memory, "disk": live.Cached.Disk} {
 			s.Gauge("vonk_driver_cached_bytes", "The size of cached partitions.", float64(bytes), "medium", medium)
 		}
 		s.Counter("vonk_driver_dropped_events_total", "Events that these figures lack.", float64(app.DroppedEvents))

@@ -27,6 +27,29 @@ type Executor struct {
 	Cached             CacheUsage
 }
 
+// Live reports whether the driver still has the executor.
+func (x Executor) Live() bool { return x.End.IsZero() }
+
+// ExecutorTotals is the sum over some executors.
+type ExecutorTotals struct {
+	Count, Cores, Slots int
+	Cached              CacheUsage
+}
+
+func (t ExecutorTotals) plus(x Executor) ExecutorTotals {
+	return ExecutorTotals{t.Count + 1, t.Cores + x.Cores, t.Slots + x.Slots, t.Cached.plus(x.Cached)}
+}
+
+// SumExecutors returns the totals of the live executors, and the totals including the removed ones.
+func SumExecutors(executors []Executor) (live, all ExecutorTotals) {
+	for _, x := range executors {
+		if all = all.plus(x); x.Live() {
+			live = live.plus(x)
+		}
+	}
+	return live, all
+}
+
 // Executors returns the executors, sorted by id. The most recently removed ones are included.
 func (s *Store) Executors() []Executor {
 	defer s.beginRead()()
