@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// PanicError is why a system ended when one of its actors panicked.
+// PanicError is the reason that a system ended, if one of its actors panicked.
 type PanicError struct {
 	Actor Ref
 	Value string
@@ -21,22 +21,24 @@ func (e *PanicError) Error() string {
 	return fmt.Sprintf("actor %s panicked: %s\n%s", e.Actor, e.Value, e.Stack)
 }
 
-// cell adapts one Actor to Proto.Actor.
+// cell is one running actor. It adapts an Actor to Proto.Actor, and holds the state behind the
+// actor's Context.
 type cell struct {
 	system *System
 	ref    Ref
 	serial uint64
 	actor  Actor
 	pid    *actor.PID
-	// life ends with the actor, and cancels its blocking work.
-	life   context.Context
-	cancel context.CancelFunc
-	gone   chan struct{}
+	// life is cancelled when the actor stops, which cancels the actor's blocking work.
+	life    context.Context
+	cancel  context.CancelFunc
+	stopped chan struct{}
 
-	// These are guarded by the system's lock.
+	// watchers are the actors that watch this actor, and watching are the actors that it
+	// watches. The system's lock guards both.
 	watchers, watching map[*cell]struct{}
 
-	// These belong to whichever goroutine runs the mailbox.
+	// Only the goroutine that is running the mailbox touches the remaining fields.
 	current  Envelope
 	stopping bool
 	held     []*letter
@@ -44,13 +46,13 @@ type cell struct {
 	log      *zerolog.Logger
 }
 
-// stopRequest stops an actor from its queue. Unlike Proto.Actor's poison pill
-// it can follow the actor's own Stop without becoming a logged dead letter.
+// stopRequest stops an actor after the messages already in its mailbox. Proto.Actor's poison
+// pill would be logged as a dead letter if the actor had already stopped itself.
 type stopRequest struct{}
 
 func newCell(s *System, name string, serial uint64, a Actor) *cell {
 	c := &cell{
-		system: s, ref: Ref{Name: name}, serial: serial, actor: a, gone: make(chan struct{}),
+		system: s, ref: Ref{Name: name}, serial: serial, actor: a, stopped: make(chan struct{}),
 		watchers: map[*cell]struct{}{}, watching: map[*cell]struct{}{},
 	}
 	c.life, c.cancel = context.WithCancel(s.life)
@@ -62,7 +64,7 @@ func (c *cell) post(l *letter) {
 	proto().Root.Send(c.pid, l)
 }
 
-func (c *cell) poison() { c.post(&letter{Envelope: Envelope{Message: stopRequest{}}}) }
+func (c *cell) requestStop() { c.post(&letter{Envelope: Envelope{Message: stopRequest{}}}) }
 
 func (c *cell) receive(ctx actor.Context) {
 	if c.system.life.Err() != nil {
@@ -71,11 +73,11 @@ func (c *cell) receive(ctx actor.Context) {
 	wasStopping := c.stopping
 	switch m := ctx.Message().(type) {
 	case *actor.Started:
-		// Spawn holds the lock until it has set pid.
+		// Wait for Spawn, which holds the system's lock until it has set c.pid.
 		c.system.cell(c.ref.Name)
-		c.admit(&letter{Envelope: Envelope{To: c.ref, Message: Started{}}})
+		c.deliverOrHold(&letter{Envelope: Envelope{To: c.ref, Message: Started{}}})
 	case *letter:
-		c.admit(m)
+		c.deliverOrHold(m)
 	case *actor.Stopped:
 		c.finish()
 	}
@@ -84,24 +86,27 @@ func (c *cell) receive(ctx actor.Context) {
 	}
 }
 
-// admit keeps letters back, in order, while the system is paused.
-func (c *cell) admit(l *letter) {
+// deliverOrHold delivers a letter, or holds it while the system is paused. Held letters are
+// delivered first, so the order is kept.
+func (c *cell) deliverOrHold(l *letter) {
 	s := c.system
 	if tap := s.tap.Load(); tap != nil && (l.timer == nil || l.timer.Pending()) {
 		(*tap)(l.Envelope)
 	}
 	if len(c.held) == 0 && !s.Paused() {
-		c.open(l)
+		c.deliver(l)
 		return
 	}
 	for c.held = append(c.held, l); len(c.held) > 0 && !s.Paused(); {
 		l, c.held[0] = c.held[0], nil
 		c.held = c.held[1:]
-		c.open(l)
+		c.deliver(l)
 	}
 }
 
-func (c *cell) open(l *letter) {
+// deliver passes a letter to the actor, unless the actor is stopping or the letter is from a
+// cancelled timer.
+func (c *cell) deliver(l *letter) {
 	if c.stopping || c.system.life.Err() != nil || l.timer != nil && !l.timer.expire() {
 		return
 	}
@@ -115,7 +120,7 @@ func (c *cell) open(l *letter) {
 }
 
 func (c *cell) handle(e Envelope) {
-	defer c.rescue()
+	defer c.recoverPanic()
 	c.current = e
 	c.system.config.World.Handling(c.system.config.Name, e.From.Address, e.From.Name, c.ref.Name, e.Message)
 	c.system.overhear(e)
@@ -123,15 +128,16 @@ func (c *cell) handle(e Envelope) {
 	c.current = Envelope{}
 }
 
+// finish gives the actor its Stopped message, and then tells its watchers.
 func (c *cell) finish() {
 	c.handle(Envelope{To: c.ref, Message: Stopped{}})
-	for _, watcher := range c.system.forget(c) {
+	for _, watcher := range c.system.unregister(c) {
 		watcher.post(&letter{Envelope: Envelope{Message: Terminated{Actor: c.ref}}})
 	}
 }
 
-// rescue, when deferred, turns a panic into the end of the system.
-func (c *cell) rescue() {
+// recoverPanic must be deferred. It turns a panic into the end of the whole system.
+func (c *cell) recoverPanic() {
 	value := recover()
 	if value == nil {
 		return

@@ -7,23 +7,24 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// Context is an actor's only way to the world. It stays the same for the
-// actor's whole life, but may be used only while the actor handles a message.
+// Context is an actor's only access to the outside world. It stays the same for the actor's
+// whole life, but may be used only while the actor handles a message.
 type Context struct{ cell *cell }
 
 // Self returns the actor's own reference.
 func (c Context) Self() Ref { return c.cell.ref }
 
-// Sender returns who sent the current message: the zero Ref if no actor did.
+// Sender returns the sender of the current message, or the zero Ref if no actor sent it.
 func (c Context) Sender() Ref { return c.cell.current.From }
 
-// Tag returns the current message's tag.
+// Tag returns the current message's tag, which matches a reply to its request.
 func (c Context) Tag() uint64 { return c.cell.current.Tag }
 
 // Send sends a message. Messages from one actor to another arrive in order.
 func (c Context) Send(to Ref, msg any) { c.SendTagged(to, 0, msg) }
 
-// SendTagged sends a request, or a reply to one whose Sender and Tag were kept.
+// SendTagged sends a message with a tag. Use it to send a request, or to reply later to a
+// request whose Sender and Tag the actor has saved.
 func (c Context) SendTagged(to Ref, tag uint64, msg any) {
 	c.cell.system.Post(Envelope{From: c.cell.ref, To: to, Tag: tag, Message: msg})
 }
@@ -50,15 +51,15 @@ func (c Context) Log() *zerolog.Logger {
 	return c.cell.log
 }
 
-// Watch asks for a Terminated when a local actor stops, or at once if it is not
-// running.
+// Watch asks for a Terminated message when a local actor stops. If that actor is not running,
+// the message is sent at once.
 func (c Context) Watch(ref Ref) {
 	if !c.cell.system.watch(c.cell, ref.Name) {
 		c.Send(c.Self(), Terminated{Actor: ref})
 	}
 }
 
-// Stop makes the current message the actor's last but for Stopped.
+// Stop stops the actor after the current message. Only Stopped is delivered after that.
 func (c Context) Stop() { c.cell.stopping = true }
 
 // Transport returns the system's transport, for the package that provides it.
@@ -79,15 +80,15 @@ func (c Context) After(d time.Duration, msg any) *Timer {
 	return t
 }
 
-// Cancel withdraws the message, even if it is already in the mailbox. It does
-// nothing to a nil Timer.
+// Cancel withdraws the timer's message, even if it is already in the mailbox. Cancelling a nil
+// Timer does nothing.
 func (t *Timer) Cancel() {
 	if t.expire() {
 		t.cancel()
 	}
 }
 
-// Pending reports whether the message is still to come. A nil Timer's is not.
+// Pending reports whether the timer's message is still to come. It is false for a nil Timer.
 func (t *Timer) Pending() bool { return t != nil && !t.over }
 
 func (t *Timer) expire() (wasPending bool) {

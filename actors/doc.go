@@ -13,10 +13,10 @@
 //		}
 //	}
 //
-// It handles one message at a time and touches the world only through its
-// [Context]: that is where it sends, sets timers, reads the clock, draws random
+// An actor handles one message at a time, and touches the world only through its
+// [Context]. There it sends messages, sets timers, reads the clock, draws random
 // numbers, logs, publishes events and hands off blocking work. An actor that
-// keeps to this, and never lets the order of a map decide anything, replays
+// follows this rule, and never lets the order of a map decide anything, replays
 // exactly from a seed.
 //
 // A [System] holds the actors of one node. Ordinary goroutines talk to them

@@ -2,7 +2,7 @@ package actors
 
 import "time"
 
-// Event is something that an actor has announced to whoever listens.
+// Event is something that an actor has published to the system's subscribers.
 type Event struct {
 	Time time.Time
 	// Value's type says what happened.
@@ -11,7 +11,7 @@ type Event struct {
 
 // Publish announces an event to the system's subscribers.
 func (c Context) Publish(value any) {
-	// A subscriber may have killed the system earlier in this turn.
+	// A subscriber may have killed the system while the actor was handling this message.
 	if system := c.cell.system; system.Err() == nil {
 		system.Publish(value)
 	}
@@ -24,8 +24,8 @@ func (s *System) Publish(value any) {
 	}
 }
 
-// Subscribe calls f with every later event. It is called by the publishing
-// actor, so it must not block, and several actors may call it at once.
+// Subscribe calls f with every later event. The publishing actor makes the call, so f must not
+// block, and several actors may call f at once.
 func (s *System) Subscribe(f func(Event)) (unsubscribe func()) {
 	subscription := s.events.Subscribe(func(published any) {
 		if event, ok := published.(Event); ok {

@@ -10,15 +10,14 @@ import (
 // simulation, waiting on an inbox is what moves the simulation forward.
 type Inbox struct {
 	cell *cell
-	// ready holds a token whenever there may be something new to see.
+	// ready holds a token when a message may have arrived, or the inbox may have stopped.
 	ready chan struct{}
 
 	mu    sync.Mutex
 	queue []any
 }
 
-// NewInbox returns an inbox, to be closed after use. It fails if the system
-// has ended.
+// NewInbox returns an inbox, which the caller must close. It fails if the system has ended.
 func (s *System) NewInbox() (*Inbox, error) {
 	in := &Inbox{ready: make(chan struct{}, 1)}
 	var err error
@@ -29,7 +28,7 @@ func (s *System) NewInbox() (*Inbox, error) {
 	return in, nil
 }
 
-// Ref returns where actors send to reach the inbox.
+// Ref returns the reference that actors send to in order to reach the inbox.
 func (in *Inbox) Ref() Ref { return in.cell.ref }
 
 // Send sends a message whose reply comes to the inbox.
@@ -59,10 +58,11 @@ func (in *Inbox) Next(ctx context.Context) (any, error) {
 	}
 }
 
-// Close discards the inbox and whatever is still sent to it.
-func (in *Inbox) Close() { in.cell.poison() }
+// Close discards the inbox, and any messages that are sent to it later.
+func (in *Inbox) Close() { in.cell.requestStop() }
 
-// inboxActor keeps Receive out of Inbox's methods.
+// inboxActor is the actor that fills an Inbox. It is a separate type so that Inbox does not
+// export Receive.
 type inboxActor struct{ *Inbox }
 
 func (in inboxActor) Receive(_ Context, msg any) {

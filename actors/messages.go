@@ -7,6 +7,6 @@ type Started struct{}
 // actor may still send while handling it.
 type Stopped struct{}
 
-// Terminated tells a watcher that an actor has stopped. It arrives after
-// everything that the actor sent to the watcher.
+// Terminated tells a watcher that an actor has stopped. It arrives after every message that
+// the actor sent to the watcher.
 type Terminated struct{ Actor Ref }

@@ -5,20 +5,20 @@ type Actor interface {
 	Receive(ctx Context, msg any)
 }
 
-// Func makes an Actor of a function.
+// Func adapts a function to the Actor interface.
 type Func func(ctx Context, msg any)
 
 // Receive calls f.
 func (f Func) Receive(ctx Context, msg any) { f(ctx, msg) }
 
-// Ref names an actor. It is comparable, and means something only in the system
-// that made it: to point another node at an actor, send an address and a name.
+// Ref names an actor. It is comparable, and is valid only in the system that made it. To tell
+// another node about an actor, send the actor's address and name.
 type Ref struct {
 	Name string
 	// Address is the node of a remote actor, and empty for a local one.
 	Address string
-	// Link is the transport's number for the way to a remote actor, and zero
-	// for a local one.
+	// Link is the transport's number for the link that leads to a remote actor. It is zero for
+	// a local actor.
 	Link uint64
 }
 
@@ -32,7 +32,7 @@ func (r Ref) String() string {
 	return r.Name + "@" + r.Address
 }
 
-// Envelope is a message on its way.
+// Envelope is a message with its sender and receiver.
 type Envelope struct {
 	From, To Ref
 	// Tag matches a reply to its request. It is zero on other messages.

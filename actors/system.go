@@ -21,8 +21,8 @@ import (
 // ErrStopped is the error of waiting on a system that was shut down.
 var ErrStopped = errors.New("actor system stopped")
 
-// World is where a system runs. Package sim provides the only one besides the
-// real world.
+// World supplies a system's clock, randomness and scheduling. There are two: the real world,
+// and the simulation of package sim.
 type World = world.World
 
 // Config describes a System. The zero value is a silent system in the real world.
@@ -39,16 +39,17 @@ type Config struct {
 type System struct {
 	config Config
 	events *eventstream.EventStream
-	// life ends, with the reason as its cause, when the system does.
+	// life is cancelled when the system ends. Its cause is the reason.
 	life context.Context
 	end  context.CancelCauseFunc
 	busy workCount
-	// pool is not shared between systems, because goroutines inherit profiler labels.
+	// pool runs mailboxes and blocking work. Systems do not share a pool, because goroutines
+	// inherit profiler labels.
 	pool world.Pool
 
-	tempo tempo
-	tap   atomic.Pointer[func(Envelope)]
-	ear   atomic.Pointer[func(Envelope)]
+	throttle   throttle
+	tap        atomic.Pointer[func(Envelope)]
+	overhearer atomic.Pointer[func(Envelope)]
 
 	mu      sync.RWMutex
 	cells   map[string]*cell
@@ -62,7 +63,7 @@ func NewSystem(config Config) *System {
 		config.World = world.Real{Pool: pool}
 	}
 	s := &System{config: config, pool: pool, events: eventstream.NewEventStream(), cells: map[string]*cell{}}
-	s.tempo.world = config.World
+	s.throttle.world = config.World
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
 }
@@ -105,11 +106,11 @@ func (s *System) Lookup(name string) (Ref, bool) { return Ref{Name: name}, s.cel
 // Send sends a message that has no sender.
 func (s *System) Send(to Ref, msg any) { s.Post(Envelope{To: to, Message: msg}) }
 
-// Post sends an envelope. One for an actor that is not running is dropped.
+// Post sends an envelope. It drops the envelope if the receiver is not running.
 func (s *System) Post(e Envelope) {
 	if !e.To.Local() {
 		if s.overhear(e); s.config.Transport != nil {
-			proto().Root.Send(elsewhere, &letter{Envelope: e, via: s.config.Transport})
+			proto().Root.Send(remotePID, &letter{Envelope: e, via: s.config.Transport})
 		}
 		return
 	}
@@ -120,16 +121,16 @@ func (s *System) Post(e Envelope) {
 	s.config.Log.Trace().Str("to", e.To.Name).Type("type", e.Message).Msg("dead letter")
 }
 
-// Tap has f see each message that reaches an actor, just before the actor does
-// and in its turn. It replaces an earlier tap.
+// Tap sets a function that sees each message that reaches a local actor. It runs on the
+// actor's goroutine, just before the actor gets the message. It replaces an earlier tap.
 func (s *System) Tap(f func(Envelope)) { s.tap.Store(&f) }
 
-// Overhear has f see each message as an actor handles it, or as it is sent to
-// another node. It replaces an earlier f, and must not block.
-func (s *System) Overhear(f func(Envelope)) { s.ear.Store(&f) }
+// Overhear sets a function that sees each message when a local actor handles it, or when it is
+// sent to another node. The function must not block, and replaces an earlier one.
+func (s *System) Overhear(f func(Envelope)) { s.overhearer.Store(&f) }
 
 func (s *System) overhear(e Envelope) {
-	if f := s.ear.Load(); f != nil {
+	if f := s.overhearer.Load(); f != nil {
 		(*f)(e)
 	}
 }
@@ -137,37 +138,35 @@ func (s *System) overhear(e Envelope) {
 // Now reads the system's clock.
 func (s *System) Now() time.Time { return s.config.World.Now() }
 
-// Stop stops a local actor once it has handled the messages already sent to
-// it, and waits for that.
+// Stop stops a local actor after the messages already sent to it, and waits until it has stopped.
 func (s *System) Stop(ctx context.Context, ref Ref) error {
 	c := s.cell(ref.Name)
 	if c == nil || !ref.Local() {
 		return nil
 	}
-	c.poison()
-	return s.config.World.Wait(ctx, c.gone)
+	c.requestStop()
+	return s.config.World.Wait(ctx, c.stopped)
 }
 
 // Join waits until a local actor has stopped. If the system has ended, it
 // returns the reason.
 func (s *System) Join(ctx context.Context, ref Ref) error {
 	if c := s.cell(ref.Name); c != nil && ref.Local() {
-		if err := s.config.World.Wait(ctx, c.gone); err != nil {
+		if err := s.config.World.Wait(ctx, c.stopped); err != nil {
 			return err
 		}
 	}
 	return s.Err()
 }
 
-// Shutdown stops every actor, the newest first, and waits for the blocking work
-// that they started. If ctx ends first, or the system is paused, it kills what
-// is left.
+// Shutdown stops every actor, the newest first, and waits for the blocking work that they
+// started. If ctx ends first, or the system is paused, it kills the remaining actors.
 func (s *System) Shutdown(ctx context.Context) error {
 	defer s.Kill(ErrStopped)
 	if s.Paused() {
 		s.Kill(ErrStopped)
 	}
-	for _, c := range slices.Backward(s.inOrder()) {
+	for _, c := range slices.Backward(s.cellsInSpawnOrder()) {
 		if err := s.Stop(ctx, c.ref); err != nil {
 			return err
 		}
@@ -176,13 +175,13 @@ func (s *System) Shutdown(ctx context.Context) error {
 	return s.config.World.Wait(ctx, s.busy.idle())
 }
 
-// Kill ends the system as a crash would: no actor gets another message, not
-// even Stopped. The first cause is the one that waiters get.
+// Kill ends the system as a crash would: no actor gets another message, not even Stopped. If
+// Kill is called several times, waiters get the first cause.
 func (s *System) Kill(cause error) {
 	s.end(cause)
-	for _, c := range s.inOrder() {
+	for _, c := range s.cellsInSpawnOrder() {
 		proto().ProcessRegistry.Remove(c.pid)
-		s.forget(c)
+		s.unregister(c)
 	}
 }
 
@@ -194,7 +193,7 @@ func (s *System) Err() error {
 	return context.Cause(s.life)
 }
 
-func (s *System) inOrder() []*cell {
+func (s *System) cellsInSpawnOrder() []*cell {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return slices.SortedFunc(maps.Values(s.cells), bySerial)
@@ -202,8 +201,8 @@ func (s *System) inOrder() []*cell {
 
 func bySerial(a, b *cell) int { return cmp.Compare(a.serial, b.serial) }
 
-// forget takes an actor out of the tables and returns those that watch it.
-func (s *System) forget(c *cell) (watchers []*cell) {
+// unregister removes an actor from the system's tables, and returns the actors that watch it.
+func (s *System) unregister(c *cell) (watchers []*cell) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.cells[c.ref.Name] != c {
@@ -217,16 +216,18 @@ func (s *System) forget(c *cell) (watchers []*cell) {
 		delete(watcher.watching, c)
 	}
 	c.cancel()
-	close(c.gone)
-	// Were another goroutine to do this, a simulation would run on until it had.
+	close(c.stopped)
+	// Wake an inbox's reader from this goroutine. If another goroutine did it, a simulation
+	// would keep running until that goroutine was scheduled.
 	if in, ok := c.actor.(inboxActor); ok {
 		in.wake()
 	}
 	return slices.SortedFunc(maps.Keys(c.watchers), bySerial)
 }
 
-// watch reports false if there is no such actor. Proto.Actor's own Watch is no
-// use here: its notice overtakes the last messages of the actor that stopped.
+// watch adds a watcher to the named actor, and reports whether that actor is running.
+// Proto.Actor's own Watch is not used, because its notice overtakes the last messages of the
+// actor that stopped.
 func (s *System) watch(watcher *cell, name string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -10,38 +10,38 @@ import (
 
 type paceKey struct{}
 
-// Go hands blocking work off and sends the actor its outcome, unless that is
-// nil. The work must not touch the actor's state or Context. Its own context
-// ends when cancel is called or the actor stops.
+// Go runs blocking work outside the actor, and sends the actor the work's outcome as a
+// message, unless the outcome is nil. The work must not touch the actor's state or Context.
+// The work's own context ends when cancel is called or the actor stops.
 //
-// In a simulation the work runs at one virtual instant, and the outcome arrives
-// after the time it has declared with Spend and Sleep, or when it is cancelled.
+// In a simulation the work runs at one virtual instant. The outcome arrives after the time
+// that the work has declared with Spend and Sleep, or as soon as the work is cancelled.
 func (c Context) Go(work func(context.Context) any) (cancel func()) {
 	system := c.cell.system
 	ctx, stop := context.WithCancel(c.cell.life)
 	var outcome any
 	system.busy.add(1)
-	lag := system.tempo.lag()
+	lag := system.throttle.lag()
 	deliver := func() {
 		stop()
 		if outcome != nil {
 			c.cell.post(&letter{Envelope: Envelope{From: c.cell.ref, Message: outcome}})
 		}
 	}
-	hurry := system.config.World.Go(ctx, func(pace world.Pace) {
+	notifyCancelled := system.config.World.Go(ctx, func(pace world.Pace) {
 		defer system.busy.add(-1)
-		defer c.cell.rescue()
+		defer c.cell.recoverPanic()
 		outcome = work(context.WithValue(ctx, paceKey{}, pace))
-	}, func() { system.tempo.finish(ctx, lag, deliver) })
+	}, func() { system.throttle.finish(ctx, lag, deliver) })
 	return func() {
 		stop()
-		hurry()
-		system.tempo.review()
+		notifyCancelled()
+		system.throttle.recheck()
 	}
 }
 
-// Detach runs f on a goroutine of its own, and waits until that has ended, even if
-// by runtime.Goexit. It is for blocking work that calls code which it cannot trust.
+// Detach runs f on a new goroutine, and waits until that goroutine has ended, even by
+// runtime.Goexit. Blocking work uses it to call code that might end the calling goroutine.
 func Detach(f func()) {
 	done := make(chan struct{})
 	world.Start(func() {
@@ -59,8 +59,8 @@ func Spend(ctx context.Context, d time.Duration) { paceOf(ctx).Spend(d) }
 // with the cause, when ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error { return paceOf(ctx).Sleep(ctx, d) }
 
-// Elapsed reads the clock of work started by Go. Only the difference between two
-// readings has a meaning. In a simulation, only Spend and Sleep move it.
+// Elapsed reads the clock of work started by Go. Only the difference between two readings has
+// a meaning. In a simulation, only Spend and Sleep advance this clock.
 func Elapsed(ctx context.Context) time.Duration { return paceOf(ctx).Elapsed() }
 
 func paceOf(ctx context.Context) world.Pace {

@@ -19,8 +19,8 @@ const (
 
 var targetForm = regexp.MustCompile(`^(driver|master|sender|receiver|executor/random|(worker|executor)/(0|[1-9]\d{0,8})|node/.+)$`)
 
-// Check finds the mistakes that are mistakes wherever the plan runs. Load and
-// Parse have called it already, and so does whatever is given a plan.
+// Check finds the mistakes that do not depend on where the plan runs. Load and Parse call it,
+// and so does every function that is given a plan.
 func (p Plan) Check() error {
 	for i, r := range p {
 		if field, problem := r.problem(); problem != "" {

@@ -26,16 +26,17 @@
 // type's fields, as in where: {stage: 1, partition: 3}. The targets sender and
 // receiver are the two ends of the triggering message.
 //
-// A plan does nothing by itself. Give it to a place that can carry it out:
+// A plan does nothing by itself. Give it to a command, a Context or a simulated
+// network, which runs it:
 //
 //	vonk run wordcount books/ --master 'sim[4,2]' --faults plan.yaml
 //	sc, err := rdd.NewContext(rdd.Master("sim[4,2]"), rdd.Faults(plan))
 //	faults, err := network.Inject(plan) // your own endpoints: see package simnet
 //
-// The place knows which events, fields and targets exist, and refuses a rule that
-// it cannot carry out before anything runs. It then reports [FaultInjected],
-// [FaultHealed] and [FaultMissed]. In the simulator, one plan and one seed always
-// give the same run.
+// Each of these knows which events, fields and targets exist. Before anything runs,
+// it refuses a rule that it cannot carry out. During the run it reports
+// [FaultInjected], [FaultHealed] and [FaultMissed]. In the simulator, one plan and
+// one seed always give the same run.
 //
 // The reference is docs/fault-plans.md.
 package fault

@@ -2,19 +2,20 @@ package fault
 
 import "time"
 
-// The events of a plan. Rule is the index in the plan, from 0, and rules that
-// are added later count on from there.
+// The events of a plan. In each, Rule is the rule's index in the plan, counted from 0. Rules
+// that are added later continue the numbering.
 //
 //nolint:revive // the names are read without their package, in logs and traces
 type (
-	// FaultInjected says that a fault has landed.
+	// FaultInjected says that a fault has taken effect.
 	FaultInjected struct {
 		Rule  int  `json:"rule"`
 		Fault Kind `json:"fault"`
-		// Target is never random, sender or receiver. It is empty for a fault on the
-		// whole network, and the sender for one on a single message.
+		// Target is the node that was hit, so it is never random, sender or receiver. It is
+		// empty for a fault on the whole network. For a fault on a single message, it is the
+		// node that sent the message.
 		Target string `json:"target"`
-		// Duration is zero unless a FaultHealed is due after that long.
+		// Duration is the time until the FaultHealed, or zero if none is due.
 		Duration time.Duration `json:"durationNanos"`
 		// Message and Receiver are set for a fault on a single message.
 		Message  string `json:"message,omitempty"`
@@ -26,16 +27,16 @@ type (
 		Fault  Kind   `json:"fault"`
 		Target string `json:"target"`
 	}
-	// FaultMissed says that a rule fired and could not land, which is said once
-	// for each rule, or at the end of the run that it never fired.
+	// FaultMissed says that a rule fired but could not take effect. That is reported once for
+	// each rule. At the end of the run, it also reports each rule that never fired.
 	FaultMissed struct {
 		Rule  int  `json:"rule"`
 		Fault Kind `json:"fault"`
-		// Target is as the rule has it.
+		// Target is the target as written in the rule.
 		Target string `json:"target"`
 		Fired  bool   `json:"fired"`
 		Reason string `json:"reason"`
-		// Position is the rule's file and line, or else its index in words.
+		// Position is the rule's file and line, or "rule N" if it was not read from YAML.
 		Position string `json:"-"`
 	}
 )

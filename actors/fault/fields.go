@@ -13,7 +13,7 @@ import (
 
 const (
 	fieldChoices = "on, where, stage, partition, nth, at, probability, do, target, for, by, factor"
-	// maxFilters keeps aliases from multiplying a small file into a huge plan.
+	// maxFilters keeps YAML aliases from expanding a small file into a huge plan.
 	maxFilters = 32
 )
 
@@ -41,7 +41,7 @@ func (p parser) rule(node *yaml.Node) (Rule, error) {
 			return r, err
 		}
 	}
-	if line, timed := r.origin.lines["at"]; timed && r.On != "" { // Check cannot see at: 0s
+	if line, timed := r.origin.lines["at"]; timed && r.On != "" { // Check cannot tell "at: 0s" from no at
 		return r, p.errorf(line, bothTriggers)
 	}
 	return r, nil
@@ -74,8 +74,9 @@ func (p parser) filter(r *Rule, e entry) error {
 
 func single(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag != "!!null" }
 
-// field refuses a zero that a Rule would take for "not given", and so for the
-// opposite of what was written.
+// field parses one field of a rule. It refuses zero in "for", "by", "probability" and
+// "factor". A Rule takes zero for "not given", which would mean the opposite of what was
+// written.
 func (p parser) field(r *Rule, e entry) (err error) {
 	value := strings.TrimSpace(e.value.Value)
 	zero := false
@@ -120,7 +121,7 @@ func (p parser) field(r *Rule, e entry) (err error) {
 	return nil
 }
 
-// parseTarget leaves the case of a node's name alone.
+// parseTarget lower-cases a target, except for a node's name.
 func parseTarget(value string) string {
 	if role, name, _ := strings.Cut(value, "/"); strings.EqualFold(role, "node") {
 		return "node/" + name
@@ -141,7 +142,7 @@ func parseDuration(value string) (time.Duration, error) {
 
 func parseProbability(value string) (float64, error) {
 	if percent, ok := strings.CutSuffix(value, "%"); ok {
-		value = strings.TrimSpace(percent) + "e-2" // dividing would round differently from 0.07
+		value = strings.TrimSpace(percent) + "e-2" // dividing 7 by 100 would round differently from parsing 0.07
 	}
 	p, err := strconv.ParseFloat(value, 64)
 	if err != nil {

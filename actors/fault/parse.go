@@ -74,7 +74,7 @@ func (p parser) parse(data []byte) (Plan, error) {
 	return plan, nil
 }
 
-// document returns the one document that is not empty.
+// document returns the file's only YAML document, ignoring empty ones.
 func (p parser) document(text []byte) (root *yaml.Node, _ error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
@@ -96,8 +96,8 @@ func (p parser) document(text []byte) (root *yaml.Node, _ error) {
 
 var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
-// slips are causes of a syntax error that the library's message does not give away.
-var slips = []struct {
+// commonMistakes are causes of a syntax error that the YAML library's message does not explain.
+var commonMistakes = []struct {
 	pattern *regexp.Regexp
 	cause   string
 }{
@@ -108,18 +108,18 @@ var slips = []struct {
 }
 
 func (p parser) syntaxError(text []byte, err error) error {
-	for _, slip := range slips {
-		if at := slip.pattern.FindIndex(text); at != nil {
-			return p.errorf(1+bytes.Count(text[:at[0]], []byte("\n")), "%s", slip.cause)
+	for _, mistake := range commonMistakes {
+		if at := mistake.pattern.FindIndex(text); at != nil {
+			return p.errorf(1+bytes.Count(text[:at[0]], []byte("\n")), "%s", mistake.cause)
 		}
 	}
 	parts := yamlError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1]) // the library leaves the first line out
+	line, _ := strconv.Atoi(parts[1]) // the library gives no number for line 1
 	return p.errorf(max(line, 1), "not valid YAML: %s", parts[2])
 }
 
-// unwrap returns the rules of the form with a version. It looks at the version
-// first, since a newer one may have keys that this one does not know.
+// unwrap returns the list of rules from the form {version: 1, rules: [...]}. It checks the
+// version first, because a newer version may have keys that are unknown here.
 func (p parser) unwrap(root *yaml.Node) (*yaml.Node, error) {
 	entries, err := p.entries(root)
 	if err != nil {
@@ -149,7 +149,7 @@ func (p parser) unwrap(root *yaml.Node) (*yaml.Node, error) {
 	return rules, nil
 }
 
-// entry is one pair of a mapping. Its key is its name in lower case.
+// entry is one pair of a YAML mapping. name is the key as written, and key is name in lower case.
 type entry struct {
 	name, key string
 	line      int

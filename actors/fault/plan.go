@@ -25,9 +25,9 @@ const (
 
 // The faults that act on the network, underneath the links.
 const (
-	// Partition lets nothing pass between the target and anybody else.
+	// Partition drops all traffic between the target and every other node.
 	Partition Kind = "partition"
-	// Disconnect resets the target's connections. Links make new ones unseen.
+	// Disconnect resets the target's connections. Links reconnect, and endpoints do not notice.
 	Disconnect Kind = "disconnect"
 	// Drop loses a transmission.
 	Drop Kind = "drop"
@@ -39,7 +39,8 @@ const (
 
 // The faults that act on an executor's tasks and data.
 const (
-	// FailTask makes the triggering task, or else the next, end with an ordinary error.
+	// FailTask makes a task end with an ordinary error: the task that triggered the rule, or
+	// else the next task to start.
 	FailTask Kind = "fail-task"
 	// LoseShuffle deletes the target's map outputs.
 	LoseShuffle Kind = "lose-shuffle"
@@ -59,25 +60,26 @@ func Kinds() []Kind {
 // PerMessage reports whether the fault acts on single transmissions.
 func (k Kind) PerMessage() bool { return k == Drop || k == Delay || k == Duplicate }
 
-// Lasts reports whether the fault is a state that Rule.For can bound.
+// Lasts reports whether the fault stays in force, so that Rule.For can limit its duration.
 func (k Kind) Lasts() bool {
 	return k.PerMessage() || k == Kill || k == Pause || k == Slow || k == Partition || k == DiskFull
 }
 
-// Plan is a list of rules, each of which acts by itself.
+// Plan is a list of rules, which act independently.
 type Plan []Rule
 
 // Rule says when to inject which fault where. In YAML, each field has its name
 // in lower case.
 type Rule struct {
-	// On names the event or message that triggers the rule. Without it, At does.
+	// On names the event or message that triggers the rule. If On is empty, At is the trigger.
 	On string
 	// Where narrows On by the values of its fields, and by sender and receiver.
 	Where map[string]string
 	// Nth picks one match, counting from 1. Zero means every match. A message
 	// counts once, however often it is resent.
 	Nth int
-	// At is the time since the first job began or, without jobs, since the start.
+	// At is the time since the first job began. Where there are no jobs, it is the time since
+	// the plan started.
 	At time.Duration
 	// Probability is drawn for each match and each resend. For Drop, Delay and
 	// Duplicate it is drawn for each transmission that they cover. Zero means always.
@@ -89,8 +91,8 @@ type Rule struct {
 	Target string
 	// For is how long the fault lasts. Zero means to the end of the run.
 	For time.Duration
-	// By is the length of a Delay. It defaults to 500 ms or, if On names a
-	// message, to For, which then bounds nothing.
+	// By is the length of a Delay, and defaults to 500 ms. If On names a message and only For
+	// is given, For is taken as the length of the delay, and not as the fault's duration.
 	By time.Duration
 	// Factor is how many times as long Slow makes work take. It defaults to 10.
 	Factor float64
@@ -106,9 +108,9 @@ type origin struct {
 	lines map[string]int
 }
 
-// Position returns the file and line of one of the rule's fields, such as
-// "target" or "where.stage", or else of the rule. It is empty for a rule that
-// was not read from YAML.
+// Position returns the file and line of one of the rule's fields, such as "target" or
+// "where.stage". If the rule has no such field, it returns the position of the rule. It is
+// empty for a rule that was not read from YAML.
 func (r Rule) Position(field string) string {
 	if r.origin == nil {
 		return ""

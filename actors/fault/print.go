@@ -49,7 +49,8 @@ func (r Rule) fields() (fields []string) {
 
 var plain = regexp.MustCompile(`^\w[\w./-]*$`)
 
-// scalar relies on YAML's double quotes having all of Go's escapes.
+// scalar writes text as a YAML scalar. It can use strconv.Quote, because YAML's double-quoted
+// strings have all of Go's escapes.
 func scalar(text string) string {
 	if plain.MatchString(text) && !strings.EqualFold(text, "null") {
 		return text

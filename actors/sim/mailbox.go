@@ -10,7 +10,7 @@ type mailbox struct {
 	system, user []any
 }
 
-// NewMailbox is how systems put their actors under the simulation's control.
+// NewMailbox returns a mailbox whose messages the simulation delivers. Systems call it for each actor.
 func (s *Sim) NewMailbox() actor.Mailbox { return &mailbox{sim: s} }
 
 func (m *mailbox) RegisterHandlers(invoker actor.MessageInvoker, _ actor.Dispatcher) {
@@ -38,7 +38,8 @@ func (m *mailbox) post(queue *[]any, msg any) {
 	*queue = append(*queue, msg)
 }
 
-// takeMessage draws a mailbox and takes its oldest message.
+// takeMessage picks a random mailbox that is not empty, and takes its oldest message. System
+// messages go before user messages.
 func (s *Sim) takeMessage() (box *mailbox, msg any, system bool) {
 	i := s.rand.IntN(len(s.ready))
 	box = s.ready[i]

@@ -6,9 +6,9 @@
 //	node.Spawn("greeter", &greeter{})
 //	err := world.Run(time.Minute) // returns at once
 //
-// A simulation has no goroutine of its own. It moves while someone calls Run or
-// waits on one of its systems, an actors.Inbox for example. Handling a message
-// takes no virtual time: the clock jumps to the next timer when every mailbox
+// A simulation has no goroutine of its own. It advances only while a goroutine calls
+// Run or waits on one of its systems, for example through an actors.Inbox. Handling a
+// message takes no virtual time: the clock jumps to the next timer when every mailbox
 // is empty. The same seed gives the same run as long as one goroutine drives it.
 package sim
 
@@ -41,7 +41,7 @@ type Delivery struct {
 	Elapsed time.Duration
 	// Node is the receiver's system. From is empty if no actor sent the message.
 	Node, From, To string
-	// FromAddress is that of the sender's node, if the message came from another.
+	// FromAddress is the address of the sender's node, if that is not the receiver's node.
 	FromAddress string
 	Message     any
 }
@@ -52,10 +52,10 @@ type Sim struct {
 	seed  uint64
 	trace func(Delivery)
 
-	// stepping is held while actor code runs, so only one piece runs at a time.
+	// stepping is held while actor code runs, so that only one step runs at a time.
 	stepping sync.Mutex
 
-	// mu guards the rest, which the running actor and outsiders both reach.
+	// mu guards the remaining fields, which both the running actor and other goroutines use.
 	mu      sync.Mutex
 	rand    *rand.Rand
 	elapsed time.Duration
@@ -70,11 +70,12 @@ func New(config Config) *Sim {
 	return &Sim{seed: config.Seed, trace: config.Trace, rand: rand.New(rand.NewPCG(config.Seed, 0))}
 }
 
-// Seed returns Config.Seed, for draws that must not disturb the simulation's own.
+// Seed returns Config.Seed. Use it to seed a random source without drawing from the
+// simulation's own, which would change the run.
 func (s *Sim) Seed() uint64 { return s.seed }
 
-// Run lets d of virtual time pass. With zero, it empties the mailboxes. It
-// returns the first panic of an actor on any node.
+// Run advances the virtual clock by d. If d is zero, it only empties the mailboxes. It returns
+// the first panic of an actor on any node.
 func (s *Sim) Run(d time.Duration) error {
 	s.stepping.Lock()
 	defer s.stepping.Unlock()
@@ -119,7 +120,7 @@ func (s *Sim) stepUnless(ready <-chan struct{}) (done bool, err error) {
 	return false, err
 }
 
-// step handles one message or, if there is none, fires one timer due by until.
+// step handles one message. If there is no message, it fires the next timer that is due by until.
 func (s *Sim) step(until time.Duration) (moved bool, err error) {
 	s.mu.Lock()
 	if s.failure != nil {
@@ -153,22 +154,22 @@ func (s *Sim) Elapsed() time.Duration {
 // Now reads the virtual clock.
 func (s *Sim) Now() time.Time { return Start.Add(s.Elapsed()) }
 
-// NewRand returns a random source that follows from the seed.
+// NewRand returns a random source that is derived from the seed.
 func (s *Sim) NewRand() *rand.Rand {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return rand.New(rand.NewPCG(s.rand.Uint64(), s.rand.Uint64()))
 }
 
-// Handling is how systems feed the trace.
+// Handling passes a message to Config.Trace. Systems call it just before an actor handles the message.
 func (s *Sim) Handling(node, fromAddress, from, to string, msg any) {
 	if s.trace != nil {
 		s.trace(Delivery{Elapsed: s.Elapsed(), Node: node, From: from, To: to, FromAddress: fromAddress, Message: msg})
 	}
 }
 
-// Panicked is how systems report a panic. It ends the whole simulation: were
-// it to end one node only, recovery would hide the bug.
+// Panicked ends the whole simulation. Systems call it when an actor panics. If only the
+// actor's node ended, the other nodes would recover and hide the bug.
 func (s *Sim) Panicked(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -17,8 +17,8 @@ const forever = time.Duration(math.MaxInt64)
 func (s *Sim) AfterFunc(d time.Duration, f func()) (cancel func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.timers.set++
-	t := &timer{at: s.elapsed + min(max(d, 0), forever-s.elapsed), serial: s.timers.set, fire: f}
+	s.timers.lastSerial++
+	t := &timer{at: s.elapsed + min(max(d, 0), forever-s.elapsed), serial: s.timers.lastSerial, fire: f}
 	heap.Push(&s.timers, t)
 	return func() {
 		s.mu.Lock()
@@ -29,9 +29,9 @@ func (s *Sim) AfterFunc(d time.Duration, f func()) (cancel func()) {
 	}
 }
 
-// Go is how systems run blocking work: all at one instant, with done following
-// after the time that the work says it took.
-func (s *Sim) Go(ctx context.Context, work func(world.Pace), done func()) (hurry func()) {
+// Go runs a system's blocking work at a single virtual instant. It calls done after the time
+// that the work has declared through its Pace, or at once if the work is cancelled.
+func (s *Sim) Go(ctx context.Context, work func(world.Pace), done func()) (notifyCancelled func()) {
 	var cancelDone func()
 	finish := func() {
 		cancelDone = nil
@@ -53,6 +53,7 @@ func (s *Sim) Go(ctx context.Context, work func(world.Pace), done func()) (hurry
 	}
 }
 
+// stopwatch is the simulated world.Pace. It adds up the time that the work declares.
 type stopwatch time.Duration
 
 func (w *stopwatch) Spend(d time.Duration) { *w += stopwatch(d) }
@@ -68,13 +69,14 @@ type timer struct {
 	at     time.Duration
 	serial uint64
 	fire   func()
-	// index is the place in the heap, or -1 once the timer has left it.
+	// index is the timer's position in the heap, or -1 once it has been removed.
 	index int
 }
 
+// timerQueue is a min-heap of timers. Timers due at the same time are ordered by serial.
 type timerQueue struct {
-	heap []*timer
-	set  uint64
+	heap       []*timer
+	lastSerial uint64
 }
 
 func (q *timerQueue) takeDue(until time.Duration) *timer {

@@ -10,28 +10,29 @@ import (
 	"time"
 )
 
-// filter is one entry of a rule's Where, for occurrences of the rule's topic.
+// filter tests one entry of a rule's Where against an occurrence of the rule's topic.
 type filter func(Occurrence) bool
 
 // field is a number, text or boolean somewhere inside a topic's type.
 type field struct {
-	// path is the names from the top, with dots between, and without those of
-	// embedded structs.
+	// path joins the field names from the top of the type with dots. It leaves out the names
+	// of embedded structs.
 	path  string
 	index []int
 	of    reflect.Type
-	// pointers counts those on the way.
+	// pointers counts the pointers that are followed to reach the field.
 	pointers int
 }
 
-// maxDepth also ends the search in a type that refers to itself.
+// maxDepth limits how deep fieldsOf looks, which also ends the search in a recursive type.
 const maxDepth = 5
 
-// fieldsOf gives each field its path, and its bare name if no other with that
-// name is as near the top. What lies behind two pointers is about something
-// else, such as the executor that a failed fetch blames, and gets no bare name.
+// fieldsOf returns the fields of t by the names that a filter may use. Every field is listed
+// under its path. It is also listed under its bare name, if it is nearer the top than all
+// other fields of that name. A field behind two pointers gets no bare name, because it
+// describes something else, such as the executor that a failed fetch blames.
 func fieldsOf(t reflect.Type) map[string]field {
-	fields, namesakes := map[string]field{}, map[string][]field{}
+	fields, byBareName := map[string]field{}, map[string][]field{}
 	var walk func(parent field)
 	walk = func(parent field) {
 		for f := range parent.of.Fields() {
@@ -51,7 +52,7 @@ func fieldsOf(t reflect.Type) map[string]field {
 					fields[at.path] = at
 				}
 				if at.pointers < 2 {
-					namesakes[name] = append(namesakes[name], at)
+					byBareName[name] = append(byBareName[name], at)
 				}
 			}
 		}
@@ -59,7 +60,7 @@ func fieldsOf(t reflect.Type) map[string]field {
 	if t.Kind() == reflect.Struct {
 		walk(field{of: t})
 	}
-	for name, all := range namesakes {
+	for name, all := range byBareName {
 		slices.SortStableFunc(all, func(a, b field) int { return a.depth() - b.depth() })
 		if _, taken := fields[name]; !taken && (len(all) == 1 || all[0].depth() < all[1].depth()) {
 			fields[name] = all[0]
@@ -75,9 +76,9 @@ func (t *Topic) filter(name, value string) (filter, error) {
 	f, known := t.fields()[key]
 	switch node := nodeOf(value); {
 	case known:
-	case t.isEnd(key) && key == "sender":
+	case t.isNodeFilter(key) && key == "sender":
 		return func(o Occurrence) bool { return o.Sender == node }, nil
-	case t.isEnd(key):
+	case t.isNodeFilter(key):
 		return func(o Occurrence) bool { return o.Receiver == node }, nil
 	default:
 		return nil, fmt.Errorf("%s has no field %q; %s", t.Name, name, t.choices())
@@ -93,13 +94,14 @@ func (t *Topic) filter(name, value string) (filter, error) {
 	}, nil
 }
 
-// isEnd reports whether a filter is on the node at one end of a message.
-func (t *Topic) isEnd(key string) bool {
+// isNodeFilter reports whether a filter's key means the node that sends or receives the
+// message, and not a field.
+func (t *Topic) isNodeFilter(key string) bool {
 	_, isField := t.fields()[key]
 	return t.Message && !isField && (key == "sender" || key == "receiver")
 }
 
-// choices names each field in the shortest way.
+// choices lists the topic's fields for an error message, each by its shortest name.
 func (t *Topic) choices() string {
 	shortest := map[string]string{}
 	for name, f := range t.fields() {
@@ -117,7 +119,8 @@ func (t *Topic) choices() string {
 	return "choose from " + strings.Join(names, ", ")
 }
 
-// comparer says what was wanted if text is not a value of the type.
+// comparer returns a function that compares a value of type t with text. If text cannot be
+// parsed as that type, wanted describes what was expected.
 func comparer(t reflect.Type, text string) (equal func(reflect.Value) bool, wanted string) {
 	var err error
 	switch zero := reflect.Zero(t); {

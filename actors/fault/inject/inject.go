@@ -1,6 +1,10 @@
-// Package inject carries fault plans out. It decides when each rule fires, is
-// the judge of what crosses the network, and leaves all other harm to a Site.
-// It is part of the engine: programs use packages fault, simnet and rdd.
+// Package inject carries out fault plans. It decides when each rule fires, and which
+// frames on the network are dropped, delayed or duplicated. A [Site] carries out all
+// other faults. The package is part of the engine: programs use packages fault, simnet
+// and rdd.
+//
+// A rule fires when its trigger occurs. Its fault lands when it takes effect, which
+// can be later if the target is still starting. The fault heals when its time is up.
 //
 // A site makes an [Injector], and tells it what happens:
 //
@@ -26,34 +30,35 @@ import (
 	"github.com/vonk/vonk/actors/internal/world"
 )
 
-// Site is a place where faults can land. Its methods are called without the
-// Injector's lock unless they say otherwise, and in the real world may block.
+// Site is a place where faults can land, such as a cluster or a simulated network. Its methods
+// are called without the Injector's lock unless they say otherwise, and in the real world they
+// may block.
 type Site interface {
 	// Topics lists what can trigger a rule.
 	Topics() *Vocabulary
-	// Knows says why no node here could have a name, and lists those that could.
+	// Knows returns an error if no node here could have this name. The error lists the valid names.
 	Knows(node string) error
-	// Admit says why a rule cannot be carried out here, and which of its fields is
-	// to blame. It may fill in a default target. Without a trigger, on is nil.
+	// Admit returns an error if the rule cannot be carried out here, with the field to blame.
+	// It may fill in a default target. The topic is nil for a timed rule.
 	Admit(rule *fault.Rule, on *Topic) (field string, err error)
-	// Resolve returns the running node that a target other than sender and
-	// receiver names. Pick draws a number below n.
+	// Resolve returns the running node that a target names. The target is never sender or
+	// receiver. For a random target, pick draws a number below n.
 	Resolve(target string, pick func(n int) int) (node string, err error)
-	// Machine returns the node whose network faults also cover this one, or "".
-	// It is called with the lock held.
+	// Machine returns the node that hosts the given node, or "". A network fault on the host
+	// also covers the given node. Machine is called with the Injector's lock held.
 	Machine(node string) string
-	// Apply lands a fault. It also hears of the faults on the network, which the
-	// Injector carries out itself. Heal may be nil.
+	// Apply makes a fault take effect, and returns a function that undoes it, or nil. It is
+	// also called for network faults, although the Injector carries those out itself.
 	Apply(Fault) (heal func(), err error)
 	// Announce publishes one of package fault's events.
 	Announce(event any)
 }
 
-// ErrNotYet is what Site.Resolve wraps for a node that is still starting. The
-// fault then waits for Retry.
+// ErrNotYet is wrapped by Site.Resolve when the target is still starting. The fault then waits
+// for a call of Retry.
 var ErrNotYet = errors.New("has not started")
 
-// startWithin bounds that wait.
+// startWithin is how long a fault waits for its target to start.
 const startWithin = 20 * time.Second
 
 // Fault is a rule that has fired, with its defaults filled in.
@@ -61,14 +66,14 @@ type Fault struct {
 	fault.Rule
 	// Node is empty for the whole network.
 	Node string
-	// Trigger is zero if time was the trigger.
+	// Trigger is zero for a timed rule.
 	Trigger Occurrence
 }
 
 // Config describes an Injector.
 type Config struct {
 	Site Site
-	// World is nil for the real one.
+	// World defaults to the real world.
 	World actors.World
 	Seed  uint64
 }
@@ -82,12 +87,12 @@ type Injector struct {
 	armed atomic.Bool
 
 	mu sync.Mutex
-	// busy counts the faults that are landing or healing, and idle says when one is done.
+	// busy counts the faults that are landing or healing. idle is signalled when busy drops.
 	busy  int
 	idle  sync.Cond
 	rules []*rule
-	// epoch is what At counts from. It is zero until Begin.
-	epoch   time.Time
+	// began is the time that Rule.At counts from. It is zero until Begin.
+	began   time.Time
 	active  []*active
 	waiting []*firing
 	timers  []func()
@@ -110,7 +115,7 @@ func (in *Injector) Check(plan fault.Plan) error {
 	return err
 }
 
-// Add arms all rules of a plan, or none.
+// Add adds the rules of a plan. If any rule is refused, it adds none.
 func (in *Injector) Add(plan fault.Plan) error {
 	rules, err := in.compile(plan)
 	if err != nil {
@@ -119,21 +124,21 @@ func (in *Injector) Add(plan fault.Plan) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, r := range rules {
-		if in.enrol(r); !in.epoch.IsZero() {
+		if in.register(r); !in.began.IsZero() {
 			in.schedule(r)
 		}
 	}
 	return nil
 }
 
-func (in *Injector) enrol(r *rule) {
+func (in *Injector) register(r *rule) {
 	r.index = len(in.rules)
-	r.rand = rand.New(rand.NewPCG(in.seed, r.stream(in.rules)))
+	r.rand = rand.New(rand.NewPCG(in.seed, r.randomSeed(in.rules)))
 	in.rules = append(in.rules, r)
 	in.armed.Store(!in.closed)
 }
 
-// Plan returns the rules so far, in the order that events number them.
+// Plan returns the rules added so far. The Rule field of an event is an index into them.
 func (in *Injector) Plan() (plan fault.Plan) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -143,13 +148,13 @@ func (in *Injector) Plan() (plan fault.Plan) {
 	return plan
 }
 
-// Begin starts the clock of timed rules, unless it runs already. It returns when
-// those that are due at once have landed.
+// Begin starts the clock of the timed rules, unless it is running already. It returns when the
+// rules that are due at once have landed.
 func (in *Injector) Begin() {
 	in.mu.Lock()
-	first := in.epoch.IsZero()
+	first := in.began.IsZero()
 	if first {
-		in.epoch = in.world.Now()
+		in.began = in.world.Now()
 		for _, r := range in.rules {
 			if r.At > 0 {
 				in.schedule(r)
@@ -164,16 +169,17 @@ func (in *Injector) Begin() {
 
 func (in *Injector) schedule(r *rule) {
 	if r.topic == nil {
-		in.after(in.epoch.Add(r.At).Sub(in.world.Now()), func() { in.fireAt(r.At) })
+		in.after(in.began.Add(r.At).Sub(in.world.Now()), func() { in.fireAt(r.At) })
 	}
 }
 
-// fireAt takes all rules with one time in order, where real timers would race.
+// fireAt fires all rules that are due at one time, in the plan's order. If each timer fired
+// only its own rule, real timers would race.
 func (in *Injector) fireAt(at time.Duration) {
-	in.landAll(in.gather(func(r *rule) bool { return r.topic == nil && !r.fired && r.At == at }, Occurrence{}))
+	in.landAll(in.collectFirings(func(r *rule) bool { return r.topic == nil && !r.fired && r.At == at }, Occurrence{}))
 }
 
-// after is called with the lock held.
+// after sets a timer that Close cancels. The caller holds the lock.
 func (in *Injector) after(d time.Duration, f func()) {
 	if !in.closed {
 		in.timers = append(in.timers, in.world.AfterFunc(d, f))
@@ -189,7 +195,7 @@ func (in *Injector) Land(ctx context.Context, now fault.Rule) error {
 	f := &firing{rule: rules[0], done: make(chan struct{})}
 	f.rule.fired = true
 	in.mu.Lock()
-	in.enrol(f.rule)
+	in.register(f.rule)
 	in.mu.Unlock()
 	in.world.AfterFunc(0, func() { in.land(f) })
 	if err := in.world.Wait(ctx, f.done); err != nil {
@@ -198,14 +204,15 @@ func (in *Injector) Land(ctx context.Context, now fault.Rule) error {
 	return f.err
 }
 
-// Close ends the plan. It lifts the faults in force without a word, except that
-// the dead stay dead, and announces the rules that never fired.
+// Close ends the plan. It lifts the faults in force without announcing FaultHealed, but does
+// not restart killed nodes. It announces FaultMissed for the rules that never fired.
 func (in *Injector) Close() {
 	if !in.armed.Load() {
 		in.close()
 		return
 	}
-	// In a simulation that another goroutine drives, only a step may touch nodes.
+	// Close from a timer. Another goroutine may be driving a simulation, and then only a step
+	// of the simulation may touch its nodes.
 	done := make(chan struct{})
 	cancel := in.world.AfterFunc(0, func() {
 		defer close(done)
@@ -234,7 +241,7 @@ func (in *Injector) close() {
 	var idle []fault.FaultMissed
 	for _, r := range in.rules {
 		if !r.fired {
-			idle = append(idle, r.missed(false, r.whyIdle(in.epoch, in.world.Now())))
+			idle = append(idle, r.missed(false, r.whyNeverFired(in.began, in.world.Now())))
 		}
 	}
 	in.mu.Unlock()
@@ -248,7 +255,7 @@ func (in *Injector) close() {
 		}
 	}
 	for _, f := range waiting {
-		in.conclude(f, f.err)
+		in.finishFiring(f, f.err)
 	}
 	for _, missed := range idle {
 		in.site.Announce(missed)

@@ -8,20 +8,21 @@ import (
 	"github.com/vonk/vonk/actors/fault"
 )
 
-// Occurrence is an event or a message, with the nodes at its ends.
+// Occurrence is an event or a message, with the nodes that sent and received it.
 type Occurrence struct {
 	Value            any
 	Sender, Receiver string
 }
 
-// firing is a rule on its way to landing.
+// firing is a rule that has fired, and whose fault has yet to land.
 type firing struct {
 	rule *rule
 	on   Occurrence
-	// overdue says that it has waited long enough for its target to start.
+	// waited says that the firing has begun to wait for its target to start, and overdue that
+	// startWithin has passed since.
 	waited, overdue bool
 	err             error
-	// done is closed when err is final, if anybody waits.
+	// done is closed when err is final. It is nil if nobody waits.
 	done chan struct{}
 }
 
@@ -29,32 +30,36 @@ type firing struct {
 type active struct {
 	rule *rule
 	node string
-	// until is zero if it lasts.
+	// until is when the fault ends, or zero if it lasts to the end of the run.
 	until time.Time
 	heal  func()
 }
 
-// Armed reports whether there is any rule, so callers can skip preparing for one.
+// Armed reports whether there are any rules. If not, callers can skip building an Occurrence
+// or a Transmission.
 func (in *Injector) Armed() bool { return in.armed.Load() }
 
-// Observe tries the rules on something that does not cross the network. It
-// returns when the faults that it triggered have landed.
+// Observe tries the rules on an event, or on a message that does not cross the network. It
+// returns when the faults that were triggered have landed.
 func (in *Injector) Observe(o Occurrence) {
 	if in.Armed() {
-		in.landAll(in.gather(func(r *rule) bool { return r.fits(o) && r.triggered(false) }, o))
+		in.landAll(in.collectFirings(func(r *rule) bool { return r.matches(o) && r.triggered(false) }, o))
 	}
 }
 
-// triggered leaves the probability of a window to the transmissions in it.
+// triggered counts a match, and reports whether the rule fires on it. For drop, delay and
+// duplicate it does not draw the probability, which applies to each transmission while the
+// fault is in force.
 func (r *rule) triggered(resend bool) bool {
 	if r.Do.PerMessage() {
 		return !resend && r.count(false)
 	}
-	return (!resend || r.Probability != 0) && r.count(resend) && r.lucky()
+	return (!resend || r.Probability != 0) && r.count(resend) && r.drawProbability()
 }
 
-// gather marks the rules that fire, which it asks with the lock held.
-func (in *Injector) gather(fires func(*rule) bool, o Occurrence) (firings []*firing) {
+// collectFirings marks and returns the rules for which fires is true. It calls fires with the
+// lock held.
+func (in *Injector) collectFirings(fires func(*rule) bool, o Occurrence) (firings []*firing) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, r := range in.rules {
@@ -71,7 +76,7 @@ func (in *Injector) landAll(firings []*firing) {
 	}
 }
 
-// Retry says that a node has started, for the faults that wait for one.
+// Retry tries again the faults that wait for their target to start. Call it when a node has started.
 func (in *Injector) Retry() {
 	in.mu.Lock()
 	waiting := in.waiting
@@ -82,7 +87,8 @@ func (in *Injector) Retry() {
 
 var errOver = errors.New("the run was ending")
 
-// enter reports whether the plan still runs, and then holds Settle back until leave.
+// enter reports whether the plan is still running. If so, the caller must call leave, and
+// Settle blocks until then.
 func (in *Injector) enter() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -99,8 +105,8 @@ func (in *Injector) leave() {
 	in.idle.Broadcast()
 }
 
-// Settle waits for the faults that other goroutines are landing or healing, so that
-// the caller cannot tell of an effect before its cause has been announced.
+// Settle waits for the faults that other goroutines are landing or healing. Call it before
+// reporting a possible effect of a fault, so that the fault is announced first.
 func (in *Injector) Settle() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -111,7 +117,7 @@ func (in *Injector) Settle() {
 
 func (in *Injector) land(f *firing) {
 	if !in.enter() {
-		in.conclude(f, errOver)
+		in.finishFiring(f, errOver)
 		return
 	}
 	defer in.leave()
@@ -126,7 +132,7 @@ func (in *Injector) land(f *firing) {
 	if err == nil {
 		in.start(&active{rule: f.rule, node: node, heal: heal})
 	}
-	in.conclude(f, err)
+	in.finishFiring(f, err)
 }
 
 func (in *Injector) resolve(f *firing) (node string, _ error) {
@@ -163,7 +169,8 @@ func (in *Injector) keepWaiting(f *firing, why error) bool {
 	return true
 }
 
-// start announces a fault that has landed, and keeps it in force.
+// start announces a fault that has landed. It records a lasting fault as active, and schedules
+// its end.
 func (in *Injector) start(a *active) {
 	r := a.rule
 	event := fault.FaultInjected{Rule: r.index, Fault: r.Do, Target: targetOf(a.node)}
@@ -186,7 +193,8 @@ func (in *Injector) end(a *active) {
 		return
 	}
 	defer in.leave()
-	// In the real world, what follows from the healing could otherwise be told first.
+	// Announce before healing. In the real world, an effect of the healing could otherwise be
+	// reported first.
 	in.site.Announce(fault.FaultHealed{Rule: a.rule.index, Fault: a.rule.Do, Target: targetOf(a.node)})
 	in.mu.Lock()
 	in.active = slices.DeleteFunc(in.active, func(other *active) bool { return other == a })
@@ -196,7 +204,7 @@ func (in *Injector) end(a *active) {
 	}
 }
 
-func (in *Injector) conclude(f *firing, err error) {
+func (in *Injector) finishFiring(f *firing, err error) {
 	if f.err = nil; err != nil {
 		in.mu.Lock()
 		missed, again := f.rule.missed(true, err.Error()), f.rule.reported

@@ -8,16 +8,16 @@ import (
 
 // Transmission is something about to cross the network.
 type Transmission struct {
-	// From and To are the names of nodes. One is empty if nothing listens there.
+	// From and To are the names of nodes. A name is empty if nothing listens at that end.
 	From, To string
 	// Message is the registered name of the message's type. It is empty for the
 	// link's own frames and for streams.
 	Message string
-	// Value is the message. Of one that travels in pieces, only the last has it.
+	// Value is the message. If a message travels in pieces, only the last piece has a Value.
 	Value any
-	// Resend says that the link has transmitted this before.
+	// Resend says that the link has transmitted this frame before.
 	Resend bool
-	// Stream marks what is not a link's frame: a stream, or a refusal to connect.
+	// Stream marks traffic other than a link's frames: a stream, or a refusal to connect.
 	Stream bool
 }
 
@@ -29,7 +29,8 @@ type Fate struct {
 	Then func()
 }
 
-// Fate tries the rules on a transmission. The faults that it triggers land in Then.
+// Fate tries the rules on a transmission. Faults that the transmission triggers land when the
+// caller calls Fate.Then.
 func (in *Injector) Fate(t Transmission) (fate Fate) {
 	if !in.Armed() {
 		return fate
@@ -43,36 +44,36 @@ func (in *Injector) Fate(t Transmission) (fate Fate) {
 	for _, a := range in.active {
 		if r := a.rule; r.Do == fault.Partition && in.separates(a.node, t) {
 			fate.Drop = true
-		} else if r.Do.PerMessage() && in.touches(a.node, t) && (!r.onMessages() || r.fits(o)) && r.lucky() {
-			fate.suffer(r)
+		} else if r.Do.PerMessage() && in.touches(a.node, t) && (!r.onMessages() || r.matches(o)) && r.drawProbability() {
+			fate.apply(r)
 		}
 	}
 	if t.Value != nil {
-		in.try(t, o, &fate)
+		in.tryRules(t, o, &fate)
 	}
 	return fate
 }
 
-func (in *Injector) try(t Transmission, o Occurrence, fate *Fate) {
+func (in *Injector) tryRules(t Transmission, o Occurrence, fate *Fate) {
 	var hits []fault.FaultInjected
 	var firings []*firing
 	for _, r := range in.rules {
 		switch {
-		case !r.fits(o):
+		case !r.matches(o):
 		case !r.onMessages():
 			if r.triggered(t.Resend) {
 				r.fired, firings = true, append(firings, &firing{rule: r, on: o})
 			}
 		case r.Target != "sender" && r.Target != "receiver" && !in.touches(nodeOf(r.Target), t):
 		case r.For == 0:
-			if r.count(t.Resend) && r.lucky() {
+			if r.count(t.Resend) && r.drawProbability() {
 				r.fired = true
-				fate.suffer(r)
+				fate.apply(r)
 				hits = append(hits, fault.FaultInjected{Rule: r.index, Fault: r.Do, Target: targetOf(t.From), Message: r.topic.Name, Receiver: targetOf(t.To)})
 			}
-		case !r.fired && r.triggered(t.Resend): // the first message of a window, which opens once
-			if r.fired, firings = true, append(firings, &firing{rule: r, on: o}); r.lucky() {
-				fate.suffer(r)
+		case !r.fired && r.triggered(t.Resend): // this message starts the fault's duration, which happens only once
+			if r.fired, firings = true, append(firings, &firing{rule: r, on: o}); r.drawProbability() {
+				fate.apply(r)
 			}
 		}
 	}
@@ -86,7 +87,7 @@ func (in *Injector) try(t Transmission, o Occurrence, fate *Fate) {
 	}
 }
 
-func (f *Fate) suffer(r *rule) {
+func (f *Fate) apply(r *rule) {
 	f.Drop = f.Drop || r.Do == fault.Drop
 	f.Duplicate = f.Duplicate || r.Do == fault.Duplicate
 	if r.Do == fault.Delay {
@@ -94,8 +95,9 @@ func (f *Fate) suffer(r *rule) {
 	}
 }
 
-// streamFate has a stream wait for the end of an outage, as TCP would. Single
-// losses are TCP's own business, and do not show.
+// streamFate delays a stream until the end of a partition or pause, as TCP would. If the
+// outage has no end, the stream is dropped. Drop, delay and duplicate rules do not apply,
+// because TCP hides single lost packets.
 func (in *Injector) streamFate(t Transmission) (fate Fate) {
 	for _, a := range in.active {
 		if do := a.rule.Do; do == fault.Partition && in.separates(a.node, t) || do == fault.Pause && a.node == t.To {

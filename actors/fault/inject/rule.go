@@ -22,17 +22,17 @@ const (
 // rule is a fault.Rule that a site has admitted.
 type rule struct {
 	fault.Rule
-	// given has no defaults filled in.
+	// given is the rule as the plan has it, without defaults.
 	given fault.Rule
-	// topic is nil if time is the trigger.
+	// topic is nil for a timed rule.
 	topic   *Topic
 	filters []filter
 
 	// These are guarded by the Injector's lock.
-	index   int
-	rand    *rand.Rand
-	matches int
-	// reported says that a miss has been announced.
+	index      int
+	rand       *rand.Rand
+	matchCount int
+	// reported says that a FaultMissed has been announced for the rule.
 	fired, reported bool
 }
 
@@ -58,7 +58,7 @@ func (r *rule) compile(site Site) (field string, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Where)) {
 		f, err := r.topic.filter(name, r.Where[name])
-		if key := strings.ToLower(name); err == nil && r.topic.isEnd(key) {
+		if key := strings.ToLower(name); err == nil && r.topic.isNodeFilter(key) {
 			err = site.Knows(nodeOf(r.Where[name]))
 		}
 		if err != nil {
@@ -81,37 +81,37 @@ func (r *rule) compile(site Site) (field string, err error) {
 	return site.Admit(&r.Rule, r.topic)
 }
 
-// onMessages reports whether the rule harms the very messages that it is on.
+// onMessages reports whether the rule drops, delays or duplicates the same messages that trigger it.
 func (r *rule) onMessages() bool { return r.Do.PerMessage() && r.topic != nil && r.topic.Message }
 
-// stream picks the rule's random numbers by what it says, not by its place, so
-// that taking one rule out of a plan leaves the draws of the others alone.
-func (r *rule) stream(earlier []*rule) uint64 {
+// randomSeed derives the seed of the rule's random source from the rule's text, and not from
+// its index. So removing one rule from a plan does not change the draws of the others.
+func (r *rule) randomSeed(earlier []*rule) uint64 {
 	hash := fnv.New64a()
 	hash.Write([]byte(r.String()))
-	stream := hash.Sum64()
+	randomSeed := hash.Sum64()
 	for _, other := range earlier {
 		if other.Do == r.Do && other.At == r.At && other.Target == r.Target && other.Equal(r.Rule) {
-			stream++
+			randomSeed++
 		}
 	}
-	return stream
+	return randomSeed
 }
 
-func (r *rule) fits(o Occurrence) bool {
+func (r *rule) matches(o Occurrence) bool {
 	return r.topic != nil && r.topic.is(o.Value) && !slices.ContainsFunc(r.filters, func(f filter) bool { return !f(o) })
 }
 
-// count notes a match, and reports whether Nth lets it through.
+// count counts a match, and reports whether Nth selects it. A resend is not counted.
 func (r *rule) count(resend bool) bool {
 	if resend {
 		return r.Nth == 0
 	}
-	r.matches++
-	return r.Nth == 0 || r.Nth == r.matches
+	r.matchCount++
+	return r.Nth == 0 || r.Nth == r.matchCount
 }
 
-func (r *rule) lucky() bool { return r.Probability == 0 || r.rand.Float64() < r.Probability }
+func (r *rule) drawProbability() bool { return r.Probability == 0 || r.rand.Float64() < r.Probability }
 
 func (r *rule) missed(fired bool, reason string) fault.FaultMissed {
 	return fault.FaultMissed{
@@ -120,24 +120,24 @@ func (r *rule) missed(fired bool, reason string) fault.FaultMissed {
 	}
 }
 
-func (r *rule) whyIdle(epoch, now time.Time) string {
+func (r *rule) whyNeverFired(began, now time.Time) string {
 	switch {
-	case r.topic == nil && epoch.IsZero():
+	case r.topic == nil && began.IsZero():
 		return "no job began"
 	case r.topic == nil:
-		return fmt.Sprintf("it was due at %v, and the run ended at %v", r.At, now.Sub(epoch).Round(time.Millisecond))
-	case r.matches == 0:
+		return fmt.Sprintf("it was due at %v, and the run ended at %v", r.At, now.Sub(began).Round(time.Millisecond))
+	case r.matchCount == 0:
 		return "no " + r.topic.Name + " matched"
-	case r.matches < r.Nth:
-		return fmt.Sprintf("only %d of %s matched, and nth is %d", r.matches, r.topic.Name, r.Nth)
+	case r.matchCount < r.Nth:
+		return fmt.Sprintf("only %d of %s matched, and nth is %d", r.matchCount, r.topic.Name, r.Nth)
 	}
-	return fmt.Sprintf("%d of %s matched, and its probability picked none", r.matches, r.topic.Name)
+	return fmt.Sprintf("%d of %s matched, and its probability picked none", r.matchCount, r.topic.Name)
 }
 
 // nodeOf returns the node that a target names, which for most is the target itself.
 func nodeOf(target string) string { return strings.TrimPrefix(target, "node/") }
 
-// targetOf is the reverse.
+// targetOf returns the target that names a node. It is the inverse of nodeOf.
 func targetOf(node string) string {
 	switch role, _, _ := strings.Cut(node, "/"); {
 	case node == "", node == "driver", node == "master", role != node && (role == "worker" || role == "executor"):

@@ -8,12 +8,13 @@ import (
 	"sync"
 )
 
-// Topic is a type of event or message that a rule can be on.
+// Topic is a type of event or message that a rule's On can name.
 type Topic struct {
-	// Name has the type's package in front only if another topic has taken the bare name.
+	// Name is the type's name. It is qualified by the package only if another topic has taken
+	// the bare name.
 	Name string
 	Type reflect.Type
-	// Message says that it crosses the network.
+	// Message is true for a message that crosses the network, and false for an event.
 	Message bool
 
 	fields func() map[string]field
@@ -22,8 +23,8 @@ type Topic struct {
 // Vocabulary is the topics of a site. It never changes.
 type Vocabulary struct{ topics []*Topic }
 
-// NewVocabulary learns names and fields from the types. Of two types with one
-// name, an event has it before a message.
+// NewVocabulary takes the topics' names and fields from the types. If an event and a message
+// have the same name, the event gets the bare name.
 func NewVocabulary(events, messages []reflect.Type) *Vocabulary {
 	v, taken := &Vocabulary{}, map[string]bool{}
 	for i, t := range slices.Concat(events, messages) {

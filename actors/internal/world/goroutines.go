@@ -2,12 +2,12 @@ package world
 
 import "time"
 
-// stackNeeded is about what handling a message or running a small task takes.
+// stackNeeded is roughly the stack that it takes to handle a message or run a small task.
 const stackNeeded = 12 << 10
 
-// Start runs f on a new goroutine whose stack is large from the start. Go would
-// double it several times on the way down, and each time adjust every frame, which
-// costs more than a short task does.
+// Start runs f on a new goroutine whose stack is large from the start. Otherwise Go would
+// double the stack several times as the calls get deeper, and adjust every frame each time.
+// That costs more than a short task does.
 func Start(f func()) {
 	go func() {
 		growStack(-1)
@@ -15,7 +15,8 @@ func Start(f func()) {
 	}()
 }
 
-// growStack has a large frame, which a negative index spares it from clearing.
+// growStack forces the stack to grow by having a large frame. With a negative index it returns
+// before it spends time on zeroing the frame.
 //
 //go:noinline
 func growStack(i int) byte {
@@ -26,14 +27,14 @@ func growStack(i int) byte {
 	return frame[i]
 }
 
-// reuseFor is how long after its start a goroutine of a Pool takes more work.
+// reuseFor is how long a goroutine of a Pool accepts more work, counted from its start.
 const reuseFor = 5 * time.Millisecond
 
 // Pool reuses goroutines, since starting one with a large stack costs more than
 // handling a message. Work never waits for a goroutine, and a pool needs no closing.
 type Pool chan func()
 
-// Run is Start on an idle goroutine, if there is one.
+// Run runs f on an idle goroutine of the pool. If none is idle, it starts a new one.
 func (p Pool) Run(f func()) {
 	select {
 	case p <- f:

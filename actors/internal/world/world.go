@@ -10,12 +10,13 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 )
 
-// Sealed is what a World embeds. Programs cannot, so World may gain methods.
+// Sealed must be embedded by every World. Programs cannot import it, so they cannot implement
+// World, and World can gain methods without breaking them.
 type Sealed struct{}
 
 func (Sealed) sealed() {}
 
-// World supplies time, chance and scheduling to actor systems.
+// World supplies time, randomness and scheduling to actor systems.
 type World interface {
 	sealed()
 	Now() time.Time
@@ -23,9 +24,9 @@ type World interface {
 	AfterFunc(d time.Duration, f func()) (cancel func())
 	NewRand() *rand.Rand
 	NewMailbox() actor.Mailbox
-	// Go runs work outside any actor, and then done. Work is given a way to let
-	// time pass. Calling hurry says that ctx was cancelled.
-	Go(ctx context.Context, work func(Pace), done func()) (hurry func())
+	// Go runs work outside any actor, and then calls done. The caller calls notifyCancelled
+	// after it has cancelled ctx, so that a simulation can call done early.
+	Go(ctx context.Context, work func(Pace), done func()) (notifyCancelled func())
 	// Wait blocks an ordinary goroutine until it can receive from ready.
 	Wait(ctx context.Context, ready <-chan struct{}) error
 	// Handling reports a message just before an actor on the node handles it.
@@ -34,9 +35,9 @@ type World interface {
 	Panicked(err error)
 }
 
-// Pace lets blocking work take time.
+// Pace is the clock of one piece of blocking work.
 type Pace interface {
-	// Spend accounts for computing that really happened.
+	// Spend declares that the work has computed for d. Only a simulation's clock moves.
 	Spend(d time.Duration)
 	// Sleep waits, and returns early with ctx's error.
 	Sleep(ctx context.Context, d time.Duration) error
@@ -67,7 +68,7 @@ func (Real) NewRand() *rand.Rand { return rand.New(rand.NewPCG(rand.Uint64(), ra
 func (Real) NewMailbox() actor.Mailbox { return actor.Unbounded()() }
 
 // Go runs work on a goroutine of the pool.
-func (r Real) Go(_ context.Context, work func(Pace), done func()) (hurry func()) {
+func (r Real) Go(_ context.Context, work func(Pace), done func()) (notifyCancelled func()) {
 	r.Pool.Run(func() {
 		defer done()
 		work(r)
@@ -75,7 +76,7 @@ func (r Real) Go(_ context.Context, work func(Pace), done func()) (hurry func())
 	return func() {}
 }
 
-// Wait blocks.
+// Wait blocks until it can receive from ready, or ctx ends.
 func (Real) Wait(ctx context.Context, ready <-chan struct{}) error {
 	select {
 	case <-ready:
@@ -88,7 +89,7 @@ func (Real) Wait(ctx context.Context, ready <-chan struct{}) error {
 // Handling does nothing: only simulations are traced.
 func (Real) Handling(_, _, _, _ string, _ any) {}
 
-// Panicked does nothing: a real panic ends its own system and no other.
+// Panicked does nothing: a real panic ends only the system that it happened in.
 func (Real) Panicked(error) {}
 
 // Spend does nothing: real work has already taken its time.
@@ -99,7 +100,7 @@ var processStart = time.Now()
 // Elapsed reads the monotonic clock.
 func (Real) Elapsed() time.Duration { return time.Since(processStart) }
 
-// Sleep blocks.
+// Sleep blocks until d has passed, or ctx ends.
 func (Real) Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
