@@ -7,8 +7,8 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// Answer makes a Service of a function from one small value to another, which
-// travel as msgpack. It is for what must not wait in an actor's mailbox.
+// Answer turns a function into a Service that Call can use. The request and the reply must be
+// small, and travel as msgpack. Use it for requests that must not queue in an actor's mailbox.
 func Answer[Q, R any](f func(Q) (R, error)) Service {
 	return func(request []byte) (Stream, error) {
 		var question Q
@@ -24,7 +24,8 @@ func Answer[Q, R any](f func(Q) (R, error)) Service {
 	}
 }
 
-// Call asks a service that Answer made. Like Env.Open, it blocks.
+// Call sends a request to a service that was made by Answer, and returns the reply. Like
+// Env.Open, it blocks.
 func Call[R, Q any](ctx context.Context, e *Env, address, service string, question Q) (reply R, _ error) {
 	encoded, err := msgpack.Marshal(question)
 	if err != nil {

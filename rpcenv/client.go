@@ -10,8 +10,7 @@ import (
 	"github.com/vonk/vonk/actors"
 )
 
-// Client is a link from ordinary goroutines to one endpoint. It is safe for
-// concurrent use.
+// Client lets ordinary goroutines use a link to one endpoint. It is safe for concurrent use.
 type Client struct {
 	env    *Env
 	agent  actors.Ref
@@ -21,7 +20,7 @@ type Client struct {
 // Dial opens a link to the endpoint of that name at address, where "" is this
 // node. It does not wait: a failure to connect is the error of the first Ask.
 func (e *Env) Dial(address, name string) (*Client, error) {
-	ref, err := e.Spawn(fmt.Sprint("client-", e.nextSerial()), &agent{address: address, name: name, pending: map[uint64]question{}})
+	ref, err := e.Spawn(fmt.Sprint("client-", e.nextSerial()), &agent{address: address, name: name, pending: map[uint64]pendingAsk{}})
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +37,8 @@ func (c *Client) Send(msg any) { c.env.system.Send(c.agent, tell{msg}) }
 // Close ends the link after the messages already sent.
 func (c *Client) Close(ctx context.Context) error { return c.env.system.Stop(ctx, c.agent) }
 
-// Ask sends a message and waits for the endpoint's Reply, which must be an R.
-// It fails with ErrSilent after timeout, and with the link's reason if that ends.
+// Ask sends a message and waits for the endpoint's Reply, which must be an R. It fails with
+// ErrSilent after timeout. If the link ends first, it fails with the reason for that.
 func Ask[R any](ctx context.Context, c *Client, msg any, timeout time.Duration) (R, error) {
 	var none R
 	reply, err := c.ask(ctx, msg, timeout)
@@ -79,29 +78,29 @@ type (
 		msg     any
 		timeout time.Duration
 	}
-	// answer is from the agent to that inbox, once.
+	// answer is from the agent to Ask's inbox, once for each ask.
 	answer struct {
 		reply any
 		err   error
 	}
-	// overdue is the agent's timer for one question.
+	// overdue is the agent's timer for the time-out of one ask.
 	overdue struct {
 		tag     uint64
 		timeout time.Duration
 	}
 )
 
-// agent is the endpoint that owns a Client's link.
+// agent is the actor that owns a Client's link. It matches replies to requests by their tags.
 type agent struct {
 	address, name string
 	peer          actors.Ref
 	lastTag       uint64
-	pending       map[uint64]question
+	pending       map[uint64]pendingAsk
 	// ended is why the link ended, or nil.
 	ended error
 }
 
-type question struct {
+type pendingAsk struct {
 	asker actors.Ref
 	timer *actors.Timer
 }
@@ -115,11 +114,11 @@ func (a *agent) Receive(ctx actors.Context, msg any) {
 	case ask:
 		a.onAsk(ctx, m)
 	case overdue:
-		a.settle(ctx, m.tag, answer{err: fmt.Errorf("%w for %v", ErrSilent, m.timeout)})
+		a.finishAsk(ctx, m.tag, answer{err: fmt.Errorf("%w for %v", ErrSilent, m.timeout)})
 	case Disconnected:
 		a.onDisconnected(ctx, m)
 	default:
-		a.settle(ctx, ctx.Tag(), answer{reply: msg})
+		a.finishAsk(ctx, ctx.Tag(), answer{reply: msg})
 	}
 }
 
@@ -129,18 +128,18 @@ func (a *agent) onAsk(ctx actors.Context, m ask) {
 		return
 	}
 	a.lastTag++
-	a.pending[a.lastTag] = question{ctx.Sender(), ctx.After(m.timeout, overdue{a.lastTag, m.timeout})}
+	a.pending[a.lastTag] = pendingAsk{ctx.Sender(), ctx.After(m.timeout, overdue{a.lastTag, m.timeout})}
 	ctx.SendTagged(a.peer, a.lastTag, m.msg)
 }
 
 func (a *agent) onDisconnected(ctx actors.Context, m Disconnected) {
 	a.ended = m.Err
 	for _, tag := range slices.Sorted(maps.Keys(a.pending)) {
-		a.settle(ctx, tag, answer{err: m.Err})
+		a.finishAsk(ctx, tag, answer{err: m.Err})
 	}
 }
 
-func (a *agent) settle(ctx actors.Context, tag uint64, outcome answer) {
+func (a *agent) finishAsk(ctx actors.Context, tag uint64, outcome answer) {
 	if q, waiting := a.pending[tag]; waiting {
 		delete(a.pending, tag)
 		q.timer.Cancel()

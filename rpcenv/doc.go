@@ -9,18 +9,20 @@
 //	env, err := rpcenv.New(rpcenv.Config{Bind: "127.0.0.1:9000"})
 //	env.Spawn("counter", &counter{})
 //
-// An endpoint reaches another with [Connect], and an ordinary goroutine with
-// [Env.Dial] and [Ask]. Its hooks are messages: actors.Started, actors.Stopped
-// and [Disconnected].
+// One endpoint reaches another with [Connect]. An ordinary goroutine reaches an
+// endpoint with [Env.Dial] and [Ask]. An endpoint's lifecycle arrives as messages:
+// actors.Started, actors.Stopped and [Disconnected].
 //
 // # Links
 //
 // Each Connect makes a link between two endpoints. On a link, messages arrive
 // in order and once, or each endpoint gets one Disconnected. That ends the link
-// for good: what was not acknowledged is lost, and later sends to its Ref are
-// dropped. An endpoint that wants to go on connects again and says everything
-// anew. A dropped TCP connection heals unseen. Silence for Config.Timeout, or a
-// message unacknowledged for as long, ends the link.
+// for good: unacknowledged messages may be lost, and later sends to the link's Ref
+// are dropped. To go on, an endpoint connects again and resends its state.
+//
+// If a TCP connection drops, the link reconnects and the endpoints do not notice.
+// The link ends if the peer is silent for Config.Timeout, or leaves a message
+// unacknowledged for that long.
 //
 // Bulk data travels as streams, on connections of their own: see [Env.Serve].
 //
@@ -29,5 +31,5 @@
 // Every connection is mutual TLS, keyed from one cluster secret: see
 // [LoadSecret]. Whoever has the secret is trusted entirely.
 //
-// Package simnet runs the same code on a simulated network, and can fault it.
+// Package simnet runs the same code on a simulated network, and can inject faults.
 package rpcenv

@@ -46,17 +46,17 @@ type Config struct {
 	Bind string
 	// Advertise is the host or host:port that peers dial, if it differs from Bind.
 	Advertise string
-	// Secret defaults to LoadSecret's.
+	// Secret is the cluster secret. It defaults to the result of LoadSecret.
 	Secret string
-	// Timeout is how long a peer may be silent.
+	// Timeout is how long a peer may be silent before its links and streams fail.
 	Timeout time.Duration
-	// MaxMessageSize bounds an encoded message. A larger one ends its link.
+	// MaxMessageSize bounds an encoded message. A larger message ends its link.
 	MaxMessageSize int
 	Log            zerolog.Logger
 	Network        Network
 }
 
-// Env is one node: an actor system with a place on a network.
+// Env is one node: an actor system that is attached to a network.
 type Env struct {
 	config Config
 	system *actors.System
@@ -66,9 +66,10 @@ type Env struct {
 	mu sync.Mutex
 	// serial numbers links and helper actors.
 	serial uint64
-	// links maps Ref.Link to the actor at this end.
+	// links maps Ref.Link to the link's actor on this node.
 	links map[uint64]actors.Ref
-	// accepted maps a dialer's name for a link to the actor at this end.
+	// accepted maps wire.Hello.Link to the link's actor on this node, for links that peers
+	// opened. It lets a dialer that reconnects find its link again.
 	accepted map[uint64]actors.Ref
 	services map[string]Service
 }
@@ -107,9 +108,9 @@ func (e *Env) Spawn(name string, endpoint actors.Actor) (actors.Ref, error) {
 	return e.system.Spawn(name, endpoint)
 }
 
-// Close ends the links once peers have what was already sent, and then stops
-// the endpoints. To say goodbye, stop an endpoint first. If ctx ends, or the
-// node is paused, Close drops whatever is left.
+// Close ends the links once the peers have received what was already sent, and then stops the
+// endpoints. So an endpoint that sends a last message on Stopped must be stopped before Close.
+// If ctx ends, or the node is paused, Close drops the remaining messages.
 func (e *Env) Close(ctx context.Context) error {
 	defer e.port.Close()
 	if e.system.Paused() {
@@ -136,7 +137,7 @@ func (e *Env) openLinks() (open []actors.Ref) {
 	return open
 }
 
-// Kill ends the node as a crash would, with no word to its endpoints or peers.
+// Kill ends the node as a crash would, without notifying its endpoints or peers.
 func (e *Env) Kill(cause error) {
 	e.system.Kill(cause)
 	e.port.Close()

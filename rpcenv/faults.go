@@ -14,7 +14,8 @@ import (
 	"github.com/vonk/vonk/rpcenv/internal/wire"
 )
 
-// faults is how a node on a real network plays the part of a bad network.
+// faults is the state of the network faults that a node injects by itself, because a real
+// network cannot be told to fail.
 type faults struct {
 	fate atomic.Pointer[func(inject.Transmission) inject.Fate]
 	// outage is nil unless the node is isolated.
@@ -29,12 +30,12 @@ type outage struct {
 	over   chan struct{}
 }
 
-// Intercept has f decide the fate of each frame that the node's links send or
-// receive, with addresses for the names of nodes. It is for a real network:
+// Intercept lets f decide the fate of each frame that the node's links send or receive. From
+// and To of a transmission are addresses, not node names. Intercept is for a real network:
 // package simnet has its own.
 func (e *Env) Intercept(f func(inject.Transmission) inject.Fate) { e.faults.fate.Store(&f) }
 
-func (e *Env) judgeOf(peer actors.Ref) link.Judge {
+func (e *Env) interceptorFor(peer actors.Ref) link.Interceptor {
 	fate := e.faults.fate.Load()
 	if fate == nil {
 		return nil
@@ -43,22 +44,22 @@ func (e *Env) judgeOf(peer actors.Ref) link.Judge {
 		t := inject.Transmission{From: e.Address(), To: peer.Address, Message: f.Type, Value: f.Value, Resend: f.Resend}
 		if incoming {
 			if t.From, t.To = t.To, t.From; f.Kind == wire.Data && !f.More {
-				t.Value, _ = decode(f.Type, f.Body) // the link reports a failure
+				t.Value, _ = decode(f.Type, f.Body) // a failure to decode is reported by the link
 			}
 		}
 		return (*fate)(t)
 	}
 }
 
-// Reset drops the connections of the node's links, which heal unseen.
+// Reset drops the connections of the node's links. The links reconnect, and endpoints do not notice.
 func (e *Env) Reset() {
 	for _, l := range e.openLinks() {
 		e.system.Send(l, link.Reset())
 	}
 }
 
-// Isolate stalls the node's streams, both ways and in real time, until heal is
-// called. It spares those of the services through which faults are ordered.
+// Isolate stalls the node's incoming and outgoing streams, in real time, until heal is called.
+// Streams of the spared services keep working, so that the order to heal can still arrive.
 func (e *Env) Isolate(spared ...string) (heal func()) {
 	f := &e.faults
 	f.mu.Lock()
@@ -87,6 +88,7 @@ func (e *Env) gated(ctx context.Context, service string, open func() (Stream, er
 	return s, nil
 }
 
+// gatedStream is a stream that blocks while its node is isolated.
 type gatedStream struct {
 	Stream
 	env     *Env

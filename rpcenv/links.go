@@ -9,16 +9,15 @@ import (
 	"github.com/vonk/vonk/rpcenv/internal/wire"
 )
 
-// Connect opens a link from the calling endpoint to the one of that name at
-// address, where "" is this node. It does not wait: messages can be sent at
-// once, and a failure to connect arrives as Disconnected. The link ends when
-// either endpoint stops.
+// Connect opens a link from the calling endpoint to the named endpoint at address, where "" is
+// this node. It does not wait: messages can be sent at once, and a failure to connect arrives
+// as Disconnected. The link ends when either endpoint stops.
 func Connect(ctx actors.Context, address, name string) actors.Ref {
 	e := envOf(ctx)
 	number := e.nextSerial()
 	if e.isLocal(address) {
 		peer := actors.Ref{Name: name}
-		// Spawn fails only on a node that has ended, where nobody listens.
+		// Spawn fails only if the node has ended, and then there is nobody to tell.
 		_, _ = e.system.Spawn(linkName(number), &localLink{env: e, ends: [2]actors.Ref{ctx.Self(), peer}})
 		return peer
 	}
@@ -33,8 +32,8 @@ func Connect(ctx actors.Context, address, name string) actors.Ref {
 	return peer
 }
 
-// Disconnect ends the link to a remote peer after the messages already sent.
-// Only the peer is told. Messages from it may still be in the caller's mailbox.
+// Disconnect ends the link to a remote peer after the messages already sent. Only the peer
+// gets a Disconnected. Messages from the peer may still be in the caller's mailbox.
 func Disconnect(ctx actors.Context, peer actors.Ref) { envOf(ctx).toLink(peer, link.Finish(nil)) }
 
 func envOf(ctx actors.Context) *Env {
@@ -60,11 +59,11 @@ func (e *Env) linkConfig(local, peer actors.Ref) link.Config {
 			return err
 		},
 		Disconnected: func(err error) { e.system.Send(local, Disconnected{Peer: peer, Err: err}) },
-		Judge:        func() link.Judge { return e.judgeOf(peer) },
+		Interceptor:  func() link.Interceptor { return e.interceptorFor(peer) },
 	}
 }
 
-// startLink is called with the lock held.
+// startLink spawns the actor for this node's end of a link. The caller holds the lock.
 func (e *Env) startLink(number uint64, config link.Config) (actors.Ref, error) {
 	config.Ended = func() {
 		e.mu.Lock()
@@ -88,10 +87,12 @@ func (e *Env) toLink(peer actors.Ref, msg any) {
 	}
 }
 
+// transport implements actors.Transport by passing each envelope to the actor of its link.
 type transport struct{ env *Env }
 
-// Carry encodes in the sender's turn, before the sender can change the message.
-// One that cannot travel ends the link, because dropping it would leave a gap.
+// Carry encodes the message during the sender's call of Send, so the sender cannot change it
+// meanwhile. A message that cannot be sent ends the link, because dropping only that message
+// would leave a gap in the sequence.
 func (t transport) Carry(envelope actors.Envelope) {
 	name, body, err := encode(envelope.Message)
 	if limit := t.env.config.MaxMessageSize; err == nil && len(body) > limit {
@@ -104,7 +105,8 @@ func (t transport) Carry(envelope actors.Envelope) {
 	t.env.toLink(envelope.To, link.Send(envelope.Tag, name, body, envelope.Message))
 }
 
-// acceptor finds the link that an incoming connection belongs to.
+// acceptor receives the frames of one incoming connection. The first Open frame tells it which
+// link the connection belongs to, and it then forwards every frame to that link.
 type acceptor struct {
 	env  *Env
 	link *link.Receiver
@@ -132,6 +134,8 @@ func (a *acceptor) Closed(conn wire.Conn, err error) {
 	}
 }
 
+// accept returns the actor of the link that hello names, and starts the actor if the link is
+// new. It refuses to resume a link that has ended on this node.
 func (e *Env) accept(conn wire.Conn, hello wire.Hello) (actors.Ref, error) {
 	if hello.Version != wire.Version {
 		return actors.Ref{}, fmt.Errorf("it speaks version %d of the protocol, not %d", wire.Version, hello.Version)
@@ -160,8 +164,8 @@ func (e *Env) accept(conn wire.Conn, hello wire.Hello) (actors.Ref, error) {
 
 func noEndpoint(name string) error { return fmt.Errorf("no endpoint named %q runs there", name) }
 
-// localLink tells each of two endpoints in one node when the other stops. Their
-// messages need no help, and go directly.
+// localLink is a link between two endpoints on the same node. Their messages go directly, so
+// it only tells each endpoint when the other stops.
 type localLink struct {
 	env    *Env
 	ends   [2]actors.Ref

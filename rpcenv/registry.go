@@ -19,13 +19,12 @@ var registry = struct {
 	decoders map[string]func([]byte) (any, error)
 }{names: map[reflect.Type]string{}, decoders: map[string]func([]byte) (any, error){}}
 
-// Register lets values of the named type M travel between nodes, as msgpack.
-// Call it in an init function of both programs. The type is known by its
-// package's name and its own, such as "main.Ping".
+// Register lets values of the named type M travel between nodes, as msgpack. Call it in an
+// init function of both the sending and the receiving program. On the wire, the type is
+// identified by its package's name and its own, such as "main.Ping".
 //
-// Register panics if M holds something that would not arrive as it was sent: an
-// unexported field, an interface, a function or a channel. A time.Time arrives
-// in the receiver's zone.
+// Register panics if M holds something that would not arrive as it was sent: an unexported
+// field, an interface, a function or a channel. A time.Time arrives in the receiver's zone.
 func Register[M any]() {
 	t := reflect.TypeFor[M]()
 	name := t.String()

@@ -13,8 +13,8 @@ import (
 // io.EOF. The network may cut a chunk into several.
 type Stream = wire.Stream
 
-// ServiceError is an error that a Service or its Stream returned, as the caller
-// sees it. Any other error of a stream is the network's, and may pass.
+// ServiceError is how the caller sees an error that a Service or its Stream returned. Any
+// other error of a stream comes from the network, and may be temporary.
 type ServiceError = wire.ServiceError
 
 // Service answers a request with a stream. It runs outside any actor, may block,
@@ -28,9 +28,9 @@ func (e *Env) Serve(name string, service Service) {
 	e.services[name] = service
 }
 
-// Open calls a service at address, where "" is this node. It blocks, so actors
-// call it through Context.Go. The request is limited to 256 KiB. The reader sets
-// the pace, and a peer that is silent for Config.Timeout fails the stream.
+// Open calls a service at address, where "" is this node. It blocks, so actors call it through
+// Context.Go. The request is limited to 256 KiB. The service sends only as fast as the caller
+// reads. If the peer is silent for Config.Timeout, the stream fails.
 func (e *Env) Open(ctx context.Context, address, service string, request []byte) (Stream, error) {
 	if len(request) > wire.MaxPiece {
 		return nil, &ServiceError{Message: fmt.Sprintf("a request of %d bytes is over the limit of %d", len(request), wire.MaxPiece)}

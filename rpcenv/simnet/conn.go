@@ -26,9 +26,10 @@ type conn struct {
 	serial   int
 	other    *conn
 	receiver wire.Receiver
-	// clear is when everything that was sent without a delay has arrived.
-	clear  time.Duration
-	closed bool
+	// lastArrival is when the latest frame arrives, ignoring injected delays. No later frame
+	// arrives before it, which keeps the frames in order.
+	lastArrival time.Duration
+	closed      bool
 }
 
 func (p *port) Address() string { return p.address }
@@ -47,7 +48,7 @@ func (p *port) Dial(address string, r wire.Receiver) wire.Conn {
 	if c.other != nil {
 		return c
 	}
-	// A node that is cut off does not hear a refusal either.
+	// A partition also drops the refusal.
 	if fate := n.fateOf(Transmission{From: p.node.Name, Stream: true}); !fate.Drop {
 		n.sim.AfterFunc(2*latency+fate.Delay, func() { r.Closed(c, wire.ErrRefused) })
 	}
@@ -112,7 +113,7 @@ func (c *conn) forget() {
 	delete(c.port.conns, c)
 }
 
-// transmit calls arrive after the journey, if the other side is still open.
+// transmit calls arrive after the network's latency, if the other side is still open then.
 func (c *conn) transmit(t Transmission, closes bool, arrive func()) {
 	n := c.port.network
 	t.From, t.To = c.port.node.Name, c.Peer()
@@ -126,8 +127,8 @@ func (c *conn) transmit(t Transmission, closes bool, arrive func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	now := n.sim.Elapsed()
-	c.clear = max(c.clear, now+latency+time.Duration(n.rand.Int64N(int64(jitter))))
-	land := func() {
+	c.lastArrival = max(c.lastArrival, now+latency+time.Duration(n.rand.Int64N(int64(jitter))))
+	deliver := func() {
 		n.mu.Lock()
 		open := !c.other.closed
 		if closes {
@@ -138,8 +139,8 @@ func (c *conn) transmit(t Transmission, closes bool, arrive func()) {
 			arrive()
 		}
 	}
-	n.sim.AfterFunc(c.clear-now+fate.Delay, land)
+	n.sim.AfterFunc(c.lastArrival-now+fate.Delay, deliver)
 	if fate.Duplicate {
-		n.sim.AfterFunc(c.clear-now+fate.Delay+latency, land)
+		n.sim.AfterFunc(c.lastArrival-now+fate.Delay+latency, deliver)
 	}
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/vonk/vonk/rpcenv/internal/wire"
 )
 
-// ErrKilled is why a node ended that a fault plan killed.
+// ErrKilled is the reason that a node ended, if a fault plan killed it.
 var ErrKilled = errors.New("killed by a fault plan")
 
-// Injection is a fault plan at work on a network.
+// Injection is a fault plan that is running on a network.
 type Injection struct {
 	network  *Network
 	topics   *inject.Vocabulary
@@ -29,14 +29,13 @@ type Injection struct {
 	events []actors.Event
 }
 
-// Inject runs a fault plan on the network, whose nodes must have been made. Its
-// times count from now. A network takes one plan at a time.
+// Inject runs a fault plan on the network. The nodes that the plan names must exist already.
+// The plan's times count from now. A network runs one plan at a time.
 //
-// A rule can be on any message that was given to rpcenv.Register, and on the
-// events that endpoints publish, if a value of each type is given here. The
-// targets are node/NAME, sender and receiver, where the sender of an event is the
-// node that published it. The faults are kill, pause, slow, partition,
-// disconnect, drop, delay and duplicate.
+// A rule's On can name any message that was given to rpcenv.Register. It can also name an
+// event that endpoints publish, if events has a value of that type. The targets are node/NAME,
+// sender and receiver, where the sender of an event is the node that published it. The faults
+// are kill, pause, slow, partition, disconnect, drop, delay and duplicate.
 func (n *Network) Inject(plan fault.Plan, events ...any) (*Injection, error) {
 	var types []reflect.Type
 	for _, event := range events {
@@ -91,7 +90,7 @@ func (in *Injection) Stop() (err error) {
 	return err
 }
 
-// site keeps the methods of inject.Site out of Injection's own.
+// site implements inject.Site. It is a separate type so that Injection does not export those methods.
 type site struct{ *Injection }
 
 func (s site) Topics() *inject.Vocabulary { return s.topics }

@@ -52,7 +52,7 @@ type Network struct {
 	serial    int
 	injection *Injection
 
-	// fate is asked without the lock, since a fault may close a port.
+	// fate is called without the lock, because a fault may close a port.
 	fate atomic.Pointer[func(Transmission) Fate]
 }
 
@@ -63,9 +63,8 @@ func New(world *sim.Sim) *Network {
 	return n
 }
 
-// Intercept has f decide the fate of every later transmission. It acts
-// underneath links, which resend what it drops. It replaces an earlier f, or a
-// fault plan.
+// Intercept lets f decide the fate of every later transmission. It acts underneath the links,
+// which resend the frames that f drops. It replaces an earlier f, or a fault plan.
 func (n *Network) Intercept(f func(Transmission) Fate) { n.fate.Store(&f) }
 
 func (n *Network) fateOf(t Transmission) Fate {
@@ -75,8 +74,8 @@ func (n *Network) fateOf(t Transmission) Fate {
 	return Fate{}
 }
 
-// Reset drops the connections of the named node, as a firewall might. Its links
-// heal by themselves.
+// Reset drops the connections of the named node, as a firewall might. The node's links
+// reconnect by themselves.
 func (n *Network) Reset(node string) {
 	if p := n.node(node); p != nil {
 		for _, c := range p.inOrder() {
@@ -92,7 +91,7 @@ func (n *Network) node(name string) *port {
 	return n.nodes[name]
 }
 
-// World is for rpcenv.
+// World returns the simulation. Package rpcenv runs each node's actors in it.
 func (n *Network) World() actors.World { return n.sim }
 
 func (n *Network) attach(node wire.Node) (wire.Port, error) {

@@ -21,7 +21,7 @@ func (p *port) Open(ctx context.Context, address, service string, request []byte
 	there := n.fateOf(Transmission{From: p.node.Name, To: peer, Stream: true})
 	back := n.fateOf(Transmission{From: peer, To: p.node.Name, Stream: true})
 
-	// One outage holds up both directions, and is waited out once.
+	// An outage delays both directions at the same time, so the delays do not add up.
 	wait := max(there.Delay, back.Delay)
 	if there.Drop || back.Drop || wait >= p.node.Timeout {
 		actors.Spend(ctx, p.node.Timeout)

@@ -1,6 +1,6 @@
 package link
 
-// This file keeps a connection under the link, and notices a silent peer.
+// This file opens and replaces the link's connection, and detects a silent peer.
 
 import (
 	"errors"
@@ -13,25 +13,29 @@ import (
 
 func (l *Link) dial(ctx actors.Context) {
 	l.conn = l.config.Dial()
-	l.greet(ctx, wire.Open)
-	l.resendAt = ctx.Now().Add(l.patience)
-	l.keepChasing(ctx)
+	l.sendHello(ctx, wire.Open)
+	l.resendAt = ctx.Now().Add(l.resendWait)
+	l.scheduleChase(ctx)
 }
 
-func (l *Link) greet(ctx actors.Context, kind wire.Kind) {
-	l.put(ctx, wire.Frame{Kind: kind, Ack: l.in.last, Hello: new(l.config.Hello)})
+func (l *Link) sendHello(ctx actors.Context, kind wire.Kind) {
+	l.sendFrame(ctx, wire.Frame{Kind: kind, Ack: l.in.last, Hello: new(l.config.Hello)})
 }
 
+// onOpen runs on the accepting end. It switches to the connection that the Open came on, and
+// answers with Accept.
 func (l *Link) onOpen(ctx actors.Context, m received) {
 	if m.conn != l.conn {
-		l.hangUp()
+		l.closeConn()
 		l.conn = m.conn
 	}
-	l.greet(ctx, wire.Accept)
-	l.opened(ctx, m.frame.Hello)
+	l.sendHello(ctx, wire.Accept)
+	l.completeHandshake(ctx, m.frame.Hello)
 }
 
-func (l *Link) opened(ctx actors.Context, peer *wire.Hello) {
+// completeHandshake marks the connection as open, and sends every unacknowledged frame. If the
+// peer has the shorter time-out, heartbeats speed up to suit it.
+func (l *Link) completeHandshake(ctx actors.Context, peer *wire.Hello) {
 	if l.open || peer == nil {
 		return
 	}
@@ -40,19 +44,22 @@ func (l *Link) opened(ctx actors.Context, peer *wire.Hello) {
 	if !l.finishing {
 		l.giveUp.Cancel()
 	}
-	if wanted := peer.Timeout / beatsPerTimeout; wanted > 0 && wanted < l.beatEvery {
-		l.beatEvery = wanted
+	if wanted := peer.Timeout / heartbeatsPerTimeout; wanted > 0 && wanted < l.heartbeatEvery {
+		l.heartbeatEvery = wanted
 		l.pulse.Cancel()
 		l.pulse = ctx.After(wanted, pulse{})
 	}
 	l.transmit(ctx, l.out.unacked...)
 }
 
+// onDropped handles the loss of the connection. The accepting end waits for the dialer to come
+// back. The dialer redials, unless the link was never accepted or the peer is known to be
+// gone.
 func (l *Link) onDropped(ctx actors.Context, m dropped) {
 	if m.conn != l.conn {
 		return
 	}
-	l.hangUp()
+	l.closeConn()
 	switch {
 	case l.finishing:
 		l.end(ctx, nil)
@@ -65,10 +72,12 @@ func (l *Link) onDropped(ctx actors.Context, m dropped) {
 	}
 }
 
+// onPulse sends a heartbeat. It ends the link if the peer has been silent, or has acknowledged
+// nothing new, for the whole time-out.
 func (l *Link) onPulse(ctx actors.Context) {
-	since := l.heard
-	if len(l.out.unacked) > 0 && l.stalled.Before(since) {
-		since = l.stalled
+	since := l.lastReceived
+	if len(l.out.unacked) > 0 && l.lastProgress.Before(since) {
+		since = l.lastProgress
 	}
 	left := l.config.Hello.Timeout - ctx.Now().Sub(since)
 	if left <= 0 {
@@ -77,11 +86,11 @@ func (l *Link) onPulse(ctx actors.Context) {
 		l.end(ctx, err)
 		return
 	}
-	l.transmit(ctx, wire.Frame{Kind: wire.Beat})
-	l.pulse = ctx.After(min(l.beatEvery, left), pulse{})
-	// TCP doubles its pauses during a cut, and would sleep through the time-out
-	// on a network that has long since healed.
-	if l.dialer() && l.open && !l.finishing && ctx.Now().Sub(l.heard) >= suspectAfter*l.beatEvery {
+	l.transmit(ctx, wire.Frame{Kind: wire.Heartbeat})
+	l.pulse = ctx.After(min(l.heartbeatEvery, left), pulse{})
+	// Replace a silent connection. TCP backs off exponentially during an outage, and could
+	// stay silent past the time-out on a network that healed long ago.
+	if l.dialer() && l.open && !l.finishing && ctx.Now().Sub(l.lastReceived) >= suspectAfter*l.heartbeatEvery {
 		l.suspect, l.open = l.conn, false
 		l.dial(ctx)
 	}
@@ -96,7 +105,7 @@ func (l *Link) closeSuspect() {
 
 func silentFor(d time.Duration) error { return fmt.Errorf("%w for %v", wire.ErrSilent, d) }
 
-func (l *Link) hangUp() {
+func (l *Link) closeConn() {
 	if l.conn != nil {
 		l.conn.Close()
 	}

@@ -1,6 +1,6 @@
 package link
 
-// This file cuts messages into frames, resends those, and joins them again.
+// This file splits messages into frames, resends lost frames, and reassembles messages.
 
 import (
 	"fmt"
@@ -24,28 +24,32 @@ func (l *Link) onSend(ctx actors.Context, m send) {
 
 func (l *Link) enqueue(ctx actors.Context, f wire.Frame) {
 	if len(l.out.unacked) == 0 {
-		l.progressed(ctx)
+		l.noteProgress(ctx)
 	}
 	l.transmit(ctx, l.out.add(f))
-	l.keepChasing(ctx)
+	l.scheduleChase(ctx)
 }
 
+// transmit sends frames, each with the latest acknowledgement. It sends nothing while no
+// connection is open: completeHandshake sends the unacknowledged frames later.
 func (l *Link) transmit(ctx actors.Context, frames ...wire.Frame) {
 	if !l.open {
 		return
 	}
 	for _, f := range frames {
-		f.Ack, f.Resend = l.in.last, l.out.sending(f.Seq)
-		l.put(ctx, f)
-		l.owesAck = false
+		f.Ack, f.Resend = l.in.last, l.out.markSent(f.Seq)
+		l.sendFrame(ctx, f)
+		l.ackDue = false
 	}
 }
 
-func (l *Link) progressed(ctx actors.Context) {
-	l.stalled, l.patience = ctx.Now(), minPatience
-	l.resendAt = l.stalled.Add(l.patience)
+func (l *Link) noteProgress(ctx actors.Context) {
+	l.lastProgress, l.resendWait = ctx.Now(), minResendWait
+	l.resendAt = l.lastProgress.Add(l.resendWait)
 }
 
+// deliver handles a frame that is next in sequence. It passes a message to the local endpoint
+// when the message's last piece has arrived.
 func (l *Link) deliver(ctx actors.Context, f wire.Frame) {
 	if f.Kind == wire.Close {
 		l.onClose(ctx, f.Reason)
@@ -71,26 +75,28 @@ func (l *Link) deliver(ctx actors.Context, f wire.Frame) {
 	}
 }
 
-func (l *Link) keepChasing(ctx actors.Context) {
+func (l *Link) scheduleChase(ctx actors.Context) {
 	if !l.chase.Pending() {
 		l.chase = ctx.After(chaseEvery, chase{})
 	}
 }
 
+// onChase resends the Open or the oldest unacknowledged frames, with exponential backoff. It
+// also sends an acknowledgement that no other frame has carried.
 func (l *Link) onChase(ctx actors.Context) {
 	opening := l.conn != nil && !l.open
 	if opening || len(l.out.unacked) > 0 {
-		l.keepChasing(ctx)
+		l.scheduleChase(ctx)
 		if !ctx.Now().Before(l.resendAt) {
-			l.patience = min(2*l.patience, maxPatience)
-			l.resendAt = ctx.Now().Add(l.patience)
+			l.resendWait = min(2*l.resendWait, maxResendWait)
+			l.resendAt = ctx.Now().Add(l.resendWait)
 			if opening {
-				l.greet(ctx, wire.Open)
+				l.sendHello(ctx, wire.Open)
 			}
 			l.transmit(ctx, l.out.oldest()...)
 		}
 	}
-	if l.owesAck {
-		l.transmit(ctx, wire.Frame{Kind: wire.Beat})
+	if l.ackDue {
+		l.transmit(ctx, wire.Frame{Kind: wire.Heartbeat})
 	}
 }

@@ -1,5 +1,13 @@
-// Package link is the actor at each end of a link. Over connections that may
-// drop and lose frames, it delivers messages in order and once, or ends.
+// Package link is the actor at each end of a link. Over connections that may drop and lose
+// frames, it delivers messages in order and once, or ends the link.
+//
+// The dialer sends Open on each new connection, and the accepting end answers with Accept.
+// Both ends then number their Data frames, and keep each until the peer acknowledges it. Every
+// frame carries a cumulative acknowledgement. Unacknowledged frames are resent after a wait,
+// and on every new connection. Heartbeats show that an idle peer is alive.
+//
+// A link ends in good order with Close, which is numbered and so arrives after the last
+// message. It ends at once with Reject, or when the peer is silent for too long.
 package link
 
 import (
@@ -11,20 +19,22 @@ import (
 )
 
 const (
+	// chaseEvery is how often a busy link checks for frames to acknowledge or resend.
 	chaseEvery = 50 * time.Millisecond
-	// Resending waits this long for an acknowledgement, doubling up to maxPatience.
-	minPatience = 200 * time.Millisecond
-	maxPatience = time.Second
-	redialAfter = 100 * time.Millisecond
-	// redialGrace is how long the accepting side waits for a dialer whose
-	// connection closed. It cannot ask: the dialer may not listen at all.
+	// A frame is resent after minResendWait without an acknowledgement. The wait doubles each
+	// time, up to maxResendWait.
+	minResendWait = 200 * time.Millisecond
+	maxResendWait = time.Second
+	redialAfter   = 100 * time.Millisecond
+	// redialGrace is how long the accepting end waits for the dialer to reconnect. The
+	// accepting end cannot reconnect by itself, because the dialer may not listen at all.
 	redialGrace = 1500 * time.Millisecond
 	// openWithin bounds the wait for a peer that has never answered.
 	openWithin = 5 * time.Second
-	// closeWithin bounds the wait for the last acknowledgement.
-	closeWithin     = time.Second
-	beatsPerTimeout = 5
-	// suspectAfter is how many beats a dialer misses before it tries a new connection.
+	// closeWithin bounds the wait for the acknowledgement of Close.
+	closeWithin          = time.Second
+	heartbeatsPerTimeout = 5
+	// suspectAfter is how many heartbeats a dialer may miss before it tries a new connection.
 	suspectAfter = 2
 )
 
@@ -37,55 +47,57 @@ type Config struct {
 	Local actors.Ref
 	// Hello is what this end says about itself.
 	Hello wire.Hello
-	// Dial is set on the end that opened the link.
+	// Dial makes a new connection. It is set only on the dialer, the end that opened the link.
 	Dial           func() wire.Conn
 	MaxMessageSize int
-	// Deliver gives the local endpoint a message, or says why it cannot.
+	// Deliver decodes a message and gives it to the local endpoint. An error ends the link.
 	Deliver func(tag uint64, name string, body []byte) error
 	// Disconnected tells the local endpoint that the link has ended.
 	Disconnected func(error)
 	// Ended is called last, however the link ends.
 	Ended func()
-	// Judge returns what decides the fate of frames at this end, which is usually nil.
-	Judge func() Judge
+	// Interceptor returns the current Interceptor of this end, which is nil unless faults are
+	// being injected.
+	Interceptor func() Interceptor
 }
 
 // Link is one end of a link.
 type Link struct {
 	config Config
-	// conn is nil between connections. It is open once Open has met Accept, and
-	// carries no message before that: a message must not reach two incarnations
-	// of the accepting end.
+	// conn is nil between connections. open says that the handshake of Open and Accept
+	// is complete on conn. No message is sent before that: a repeated Open can start a
+	// second actor at the accepting end, and both actors could deliver the message.
 	conn wire.Conn
 	open bool
-	// suspect is the connection that conn is to replace. It is ignored but not
-	// yet closed, which would leave the peer only redialGrace.
+	// suspect is a silent connection that conn is replacing. Its frames are ignored, but it
+	// stays open until the new handshake is complete. Closing it earlier would make the peer
+	// give up after only redialGrace.
 	suspect wire.Conn
 
-	out outbox
-	in  inbox
-	// partial holds the pieces so far of a long message.
+	out sendWindow
+	in  receiveWindow
+	// partial holds the pieces of a long message that have arrived so far.
 	partial []byte
-	// owesAck says that something arrived since this end last sent a frame.
-	owesAck bool
-	// arrivals is used only under a Judge.
+	// ackDue says that a numbered frame has arrived since this end last sent a frame.
+	ackDue bool
+	// arrivals is used only with an Interceptor.
 	arrivals arrivals
 
-	beatEvery time.Duration
-	heard     time.Time
-	// stalled is when the oldest unacknowledged frame became the oldest.
-	stalled  time.Time
-	resendAt time.Time
-	patience time.Duration
+	heartbeatEvery time.Duration
+	lastReceived   time.Time
+	// lastProgress is when the oldest unacknowledged frame became the oldest.
+	lastProgress time.Time
+	resendAt     time.Time
+	resendWait   time.Duration
 
 	pulse, chase, giveUp *actors.Timer
-	// finishing says that Close has been queued, and ended that the link is over.
+	// finishing says that Close has been queued. ended says that the link is over.
 	finishing, ended bool
 }
 
 // New returns the actor.
 func New(config Config) *Link {
-	return &Link{config: config, beatEvery: config.Hello.Timeout / beatsPerTimeout, patience: minPatience}
+	return &Link{config: config, heartbeatEvery: config.Hello.Timeout / heartbeatsPerTimeout, resendWait: minResendWait}
 }
 
 // Receive implements actors.Actor.
@@ -126,8 +138,8 @@ func (l *Link) dialer() bool { return l.config.Dial != nil }
 
 func (l *Link) start(ctx actors.Context) {
 	ctx.Watch(l.config.Local)
-	l.heard = ctx.Now()
-	l.pulse = ctx.After(l.beatEvery, pulse{})
+	l.lastReceived = ctx.Now()
+	l.pulse = ctx.After(l.heartbeatEvery, pulse{})
 	if l.dialer() {
 		l.config.Hello.Link = ctx.Rand().Uint64()
 		l.giveUp = ctx.After(openWithin, giveUp{silentFor(openWithin)})
@@ -143,20 +155,20 @@ func (l *Link) onFrame(ctx actors.Context, m received) {
 	if m.conn != l.conn {
 		return
 	}
-	l.heard = ctx.Now()
+	l.lastReceived = ctx.Now()
 	if l.out.acknowledge(f.Ack) {
-		l.progressed(ctx)
+		l.noteProgress(ctx)
 	}
 	switch f.Kind {
 	case wire.Accept:
-		l.opened(ctx, f.Hello)
+		l.completeHandshake(ctx, f.Hello)
 	case wire.Reject:
 		l.end(ctx, errors.New(f.Reason))
 	case wire.Data, wire.Close:
-		l.owesAck = true
+		l.ackDue = true
 		l.in.add(f, func(f wire.Frame) { l.deliver(ctx, f) })
-		l.keepChasing(ctx)
-	case wire.Open, wire.Beat:
+		l.scheduleChase(ctx)
+	case wire.Open, wire.Heartbeat:
 	}
 	if l.finishing && len(l.out.unacked) == 0 {
 		l.end(ctx, nil)
@@ -164,7 +176,7 @@ func (l *Link) onFrame(ctx actors.Context, m received) {
 }
 
 func (l *Link) onClose(ctx actors.Context, reason string) {
-	l.transmit(ctx, wire.Frame{Kind: wire.Beat})
+	l.transmit(ctx, wire.Frame{Kind: wire.Heartbeat})
 	if reason == "" {
 		l.end(ctx, ErrClosed)
 	} else {
@@ -172,21 +184,25 @@ func (l *Link) onClose(ctx actors.Context, reason string) {
 	}
 }
 
+// finish begins an orderly end. It queues Close behind the messages already sent, and waits up
+// to closeWithin for the acknowledgement.
 func (l *Link) finish(ctx actors.Context, err error) {
 	if l.finishing || l.ended {
 		return
 	}
-	farewell := wire.Frame{Kind: wire.Close}
+	closeFrame := wire.Frame{Kind: wire.Close}
 	if err != nil {
-		farewell.Reason = err.Error()
+		closeFrame.Reason = err.Error()
 		l.config.Disconnected(err)
 	}
 	l.finishing = true
-	l.enqueue(ctx, farewell)
+	l.enqueue(ctx, closeFrame)
 	l.giveUp.Cancel()
 	l.giveUp = ctx.After(closeWithin, giveUp{})
 }
 
+// end stops the link at once. It tells the local endpoint, unless the link was
+// finishing already.
 func (l *Link) end(ctx actors.Context, err error) {
 	if !l.ended && !l.finishing {
 		l.config.Disconnected(err)
@@ -196,7 +212,7 @@ func (l *Link) end(ctx actors.Context, err error) {
 }
 
 func (l *Link) release() {
-	l.hangUp()
+	l.closeConn()
 	l.closeSuspect()
 	l.pulse.Cancel()
 	l.chase.Cancel()

@@ -14,13 +14,13 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Variable is the environment variable that beats the file.
+// Variable is the environment variable that holds the secret. It takes precedence over the file.
 const Variable = "VONK_SECRET"
 
 const minLength = 16
 
-// Load returns the secret from the environment or else from the user's
-// configuration folder, where it makes one on first use.
+// Load returns the secret from the environment, or else from a file in the user's
+// configuration folder. It creates that file on first use.
 func Load() (string, error) {
 	if value := os.Getenv(Variable); value != "" {
 		return Check(value, Variable)
@@ -49,7 +49,7 @@ func Load() (string, error) {
 	return Check(string(data), path)
 }
 
-// Check trims a secret, and refuses one short enough to guess.
+// Check trims a secret, and refuses it if it is short enough to guess.
 func Check(secret, origin string) (string, error) {
 	if secret = strings.TrimSpace(secret); len(secret) < minLength {
 		return "", fmt.Errorf("the cluster secret in %s is too short: use at least %d random characters", origin, minLength)
@@ -57,8 +57,8 @@ func Check(secret, origin string) (string, error) {
 	return secret, nil
 }
 
-// create links a finished file into place, so processes that start together
-// agree on one secret and never read half of it.
+// create writes a new secret to a temporary file, and hard-links that file to path. So
+// processes that start together agree on one secret, and never read a half-written file.
 func create(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err

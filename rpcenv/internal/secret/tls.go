@@ -12,10 +12,9 @@ import (
 	"github.com/vonk/vonk/rpcenv/internal/wire"
 )
 
-// TLS returns the configuration for both sides of a connection. Every holder of
-// the secret derives the same Ed25519 key, and accepts a peer only if the
-// handshake proves that it has that key. Names and dates in certificates
-// therefore mean nothing.
+// TLS returns the configuration for both sides of a connection. Every holder of the secret
+// derives the same Ed25519 key, and accepts a peer only if the handshake proves that the peer
+// has that key. Names and dates in certificates are therefore ignored.
 func TLS(secret string) (*tls.Config, error) {
 	seed, err := hkdf.Key(sha256.New, []byte(secret), nil, "vonk cluster key 1", ed25519.SeedSize)
 	if err != nil {
@@ -33,7 +32,7 @@ func TLS(secret string) (*tls.Config, error) {
 		Certificates:           []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}},
 		ClientAuth:             tls.RequireAnyClientCert,
 		SessionTicketsDisabled: true,
-		InsecureSkipVerify:     true, // replaced by the pinned key below
+		InsecureSkipVerify:     true, // VerifyConnection checks the pinned key instead
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if len(state.PeerCertificates) == 0 || !public.Equal(state.PeerCertificates[0].PublicKey) {
 				return wire.ErrWrongSecret

@@ -16,8 +16,8 @@ import (
 	"github.com/vonk/vonk/rpcenv/internal/wire"
 )
 
-// A connection that carries no stream for this long is closed, so that a
-// long-lived node does not collect one for every peer it has ever had.
+// bulkIdle is how long a connection without streams stays open. Otherwise a long-lived node
+// would keep a connection to every peer that it has ever had.
 const bulkIdle = 30 * time.Second
 
 type bulkRequest struct {
@@ -34,14 +34,14 @@ type bulkConn struct {
 	idle    *time.Timer
 }
 
-func (p *port) borrow(address string) *bulkConn {
+func (p *port) acquireBulk(address string) *bulkConn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c := p.bulk[address]
 	if c == nil {
 		life, end := context.WithCancel(p.life)
 		c = &bulkConn{end: end, client: sync.OnceValues(func() (*grpc.ClientConn, error) { return p.connect(life, address) })}
-		c.idle = time.AfterFunc(bulkIdle, func() { p.adjust(address, c, 0, true) })
+		c.idle = time.AfterFunc(bulkIdle, func() { p.updateBulk(address, c, 0, true) })
 		p.bulk[address] = c
 	}
 	c.streams++
@@ -49,9 +49,9 @@ func (p *port) borrow(address string) *bulkConn {
 	return c
 }
 
-// adjust changes a connection's count of streams. A retired connection gets no
-// new streams, and closes after its last.
-func (p *port) adjust(address string, c *bulkConn, streams int, retire bool) {
+// updateBulk adds streams to a connection's count of streams, and may retire the connection. A
+// retired connection gets no new streams, and closes when its last stream has ended.
+func (p *port) updateBulk(address string, c *bulkConn, streams int, retire bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if retire && p.bulk[address] == c {
@@ -74,13 +74,14 @@ func (p *port) Open(ctx context.Context, address, service string, request []byte
 	return s, err
 }
 
-// open reports stale if the shared connection had died while nobody used it.
+// open tries once to open a stream. It reports stale if the shared connection had died while
+// it was idle, in which case a second try makes a new connection.
 func (p *port) open(ctx context.Context, address string, request bulkRequest) (_ wire.Stream, stale bool, err error) {
-	c := p.borrow(address)
+	c := p.acquireBulk(address)
 	s := &bulkStream{timeout: p.node.Timeout}
 	s.life, s.end = context.WithCancelCause(ctx)
 	s.watchdog = time.AfterFunc(s.timeout, func() { s.end(fmt.Errorf("%w for %v", wire.ErrSilent, s.timeout)) })
-	s.release = sync.OnceFunc(func() { p.adjust(address, c, -1, s.broken) })
+	s.release = sync.OnceFunc(func() { p.updateBulk(address, c, -1, s.broken) })
 	client, err := c.client()
 	if err == nil {
 		if s.stream, err = client.NewStream(s.life, &bulkMethod, fullName(bulkMethod)); err == nil {

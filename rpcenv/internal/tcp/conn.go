@@ -12,7 +12,7 @@ import (
 	"github.com/vonk/vonk/rpcenv/internal/wire"
 )
 
-// lingerFor bounds how long a closed connection tries to pass on its last frames.
+// lingerFor bounds how long a closed connection keeps trying to send its last frames.
 const lingerFor = time.Second
 
 var errDropped = errors.New("the connection closed")
@@ -67,7 +67,8 @@ func (c *conn) change(f func()) {
 	}
 }
 
-// write returns when the connection is closed and drained, or broken.
+// write sends the queued frames. It returns when the connection is closed and the queue is
+// empty, or when the connection breaks.
 func (c *conn) write(stream frameStream) {
 	for {
 		select {

@@ -51,7 +51,7 @@ func (p *port) listen() error {
 	bulk.Handler = func(_ any, stream grpc.ServerStream) error { return p.serveBulk(stream) }
 	p.server.RegisterService(&grpc.ServiceDesc{ServiceName: serviceName, Streams: []grpc.StreamDesc{links, bulk}}, nil)
 	go func() {
-		err := p.server.Serve(guardedListener{tls.NewListener(listener, config), p})
+		err := p.server.Serve(loggingListener{tls.NewListener(listener, config), p})
 		if err != nil && !errors.Is(err, grpc.ErrServerStopped) {
 			p.node.Log.Error().Err(err).Msg("no longer accepting connections")
 		}
@@ -74,27 +74,26 @@ func advertised(wanted, boundHost string, bound *net.TCPAddr) (string, error) {
 	return net.JoinHostPort(host, fmt.Sprint(bound.Port)), nil
 }
 
-// guardedListener logs the peers that fail the handshake, which gRPC would drop
-// without a word.
-type guardedListener struct {
+// loggingListener logs the peers that fail the TLS handshake, which gRPC would drop silently.
+type loggingListener struct {
 	net.Listener
 	port *port
 }
 
-func (l guardedListener) Accept() (net.Conn, error) {
+func (l loggingListener) Accept() (net.Conn, error) {
 	socket, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	return guardedConn{socket.(*tls.Conn), l.port}, nil
+	return loggingConn{socket.(*tls.Conn), l.port}, nil
 }
 
-type guardedConn struct {
+type loggingConn struct {
 	*tls.Conn
 	port *port
 }
 
-func (c guardedConn) Close() error {
+func (c loggingConn) Close() error {
 	err := c.Conn.Close()
 	var alert *net.OpError
 	if failure := c.Handshake(); errors.Is(failure, wire.ErrWrongSecret) || errors.As(failure, &alert) && alert.Op == "remote error" {

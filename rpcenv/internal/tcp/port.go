@@ -23,13 +23,13 @@ const (
 	connectWithin = 5 * time.Second
 	// maxGRPCMessage leaves room for a frame's header beside its body.
 	maxGRPCMessage = wire.MaxPiece + 64<<10
-	// streamWindow is how far a sender may run ahead of a reader. Fixing it
-	// turns off gRPC's own growth, and so bounds the memory of a fetch.
+	// streamWindow is how far a sender may run ahead of a reader. A static window turns off
+	// gRPC's automatic growth, and so bounds the memory of a fetch.
 	streamWindow = 1 << 20
 	connWindow   = 16 * streamWindow
 	ioBuffer     = 128 << 10
-	// maxTrailer bounds a service's error. gRPC means to lower its default to 8 KiB,
-	// past which the error would pass for a broken connection.
+	// maxTrailer bounds the text of a service's error. gRPC plans to lower its default to 8
+	// KiB, and a longer error would then look like a broken connection.
 	maxTrailer = 16 << 20
 )
 
@@ -39,13 +39,13 @@ type Network struct{ wire.Socket }
 // New returns the network.
 func New() Network { return Network{wire.NewSocket(attach)} }
 
-// World returns nil, the real world.
+// World returns nil, which stands for the real world.
 func (Network) World() actors.World { return nil }
 
 type port struct {
 	node    wire.Node
 	address string
-	// tls is lazy, so that a node that never connects needs no secret.
+	// tls loads the configuration on first use, so that a node that never connects needs no secret.
 	tls    func() (*tls.Config, error)
 	server *grpc.Server
 	life   context.Context
@@ -87,9 +87,9 @@ func (p *port) Close() {
 	}
 }
 
-// connect makes one connection, which ends with ctx. It does the handshake
-// itself because gRPC would flatten the reason for a failure into text, and
-// would reconnect behind the caller's back.
+// connect makes one connection, which ends with ctx. It dials and does the TLS handshake
+// itself, because gRPC would reduce the reason for a failure to text, and would reconnect
+// without telling the caller.
 func (p *port) connect(ctx context.Context, address string) (*grpc.ClientConn, error) {
 	config, err := p.tls()
 	if err != nil {

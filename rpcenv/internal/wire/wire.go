@@ -16,8 +16,8 @@ import (
 // Version is the protocol's version. Nodes of different versions refuse each other.
 const Version = 1
 
-// MaxPiece bounds a frame's body and a piece of a stream. Longer messages are
-// cut up, so that none of them holds back an acknowledgement for long.
+// MaxPiece bounds a frame's body and a piece of a stream. Longer messages are split, so that a
+// large message cannot delay an acknowledgement for long.
 const MaxPiece = 256 << 10
 
 // The reasons that a network gives for failing to connect.
@@ -30,20 +30,21 @@ var (
 // Kind says what a frame is for.
 type Kind uint8
 
-// Every kind but Open and Reject also carries Ack.
+// The kinds of frame. Whatever its kind, a frame that a link sends also carries Ack.
 const (
 	// Open is the dialer's first frame on each connection.
 	Open Kind = iota + 1
 	// Accept answers Open.
 	Accept
-	// Reject answers Open, or ends the link at once, with Reason.
+	// Reject refuses an Open, or ends an open link at once. Reason says why.
 	Reject
 	// Data is a message, or a piece of one if More is set.
 	Data
-	// Close follows a side's last message, and is numbered like one.
+	// Close follows an end's last message, and is numbered like a Data frame.
 	Close
-	// Beat acknowledges, and shows that the sender lives.
-	Beat
+	// Heartbeat shows that the sender is alive, and carries an acknowledgement when there is
+	// no other frame to send.
+	Heartbeat
 )
 
 // Frame is the unit that a connection carries.
@@ -51,7 +52,8 @@ type Frame struct {
 	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // read by msgpack
 
 	Kind Kind
-	// Seq numbers Data and Close from 1. Ack is the last number received in order.
+	// Seq numbers Data and Close frames from 1. Ack is the highest Seq that the sender has
+	// received without a gap.
 	Seq, Ack uint64
 	Tag      uint64
 	Type     string
@@ -60,22 +62,23 @@ type Frame struct {
 	Reason   string
 	Hello    *Hello
 
-	// These stay on the sending node, for fault rules. Value is the message, on
-	// its last piece.
+	// Value and Resend are for fault rules, and do not leave the sending node. Value is the
+	// message before encoding, and is set on the message's last piece.
 	Value  any  `msgpack:"-"`
 	Resend bool `msgpack:"-"`
 }
 
-// Hello is what Open and Accept say.
+// Hello is the handshake that Open and Accept carry.
 type Hello struct {
 	Version int
-	// Link is the dialer's random name for the link.
+	// Link identifies the link across connections. The dialer picks it at random.
 	Link uint64
-	// Resume says that the link was accepted before, and must not be made anew.
+	// Resume says that the link was accepted before. A node that no longer knows the link must
+	// refuse it, and not start a new link.
 	Resume bool
 	// From and To are endpoint names, and Address is where the dialer listens.
 	From, To, Address string
-	// Timeout is the silence that the sender tolerates.
+	// Timeout is how long the sender lets its peer be silent.
 	Timeout time.Duration
 }
 
@@ -84,7 +87,7 @@ type Conn interface {
 	Send(Frame)
 	// Close ends the connection after the frames already sent.
 	Close()
-	// Peer says where the other side is, for messages to people.
+	// Peer describes the other side, for logs and errors.
 	Peer() string
 }
 
@@ -131,25 +134,25 @@ type Network interface {
 	socket() Socket
 }
 
-// Socket is what a Network embeds. Having no exported member, it keeps frames and
-// connections out of the API of a Network that programs can see.
+// Socket must be embedded by every Network. It has no exported members, so frames and
+// connections stay out of the API of a Network that programs can see.
 type Socket struct{ attach func(Node) (Port, error) }
 
-// NewSocket is given how a node gets its place on the network.
+// NewSocket returns a Socket that attaches nodes to the network by calling attach.
 func NewSocket(attach func(Node) (Port, error)) Socket { return Socket{attach} }
 
 func (s Socket) socket() Socket { return s } //nolint:unused // it is how other packages' types are a Network
 
-// Attach gives a node its place on a network.
+// Attach attaches a node to a network.
 func Attach(network Network, node Node) (Port, error) { return network.socket().attach(node) }
 
-// Port is one node's place on a network.
+// Port is one node's attachment to a network.
 type Port interface {
 	// Address is where peers reach the node, or empty if it does not listen.
 	Address() string
 	// Dial never blocks: a failure is reported to the receiver.
 	Dial(address string, r Receiver) Conn
-	// Open blocks. Streams never share a connection with links.
+	// Open opens a stream, and blocks. Streams never share a connection with links.
 	Open(ctx context.Context, address, service string, request []byte) (Stream, error)
 	// Close drops every connection.
 	Close()
