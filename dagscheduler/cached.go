@@ -9,27 +9,28 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// persisted is a dataset that tasks keep. Its locations are only hints: a task
-// that does not find its partition computes it.
+// persisted is the scheduler's record of a dataset that tasks cache. The locations are only
+// hints: a task that does not find its partition computes it.
 type persisted struct {
 	storage task.Storage
 	version int
-	// at has no empty list.
-	at map[int][]task.Location
+	// locations lists the executors that cache each partition. A partition that no executor
+	// caches has no entry.
+	locations map[int][]task.Location
 }
 
 func (d *DAGScheduler) onStorageChanged(ctx actors.Context, m StorageChanged) {
-	switch kept := d.persisted[m.RDD]; {
+	switch cached := d.persisted[m.RDD]; {
 	case m.Storage == task.Storage{}:
-		if kept != nil {
+		if cached != nil {
 			delete(d.persisted, m.RDD)
 			d.removeBlocks(ctx, blocks.Cache, int64(m.RDD))
 			ctx.Publish(CacheDropped{RDD: m.RDD})
 		}
-	case kept == nil:
-		d.persisted[m.RDD] = &persisted{storage: m.Storage, at: map[int][]task.Location{}}
+	case cached == nil:
+		d.persisted[m.RDD] = &persisted{storage: m.Storage, locations: map[int][]task.Location{}}
 	default:
-		kept.storage = m.Storage
+		cached.storage = m.Storage
 	}
 }
 
@@ -45,46 +46,48 @@ func (d *DAGScheduler) removeBlocks(ctx actors.Context, kind blocks.Kind, owner 
 	ctx.Send(d.config.Driver, executor.RemoveBlocks{Groups: []blocks.Group{{Kind: kind, Owner: owner}}})
 }
 
-// onCacheChanges returns those that count, and the holder of each last copy that is
-// gone. One that is cached where it was thought to be already must have been gone too.
-func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effects task.Effects) (news []CachedCopy, gone []task.ExecutorID) {
+// onCacheChanges applies the cache changes and misses that a task reported. It returns the
+// changes to publish, and the former holder of each partition that lost its last copy. If an
+// executor caches a partition that it was thought to hold already, the earlier copy counts as
+// lost.
+func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effects task.Effects) (changes []CachedCopy, gone []task.ExecutorID) {
 	for _, miss := range effects.Misses {
-		news = append(news, CachedCopy{RDD: miss.RDD, Partition: miss.Partition, Executor: miss.Executor, Gone: true})
-		if kept := d.persisted[miss.RDD]; kept != nil && kept.forget(miss.Partition, miss.Executor) {
+		changes = append(changes, CachedCopy{RDD: miss.RDD, Partition: miss.Partition, Executor: miss.Executor, Gone: true})
+		if cached := d.persisted[miss.RDD]; cached != nil && cached.removeCopy(miss.Partition, miss.Executor) {
 			gone = append(gone, miss.Executor)
 		}
 	}
 	for _, change := range effects.Cache {
-		switch kept := d.persisted[change.RDD]; {
-		case kept == nil && change.Cached: // by a task that started before Unpersist
+		switch cached := d.persisted[change.RDD]; {
+		case cached == nil && change.Cached: // the task started before Unpersist
 			d.removeBlocks(ctx, blocks.Cache, int64(change.RDD))
-		case kept != nil && kept.version == change.Version:
-			news = append(news, CachedCopy{change.RDD, change.Partition, on.Executor, !change.Cached, change.Memory, change.Disk})
-			if kept.forget(change.Partition, on.Executor) {
+		case cached != nil && cached.version == change.Version:
+			changes = append(changes, CachedCopy{change.RDD, change.Partition, on.Executor, !change.Cached, change.Memory, change.Disk})
+			if cached.removeCopy(change.Partition, on.Executor) {
 				gone = append(gone, on.Executor)
 			}
 			if change.Cached {
-				kept.at[change.Partition] = append(kept.at[change.Partition], on)
+				cached.locations[change.Partition] = append(cached.locations[change.Partition], on)
 			}
 		}
 	}
-	return news, gone
+	return changes, gone
 }
 
-// forget reports whether that was the last copy.
-func (p *persisted) forget(partition int, on task.ExecutorID) bool {
-	before := p.at[partition]
-	if p.at[partition] = slices.DeleteFunc(before, func(l task.Location) bool { return l.Executor == on }); len(p.at[partition]) > 0 {
+// removeCopy forgets an executor's copy of a partition, and reports whether it was the last copy.
+func (p *persisted) removeCopy(partition int, on task.ExecutorID) bool {
+	before := p.locations[partition]
+	if p.locations[partition] = slices.DeleteFunc(before, func(l task.Location) bool { return l.Executor == on }); len(p.locations[partition]) > 0 {
 		return false
 	}
-	delete(p.at, partition)
+	delete(p.locations, partition)
 	return len(before) > 0
 }
 
-func (d *DAGScheduler) forgetCached(on task.ExecutorID) (lost int) {
-	for _, kept := range d.persisted { // in any order: each is changed by itself
-		for partition := range kept.at {
-			if kept.forget(partition, on) {
+func (d *DAGScheduler) dropCachedOn(on task.ExecutorID) (lost int) {
+	for _, cached := range d.persisted { // the order does not matter: the datasets are independent
+		for partition := range cached.locations {
+			if cached.removeCopy(partition, on) {
 				lost++
 			}
 		}
@@ -92,20 +95,21 @@ func (d *DAGScheduler) forgetCached(on task.ExecutorID) (lost int) {
 	return lost
 }
 
-func (d *DAGScheduler) cachedWhole(r *RDD) bool {
-	kept := d.persisted[r.ID]
-	return kept != nil && len(kept.at) == r.Partitions
+func (d *DAGScheduler) fullyCached(r *RDD) bool {
+	cached := d.persisted[r.ID]
+	return cached != nil && len(cached.locations) == r.Partitions
 }
 
-// describe tells tasks how to keep the dataset, and where others have.
+// describe adds to a plan's dataset how tasks should cache it, and where its partitions are
+// cached already.
 func (p *persisted) describe(dataset *task.Dataset) {
-	if dataset.Storage, dataset.Version = p.storage, p.version; len(p.at) == 0 {
+	if dataset.Storage, dataset.Version = p.storage, p.version; len(p.locations) == 0 {
 		return
 	}
 	dataset.CachedAt = slices.Repeat([]int{task.Missing}, dataset.Partitions)
 	index := map[task.ExecutorID]int{}
 	for partition := range dataset.Partitions {
-		if at := p.at[partition]; at != nil {
+		if at := p.locations[partition]; at != nil {
 			if _, listed := index[at[0].Executor]; !listed {
 				index[at[0].Executor], dataset.Holders = len(dataset.Holders), append(dataset.Holders, at[0])
 			}

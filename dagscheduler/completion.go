@@ -5,6 +5,8 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
+// onCompletion handles the end of a task. Of the failures, it acts only on a failed fetch: the
+// TaskScheduler retries the others, or sends TaskSetFailed.
 func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
 	end := TaskEnd{TaskInfo: m.TaskInfo, Metrics: m.Metrics, Updates: m.Effects.Updates, Epoch: m.Epoch}
 	if m.Failure != nil {
@@ -17,7 +19,7 @@ func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
 	ctx.Publish(end)
 
 	switch s := d.stages[m.Stage]; {
-	case s == nil || m.StageAttempt < s.firstValid:
+	case s == nil || m.StageAttempt < s.firstValidAttempt:
 	case m.Failure == nil && s.shuffle != nil:
 		d.onMapSuccess(ctx, s, m)
 	case m.Failure == nil:
@@ -33,21 +35,23 @@ func (d *DAGScheduler) onResultSuccess(ctx actors.Context, s *stage, m Completio
 		return
 	}
 	delete(s.result.undelivered, m.Partition)
-	for _, j := range s.jobs { // there is only one
+	for _, j := range s.jobs { // a result stage has exactly one job
 		ctx.Send(j.waiter, PartitionDone{Index: index, Value: m.Result.Value})
 	}
-	if !d.complete(s) {
-		d.excuse(ctx, s, m)
+	if !d.isComplete(s) {
+		d.skipInRunningAttempt(ctx, s, m)
 		return
 	}
 	if s.state == running {
 		d.endAttempt(ctx, s, nil)
 	}
-	d.announce(ctx, s)
+	d.finishStage(ctx, s)
 }
 
+// onMapSuccess registers a map output, and ends the stage attempt after its last partition. It
+// ignores the output if a fetch from that executor has failed in the task's epoch or later.
 func (d *DAGScheduler) onMapSuccess(ctx actors.Context, s *stage, m CompletionEvent) {
-	if epoch, distrusted := d.writtenOff[m.Executor]; !distrusted || m.Epoch > epoch {
+	if epoch, failed := d.failureEpoch[m.Executor]; !failed || m.Epoch > epoch {
 		if changed := d.tracker.register(s.shuffle, m); changed {
 			d.rollBack(ctx, s, m.Partition)
 		}
@@ -56,33 +60,36 @@ func (d *DAGScheduler) onMapSuccess(ctx actors.Context, s *stage, m CompletionEv
 		return
 	}
 	delete(s.pending, m.Partition)
-	if d.excuse(ctx, s, m) {
-		s.excused[m.Partition] = struct{}{}
+	if d.skipInRunningAttempt(ctx, s, m) {
+		s.doneEarlier[m.Partition] = struct{}{}
 	}
 	if len(s.pending) == 0 {
 		d.endAttempt(ctx, s, nil)
 		d.tracker.epoch++
-		d.submitStage(ctx, s) // wakes its children, or runs what was lost meanwhile
+		// This submits the stage's children, or reruns the outputs that were lost meanwhile.
+		d.submitStage(ctx, s)
 	}
 }
 
-// excuse spares the running attempt a partition that an earlier one has done.
-func (d *DAGScheduler) excuse(ctx actors.Context, s *stage, m CompletionEvent) bool {
+// skipInRunningAttempt tells the running attempt to skip a partition that a task of an earlier
+// attempt has just finished. It reports whether there was such an attempt to tell.
+func (d *DAGScheduler) skipInRunningAttempt(ctx actors.Context, s *stage, m CompletionEvent) bool {
 	if s.state != running || s.attempt == m.StageAttempt {
 		return false
 	}
-	ctx.Send(d.config.Driver, PartitionCompleted{Set: s.set(), Partition: m.Partition})
+	ctx.Send(d.config.Driver, PartitionCompleted{Set: s.latestAttempt(), Partition: m.Partition})
 	return true
 }
 
-// onResubmitted ignores an excused partition: that message may have crossed this
-// one, and then the set will not run it after all.
+// onResubmitted marks a partition as pending again, unless the attempt was told to skip it.
+// PartitionCompleted may have crossed with this message, and then the task set will not rerun
+// the partition after all.
 func (d *DAGScheduler) onResubmitted(m Resubmitted) {
 	s := d.stages[m.Set.Stage]
 	if s == nil || !s.isRunning(m.Set.Attempt) {
 		return
 	}
-	if _, excused := s.excused[m.Partition]; !excused {
+	if _, doneEarlier := s.doneEarlier[m.Partition]; !doneEarlier {
 		s.pending[m.Partition] = struct{}{}
 	}
 }

@@ -4,17 +4,17 @@ import "github.com/vonk/vonk/executor/task"
 
 // The events that the DAGScheduler publishes.
 type (
-	// JobStart lists the job's stages. Those whose output exists are skipped,
-	// and have no events of their own.
+	// JobStart starts a job, and lists its stages. A stage whose output exists is skipped, and
+	// has no events of its own.
 	JobStart struct {
 		Job task.JobID `json:"job"`
 		Properties
 		Stages []task.StageID `json:"stages"`
-		// Graph describes those stages, in the same order.
+		// Graph describes the stages, in the same order as Stages.
 		Graph []StageInfo `json:"graph,omitempty"`
 	}
-	// JobExtended says that a skipped stage has lost output, so that the job now needs
-	// what is behind it too. Graph has that stage, and those that are new to the job.
+	// JobExtended says that a skipped stage has lost output, so the job now needs that stage's
+	// ancestors too. Graph has the stage, and the ancestors that are new to the job.
 	JobExtended struct {
 		Job   task.JobID  `json:"job"`
 		Graph []StageInfo `json:"graph"`
@@ -26,7 +26,8 @@ type (
 		Name    string         `json:"name"`
 		Tasks   int            `json:"tasks"`
 		Parents []task.StageID `json:"parents"`
-		// Shuffle is what a map stage writes. Stages of different jobs may write the same.
+		// Shuffle is the shuffle that a map stage writes. Stages of different jobs may write
+		// the same shuffle.
 		Shuffle *task.ShuffleID `json:"shuffle,omitempty"`
 	}
 	// TaskEnd follows each TaskStart, even after the task's stage has ended.
@@ -38,13 +39,15 @@ type (
 		Metrics task.Metrics     `json:"metrics"`
 		// Holder is the executor whose map output could not be fetched.
 		Holder *task.ExecutorID `json:"holder,omitempty"`
-		// Uncached has the holder of each cached partition that turned out to be gone,
-		// whether evicted or lost.
+		// Uncached has the former holder of each cached partition whose last copy turned out
+		// to be evicted or lost.
 		Uncached []task.ExecutorID `json:"uncached,omitempty"`
-		// Cache is what has changed in the caches, by this task or another.
+		// Cache lists the changes to the caches that this task reported. Other tasks may have
+		// made some of them.
 		Cache []CachedCopy `json:"cache,omitempty"`
-		// Updates is for the driver's accumulators. Epoch orders them: a task that read
-		// a shuffle before it changed has a lower one than any that read it after.
+		// Updates is for the driver's accumulators, and Epoch orders the updates. A task that
+		// read a shuffle before the shuffle changed has a lower epoch than any task that read
+		// it afterwards.
 		Updates []task.Update `json:"-"`
 		Epoch   int64         `json:"-"`
 	}
@@ -54,14 +57,15 @@ type (
 		Attempt int          `json:"attempt"`
 		Error   string       `json:"error,omitempty"`
 	}
-	// ShuffleChanged says that a map output which had been read was lost, and came
-	// out differently. All that was made from the old one is made again.
+	// ShuffleChanged says that a map output was lost after it had been read, and came out
+	// differently when it was recomputed. Everything derived from the old output is
+	// recomputed.
 	ShuffleChanged struct {
 		Stage     task.StageID `json:"stage"`
 		Partition int          `json:"partition"`
 	}
-	// OutputsLost says what was written off with an executor, or after a failed
-	// fetch from it.
+	// OutputsLost counts the map outputs and cached partitions that the scheduler dropped
+	// because their executor was lost, or because a fetch from it failed.
 	OutputsLost struct {
 		Executor         task.ExecutorID `json:"executor"`
 		MapOutputs       int             `json:"mapOutputs"`
@@ -70,7 +74,7 @@ type (
 	// CacheDropped says that all cached partitions of a dataset are gone.
 	CacheDropped struct {
 		RDD task.RDDID `json:"rdd"`
-		// Outdated says that it is still persisted, and will be cached anew.
+		// Outdated says that the dataset is still persisted, and will be cached again from new input.
 		Outdated bool `json:"outdated,omitempty"`
 	}
 	// JobEnd ends a job.
@@ -80,7 +84,7 @@ type (
 	}
 )
 
-// CachedCopy is the news about one partition on one executor.
+// CachedCopy says that an executor has cached a partition, or no longer has it.
 type CachedCopy struct {
 	RDD       task.RDDID      `json:"rdd"`
 	Partition int             `json:"partition"`

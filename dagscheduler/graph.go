@@ -10,19 +10,20 @@ import (
 // maxSteps bounds a StageInfo, since a loop can put any number of steps in one stage.
 const maxSteps = 24
 
-// StageInfo describes a stage to people.
+// StageInfo describes a stage for display.
 type StageInfo struct {
 	Stage task.StageID `json:"stage"`
 	Name  string       `json:"name"`
 	// Partitions is how many tasks it takes to run the whole stage.
 	Partitions int `json:"partitions"`
-	// Parents is empty for a stage that is skipped, until it has to run after all.
+	// Parents is empty for a skipped stage, until that stage loses output and has to run.
 	Parents []task.StageID `json:"parents,omitempty"`
-	// Skipped says that its output was there when the stage was made.
+	// Skipped says that the stage's output already existed when the stage was created.
 	Skipped bool `json:"skipped,omitempty"`
-	// Steps has the oldest first. It leaves out what is behind a step that is Cached.
+	// Steps lists the stage's datasets, the oldest first. It leaves out the ancestors of a
+	// step that is Cached.
 	Steps []Step `json:"steps"`
-	// MoreSteps says that some early ones are left out, too.
+	// MoreSteps says that the stage has too many steps to list, so early ones are left out.
 	MoreSteps bool `json:"moreSteps,omitempty"`
 }
 
@@ -31,7 +32,8 @@ type Step struct {
 	RDD        task.RDDID `json:"rdd"`
 	Name       string     `json:"name"`
 	Partitions int        `json:"partitions"`
-	// Storage is set if the dataset is persisted, and Cached if all of it is kept already.
+	// Storage is set if the dataset is persisted. Cached says that all its partitions are
+	// cached already.
 	Storage task.Storage `json:"storage,omitzero"`
 	Cached  bool         `json:"cached,omitempty"`
 }
@@ -57,9 +59,9 @@ func (d *DAGScheduler) describeStage(s *stage) StageInfo {
 			info.MoreSteps = true
 			return false
 		}
-		step := Step{RDD: r.ID, Name: r.Name, Partitions: r.Partitions, Cached: d.cachedWhole(r)}
-		if kept := d.persisted[r.ID]; kept != nil {
-			step.Storage = kept.storage
+		step := Step{RDD: r.ID, Name: r.Name, Partitions: r.Partitions, Cached: d.fullyCached(r)}
+		if cached := d.persisted[r.ID]; cached != nil {
+			step.Storage = cached.storage
 		}
 		info.Steps = append(info.Steps, step)
 		return !step.Cached

@@ -7,14 +7,15 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// holding is what would be lost with an executor.
+// holding says what kinds of data an executor holds, which would be lost with it.
 type holding struct {
 	cache, shuffle bool
-	// inUse says that a running job reads some of it.
+	// inUse says that a running job reads some of that data.
 	inUse bool
 }
 
-// onExecutorsIdle first spares those that hold nothing.
+// onExecutorsIdle picks the idle executors that can be released. It prefers executors that
+// hold nothing, and then takes those whose data has expired and is not in use.
 func (d *DAGScheduler) onExecutorsIdle(ctx actors.Context, m ExecutorsIdle) {
 	var empty, expired []task.ExecutorID
 	held := d.holdings()
@@ -29,12 +30,14 @@ func (d *DAGScheduler) onExecutorsIdle(ctx actors.Context, m ExecutorsIdle) {
 	spared := slices.Concat(empty, expired)
 	spared = spared[:min(len(spared), m.Most)]
 	for _, id := range spared[min(len(empty), len(spared)):] {
-		d.forgetOutputs(ctx, id) // a job that comes before ExecutorLost must not be sent there
+		// Drop the outputs now, so that a job submitted before ExecutorLost does not read them.
+		d.dropOutputsOn(ctx, id)
 	}
 	ctx.Reply(ExecutorsSpared{Executors: spared})
 }
 
-// holdings goes through its maps in any order: the outcome is the same.
+// holdings returns what each executor holds. The result does not depend on the order in which
+// it ranges over the maps.
 func (d *DAGScheduler) holdings() map[task.ExecutorID]holding {
 	held := map[task.ExecutorID]holding{}
 	for shuffle, outputs := range d.tracker.shuffles {
@@ -49,8 +52,8 @@ func (d *DAGScheduler) holdings() map[task.ExecutorID]holding {
 			return true
 		})
 	}
-	for rdd, kept := range d.persisted {
-		for _, copies := range kept.at {
+	for rdd, cached := range d.persisted {
+		for _, copies := range cached.locations {
 			for _, at := range copies {
 				h := held[at.Executor]
 				held[at.Executor] = holding{cache: true, shuffle: h.shuffle, inUse: h.inUse || read[rdd]}

@@ -11,12 +11,13 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
+// job is a running job. It ends when its final stage is complete.
 type job struct {
 	id     task.JobID
 	pool   string
 	waiter actors.Ref
 	final  *stage
-	// stages holds final and its known ancestors, each of which lists this job.
+	// stages holds final and its known ancestors. Each of these stages lists this job in its jobs.
 	stages map[task.StageID]*stage
 }
 
@@ -30,7 +31,7 @@ func (d *DAGScheduler) onJobSubmitted(ctx actors.Context, m JobSubmitted) {
 		d.startJob(ctx, m.Properties, nil)
 		return
 	}
-	parents := d.stagesFor(shufflesRead(m.RDD))
+	parents := d.getOrCreateMapStages(shufflesRead(m.RDD))
 	final := d.newStage(m.Name, m.RDD)
 	final.result, final.parents, final.expanded = result, parents, true
 	d.startJob(ctx, m.Properties, final)
@@ -41,28 +42,28 @@ func (d *DAGScheduler) onMapStageSubmitted(ctx actors.Context, m MapStageSubmitt
 		ctx.Reply(JobDone{Err: d.ended})
 		return
 	}
-	d.startJob(ctx, m.Properties, d.stagesFor([]*ShuffleDependency{m.Shuffle})[0])
+	d.startJob(ctx, m.Properties, d.getOrCreateMapStages([]*ShuffleDependency{m.Shuffle})[0])
 }
 
-// startJob is given a nil stage for a job with nothing to do.
+// startJob registers a job and submits its final stage, which is nil for a job with no partitions.
 func (d *DAGScheduler) startJob(ctx actors.Context, p Properties, final *stage) {
 	j := &job{id: d.nextJob, pool: p.Pool, waiter: ctx.Sender(), final: final, stages: map[task.StageID]*stage{}}
 	d.nextJob++
 	d.jobs[j.waiter] = j
 	if final != nil {
-		j.adopt(final)
+		j.addStages(final)
 	}
-	ctx.Publish(JobStart{Job: j.id, Properties: p, Stages: slices.Sorted(maps.Keys(j.stages)), Graph: d.graph(inOrder(j.stages))})
-	if final == nil || d.complete(final) {
+	ctx.Publish(JobStart{Job: j.id, Properties: p, Stages: slices.Sorted(maps.Keys(j.stages)), Graph: d.graph(sortedValues(j.stages))})
+	if final == nil || d.isComplete(final) {
 		d.endJob(ctx, j, nil)
 		return
 	}
 	d.submitStage(ctx, final)
 }
 
-// adopt makes the job need some stages and all their known ancestors. It returns
-// those that are new to it.
-func (j *job) adopt(stages ...*stage) (added []*stage) {
+// addStages adds some stages and all their known ancestors to the job. It returns the stages
+// that the job did not have yet.
+func (j *job) addStages(stages ...*stage) (added []*stage) {
 	for queue := slices.Clone(stages); len(queue) > 0; queue = queue[1:] {
 		if s := queue[0]; j.stages[s.id] == nil {
 			j.stages[s.id], s.jobs[j.id] = s, j
@@ -87,7 +88,7 @@ func (d *DAGScheduler) onApplicationEnded(ctx actors.Context, m ApplicationEnded
 
 var errUnneeded = errors.New("its job has ended")
 
-// endJob also ends the stages that no other job needs.
+// endJob reports the outcome to the job's waiter, and removes the stages that no other job needs.
 func (d *DAGScheduler) endJob(ctx actors.Context, j *job, err error) {
 	done := JobDone{Err: err}
 	switch {
@@ -98,7 +99,7 @@ func (d *DAGScheduler) endJob(ctx actors.Context, j *job, err error) {
 		done.Version = j.final.result.version
 	}
 	delete(d.jobs, j.waiter)
-	for _, s := range inOrder(j.stages) {
+	for _, s := range sortedValues(j.stages) {
 		if delete(s.jobs, j.id); len(s.jobs) == 0 {
 			d.removeStage(ctx, s, cmp.Or(err, errUnneeded))
 		}
@@ -108,7 +109,9 @@ func (d *DAGScheduler) endJob(ctx actors.Context, j *job, err error) {
 	d.releaseDrained(ctx)
 }
 
-func inOrder[K cmp.Ordered, V any](m map[K]V) []V {
+// sortedValues returns a map's values in the order of their keys, so that the map's own order
+// decides nothing.
+func sortedValues[K cmp.Ordered, V any](m map[K]V) []V {
 	values := make([]V, 0, len(m))
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		values = append(values, m[key])

@@ -17,21 +17,23 @@ type RDD struct {
 	Narrow []NarrowDependency
 	// Shuffles lists the shuffles that the dataset reads.
 	Shuffles []*ShuffleDependency
-	// Hosts lists, if it is not nil, where each partition is best read.
+	// Hosts lists the preferred hosts of each partition. It is nil if there are none.
 	Hosts [][]string
-	// Checkpoint is the folder that holds the dataset, if it is read from one.
+	// Checkpoint is the folder that holds the dataset, if the dataset is read from a checkpoint.
 	Checkpoint string
 }
 
-// NarrowDependency is a parent of which each partition needs only a few.
+// NarrowDependency is a dependency in which each partition reads only a few partitions of the
+// parent, so no shuffle is needed.
 type NarrowDependency struct {
 	Parent *RDD
-	// Needs returns the parent's partitions that one partition reads, as a range.
-	// If it is nil, each reads the one with its own number.
+	// Needs returns the range of the parent's partitions that one partition reads. If Needs is
+	// nil, each partition reads the parent's partition with the same number.
 	Needs func(partition int) (from, to int)
 }
 
-// ShuffleDependency is a parent whose records are divided among all partitions.
+// ShuffleDependency is a dependency in which the parent's records are divided among all
+// partitions. It is the boundary between two stages.
 type ShuffleDependency struct {
 	ID     task.ShuffleID
 	Parent *RDD
@@ -42,8 +44,8 @@ type ShuffleDependency struct {
 	Reducers int
 }
 
-// walkNarrow visits root and what it narrowly depends on, each once. It does
-// not go on from a dataset for which visit returns false.
+// walkNarrow visits root and its ancestors through narrow dependencies, each once. These are
+// the datasets of one stage. If visit returns false, the walk skips that dataset's parents.
 func walkNarrow(root *RDD, visit func(*RDD) bool) {
 	seen := map[task.RDDID]bool{root.ID: true}
 	for queue := []*RDD{root}; len(queue) > 0; queue = queue[1:] {
@@ -59,7 +61,7 @@ func walkNarrow(root *RDD, visit func(*RDD) bool) {
 	}
 }
 
-// shufflesRead lists the shuffles that a task of root could read, by id.
+// shufflesRead lists the shuffles that a task of root could read, sorted by id.
 func shufflesRead(root *RDD) (found []*ShuffleDependency) {
 	walkNarrow(root, func(r *RDD) bool {
 		found = append(found, r.Shuffles...)

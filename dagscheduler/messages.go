@@ -23,28 +23,28 @@ type (
 		RDD        *RDD   `json:"-"`
 		Partitions []int  `json:"-"`
 		Action     []byte `json:"-"`
-		// HasEffects says that the tasks change the world, so none may be speculated.
+		// HasEffects says that the tasks have side effects, so they must not be speculated.
 		HasEffects bool `json:",omitempty"`
 	}
-	// MapStageSubmitted asks for a shuffle's map side alone.
+	// MapStageSubmitted asks for only the map side of a shuffle to be run.
 	MapStageSubmitted struct {
 		Properties
 		Shuffle *ShuffleDependency `json:"-"`
 	}
-	// JobCancelled withdraws the sender's job, if that is still running.
+	// JobCancelled cancels the sender's job, if the job is still running.
 	JobCancelled struct{ Reason string }
 )
 
 // From the Context to the DAGScheduler.
 type (
-	// StorageChanged says where later tasks keep a dataset. With neither memory nor
-	// disk, what they have kept is dropped.
+	// StorageChanged says where later tasks cache a dataset. If Storage has neither memory nor
+	// disk, the cached partitions are dropped.
 	StorageChanged struct {
 		RDD     task.RDDID
 		Storage task.Storage
 	}
-	// RDDReleased says that the program can no longer reach a dataset, so its
-	// shuffle and cached partitions can go.
+	// RDDReleased says that the program can no longer reach a dataset, so its shuffle and its
+	// cached partitions can be removed.
 	RDDReleased struct {
 		RDD     task.RDDID
 		Shuffle task.ShuffleID
@@ -53,42 +53,46 @@ type (
 
 // From the DAGScheduler to a JobWaiter.
 type (
-	// PartitionDone delivers a result, once for each index of Partitions.
+	// PartitionDone delivers one partition's result, once for each index of JobSubmitted.Partitions.
 	PartitionDone struct {
 		Index int
 		Value []byte `json:"-"`
 	}
-	// ResultsDiscarded takes back every PartitionDone so far. They will come again.
+	// ResultsDiscarded withdraws every PartitionDone so far, after a rollback. The results
+	// will be delivered again.
 	ResultsDiscarded struct{}
 	// JobDone is the last message about a job.
 	JobDone struct {
 		Err error `json:"-"`
 		// Outputs locates the shuffle that a MapStageSubmitted asked for.
 		Outputs task.ShuffleInput `json:"-"`
-		// Version differs between two jobs on one dataset if their results may not
-		// fit together, because a shuffle came out differently in between.
+		// Version identifies the input that the results were computed from. If two jobs on one
+		// dataset have different versions, a shuffle came out differently in between, and
+		// their results may be inconsistent.
 		Version int `json:",omitempty"`
 	}
 )
 
 // From the DAGScheduler to the DriverEndpoint, which also gets executor.RemoveBlocks.
 type (
-	// SubmitTasks starts a stage attempt. Earlier sets of the stage become zombies.
+	// SubmitTasks starts a stage attempt. Earlier sets of the stage become zombies: they
+	// launch no more tasks, but their running tasks go on.
 	SubmitTasks struct{ Set *TaskSet }
 	// CancelTasks ends every set of a stage, and kills their running tasks.
 	CancelTasks struct {
 		Stage  task.StageID
 		Reason string `json:"-"`
 	}
-	// PartitionCompleted tells a live set that an earlier attempt has done one of
-	// its partitions.
+	// PartitionCompleted tells a running set to skip a partition, because a task of an earlier
+	// attempt has finished it.
 	PartitionCompleted struct {
 		Set       task.StageAttempt
 		Partition int
 	}
 	// ExecutorUnneeded says that a draining executor holds nothing that a running job reads.
 	ExecutorUnneeded struct{ Executor task.ExecutorID }
-	// ExecutorsSpared answers ExecutorsIdle. No later task is sent to read from these.
+	// ExecutorsSpared answers ExecutorsIdle with the executors that can be released. No later
+	// task is sent to read from them.
 	ExecutorsSpared struct{ Executors []task.ExecutorID }
 )
 
@@ -97,7 +101,7 @@ type (
 	// CompletionEvent reports the end of each task, once.
 	CompletionEvent struct {
 		TaskInfo
-		// Epoch is that of the task's set.
+		// Epoch is the TaskSet.Epoch of the task's set.
 		Epoch    int64
 		Location task.Location
 		// Failure is nil if the task succeeded.
@@ -106,13 +110,13 @@ type (
 		Metrics task.Metrics  `json:"-"`
 		Effects task.Effects  `json:"-"`
 	}
-	// Resubmitted says that a live map set will run a finished partition again,
-	// because its output was on an executor that is lost.
+	// Resubmitted says that a running set of map tasks will rerun a finished partition,
+	// because the executor that held its output is lost.
 	Resubmitted struct {
 		Set       task.StageAttempt
 		Partition int
 	}
-	// TaskSetFailed says that a set was given up.
+	// TaskSetFailed says that the TaskScheduler has aborted a set.
 	TaskSetFailed struct {
 		Set task.StageAttempt
 		Err error `json:"-"`
@@ -120,42 +124,43 @@ type (
 	// ExecutorLost says that an executor is gone, with all that it held.
 	ExecutorLost struct {
 		Executor task.ExecutorID
-		// Released says that it was given back on purpose.
+		// Released says that the application gave the executor back on purpose.
 		Released bool `json:",omitempty"`
 	}
-	// ExecutorsIdle asks which of some executors could go, up to Most of them.
+	// ExecutorsIdle asks which of these idle executors can be released. The answer names at
+	// most Most of them.
 	ExecutorsIdle struct {
 		Executors []IdleExecutor
 		Most      int
 	}
-	// ExecutorDraining says that an executor is about to go, and whether its last
+	// ExecutorDraining says that an executor is being decommissioned. Idle says that its last
 	// task has ended.
 	ExecutorDraining struct {
 		Executor task.ExecutorID
 		Idle     bool
 	}
-	// ApplicationEnded fails all jobs, present and future. The Context also sends
-	// it, when it stops.
+	// ApplicationEnded fails all running and future jobs. The Context also sends it, when the
+	// Context stops.
 	ApplicationEnded struct {
 		Err error `json:"-"`
 	}
 )
 
-// Between a checker and the DAGScheduler or the DriverEndpoint.
+// Between a check for leaks and the DAGScheduler or the DriverEndpoint.
 type (
 	// CountLeftovers is answered with Leftovers.
 	CountLeftovers struct{}
-	// Leftovers has the size of each table that is not empty, of those that should
-	// be when no job is running.
+	// Leftovers covers the tables that should be empty when no job is running. It has the size
+	// of each table that is not.
 	Leftovers map[string]int
 )
 
-// ResubmitFailedStages is the DAGScheduler's timer, which lets a burst of fetch
-// failures end before anything is run again.
+// ResubmitFailedStages is the DAGScheduler's timer for resubmitting stages. The wait lets a
+// burst of fetch failures end first.
 type ResubmitFailedStages struct{}
 
-// TaskSet is the missing partitions of one stage attempt: ShuffleMapTasks if
-// WritesShuffle, and otherwise ResultTasks.
+// TaskSet is the tasks of one stage attempt, one for each missing partition. They are
+// ShuffleMapTasks if WritesShuffle is set, and otherwise ResultTasks.
 type TaskSet struct {
 	ID task.StageAttempt
 	// Job is the oldest job that needs the stage, and gives the set its priority and Pool.
@@ -171,16 +176,17 @@ type TaskSet struct {
 	Plan []byte `json:"-"`
 }
 
-// Preference says where a task's input is.
+// Preference lists the executors and hosts that hold a task's input.
 type Preference struct {
 	Executors []task.ExecutorID
 	Hosts     []string
-	// Eager says that the input is too small to be worth waiting for those.
+	// Eager says that the input is small, so the task should not wait for a preferred host.
 	Eager bool
 }
 
-// IdleExecutor says what an executor has been idle for too long to keep, unless a
-// running job reads it.
+// IdleExecutor is a candidate for release. CacheExpired and ShuffleExpired say that it has
+// been idle for too long to be kept for its cached partitions, or for its map outputs. Data
+// that a running job reads keeps the executor all the same.
 type IdleExecutor struct {
 	Executor                     task.ExecutorID
 	CacheExpired, ShuffleExpired bool

@@ -8,26 +8,28 @@ import (
 )
 
 const (
-	// Reducers get preferences only in a shuffle with fewer maps and reducers than
-	// this, because that takes a byte for each pair.
-	maxPlacedPartitions = 1000
-	// A reducer prefers the hosts that have this share of its input.
+	// Reducers get preferred hosts only if the shuffle has fewer maps, and fewer reducers,
+	// than maxLocalityPartitions. The driver needs a byte for each pair of a map and a
+	// reducer.
+	maxLocalityPartitions = 1000
+	// A reducer prefers the hosts that hold at least this share of its input.
 	preferredShare = 0.2
-	// minAwaitedInput is the least that is worth waiting for those hosts. Less
-	// crosses a network in a fraction of the wait.
+	// minAwaitedInput is the smallest input for which a reducer waits for a preferred host. A
+	// smaller input crosses the network in a fraction of the wait.
 	minAwaitedInput = 16 << 20
 )
 
-func (d *DAGScheduler) placesReducers(shuffle *ShuffleDependency) bool {
-	return d.config.ReducerLocality && shuffle.Parent.Partitions < maxPlacedPartitions && shuffle.Reducers < maxPlacedPartitions
+func (d *DAGScheduler) usesReducerLocality(shuffle *ShuffleDependency) bool {
+	return d.config.ReducerLocality && shuffle.Parent.Partitions < maxLocalityPartitions && shuffle.Reducers < maxLocalityPartitions
 }
 
-// preferences returns nil if nothing in the stage has a place.
+// preferences returns the preferred locations of each partition, or nil if no dataset of the
+// stage has any.
 func (d *DAGScheduler) preferences(root *RDD, partitions []int) []Preference {
 	matters := false
 	walkNarrow(root, func(r *RDD) bool {
-		kept := d.persisted[r.ID]
-		matters = matters || r.Hosts != nil || kept != nil && len(kept.at) > 0 || slices.ContainsFunc(r.Shuffles, d.placesReducers)
+		cached := d.persisted[r.ID]
+		matters = matters || r.Hosts != nil || cached != nil && len(cached.locations) > 0 || slices.ContainsFunc(r.Shuffles, d.usesReducerLocality)
 		return !matters
 	})
 	if !matters {
@@ -40,8 +42,8 @@ func (d *DAGScheduler) preferences(root *RDD, partitions []int) []Preference {
 	return preferred
 }
 
-// preference is that of the partition itself, or else of the first narrow parent
-// partition that has one.
+// preference returns the partition's own preferred locations. If it has none, it searches the
+// narrow parents depth first, and returns the first preference that it finds.
 func (d *DAGScheduler) preference(root *RDD, partition int) Preference {
 	type place struct {
 		rdd       *RDD
@@ -71,9 +73,9 @@ func (d *DAGScheduler) preference(root *RDD, partition int) Preference {
 }
 
 func (d *DAGScheduler) ownPreference(r *RDD, partition int) (p Preference) {
-	switch kept := d.persisted[r.ID]; {
-	case kept != nil && kept.at[partition] != nil:
-		for _, at := range kept.at[partition] {
+	switch cached := d.persisted[r.ID]; {
+	case cached != nil && cached.locations[partition] != nil:
+		for _, at := range cached.locations[partition] {
 			p.Executors = append(p.Executors, at.Executor)
 		}
 	case r.Hosts != nil:

@@ -8,24 +8,29 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
+// onFetchFailed drops the map outputs that are now suspect, and retries the reading stage. The
+// failure counts towards MaxConsecutiveAttempts, unless the scheduler brought it about by
+// releasing the holder or by relying on a cache.
 func (d *DAGScheduler) onFetchFailed(ctx actors.Context, s *stage, m CompletionEvent) {
 	if m.StageAttempt != s.attempt {
 		return
 	}
-	excused := false
+	expected := false
 	if fetch := m.Failure.Fetch; fetch != nil && fetch.Holder != nil {
-		d.writeOff(ctx, fetch.Holder.Executor, m.Epoch)
+		d.dropAfterFetchFailure(ctx, fetch.Holder.Executor, m.Epoch)
 		d.tracker.unregister(fetch.Shuffle, fetch.Map, fetch.Task)
-		if _, excused = d.drained[fetch.Holder.Executor]; excused {
+		if _, expected = d.decommissioned[fetch.Holder.Executor]; expected {
 			d.releaseDrained(ctx)
 		}
-	} else if fetch != nil { // the parent was left out, in the hope of a cached partition
-		excused, s.distrustsCache = !s.distrustsCache, true
+	} else if fetch != nil {
+		// The map output never had a location. Its stage was not run, because the task was
+		// expected to find a cached partition.
+		expected, s.needsAllParents = !s.needsAllParents, true
 	}
-	if s.state != running { // the attempt has failed already
+	if s.state != running { // an earlier failure has ended this attempt already
 		return
 	}
-	if !excused {
+	if !expected {
 		s.fetchFailures++
 	}
 	if s.fetchFailures >= d.config.MaxConsecutiveAttempts {
@@ -45,8 +50,8 @@ func (d *DAGScheduler) retryLater(ctx actors.Context, s *stage, why error) {
 	}
 }
 
-// resubmitFailedStages submits only the readers. They find their missing parents
-// as they would the first time.
+// resubmitFailedStages submits only the stages whose tasks failed. submitStage then finds
+// their missing parents, as it does for a first attempt.
 func (d *DAGScheduler) resubmitFailedStages(ctx actors.Context) {
 	stages := d.retrying
 	d.retrying = nil
@@ -58,53 +63,55 @@ func (d *DAGScheduler) resubmitFailedStages(ctx actors.Context) {
 	}
 }
 
-// onExecutorLost resubmits nothing: output is recomputed when something needs it.
-// The id is never used again, so the DriverEndpoint will report nothing more
-// from it and no record is needed.
+// onExecutorLost drops the executor's outputs, but resubmits nothing: an output is recomputed
+// when a stage needs it. The executor's failure epoch can be deleted, because its id is never
+// reused and the DriverEndpoint reports nothing more from it.
 func (d *DAGScheduler) onExecutorLost(ctx actors.Context, m ExecutorLost) {
-	d.forgetOutputs(ctx, m.Executor)
-	if delete(d.writtenOff, m.Executor); m.Released {
-		d.drained[m.Executor] = struct{}{} // an older plan may name output that was written off
+	d.dropOutputsOn(ctx, m.Executor)
+	if delete(d.failureEpoch, m.Executor); m.Released {
+		// A task with an older plan may still fetch from the executor. That failure must not count.
+		d.decommissioned[m.Executor] = struct{}{}
 	}
-	d.leaving = slices.DeleteFunc(d.leaving, func(id task.ExecutorID) bool { return id == m.Executor })
+	d.awaitingRelease = slices.DeleteFunc(d.awaitingRelease, func(id task.ExecutorID) bool { return id == m.Executor })
 }
 
-func (d *DAGScheduler) forgetOutputs(ctx actors.Context, on task.ExecutorID) {
-	lost := OutputsLost{Executor: on, MapOutputs: d.tracker.unregisterExecutor(on), CachedPartitions: d.forgetCached(on)}
+func (d *DAGScheduler) dropOutputsOn(ctx actors.Context, on task.ExecutorID) {
+	lost := OutputsLost{Executor: on, MapOutputs: d.tracker.unregisterExecutor(on), CachedPartitions: d.dropCachedOn(on)}
 	if lost.MapOutputs+lost.CachedPartitions > 0 {
 		ctx.Publish(lost)
 	}
 }
 
 func (d *DAGScheduler) onExecutorDraining(ctx actors.Context, m ExecutorDraining) {
-	if d.drained[m.Executor] = struct{}{}; m.Idle && !slices.Contains(d.leaving, m.Executor) {
-		d.leaving = append(d.leaving, m.Executor)
+	if d.decommissioned[m.Executor] = struct{}{}; m.Idle && !slices.Contains(d.awaitingRelease, m.Executor) {
+		d.awaitingRelease = append(d.awaitingRelease, m.Executor)
 		d.releaseDrained(ctx)
 	}
 }
 
-// releaseDrained lets go of the executors that hold no output of a running job.
+// releaseDrained releases the idle, draining executors that hold no map output of a running job.
 func (d *DAGScheduler) releaseDrained(ctx actors.Context) {
-	d.leaving = slices.DeleteFunc(d.leaving, func(id task.ExecutorID) bool {
-		for _, s := range d.mapStages { // in any order: one is enough
+	d.awaitingRelease = slices.DeleteFunc(d.awaitingRelease, func(id task.ExecutorID) bool {
+		for _, s := range d.mapStages { // the order does not matter: any match gives the same answer
 			if d.tracker.outputs(s.shuffle).holders[id] != nil {
 				return false
 			}
 		}
-		// A job that comes before ExecutorLost must not be sent there.
-		d.forgetOutputs(ctx, id)
+		// Drop the outputs now, so that a job submitted before ExecutorLost does not read them.
+		d.dropOutputsOn(ctx, id)
 		ctx.Send(d.config.Driver, ExecutorUnneeded{Executor: id})
 		return true
 	})
 }
 
-// writeOff drops all that an executor holds, since one output that cannot be
-// fetched rarely comes alone. Evidence from an epoch that was acted on already
-// is ignored, or it would drop the outputs made since.
-func (d *DAGScheduler) writeOff(ctx actors.Context, executor task.ExecutorID, epoch int64) {
-	if last, known := d.writtenOff[executor]; !known || epoch > last {
-		d.writtenOff[executor] = epoch
-		d.forgetOutputs(ctx, executor)
+// dropAfterFetchFailure drops everything that an executor holds, because one failed fetch
+// usually means that its other outputs are gone too. It acts once for each epoch. A later
+// failure from the same or an older epoch is ignored, or it would drop the outputs that the
+// executor has made since.
+func (d *DAGScheduler) dropAfterFetchFailure(ctx actors.Context, executor task.ExecutorID, epoch int64) {
+	if last, known := d.failureEpoch[executor]; !known || epoch > last {
+		d.failureEpoch[executor] = epoch
+		d.dropOutputsOn(ctx, executor)
 	}
 }
 
@@ -117,7 +124,7 @@ func (d *DAGScheduler) onTaskSetFailed(ctx actors.Context, m TaskSetFailed) {
 // abortStage fails every job that needs the stage.
 func (d *DAGScheduler) abortStage(ctx actors.Context, s *stage, cause error) {
 	err := fmt.Errorf("stage %d (%s): %w", s.id, s.name, cause)
-	for _, j := range inOrder(s.jobs) {
+	for _, j := range sortedValues(s.jobs) {
 		d.endJob(ctx, j, err)
 	}
 }

@@ -10,17 +10,18 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// A map task that runs again normally writes the very same output, so recovery
-// can mix what was made from the old with what is made from the new. A function
-// that ranges over a Go map or draws random numbers breaks that: a record may move
-// to a reducer that has finished, or away from one. Spark guesses from the
-// operations which stages might do so. Here each output has a fingerprint, and
-// this file is what happens when one turns out different.
+// A map task that runs again normally writes exactly the same output, so recovery can mix data
+// derived from the old output with data derived from the new. A function that ranges over a Go
+// map or draws random numbers breaks that: a record may move to or from a reducer that has
+// finished. Spark guesses from the operations which stages might do so. Here each map output
+// has a fingerprint, and this file rolls back the derived data when a fingerprint changes.
 
 var errInputChanged = errors.New("its input was computed again and came out differently")
 
-// noteInputs records what a new attempt is about to read.
-func (d *DAGScheduler) noteInputs(ctx actors.Context, s *stage) {
+// recordInputs marks the shuffles that a new attempt reads, so that a rollback can find what
+// was derived from them. If the input of a result stage has changed since its last attempt,
+// the results delivered so far are discarded.
+func (d *DAGScheduler) recordInputs(ctx actors.Context, s *stage) {
 	version := 0
 	for _, parent := range s.parents {
 		o := d.tracker.outputs(parent.shuffle)
@@ -33,19 +34,20 @@ func (d *DAGScheduler) noteInputs(ctx actors.Context, s *stage) {
 		return
 	}
 	if len(r.undelivered) < len(r.partitions) {
-		for _, j := range s.jobs { // there is only one
+		for _, j := range s.jobs { // a result stage has exactly one job
 			ctx.Send(j.waiter, ResultsDiscarded{})
 		}
 	}
-	r.version, s.firstValid = version, s.attempt
+	r.version, s.firstValidAttempt = version, s.attempt
 	for index, partition := range r.partitions {
 		r.undelivered[partition] = index
 	}
 }
 
-// rollBack drops every shuffle that descends from a stage's. Results and cached
-// partitions go when a stage next looks at their version: until then, a running
-// result stage reads only old outputs, which fit together.
+// rollBack drops every shuffle that descends from the changed stage's shuffle, and restarts
+// the running stages that write them. Results and cached partitions are dropped later, when a
+// new attempt checks their version. Until then a running result stage reads only old outputs,
+// which are consistent with each other.
 func (d *DAGScheduler) rollBack(ctx actors.Context, changed *stage, partition int) {
 	ctx.Log().Warn().Msgf("partition %d of stage %d (%s) came out differently the second time, so all that was made from it is made again",
 		partition, changed.id, changed.name)
@@ -55,14 +57,15 @@ func (d *DAGScheduler) rollBack(ctx actors.Context, changed *stage, partition in
 		if s == nil {
 			continue
 		}
-		if s.firstValid = s.attempt + 1; s.state == running {
+		if s.firstValidAttempt = s.attempt + 1; s.state == running {
 			ctx.Send(d.config.Driver, CancelTasks{Stage: s.id, Reason: errInputChanged.Error()})
 			d.retryLater(ctx, s, errInputChanged)
 		}
 	}
 }
 
-// invalidate gives a shuffle a new version, and empties its descendants, which it returns.
+// invalidate gives the changed shuffle and its descendants a new version. It drops the outputs
+// of the descendants, and returns their ids.
 func (t *MapOutputTracker) invalidate(changed task.ShuffleID) (descendants []task.ShuffleID) {
 	t.epoch++
 	t.anyChanged = true
@@ -84,23 +87,24 @@ func (t *MapOutputTracker) invalidate(changed task.ShuffleID) (descendants []tas
 	return descendants
 }
 
-// dropOutdatedCache checks the persisted datasets of a stage.
+// dropOutdatedCache drops the cached partitions of each dataset in a stage whose input
+// shuffles have changed since it was cached.
 func (d *DAGScheduler) dropOutdatedCache(ctx actors.Context, root *RDD) {
 	walkNarrow(root, func(r *RDD) bool {
-		kept := d.persisted[r.ID]
-		if kept == nil || !d.tracker.anyChanged {
+		cached := d.persisted[r.ID]
+		if cached == nil || !d.tracker.anyChanged {
 			return d.tracker.anyChanged
 		}
 		version := 0
 		for _, shuffle := range shufflesRead(r) {
 			version += d.tracker.outputs(shuffle).version
 		}
-		if version != kept.version && len(kept.at) > 0 {
-			clear(kept.at)
+		if version != cached.version && len(cached.locations) > 0 {
+			clear(cached.locations)
 			d.removeBlocks(ctx, blocks.Cache, int64(r.ID))
 			ctx.Publish(CacheDropped{RDD: r.ID, Outdated: true})
 		}
-		kept.version = version
+		cached.version = version
 		return true
 	})
 }

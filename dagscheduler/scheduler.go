@@ -8,28 +8,30 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// resubmitDelay gathers the fetch failures that one loss causes.
+// resubmitDelay is the wait before a failed stage is resubmitted. One lost executor causes
+// many fetch failures, and the wait lets one new attempt cover them all.
 const resubmitDelay = 200 * time.Millisecond
 
 // Config describes a DAGScheduler.
 type Config struct {
-	// Driver is where task sets go.
+	// Driver is the DriverEndpoint, which runs the task sets.
 	Driver actors.Ref
-	// MaxConsecutiveAttempts is how many attempts of a stage may fail to fetch
-	// in a row.
+	// MaxConsecutiveAttempts is how many attempts of a stage in a row may end in a fetch
+	// failure before the stage is aborted.
 	MaxConsecutiveAttempts int
 	// MaxAttempts caps all attempts of a stage. Zero means no limit.
 	MaxAttempts int
-	// ReducerLocality has reducers prefer the hosts that hold much of their input.
+	// ReducerLocality makes reducers prefer the hosts that hold much of their input.
 	ReducerLocality bool
 }
 
-// DAGScheduler is the actor. With no job running, its tables of jobs and stages
-// are empty, and it remembers only where map outputs and cached partitions are.
+// DAGScheduler is the actor that turns jobs into stages. With no job running, its tables of
+// jobs and stages are empty, and it remembers only where map outputs and cached partitions
+// are.
 type DAGScheduler struct {
 	config  Config
 	tracker *MapOutputTracker
-	// persisted holds the datasets that tasks keep.
+	// persisted holds the datasets that tasks cache.
 	persisted map[task.RDDID]*persisted
 
 	nextJob   task.JobID
@@ -42,12 +44,14 @@ type DAGScheduler struct {
 	// retrying lists the stages that wait for the resubmit timer.
 	retrying []*stage
 	resubmit *actors.Timer
-	// writtenOff holds the epoch up to which an executor's outputs are distrusted.
-	writtenOff map[task.ExecutorID]int64
-	// drained holds the executors that were decommissioned or released, and leaving
-	// the idle ones among them that a job still reads from.
-	drained map[task.ExecutorID]struct{}
-	leaving []task.ExecutorID
+	// failureEpoch holds, for each executor, the latest epoch in which a fetch from it failed.
+	// Map outputs from its tasks of that epoch or earlier are ignored.
+	failureEpoch map[task.ExecutorID]int64
+	// decommissioned holds the executors that were drained or released, so a failed fetch from
+	// them is expected. awaitingRelease lists the idle, draining executors that still hold
+	// output of a running job.
+	decommissioned  map[task.ExecutorID]struct{}
+	awaitingRelease []task.ExecutorID
 	// ended is why no job can run any more, or nil.
 	ended error
 }
@@ -57,7 +61,7 @@ func New(config Config) *DAGScheduler {
 	return &DAGScheduler{
 		config: config, tracker: newMapOutputTracker(), persisted: map[task.RDDID]*persisted{},
 		jobs: map[actors.Ref]*job{}, stages: map[task.StageID]*stage{}, mapStages: map[task.ShuffleID]*stage{},
-		writtenOff: map[task.ExecutorID]int64{}, drained: map[task.ExecutorID]struct{}{},
+		failureEpoch: map[task.ExecutorID]int64{}, decommissioned: map[task.ExecutorID]struct{}{},
 	}
 }
 
@@ -98,7 +102,7 @@ func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
 func (d *DAGScheduler) leftovers() Leftovers {
 	counts := Leftovers{
 		"jobs": len(d.jobs), "stages": len(d.stages), "map stages": len(d.mapStages),
-		"stages to retry": len(d.retrying), "draining executors": len(d.leaving),
+		"stages to retry": len(d.retrying), "draining executors": len(d.awaitingRelease),
 	}
 	maps.DeleteFunc(counts, func(_ string, n int) bool { return n == 0 })
 	return counts

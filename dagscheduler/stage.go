@@ -10,17 +10,17 @@ import (
 type stageState uint8
 
 const (
-	// idle is a stage that nothing has asked for yet, or whose attempt has ended.
+	// An idle stage has not been submitted yet, or its attempt has ended.
 	idle stageState = iota
-	// waiting is listed among the waiters of a parent that is not idle.
+	// A waiting stage is in the waitingChildren of a parent that is not idle.
 	waiting
 	running
-	// retrying is listed for the resubmit timer.
+	// A retrying stage is in DAGScheduler.retrying, and waits for the resubmit timer.
 	retrying
 	removed
 )
 
-// stage is a ShuffleMapStage if it has shuffle, and a ResultStage if it has result.
+// stage is Spark's ShuffleMapStage if shuffle is set, and its ResultStage if result is set.
 type stage struct {
 	id      task.StageID
 	name    string
@@ -28,32 +28,36 @@ type stage struct {
 	shuffle *ShuffleDependency
 	result  *resultStage
 
-	// parents is known only if expanded. A stage whose output exists is expanded
-	// when some is lost, so a job costs nothing for the history behind it.
+	// parents is valid only if expanded is set. A stage whose output exists is not expanded
+	// until some of the output is lost, so a job does not pay for the lineage behind it.
 	parents  []*stage
 	expanded bool
-	// waiters may also list stages that have since stopped waiting.
-	waiters []*stage
-	jobs    map[task.JobID]*job
+	// waitingChildren lists the stages to submit when this stage is complete. It may also list
+	// stages that have since stopped waiting.
+	waitingChildren []*stage
+	jobs            map[task.JobID]*job
 
 	state stageState
-	// attempt is the latest, or -1 before the first.
+	// attempt is the number of the latest attempt, or -1 before the first.
 	attempt int
-	// skipped says that the output was there when the stage was made, which counts
-	// as its attempt 0.
+	// skipped says that the output already existed when the stage was created. That counts as
+	// attempt 0.
 	skipped bool
-	// firstValid is the first attempt whose successes count. Earlier ones read a
+	// firstValidAttempt is the first attempt whose tasks count. Earlier attempts read a
 	// shuffle that has since come out differently.
-	firstValid int
-	// distrustsCache says that a task found neither a cached partition nor the
-	// shuffle to make it from, so all parents are needed from now on.
-	distrustsCache bool
-	// pending holds the partitions that a running map attempt has yet to report.
-	// It can empty while outputs are missing: only the tracker knows those.
+	firstValidAttempt int
+	// needsAllParents says that a task found neither a cached partition nor the shuffle to
+	// compute it from. From then on, even the parents behind a fully cached dataset must be
+	// complete.
+	needsAllParents bool
+	// pending holds the partitions that a running map attempt has yet to report. It can become
+	// empty while outputs are missing: only the tracker knows which outputs exist.
 	pending map[int]struct{}
-	// excused holds the partitions that the running attempt was told to skip.
-	excused map[int]struct{}
-	// fetchFailures counts the attempts that failed to fetch since the last success.
+	// doneEarlier holds the partitions that the running attempt was told to skip, because an
+	// earlier attempt finished them.
+	doneEarlier map[int]struct{}
+	// fetchFailures counts the attempts that ended in a fetch failure since the stage was last
+	// complete.
 	fetchFailures int
 }
 
@@ -61,9 +65,10 @@ type resultStage struct {
 	action     []byte
 	hasEffects bool
 	partitions []int
-	// version is that of the input from which the delivered results were made.
+	// version is the sum of the versions of the input shuffles that the delivered results were
+	// computed from.
 	version int
-	// undelivered maps a partition to its index in partitions.
+	// undelivered maps each partition whose result has not been delivered to its index in partitions.
 	undelivered map[int]int
 }
 
@@ -80,7 +85,9 @@ func newResultStage(m JobSubmitted) (*resultStage, error) {
 	return r, nil
 }
 
-func (s *stage) set() task.StageAttempt { return task.StageAttempt{Stage: s.id, Attempt: s.attempt} }
+func (s *stage) latestAttempt() task.StageAttempt {
+	return task.StageAttempt{Stage: s.id, Attempt: s.attempt}
+}
 
 func (s *stage) isRunning(attempt int) bool { return s.state == running && s.attempt == attempt }
 
@@ -91,9 +98,10 @@ func (d *DAGScheduler) newStage(name string, rdd *RDD) *stage {
 	return s
 }
 
-// stagesFor returns the map stages of some shuffles. Those that it has to make
-// come after their own parents, and so have higher ids.
-func (d *DAGScheduler) stagesFor(shuffles []*ShuffleDependency) []*stage {
+// getOrCreateMapStages returns the map stages of some shuffles, and creates the stages and
+// ancestors that do not exist yet. Parents are created before their children, and so have
+// lower ids. It creates no ancestors for a shuffle whose output exists.
+func (d *DAGScheduler) getOrCreateMapStages(shuffles []*ShuffleDependency) []*stage {
 	type visit struct {
 		shuffle *ShuffleDependency
 		parents []*ShuffleDependency
@@ -127,20 +135,22 @@ func (d *DAGScheduler) stagesFor(shuffles []*ShuffleDependency) []*stage {
 	}
 }
 
+// expand finds the parents of a skipped stage that has to run after all, and adds them to the
+// stage's jobs.
 func (d *DAGScheduler) expand(ctx actors.Context, s *stage) {
 	if s.expanded {
 		return
 	}
-	s.parents, s.expanded = d.stagesFor(shufflesRead(s.rdd)), true
-	for _, j := range inOrder(s.jobs) {
-		if added := j.adopt(s.parents...); len(s.parents) > 0 {
+	s.parents, s.expanded = d.getOrCreateMapStages(shufflesRead(s.rdd)), true
+	for _, j := range sortedValues(s.jobs) {
+		if added := j.addStages(s.parents...); len(s.parents) > 0 {
 			ctx.Publish(JobExtended{Job: j.id, Graph: d.graph(append(added, s))})
 		}
 	}
 }
 
-// complete reports whether the stage has nothing left to compute.
-func (d *DAGScheduler) complete(s *stage) bool {
+// isComplete reports whether the stage has nothing left to compute.
+func (d *DAGScheduler) isComplete(s *stage) bool {
 	if s.shuffle != nil {
 		return d.tracker.available(s.shuffle)
 	}
@@ -159,10 +169,12 @@ func (d *DAGScheduler) missingPartitions(s *stage) (missing []int) {
 	return missing
 }
 
-// removeStage keeps the stage's map outputs, which a later job may use.
+// removeStage removes a stage that no job needs. It keeps the stage's map outputs, which a
+// later job may use.
 func (d *DAGScheduler) removeStage(ctx actors.Context, s *stage, why error) {
-	// Only a first attempt that ran to its end is known to have left no task.
-	if s.attempt > 0 || s.attempt == 0 && (s.state != idle || !d.complete(s)) {
+	// Cancel the stage's tasks, unless none can be running. That is certain only if the stage
+	// never ran, or if its first attempt ran to its end.
+	if s.attempt > 0 || s.attempt == 0 && (s.state != idle || !d.isComplete(s)) {
 		ctx.Send(d.config.Driver, CancelTasks{Stage: s.id, Reason: why.Error()})
 	}
 	if s.state == running {

@@ -10,15 +10,17 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// submitStage runs an idle stage, or has it wait and submits its missing parents.
+// submitStage starts an attempt of an idle stage. If parents are missing, it submits them
+// instead, and the stage waits for them. For a complete stage, it submits the waiting
+// children.
 func (d *DAGScheduler) submitStage(ctx actors.Context, first *stage) {
 	for stack := []*stage{first}; len(stack) > 0; {
 		s := stack[len(stack)-1]
 		if stack = stack[:len(stack)-1]; s.state != idle {
 			continue
 		}
-		if d.complete(s) { // by the stragglers of an earlier attempt
-			stack = append(stack, d.announce(ctx, s)...)
+		if d.isComplete(s) { // late tasks of an earlier attempt may also have completed it
+			stack = append(stack, d.finishStage(ctx, s)...)
 			continue
 		}
 		missing := d.missingParents(ctx, s)
@@ -28,31 +30,33 @@ func (d *DAGScheduler) submitStage(ctx actors.Context, first *stage) {
 		}
 		s.state = waiting
 		for _, parent := range slices.Backward(missing) {
-			parent.waiters = append(parent.waiters, s)
+			parent.waitingChildren = append(parent.waitingChildren, s)
 			stack = append(stack, parent)
 		}
 	}
 }
 
-// missingParents does not look behind a dataset that is cached whole.
+// missingParents returns the parent stages whose output is incomplete. It ignores the parents
+// behind a fully cached dataset, unless the stage needsAllParents.
 func (d *DAGScheduler) missingParents(ctx actors.Context, s *stage) []*stage {
 	d.expand(ctx, s)
 	d.dropOutdatedCache(ctx, s.rdd)
 	missing := map[task.StageID]*stage{}
 	walkNarrow(s.rdd, func(r *RDD) bool {
-		if d.cachedWhole(r) && !s.distrustsCache {
+		if d.fullyCached(r) && !s.needsAllParents {
 			return false
 		}
 		for _, shuffle := range r.Shuffles {
-			if parent := d.mapStages[shuffle.ID]; !d.complete(parent) {
+			if parent := d.mapStages[shuffle.ID]; !d.isComplete(parent) {
 				missing[parent.id] = parent
 			}
 		}
 		return true
 	})
-	return inOrder(missing)
+	return sortedValues(missing)
 }
 
+// submitMissingTasks starts a new attempt of the stage, with a task for each missing partition.
 func (d *DAGScheduler) submitMissingTasks(ctx actors.Context, s *stage) {
 	if s.skipped {
 		s.attempt = max(s.attempt, 0)
@@ -63,15 +67,15 @@ func (d *DAGScheduler) submitMissingTasks(ctx actors.Context, s *stage) {
 	}
 	s.state = running
 	s.attempt++
-	d.noteInputs(ctx, s)
+	d.recordInputs(ctx, s)
 	oldest := s.jobs[slices.Min(slices.Collect(maps.Keys(s.jobs)))]
 	set := &TaskSet{
-		ID: s.set(), Job: oldest.id, Pool: oldest.pool, WritesShuffle: s.shuffle != nil, HasEffects: s.result != nil && s.result.hasEffects,
+		ID: s.latestAttempt(), Job: oldest.id, Pool: oldest.pool, WritesShuffle: s.shuffle != nil, HasEffects: s.result != nil && s.result.hasEffects,
 		Epoch: d.tracker.epoch, Partitions: d.missingPartitions(s),
 	}
 	set.Preferred = d.preferences(s.rdd, set.Partitions)
 	if set.WritesShuffle {
-		s.pending, s.excused = make(map[int]struct{}, len(set.Partitions)), map[int]struct{}{}
+		s.pending, s.doneEarlier = make(map[int]struct{}, len(set.Partitions)), map[int]struct{}{}
 		for _, partition := range set.Partitions {
 			s.pending[partition] = struct{}{}
 		}
@@ -93,20 +97,20 @@ func (d *DAGScheduler) submitMissingTasks(ctx actors.Context, s *stage) {
 	ctx.Send(d.config.Driver, SubmitTasks{Set: set})
 }
 
-// plan takes a snapshot of where the stage's inputs are, so that its tasks never
-// have to ask. One that has gone stale causes a fetch failure, and a new attempt.
+// plan takes a snapshot of where the stage's inputs are, so that its tasks never have to ask
+// the driver. A stale snapshot causes a fetch failure, and then a new attempt.
 func (d *DAGScheduler) plan(s *stage) task.Plan {
 	p := task.Plan{RDD: s.rdd.ID, Origin: s.rdd.Origin}
 	if s.shuffle != nil {
 		p.Origin, p.Shuffle, p.Reducers = s.shuffle.Origin, s.shuffle.ID, s.shuffle.Reducers
-		p.WantSizes = d.placesReducers(s.shuffle)
+		p.WantSizes = d.usesReducerLocality(s.shuffle)
 	} else {
 		p.Action = s.result.action
 	}
 	walkNarrow(s.rdd, func(r *RDD) bool {
 		dataset := task.Dataset{ID: r.ID, Partitions: r.Partitions, Checkpoint: r.Checkpoint}
-		if kept := d.persisted[r.ID]; kept != nil {
-			kept.describe(&dataset)
+		if cached := d.persisted[r.ID]; cached != nil {
+			cached.describe(&dataset)
 		}
 		p.Datasets = append(p.Datasets, dataset)
 		return true
@@ -118,26 +122,26 @@ func (d *DAGScheduler) plan(s *stage) task.Plan {
 }
 
 func (d *DAGScheduler) endAttempt(ctx actors.Context, s *stage, err error) {
-	s.state, s.pending, s.excused = idle, nil, nil
+	s.state, s.pending, s.doneEarlier = idle, nil, nil
 	ctx.Publish(StageCompleted{Stage: s.id, Attempt: s.attempt, Error: errorText(err)})
 }
 
-// announce ends the jobs whose final stage this complete one is, and returns the
-// stages that were waiting for it.
-func (d *DAGScheduler) announce(ctx actors.Context, s *stage) (woken []*stage) {
+// finishStage handles a complete stage. It ends the jobs whose final stage this is, and
+// returns the children that were waiting for it.
+func (d *DAGScheduler) finishStage(ctx actors.Context, s *stage) (woken []*stage) {
 	s.fetchFailures = 0
-	for _, j := range inOrder(s.jobs) {
+	for _, j := range sortedValues(s.jobs) {
 		if j.final == s {
 			d.endJob(ctx, j, nil)
 		}
 	}
-	for _, child := range s.waiters {
+	for _, child := range s.waitingChildren {
 		if child.state == waiting {
 			child.state = idle
 			woken = append(woken, child)
 		}
 	}
-	s.waiters = nil
-	slices.SortFunc(woken, func(a, b *stage) int { return int(b.id - a.id) }) // for a stack
+	s.waitingChildren = nil
+	slices.SortFunc(woken, func(a, b *stage) int { return int(b.id - a.id) }) // the caller's stack pops the lowest id first
 	return woken
 }

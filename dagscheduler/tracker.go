@@ -2,12 +2,13 @@ package dagscheduler
 
 import "github.com/vonk/vonk/executor/task"
 
-// MapOutputTracker knows where each map partition's output is. It is plain state
-// of the DAGScheduler, and keeps nothing for each reducer of a large shuffle:
-// those sizes and offsets stay in the index of each output.
+// MapOutputTracker knows where each map partition's output is. It is plain state of the
+// DAGScheduler, not an actor. It keeps nothing for each reducer of a large shuffle: the
+// reducers' sizes and offsets stay in the index of each output.
 type MapOutputTracker struct {
-	// epoch rises whenever outputs are dropped or a map stage attempt ends. Task
-	// sets carry it, so what their tasks report can be told from older news.
+	// epoch rises whenever outputs are dropped or a map stage attempt ends. Each task set
+	// carries the epoch in which it was submitted, so the scheduler can tell when a task's
+	// report is out of date.
 	epoch    int64
 	shuffles map[task.ShuffleID]*shuffleOutputs
 	// anyChanged says that some shuffle has a version above zero.
@@ -19,13 +20,13 @@ type shuffleOutputs struct {
 	maps    []mapOutput
 	present int
 	holders map[task.ExecutorID]*holder
-	// sizes has the task.Result.Sizes of each map, if they report any.
+	// sizes has the task.Result.Sizes of each map partition. It is nil if the maps report no sizes.
 	sizes [][]byte
 
-	// version rises when outputs that may have been read are replaced by others.
+	// version rises when outputs that may have been read are replaced by different ones.
 	version int
-	// read says that some stage was given this version, and readers lists the
-	// shuffles that such stages write.
+	// read says that some stage was submitted to read this version. readers holds the shuffles
+	// that those stages write.
 	read    bool
 	readers map[task.ShuffleID]struct{}
 }
@@ -33,14 +34,17 @@ type shuffleOutputs struct {
 type mapOutput struct {
 	holder *holder
 	task   task.ID
-	// fingerprint outlives the output, to be compared with that of the next.
+	// fingerprint is kept when the output is lost, to be compared with the fingerprint of the
+	// recomputed output.
 	fingerprint uint64
 }
 
+// holder is an executor that holds outputs of one shuffle.
 type holder struct {
 	location task.Location
 	host     string
-	// partitions may also list outputs that have since moved or gone.
+	// partitions lists the map partitions that were registered here. Some may since have moved
+	// or been dropped.
 	partitions []int
 }
 
@@ -73,8 +77,9 @@ func (t *MapOutputTracker) missing(shuffle *ShuffleDependency) (partitions []int
 	return partitions
 }
 
-// register replaces any earlier output of the partition, unless that is still
-// there and differs. It reports whether the shuffle is no longer what was read.
+// register records a map output in place of the partition's earlier output. If the earlier
+// output still exists and has another fingerprint, the new output is ignored. register reports
+// whether the shuffle now differs from what a stage has read, which calls for a rollback.
 func (t *MapOutputTracker) register(shuffle *ShuffleDependency, m CompletionEvent) (changed bool) {
 	o, partition, at := t.outputs(shuffle), m.Partition, m.Location
 	earlier := o.maps[partition]
@@ -101,7 +106,8 @@ func (t *MapOutputTracker) register(shuffle *ShuffleDependency, m CompletionEven
 	return differs && o.read
 }
 
-// unregister keeps an output that has replaced the one named.
+// unregister drops the output that the task writer wrote. If another task's output has
+// replaced it already, the replacement stays.
 func (t *MapOutputTracker) unregister(shuffle task.ShuffleID, partition int, writer task.ID) {
 	t.epoch++
 	if o := t.shuffles[shuffle]; o != nil && partition < len(o.maps) && o.maps[partition].task == writer {
@@ -111,7 +117,7 @@ func (t *MapOutputTracker) unregister(shuffle task.ShuffleID, partition int, wri
 
 func (t *MapOutputTracker) unregisterExecutor(executor task.ExecutorID) (dropped int) {
 	t.epoch++
-	for _, o := range t.shuffles { // in any order: each is changed by itself
+	for _, o := range t.shuffles { // the order does not matter: the shuffles are independent
 		h := o.holders[executor]
 		if h == nil {
 			continue

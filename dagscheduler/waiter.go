@@ -7,8 +7,8 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// JobWaiter is an ordinary goroutine's end of a job. It holds the results back
-// until the last has come, so a rollback never reaches the caller.
+// JobWaiter lets an ordinary goroutine wait for a job. It holds the results back until the
+// last has arrived, so the caller never sees results that are rolled back.
 type JobWaiter struct {
 	results [][]byte
 }
