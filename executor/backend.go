@@ -12,7 +12,7 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// The exit codes of an executor that knows why it ends. Go itself uses 2.
+// The exit codes of an executor that stops on purpose. The Go runtime exits with 2 on a crash.
 const (
 	ExitOK                = 0
 	ExitRefused           = 51
@@ -29,7 +29,8 @@ type Exit struct {
 	Reason string
 }
 
-// AppsFault reports whether the tasks that were running count as failed.
+// AppsFault reports whether the exit is the application's fault. If so, the tasks that were
+// running count as failed.
 func (e Exit) AppsFault() bool {
 	return !slices.Contains([]int{ExitCannotStart, ExitLostPeer, ExitDriverUnreachable, ExitSignalled, ExitStuckTask}, e.Code)
 }
@@ -39,18 +40,19 @@ type Identity struct {
 	App  string
 	ID   task.ExecutorID
 	Host string
-	// Rack is empty if the worker states none.
+	// Rack is empty if the worker was not given a rack.
 	Rack      string
 	Cores     int
 	Resources task.Resources
 	// Memory is executor.memory, in bytes.
 	Memory int64
-	// Driver is the driver's address. Worker is empty if there is none.
+	// Driver and Worker are the addresses of those processes. Worker is empty if the executor
+	// has no worker.
 	Driver, Worker string
 }
 
-// Backend is the ExecutorBackend actor. It never reconnects: when a link ends,
-// the driver has written off all that the executor holds.
+// Backend is the ExecutorBackend actor. It never reconnects: once a link has ended, the driver
+// treats all of the executor's data as lost.
 type Backend struct {
 	config         Config
 	exited         func(Exit)
@@ -137,7 +139,8 @@ func (b *Backend) launch(ctx actors.Context, d task.Description) {
 	}
 }
 
-// kill needs no memory of tasks to come: the link keeps a kill behind its launch.
+// kill cancels a running task. It can ignore an unknown task, because the link keeps order, so
+// a KillTask never arrives before its LaunchTask.
 func (b *Backend) kill(ctx actors.Context, m KillTask) {
 	t := b.running[m.Task]
 	if t == nil || t.killed != nil {
@@ -149,8 +152,9 @@ func (b *Backend) kill(ctx actors.Context, m KillTask) {
 	}
 }
 
-// reap frees the slot of a task that will not stop. Go cannot end a goroutine, so
-// the process has to go. If that is the driver's, the task is left running.
+// reap frees the slot of a killed task that will not stop. Go cannot end a goroutine, so the
+// executor's process exits. An executor inside the driver's process cannot exit, and leaves
+// the task running.
 func (b *Backend) reap(ctx actors.Context, id task.ID) {
 	t := b.running[id]
 	reason := fmt.Sprintf("partition %d of stage %d ignored its kill for %v (task.reaper.killTimeout)", t.Partition, t.Set.Stage, b.config.KillTimeout)
@@ -167,7 +171,7 @@ func (b *Backend) report(ctx actors.Context, status StatusUpdate) {
 	if (t == nil || t.killed != nil) && !status.Result.Inline() {
 		b.remove(ctx, RemoveBlocks{Groups: ResultBlocks(status.Task)})
 	}
-	if t == nil { // it was reaped
+	if t == nil { // reap has reported the task already
 		return
 	}
 	delete(b.running, status.Task)
@@ -203,8 +207,8 @@ func (b *Backend) stop(ctx actors.Context, code int, reason string) {
 	ctx.Stop()
 }
 
-// Leftovers returns the size of each table that should be empty when no job is
-// running. Only a simulation can call it, between two of its steps.
+// Leftovers returns the size of each table that should be empty when no job is running. It
+// reads the actor's state, so it may be called only between two steps of a simulation.
 func (b *Backend) Leftovers() map[string]int {
 	if b.executor == nil {
 		return nil

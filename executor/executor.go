@@ -15,19 +15,20 @@ type Program interface {
 	// Run computes a partition. A result task returns its encoded result. A
 	// failure is a panic, usually through Task.Abort.
 	Run(t *Task) []byte
-	// Forget says that a group of blocks is gone, with anything built from it.
+	// Forget says that a group of blocks was removed, so anything built from those blocks
+	// should be dropped too.
 	Forget(blocks.Group)
 }
 
-// Limits are the application's settings that bear on an executor.
+// Limits are the application's settings that apply to an executor.
 type Limits struct {
 	// MaxDirectResult is the largest result that travels in a StatusUpdate.
 	MaxDirectResult int64
-	// MaxResult is the largest that is kept at all. Zero means no limit.
+	// MaxResult is the largest result that is kept at all. Zero means no limit.
 	MaxResult int64
-	// TaskCores is what each task takes. Zero means one.
+	// TaskCores is the number of cores that each task takes. Zero means one.
 	TaskCores int
-	// KillTimeout is how long a killed task may go on. Zero means for ever.
+	// KillTimeout is how long a killed task may keep running. Zero means no limit.
 	KillTimeout time.Duration
 }
 
@@ -41,13 +42,13 @@ type Config struct {
 	Faults *Faults
 }
 
-// StoreConfig returns the block store for an executor with that much memory.
+// StoreConfig returns the configuration of the block store for an executor with the given memory.
 func StoreConfig(scratchDir string, memory int64) blocks.Config {
 	return blocks.Config{Dir: scratchDir, Memory: memory / 32}
 }
 
-// Executor is what the tasks of one executor share. The driver counts its
-// cores, so it needs no queue or pool of its own.
+// Executor is the state that the tasks of one executor share. The driver never launches more
+// tasks than there are cores for, so an Executor needs no queue or thread pool.
 type Executor struct {
 	config Config
 	budget *memory.Budget
@@ -78,5 +79,5 @@ func ResultBlock(id task.ID) blocks.ID {
 	return blocks.ID{Group: blocks.Group{Kind: blocks.Result, Owner: int64(id)}}
 }
 
-// ResultBlocks is ResultBlock for a RemoveBlocks.
+// ResultBlocks returns the groups that a RemoveBlocks needs to remove a task's ResultBlock.
 func ResultBlocks(id task.ID) []blocks.Group { return []blocks.Group{ResultBlock(id).Group} }

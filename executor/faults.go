@@ -14,28 +14,29 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// FaultService answers a FaultOrder with the executor's Identity, once the fault
-// has landed. Being a stream, an order never queues behind the messages that it is
-// meant to get ahead of.
+// FaultService answers a FaultOrder with the executor's Identity, once the fault has taken
+// effect. Orders travel as streams, so an order never queues behind the messages that it must
+// overtake.
 const FaultService = "faults"
 
-// FaultOrder is from the driver's fault plan.
+// FaultOrder asks an executor to inject or end a fault. The driver's fault plan sends it.
 type FaultOrder struct {
-	// Driver and Executor say who is meant, since another application's executor may
-	// have taken the address over.
+	// Driver and Executor identify the intended executor, because another application's
+	// executor may have taken over the address.
 	Driver   string
 	Executor task.ExecutorID
-	// Serial names the fault. An order with no Do ends the one of that name, if any.
+	// Serial identifies the fault. An order with an empty Do ends the fault with that Serial,
+	// if there is one.
 	Serial uint64
 	Do     fault.Kind
 	Factor float64
-	// Task is the one that FailTask is for, or nil for the next to start.
+	// Task is the task that FailTask should fail, or nil for the next task to start.
 	Task *task.ID
 }
 
 var errInjected = errors.New("failure injected by a fault plan")
 
-// Faults does to an executor what cannot be done from outside.
+// Faults injects the faults that can only be caused from inside an executor.
 type Faults struct {
 	env      *rpcenv.Env
 	identity Identity
@@ -45,19 +46,20 @@ type Faults struct {
 
 	mu    sync.Mutex
 	heals map[uint64]func()
-	// doomed lists the tasks that are to fail, and failNext counts others that are.
-	doomed   []task.ID
-	failNext int
+	// failTasks lists the tasks that must fail. failNext is how many of the next tasks to
+	// start must fail, whichever they are.
+	failTasks []task.ID
+	failNext  int
 }
 
 // ServeFaults offers FaultService on the executor's node. The result goes in its Config.
 func ServeFaults(env *rpcenv.Env, config Config) *Faults {
 	f := &Faults{env: env, identity: config.Identity, store: config.Blocks.Store, heals: map[uint64]func(){}}
-	env.Serve(FaultService, rpcenv.Answer(func(o FaultOrder) (Identity, error) { return f.identity, f.obey(o) }))
+	env.Serve(FaultService, rpcenv.Answer(func(o FaultOrder) (Identity, error) { return f.identity, f.apply(o) }))
 	return f
 }
 
-func (f *Faults) obey(o FaultOrder) error {
+func (f *Faults) apply(o FaultOrder) error {
 	if o.Driver != f.identity.Driver || o.Executor != f.identity.ID {
 		return errors.New("another executor has its address")
 	}
@@ -73,7 +75,7 @@ func (f *Faults) obey(o FaultOrder) error {
 		f.heals[o.Serial] = f.env.System().Slow(o.Factor)
 	case fault.DiskFull:
 		f.heals[o.Serial] = f.store.Fill()
-	case fault.Partition: // the driver sees to its link
+	case fault.Partition: // the driver cuts the executor's link at its own end
 		f.heals[o.Serial] = f.env.Isolate(FaultService)
 	case fault.Disconnect:
 		f.env.Reset()
@@ -87,7 +89,7 @@ func (f *Faults) obey(o FaultOrder) error {
 		}
 	case fault.FailTask:
 		if o.Task != nil {
-			f.doomed = append(f.doomed, *o.Task)
+			f.failTasks = append(f.failTasks, *o.Task)
 		} else {
 			f.failNext++
 		}
@@ -97,15 +99,15 @@ func (f *Faults) obey(o FaultOrder) error {
 	return nil
 }
 
-// doom returns the error that a task which is starting must fail with, if any.
-func (f *Faults) doom(id task.ID) error {
+// injectedFailure returns the error that a starting task must fail with, or nil.
+func (f *Faults) injectedFailure(id task.ID) error {
 	if f == nil {
 		return nil
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if i := slices.Index(f.doomed, id); i >= 0 {
-		f.doomed = slices.Delete(f.doomed, i, i+1)
+	if i := slices.Index(f.failTasks, id); i >= 0 {
+		f.failTasks = slices.Delete(f.failTasks, i, i+1)
 	} else if f.failNext > 0 {
 		f.failNext--
 	} else {

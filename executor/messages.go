@@ -23,20 +23,20 @@ type RegisterExecutor struct {
 	Keeper    Keeper         `json:"-"`
 }
 
-// Keeper says where an executor's log is: on the worker at an address, under the
-// id that the application has there. It is zero if there is no worker.
+// Keeper says which worker keeps an executor's log: the worker's address, and the
+// application's id on that worker. It is zero if there is no worker.
 type Keeper struct{ Worker, App string }
 
-// RegisteredExecutor is the DriverEndpoint's yes.
+// RegisteredExecutor is from the DriverEndpoint to a Backend, to accept its registration.
 type RegisteredExecutor struct{}
 
-// RegisterExecutorFailed is the DriverEndpoint's no.
+// RegisterExecutorFailed is from the DriverEndpoint to a Backend, to refuse its registration.
 type RegisterExecutorFailed struct{ Reason string }
 
 // LaunchedExecutor is from a Backend to the DriverEndpoint, once it can run tasks.
 type LaunchedExecutor struct{}
 
-// ExecutorRunning is from a Backend to its Worker, at the same moment.
+// ExecutorRunning is from a Backend to its Worker, once it can run tasks.
 type ExecutorRunning struct { //nolint:revive // the name is read without its package, in traces
 	App      string
 	Executor task.ExecutorID
@@ -71,14 +71,13 @@ type ForgetTaskSet struct{ Set task.StageAttempt }
 // RemoveBlocks is from the DriverEndpoint, when nothing needs the blocks any more.
 type RemoveBlocks struct{ Groups []blocks.Group }
 
-// StopExecutor is from the DriverEndpoint, when the application ends or has
-// given the executor up.
+// StopExecutor is from the DriverEndpoint, when the application ends or no longer wants the executor.
 type StopExecutor struct{}
 
 // taskFinished is from a TaskRunner to its Backend.
 type taskFinished struct{ status StatusUpdate }
 
-// killOverdue is a Backend's timer for a task that ignores its kill.
+// killOverdue is a Backend's timer for a task that keeps running after it was killed.
 type killOverdue struct{ task task.ID }
 
 func init() {

@@ -5,28 +5,30 @@ import (
 	"slices"
 )
 
-// ReadOnly catches a step that changes data which it shares with other tasks.
-// It costs time for each record, so it is used only when asked for.
+// ReadOnly detects a step that modifies data which it shares with other tasks. It costs time
+// for each record, so it is used only when asked for.
 type ReadOnly struct {
 	// step names the step whose function may be running.
 	step string
-	// closely is checked each time another step takes over, and so blames the
-	// right one. What is too large for that is checked when the task ends.
-	closely []*Watched
-	finally []Watched
-	// known holds the addresses of what is in finally.
+	// betweenSteps is checked each time control passes to another step, so the error names the
+	// right step. atTaskEnd is data that is too large to check so often.
+	betweenSteps []*Watched
+	atTaskEnd    []Watched
+	// known holds the addresses of the data in atTaskEnd.
 	known map[uintptr]struct{}
 }
 
-// Watched is shared data.
+// Watched is shared data that must not change. What describes the data in an error, and Intact
+// reports whether it is unchanged.
 type Watched struct {
 	What   string
 	Intact func() bool
 }
 
-// Enter says that a step takes over, and returns the one that had been running.
+// Enter records that control passes to a step, and returns the step that was running. It first
+// checks the data that WatchClosely was given.
 func (r *ReadOnly) Enter(t *Task, step string) (previous string) {
-	for _, w := range r.closely {
+	for _, w := range r.betweenSteps {
 		w.check(t, r.step)
 	}
 	previous, r.step = r.step, step
@@ -35,23 +37,26 @@ func (r *ReadOnly) Enter(t *Task, step string) (previous string) {
 
 // WatchClosely checks w between steps, until done is called.
 func (r *ReadOnly) WatchClosely(w Watched) (done func()) {
-	r.closely = append(r.closely, &w)
-	return func() { r.closely = slices.DeleteFunc(r.closely, func(other *Watched) bool { return other == &w }) }
+	r.betweenSteps = append(r.betweenSteps, &w)
+	return func() {
+		r.betweenSteps = slices.DeleteFunc(r.betweenSteps, func(other *Watched) bool { return other == &w })
+	}
 }
 
-// WatchFinally checks w, which is the data at an address, when the task ends.
+// WatchFinally checks w when the task ends. The address identifies the data, so that it is
+// watched only once.
 func (r *ReadOnly) WatchFinally(address uintptr, w Watched) {
 	if r.known == nil {
 		r.known = map[uintptr]struct{}{}
 	}
 	if _, again := r.known[address]; !again {
-		r.known[address], r.finally = struct{}{}, append(r.finally, w)
+		r.known[address], r.atTaskEnd = struct{}{}, append(r.atTaskEnd, w)
 	}
 }
 
 func (r *ReadOnly) finish(t *Task) {
 	last := r.Enter(t, "")
-	for _, w := range r.finally {
+	for _, w := range r.atTaskEnd {
 		w.check(t, last+", or a step before it in its stage,")
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// What a task costs on a simulation's clock, beside its fetches.
+// The virtual time that a task takes in a simulation, apart from its fetches.
 const (
 	modelPerTask   = 10 * time.Millisecond
 	modelPerRecord = time.Microsecond
@@ -30,7 +30,7 @@ type TaskRunner struct {
 	plan        *lazyPlan
 }
 
-// run blocks until the task ends, however it does.
+// run blocks until the task has returned, failed, panicked or called runtime.Goexit.
 func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 	d, e := r.description, r.executor
 	t := &Task{Context: ctx, Description: d, Blocks: e.config.Blocks, Cache: e.cache, Memory: e.budget.Open(), Identity: &e.config.Identity}
@@ -38,12 +38,12 @@ func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 
 	actors.Detach(func() {
 		returned := false
-		defer func() { t.settle(returned, recover()) }()
-		t.Check(e.config.Faults.doom(d.ID))
+		defer func() { t.recordPanic(returned, recover()) }()
+		t.Check(e.config.Faults.injectedFailure(d.ID))
 		t.plan = r.plan.get(t)
 		value := e.config.Program.Run(t)
 		t.ReadOnly.finish(t)
-		status.Result = r.keep(t, value)
+		status.Result = r.storeResult(t, value)
 		returned = true
 	})
 
@@ -51,13 +51,15 @@ func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 	status.Metrics, status.Effects = t.Metrics, task.Effects{Cache: e.cache.Changes(), Misses: t.Misses, Updates: t.Updates}
 	if failure := t.failure.Load(); failure != nil {
 		status.Result = task.Result{}
-		status.Failure = &task.Failure{Kind: failure.Kind, Message: clip(failure.Message), Stack: clip(failure.Stack), Fetch: failure.Fetch}
+		status.Failure = &task.Failure{Kind: failure.Kind, Message: truncate(failure.Message), Stack: truncate(failure.Stack), Fetch: failure.Fetch}
 	}
 	actors.Spend(ctx, modelledTime(t.Metrics))
 	return status
 }
 
-func (r *TaskRunner) keep(t *Task, value []byte) task.Result {
+// storeResult returns the Result to report. A small value travels in the Result, and a larger
+// one is stored as a block. Of a value over MaxResult, only the size is reported.
+func (r *TaskRunner) storeResult(t *Task, value []byte) task.Result {
 	limits, size := r.executor.config.Limits, int64(len(value))
 	switch {
 	case t.failure.Load() != nil, limits.MaxResult > 0 && size > limits.MaxResult:
@@ -71,8 +73,9 @@ func (r *TaskRunner) keep(t *Task, value []byte) task.Result {
 	return task.Result{Size: size}
 }
 
-// settle runs while the stack of a panic is still there to be read.
-func (t *Task) settle(returned bool, panicked any) {
+// recordPanic records a panic or a runtime.Goexit as the task's failure. It runs in a deferred
+// call, while the stack of the panic can still be read.
+func (t *Task) recordPanic(returned bool, panicked any) {
 	switch err, _ := panicked.(error); {
 	case returned:
 	case panicked == nil:
@@ -84,7 +87,7 @@ func (t *Task) settle(returned bool, panicked any) {
 	}
 }
 
-func clip(text string) string {
+func truncate(text string) string {
 	if len(text) > maxFailureText {
 		return text[:maxFailureText] + "..."
 	}
@@ -97,14 +100,15 @@ func modelledTime(m task.Metrics) time.Duration {
 	return modelPerTask + time.Duration(records)*modelPerRecord + time.Duration(bytes)*modelPerByte
 }
 
-// plan is a task.Plan, indexed.
+// plan is a task.Plan, with its datasets and inputs indexed by id.
 type plan struct {
 	task.Plan
 	datasets map[task.RDDID]task.Dataset
 	inputs   map[task.ShuffleID]task.ShuffleInput
 }
 
-// lazyPlan is decoded by the first task that needs it, outside the actor.
+// lazyPlan is an encoded plan. The first task that needs it decodes it, which keeps that work
+// out of the actor.
 type lazyPlan struct{ decode func() (*plan, error) }
 
 func newLazyPlan(encoded []byte) *lazyPlan {

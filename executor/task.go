@@ -15,12 +15,11 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Task is a running task, as the data plane sees it. Its context ends when the
-// task is killed.
+// Task is a running task, as the data plane sees it. Its context ends when the task is killed.
 //
-// Failures unwind the task by a panic, so no loop can take one for the end of
-// its input. The first is also recorded here, and is reported even if user code
-// recovers from the panic.
+// Failures unwind the task by a panic, so no loop can take one for the end of its input. The
+// first failure is also recorded here, and is reported even if user code recovers from the
+// panic.
 type Task struct {
 	context.Context
 	task.Description
@@ -34,34 +33,35 @@ type Task struct {
 	// Output describes what a map task has written.
 	Output   task.Result
 	ReadOnly ReadOnly
-	// Buffered counts the bytes of the read buffers that records have been cut
-	// from. It bounds what an operator may be keeping alive by holding records.
+	// Buffered is the total size of the read buffers that the task has decoded records from. A
+	// record may point into its buffer, so this bounds the memory that an operator keeps alive
+	// by holding records.
 	Buffered int64
 
 	plan    *plan
 	failure atomic.Pointer[task.Failure]
-	// undisturbed lets Poll skip the context. It is set after some polls, and cleared
-	// a little after the context ends.
-	undisturbed atomic.Bool
-	polls       int
-	spills      int64
-	cleanups    []func()
+	// notKilled lets Poll skip checking the context. It is set after pollsBeforeWatching
+	// polls, and cleared shortly after the context ends.
+	notKilled atomic.Bool
+	polls     int
+	spills    int64
+	cleanups  []func()
 }
 
-// Plan returns what the task's set shares.
+// Plan returns the plan that all tasks of the set share.
 func (t *Task) Plan() *task.Plan { return &t.plan.Plan }
 
-// Dataset returns what the driver fixed about an RDD of this stage.
+// Dataset returns what the driver decided about an RDD of this stage.
 func (t *Task) Dataset(id task.RDDID) task.Dataset { return t.plan.datasets[id] }
 
-// Reads reports whether the stage reads a shuffle. The driver leaves out those
-// whose records are where they belong already.
+// Reads reports whether the stage reads a shuffle. The driver leaves a shuffle out if its
+// input is partitioned correctly already.
 func (t *Task) Reads(id task.ShuffleID) bool {
 	_, reads := t.plan.inputs[id]
 	return reads
 }
 
-// Input returns where the outputs of a shuffle that this stage reads are.
+// Input returns the locations of the map outputs of a shuffle that this stage reads.
 func (t *Task) Input(id task.ShuffleID) task.ShuffleInput { return t.plan.inputs[id] }
 
 // Abort ends the task with a failure. It does not return.
@@ -72,7 +72,7 @@ func (t *Task) Abort(failure *task.Failure) {
 
 func (t *Task) fail(failure *task.Failure) { t.failure.CompareAndSwap(nil, failure) }
 
-// Check aborts the task if err is not nil. It is retried unless err is Hopeless.
+// Check aborts the task if err is not nil. The task is retried, unless err was marked by Hopeless.
 func (t *Task) Check(err error) {
 	if err == nil {
 		return
@@ -91,10 +91,10 @@ func (t *Task) CheckKilled() {
 	}
 }
 
-// Poll is CheckKilled for loops over records: it costs one load, and may notice a
-// moment later.
+// Poll is a cheaper CheckKilled for loops over records. It costs one atomic load, and may
+// notice a kill slightly later.
 func (t *Task) Poll() {
-	if !t.undisturbed.Load() {
+	if !t.notKilled.Load() {
 		t.pollContext()
 	}
 }
@@ -105,8 +105,8 @@ const pollsBeforeWatching = 64
 func (t *Task) pollContext() {
 	t.CheckKilled()
 	if t.polls++; t.polls == pollsBeforeWatching {
-		t.undisturbed.Store(true)
-		stop := context.AfterFunc(t.Context, func() { t.undisturbed.Store(false) })
+		t.notKilled.Store(true)
+		stop := context.AfterFunc(t.Context, func() { t.notKilled.Store(false) })
 		t.Defer(func() { stop() })
 	}
 }
@@ -123,7 +123,8 @@ type hopeless struct{ error }
 
 func (h hopeless) Unwrap() error { return h.error }
 
-// Hopeless marks an error that a retry would only meet again. It keeps nil.
+// Hopeless marks an error as permanent, so that the task is not retried. It returns nil for a
+// nil error.
 func Hopeless(err error) error {
 	if err == nil {
 		return nil
@@ -170,7 +171,8 @@ func (t *Task) EndFetch(f *blocks.Fetch) {
 	f.Close()
 }
 
-// NewSpill names a block that is removed when the task ends, at the latest.
+// NewSpill returns the id for a new spill block. The block is removed when the task ends, at
+// the latest.
 func (t *Task) NewSpill() blocks.ID {
 	t.spills++
 	return blocks.ID{Group: t.spillGroup(), Part: t.spills}
@@ -178,7 +180,7 @@ func (t *Task) NewSpill() blocks.ID {
 
 func (t *Task) spillGroup() blocks.Group { return blocks.Group{Kind: blocks.Spill, Owner: int64(t.ID)} }
 
-// Defer calls f when the task ends, however it does.
+// Defer calls f when the task ends, whether it succeeds or fails.
 func (t *Task) Defer(f func()) { t.cleanups = append(t.cleanups, f) }
 
 func (t *Task) release() {

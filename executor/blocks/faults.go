@@ -28,14 +28,15 @@ func (s *Store) ofKind(kind Kind) (ids []ID) {
 	return ids
 }
 
-// Corrupt flips one bit in each frame of every block of a kind, in its file if it
-// has one. Only the checksums can tell.
+// Corrupt flips one bit in each frame of every block of a kind, in memory or in the block's
+// file. Only the checksums reveal the damage.
 func (s *Store) Corrupt(kind Kind) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range s.ofKind(kind) {
 		if b := *s.groups[id.Group][id.Part]; !b.damaged {
-			// Readers hold frames of the old bytes, which they have checked already.
+			// Corrupt a copy: readers may hold frames of the old bytes, whose checksums they
+			// have verified already.
 			b.damaged, b.data = true, slices.Clone(b.data)
 			s.groups[id.Group][id.Part], err = &b, errors.Join(err, b.flipBits())
 		}
@@ -70,9 +71,8 @@ func (b *block) flipBits() (err error) {
 	return nil
 }
 
-// Fill makes the disk seem full to what tasks write, until free is called. That
-// includes the blocks that would have stayed in memory, or a small job would
-// never notice.
+// Fill makes the writes of tasks fail as if the disk were full, until free is called. Blocks
+// that would have stayed in memory fail too, or a small job would never notice.
 func (s *Store) Fill() (free func()) {
 	s.full.Add(1)
 	return func() { s.full.Add(-1) }

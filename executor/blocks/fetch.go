@@ -14,14 +14,15 @@ import (
 )
 
 const (
-	// A stream that breaks is resumed this many times in a row.
+	// retries is how many times in a row a broken stream is resumed.
 	retries   = 3
 	retryWait = 100 * time.Millisecond
 	// MaxParts is the most blocks that one Fetch may ask for.
 	MaxParts = 4096
 )
 
-// Manager is a node's store, together with its way to the stores of others.
+// Manager is a node's Store, together with the means to serve it to other nodes and to fetch
+// from theirs.
 type Manager struct {
 	*Store
 	env    *rpcenv.Env
@@ -30,7 +31,7 @@ type Manager struct {
 
 // NewManager makes a store and serves it to the node's peers.
 func NewManager(env *rpcenv.Env, config Config) *Manager {
-	m := &Manager{Store: newStore(config), env: env, shares: shares{askers: map[ID][]string{}, arriving: map[ID]chan struct{}{}}}
+	m := &Manager{Store: newStore(config), env: env, shares: shares{requesters: map[ID][]string{}, fetching: map[ID]chan struct{}{}}}
 	env.Serve(serviceName, m.serve)
 	env.Serve(sourceService, rpcenv.Answer(m.serveSource))
 	env.Serve(sizesService, rpcenv.Answer(m.serveSizes))
@@ -40,7 +41,7 @@ func NewManager(env *rpcenv.Env, config Config) *Manager {
 // Address returns where peers fetch this node's blocks.
 func (m *Manager) Address() string { return m.env.Address() }
 
-// Get returns one segment of a block at address, whole.
+// Get fetches one whole segment of a block from the node at address.
 func (m *Manager) Get(ctx context.Context, address string, id ID, segment int) (data []byte, _ error) {
 	f := m.Fetch(ctx, address, id.Group, []int64{id.Part}, segment)
 	defer f.Close()
@@ -60,26 +61,27 @@ type Fetch struct {
 	ctx     context.Context
 	manager *Manager
 	address string
-	// local reads this node's own blocks, with no copy.
-	local *answer
+	// local is set if the blocks are on this node, and reads them without copying.
+	local *response
 
-	// left is what has not been delivered, and so also the request to resume with.
-	left   request
-	stream rpcenv.Stream
-	rest   []byte
-	// failure is why the stream that Fetch started could not be opened.
+	// remaining describes the frames not yet delivered, so it is also the request that resumes
+	// a broken stream.
+	remaining request
+	stream    rpcenv.Stream
+	rest      []byte
+	// failure is the error of the latest attempt to open the stream.
 	failure error
 	waited  time.Duration
 }
 
-// Fetch starts reading. The holder runs ahead by a bounded amount, so several
-// fetches can be started before the first is read. It must be closed.
+// Fetch starts reading, and the caller must close the result. The sending node runs ahead by a
+// bounded amount, so several fetches can be started before the first is read.
 func (m *Manager) Fetch(ctx context.Context, address string, group Group, parts []int64, segment int) *Fetch {
-	f := &Fetch{ctx: ctx, manager: m, address: address, left: request{Group: group, Parts: parts, Segment: segment}}
+	f := &Fetch{ctx: ctx, manager: m, address: address, remaining: request{Group: group, Parts: parts, Segment: segment}}
 	if address == m.Address() {
-		f.local = &answer{store: m.Store, request: f.left}
+		f.local = &response{store: m.Store, request: f.remaining}
 	} else {
-		defer f.waitFrom(actors.Elapsed(ctx))
+		defer f.addWaitSince(actors.Elapsed(ctx))
 		f.failure = f.open()
 	}
 	return f
@@ -88,10 +90,10 @@ func (m *Manager) Fetch(ctx context.Context, address string, group Group, parts 
 // Waited returns how long the fetch has kept its caller waiting for another node.
 func (f *Fetch) Waited() time.Duration { return f.waited }
 
-func (f *Fetch) waitFrom(start time.Duration) { f.waited += actors.Elapsed(f.ctx) - start }
+func (f *Fetch) addWaitSince(start time.Duration) { f.waited += actors.Elapsed(f.ctx) - start }
 
-// Next returns the next frame of the current block. At the end of that it
-// returns io.EOF once, and moves on to the next block.
+// Next returns the next frame of the current block. At the end of each block it returns io.EOF
+// once, and moves on to the next block.
 func (f *Fetch) Next() ([]byte, error) {
 	frame, err := f.nextFrame()
 	if err == nil && len(frame) == 0 {
@@ -100,10 +102,10 @@ func (f *Fetch) Next() ([]byte, error) {
 	return frame, err
 }
 
-// Err returns why the holder could not be reached at the start, if waiting for
-// it is known to be pointless.
+// Err returns the error of opening the stream, if a retry would not help. It lets the caller
+// fail early, before it reads from this fetch.
 func (f *Fetch) Err() error {
-	if f.failure != nil && !f.mayPass(f.failure) {
+	if f.failure != nil && !f.retryable(f.failure) {
 		return f.failure
 	}
 	return nil
@@ -113,17 +115,17 @@ func (f *Fetch) nextFrame() ([]byte, error) {
 	if f.local != nil {
 		return f.local.nextFrame()
 	}
-	defer f.waitFrom(actors.Elapsed(f.ctx))
+	defer f.addWaitSince(actors.Elapsed(f.ctx))
 	for try := 0; ; try++ {
 		frame, err := f.receive()
 		switch {
 		case err == nil && len(frame) == 0:
-			f.left.Parts, f.left.Skip = f.left.Parts[1:], 0
+			f.remaining.Parts, f.remaining.Skip = f.remaining.Parts[1:], 0
 			return nil, nil
 		case err == nil:
-			f.left.Skip++
+			f.remaining.Skip++
 			return frame, nil
-		case try == retries || !f.mayPass(err):
+		case try == retries || !f.retryable(err):
 			return nil, err
 		}
 		f.Close()
@@ -134,14 +136,15 @@ func (f *Fetch) nextFrame() ([]byte, error) {
 	}
 }
 
-// mayPass leaves out silence, which has had its time already.
-func (f *Fetch) mayPass(err error) bool {
+// retryable reports whether err may be temporary. ErrSilent is not retried, because it has
+// taken a whole time-out already.
+func (f *Fetch) retryable(err error) bool {
 	var reported *rpcenv.ServiceError
 	return f.ctx.Err() == nil && !errors.As(err, &reported) && !errors.Is(err, rpcenv.ErrSilent) && !errors.Is(err, rpcenv.ErrRefused)
 }
 
 func (f *Fetch) open() error {
-	encoded, err := codec.Marshal(f.left)
+	encoded, err := codec.Marshal(f.remaining)
 	if err == nil {
 		f.stream, err = f.manager.env.Open(f.ctx, f.address, serviceName, encoded)
 	}
@@ -175,8 +178,8 @@ func (f *Fetch) receive() ([]byte, error) {
 	return frame, nil
 }
 
-// fill makes sure that there is a byte to read. Every block ends with a mark, so
-// the stream's own end is never expected.
+// fill makes sure that there is a byte to read. Every block ends with an end marker, so the
+// end of the stream is always an error here.
 func (f *Fetch) fill() (err error) {
 	for len(f.rest) == 0 && err == nil {
 		f.rest, err = f.stream.Next()

@@ -2,7 +2,7 @@ package blocks
 
 import "io"
 
-// Frames gives one frame after another, and then io.EOF.
+// Frames is a sequence of frames. Next returns io.EOF after the last.
 type Frames interface {
 	Next() ([]byte, error)
 	Close()
@@ -12,16 +12,16 @@ func isEnd(err error) bool {
 	return err == io.EOF //nolint:errorlint // the failure of a user's marshaler may wrap io.EOF
 }
 
-// Provide lets peers fetch blocks that are kept in some other form, and encoded
-// only when asked for. For any other block, open returns nil.
+// Provide lets peers fetch cached blocks that are kept in another form, and are encoded only
+// on request. The function open must return nil for a block that it does not have.
 func (s *Store) Provide(open func(ID) Frames) { s.provider.Store(&open) }
 
-// frames leaves out the first skip.
+// frames opens a segment of a provided or a stored block, and skips the first skip frames.
 func (s *Store) frames(id ID, segment, skip int) (Frames, error) {
 	if open := s.provider.Load(); open != nil && id.Kind == Cache {
 		if frames := (*open)(id); frames != nil {
 			for range skip {
-				_, _ = frames.Next() // an error comes again with the next
+				_, _ = frames.Next() // the caller's Next returns the same error
 			}
 			return frames, nil
 		}

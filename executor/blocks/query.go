@@ -23,7 +23,7 @@ func (m *Manager) AddSizes(ctx context.Context, address string, group Group, par
 	return nil
 }
 
-// serveSizes takes the request's Segment for the number of segments.
+// serveSizes answers AddSizes. In this request, Segment is the number of segments.
 func (m *Manager) serveSizes(r request) (sizes []int64, _ error) {
 	for segment := range r.Segment {
 		sizes = append(sizes, 0)

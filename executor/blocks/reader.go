@@ -15,7 +15,7 @@ type Segment struct {
 	id    ID
 	block *block
 	file  *os.File
-	// extents holds those of the frames still to read.
+	// extents holds the encoded extents of the frames still to read.
 	extents []byte
 }
 

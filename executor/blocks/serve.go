@@ -10,8 +10,8 @@ import (
 
 const serviceName = "blocks"
 
-// request asks for one segment of each of some blocks of a group. The answer
-// has each frame as a uvarint length and its bytes, and a zero after each block.
+// request asks for the same segment of several blocks of a group. The response has each frame
+// as a uvarint length and its bytes, and a zero length after each block.
 type request struct {
 	Group   Group
 	Parts   []int64
@@ -25,20 +25,21 @@ func (m *Manager) serve(encoded []byte) (rpcenv.Stream, error) {
 	if err == nil && len(r.Parts) == 1 {
 		m.shares.await(ID{r.Group, r.Parts[0]})
 	}
-	return &answer{store: m.Store, request: r}, err
+	return &response{store: m.Store, request: r}, err
 }
 
-type answer struct {
+// response is the stream that answers a request.
+type response struct {
 	store *Store
 	request
 	open Frames
-	// err waits until what came before it has been sent, so that the reader
+	// err is returned only after the frames before it have been sent, so that the reader
 	// blames the right block.
 	err error
 }
 
 // Next packs small frames together, since a shuffle may have millions of them.
-func (a *answer) Next() (chunk []byte, _ error) {
+func (a *response) Next() (chunk []byte, _ error) {
 	for a.err == nil && len(chunk) < FrameSize/2 {
 		var frame []byte
 		if frame, a.err = a.nextFrame(); a.err == nil {
@@ -52,7 +53,7 @@ func (a *answer) Next() (chunk []byte, _ error) {
 }
 
 // nextFrame returns an empty frame at the end of each block.
-func (a *answer) nextFrame() (frame []byte, err error) {
+func (a *response) nextFrame() (frame []byte, err error) {
 	if len(a.Parts) == 0 {
 		return nil, io.EOF
 	}
@@ -69,7 +70,7 @@ func (a *answer) nextFrame() (frame []byte, err error) {
 	return frame, err
 }
 
-func (a *answer) Close() error {
+func (a *response) Close() error {
 	if a.open != nil {
 		a.open.Close()
 	}

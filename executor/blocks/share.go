@@ -17,15 +17,16 @@ const (
 	fanOut = 2
 )
 
-// shares spreads blocks that every executor needs. The origin arranges those who
-// ask in a tree, in order of asking, and each fetches from its parent. So the
-// origin sends a block twice, however large the cluster.
+// shares distributes blocks that every executor needs. The origin arranges the requesting
+// nodes in a tree, in the order of their requests, and each node fetches from its parent. So
+// the origin sends a block twice, however large the cluster.
 type shares struct {
 	mu sync.Mutex
-	// askers holds, at the origin, the addresses that have asked for each block.
-	askers map[ID][]string
-	// arriving holds the blocks being fetched. Each channel closes when that is over.
-	arriving map[ID]chan struct{}
+	// requesters holds, at the origin, the addresses of the nodes that have asked for each block.
+	requesters map[ID][]string
+	// fetching holds the blocks that this node is fetching. Each channel is closed when its
+	// fetch ends.
+	fetching map[ID]chan struct{}
 }
 
 type sourceRequest struct {
@@ -33,13 +34,14 @@ type sourceRequest struct {
 	Asker string
 }
 
-// Share makes sure that this node has a block of one segment that origin has.
+// Share copies a block from origin to this node, unless it is here already. The block must
+// have a single segment.
 func (m *Manager) Share(ctx context.Context, origin string, id ID) error {
 	for !m.Has(id) {
 		done, first := m.shares.begin(id)
 		if first {
 			defer m.shares.end(id)
-			return m.bringIn(ctx, origin, id)
+			return m.fetchShared(ctx, origin, id)
 		}
 		select {
 		case <-done:
@@ -50,8 +52,8 @@ func (m *Manager) Share(ctx context.Context, origin string, id ID) error {
 	return nil
 }
 
-func (m *Manager) bringIn(ctx context.Context, origin string, id ID) error {
-	if m.Has(id) { // since the caller looked
+func (m *Manager) fetchShared(ctx context.Context, origin string, id ID) error {
+	if m.Has(id) { // another fetch has finished since the caller checked
 		return nil
 	}
 	source, err := rpcenv.Call[string](ctx, m.env, origin, sourceService, sourceRequest{id, m.Address()})
@@ -81,59 +83,61 @@ func (m *Manager) copyFrom(ctx context.Context, address string, id ID) error {
 	}
 }
 
+// serveSource runs at the origin, and returns the address that the requester should fetch from.
 func (m *Manager) serveSource(r sourceRequest) (string, error) {
 	s := &m.shares
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	source, earlier := m.Address(), s.askers[r.Block]
-	// One that asks again may be its parent's ancestor, so it gets the origin.
+	source, earlier := m.Address(), s.requesters[r.Block]
+	// A node that asks a second time is sent to the origin. A new place in the tree could make
+	// it fetch from its own descendant.
 	if m.Has(r.Block) && !slices.Contains(earlier, r.Asker) {
-		if s.askers[r.Block] = append(earlier, r.Asker); len(earlier) >= fanOut {
+		if s.requesters[r.Block] = append(earlier, r.Asker); len(earlier) >= fanOut {
 			source = earlier[len(earlier)/fanOut-1]
 		}
 	}
 	return source, nil
 }
 
-// Forget keeps an origin from naming a node that is gone as a source. A pod's address
-// goes with it, so whoever asked there would get no refusal, and wait.
+// Forget stops the origin from naming a lost node as a source. A deleted pod's address does
+// not refuse connections, so a node that was sent there would wait for the time-out.
 func (m *Manager) Forget(address string) {
 	m.shares.mu.Lock()
 	defer m.shares.mu.Unlock()
-	for id, askers := range m.shares.askers {
-		m.shares.askers[id] = slices.DeleteFunc(askers, func(asker string) bool { return asker == address })
+	for id, requesters := range m.shares.requesters {
+		m.shares.requesters[id] = slices.DeleteFunc(requesters, func(requester string) bool { return requester == address })
 	}
 }
 
-// RemoveGroup also forgets who has asked for the blocks.
+// RemoveGroup drops all blocks of a group, and forgets which nodes have asked for them.
 func (m *Manager) RemoveGroup(group Group) {
 	if m.Store.RemoveGroup(group); group.Kind == Broadcast {
 		m.shares.mu.Lock()
 		defer m.shares.mu.Unlock()
-		maps.DeleteFunc(m.shares.askers, func(id ID, _ []string) bool { return id.Group == group })
+		maps.DeleteFunc(m.shares.requesters, func(id ID, _ []string) bool { return id.Group == group })
 	}
 }
 
 func (s *shares) begin(id ID) (done <-chan struct{}, first bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if first = s.arriving[id] == nil; first {
-		s.arriving[id] = make(chan struct{})
+	if first = s.fetching[id] == nil; first {
+		s.fetching[id] = make(chan struct{})
 	}
-	return s.arriving[id], first
+	return s.fetching[id], first
 }
 
 func (s *shares) end(id ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	close(s.arriving[id])
-	delete(s.arriving, id)
+	close(s.fetching[id])
+	delete(s.fetching, id)
 }
 
 // await holds a child's request back while this node is still fetching the block.
 func (s *shares) await(id ID) {
 	s.mu.Lock()
-	done := s.arriving[id]
+	done := s.fetching[id]
 	s.mu.Unlock()
 	if done != nil {
 		<-done

@@ -52,7 +52,7 @@ const (
 	Broadcast Kind = "broadcast"
 	// Call is a definition's name and arguments, on the driver: the call, and zero.
 	Call Kind = "call"
-	// Source is what the driver fixed about a dataset: the RDD, and zero.
+	// Source is what the driver decided about a dataset: the RDD, and zero.
 	Source Kind = "source"
 )
 
@@ -74,10 +74,10 @@ var errClosed = errors.New("the block store is closed")
 
 // Config describes a Store.
 type Config struct {
-	// Dir is a path from scratch.NewPath, made when first needed. If it is
+	// Dir is a path from scratch.NewPath. The folder is created when first needed. If Dir is
 	// empty, every block stays in memory.
 	Dir string
-	// Memory bounds the bytes of small blocks kept out of files.
+	// Memory bounds the total bytes of the small blocks that stay in memory.
 	Memory int64
 }
 
@@ -85,7 +85,7 @@ type Config struct {
 type Store struct {
 	config   Config
 	provider atomic.Pointer[func(ID) Frames]
-	// full counts the Fills in force.
+	// full counts the calls of Fill that are in force.
 	full atomic.Int32
 
 	mu     sync.RWMutex
@@ -103,7 +103,7 @@ type block struct {
 	path     string
 	size     int64
 	segments int
-	// extents is where the extents start.
+	// extents is the offset at which the extents start.
 	extents int64
 	// damaged keeps a second Corrupt from flipping the same bits back.
 	damaged bool
@@ -177,11 +177,11 @@ func (s *Store) remove(id ID) {
 	}
 	s.resident -= int64(len(b.data))
 	if b.path != "" {
-		_ = os.Remove(b.path) // what stays goes with the folder
+		_ = os.Remove(b.path) // a file that stays is removed with the folder
 	}
 }
 
-// Close drops everything. A task that is still running cannot add a file after it.
+// Close removes all blocks and the folder. A task that is still running cannot add a file afterwards.
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -16,8 +16,8 @@ const (
 	// FrameSize is a good length for a frame: long enough to make a system call
 	// cheap, and short enough to stay in the processor's cache.
 	FrameSize = 64 << 10
-	// smallBlock is the most that stays out of a file, and so also the length of
-	// a write.
+	// smallBlock is the size of the largest block that stays in memory. It is also the size of
+	// the write buffer.
 	smallBlock = 256 << 10
 
 	extentSize = 16
@@ -29,14 +29,14 @@ var (
 	order      = binary.LittleEndian
 )
 
-// Writer makes one block, which nobody sees before Commit.
+// Writer writes one block, which readers cannot see before Commit.
 type Writer struct {
 	store    *Store
 	id       ID
 	segments int
 	extents  []extent
 	size     int64
-	// pending is what has not gone to the file, which is nil until needed.
+	// pending holds the bytes not yet written to file. The file is created only when needed.
 	pending []byte
 	file    *os.File
 }
@@ -47,7 +47,7 @@ type extent struct {
 	length, sum uint32
 }
 
-// Create starts a block. Defer Abort on it.
+// Create starts a block. The caller should defer Abort.
 func (s *Store) Create(id ID, segments int) *Writer {
 	return &Writer{store: s, id: id, segments: segments}
 }
@@ -67,7 +67,7 @@ func (w *Writer) Append(segment int, frame []byte) error {
 	return w.write(frame)
 }
 
-// AppendAll copies every frame that is left to the end of a segment.
+// AppendAll copies all remaining frames to the end of a segment.
 func (w *Writer) AppendAll(segment int, frames Frames) error {
 	for {
 		frame, err := frames.Next()
@@ -170,7 +170,8 @@ func (w *Writer) index() []byte {
 	return index
 }
 
-// entrySum never starts from zero, so an entry of zeroes is not a valid empty one.
+// entrySum is the CRC of a directory entry. Its initial value is never zero, so a zeroed entry
+// cannot pass for a valid empty segment.
 func entrySum(segment int, extents []byte) uint32 {
 	return crc32.Update(^uint32(segment), castagnoli, extents)
 }

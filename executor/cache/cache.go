@@ -1,11 +1,12 @@
 // Package cache keeps an executor's persisted partitions, as records in memory
 // or as blocks on disk. It is part of the engine: programs use package rdd.
 //
-// The cache may use whatever tasks leave of the budget. It gives way to them down
-// to half of it, least recently used first. A dataset never evicts its own
-// partitions: a scan of one that does not fit would otherwise never hit.
+// The cache may use whatever memory tasks leave free. When tasks need more, it evicts
+// the least recently used partitions, until it is down to half of the budget. A dataset
+// never evicts its own partitions: a scan of one that does not fit would otherwise
+// never hit.
 //
-// A task looks before it computes, and asks for room before it keeps:
+// A task looks a partition up before computing it, and reserves memory before caching it:
 //
 //	if records := store.Get(key); records == nil {
 //		... // computes the records
@@ -38,9 +39,10 @@ func (k Key) Block() blocks.ID {
 	return blocks.ID{Group: blocks.Group{Kind: blocks.Cache, Owner: int64(k.RDD)}, Part: k.part()}
 }
 
-// Records is a partition in memory, of some type.
+// Records is a partition in memory, whatever the type of its records.
 type Records interface {
-	// Frames encodes the records. It cuts them at the same places each time.
+	// Frames encodes the records. It splits them into the same frames every time, so that a
+	// broken fetch can resume.
 	Frames() blocks.Frames
 }
 
@@ -48,7 +50,7 @@ type entry struct {
 	key     Key
 	records Records
 	size    int64
-	// toDisk says to write the records out when they are evicted.
+	// toDisk says to write the records to disk when they are evicted.
 	toDisk bool
 }
 
@@ -65,7 +67,7 @@ type Store struct {
 	changes  []task.CacheChange
 }
 
-// NewStore returns an empty cache that yields to the budget's tasks.
+// NewStore returns an empty cache, which evicts partitions when the budget's tasks need memory.
 func NewStore(budget *memory.Budget, disk *blocks.Store) *Store {
 	s := &Store{budget: budget, disk: disk, inMemory: map[task.RDDID]map[int64]*list.Element{}}
 	budget.OnPressure(func() bool {
@@ -94,15 +96,15 @@ func (s *Store) get(rdd task.RDDID, part int64) Records {
 	return element.Value.(*entry).records
 }
 
-// Size returns what the partitions in memory take of the budget.
+// Size returns the bytes of the budget that the partitions in memory take.
 func (s *Store) Size() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.size
 }
 
-// Reserve makes room for more of a partition that is being computed. Pass what
-// was reserved to Put, or to Release.
+// Reserve takes n more bytes for a partition that is being computed, and evicts other
+// datasets' partitions if it must. Pass the reserved total to Put, or to Release.
 func (s *Store) Reserve(rdd task.RDDID, n int64) bool {
 	for !s.budget.Take(n) {
 		if !s.evict(func(e *entry) bool { return e.key.RDD != rdd }) {
@@ -112,10 +114,10 @@ func (s *Store) Reserve(rdd task.RDDID, n int64) bool {
 	return true
 }
 
-// Release gives a reservation up.
+// Release returns reserved bytes to the budget.
 func (s *Store) Release(n int64) { s.budget.Give(n) }
 
-// Put keeps a partition for which size was reserved.
+// Put caches a partition, for which size bytes must have been reserved.
 func (s *Store) Put(key Key, records Records, size int64, toDisk bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -130,7 +132,7 @@ func (s *Store) Put(key Key, records Records, size int64, toDisk bool) {
 	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: true, Memory: size})
 }
 
-// Note records, for the driver, that a partition is or is no longer here.
+// Note records for the driver whether a partition is cached here. Changes returns the record.
 func (s *Store) Note(key Key, cached bool) {
 	change := task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: cached, Disk: s.disk.Size(key.Block())}
 	s.mu.Lock()
@@ -141,7 +143,7 @@ func (s *Store) Note(key Key, cached bool) {
 	s.changes = append(s.changes, change)
 }
 
-// Changes returns what has come and gone since the last call.
+// Changes returns the partitions that were cached or dropped since the last call.
 func (s *Store) Changes() []task.CacheChange {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -150,7 +152,7 @@ func (s *Store) Changes() []task.CacheChange {
 	return changes
 }
 
-// Drop frees what a dataset has in memory.
+// Drop frees a dataset's partitions in memory.
 func (s *Store) Drop(rdd task.RDDID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -168,12 +170,12 @@ func (s *Store) unlink(element *list.Element) *entry {
 	return e
 }
 
-// evict removes the least recently used entry that may go, which is asked with
-// the lock held. It reports whether there was one.
-func (s *Store) evict(mayGo func(*entry) bool) bool {
+// evict removes the least recently used entry that evictable accepts, and reports whether
+// there was such an entry. It calls evictable with the lock held.
+func (s *Store) evict(evictable func(*entry) bool) bool {
 	s.mu.Lock()
 	element := s.recent.Back()
-	for element != nil && !mayGo(element.Value.(*entry)) {
+	for element != nil && !evictable(element.Value.(*entry)) {
 		element = element.Prev()
 	}
 	if element == nil {

@@ -2,8 +2,8 @@ package cache
 
 import "github.com/vonk/vonk/executor/blocks"
 
-// Lose discards every partition, in memory and on disk, as a fault. The driver is
-// not told: it finds out when a task looks for one.
+// Lose discards every partition, in memory and on disk, as an injected fault. The driver is
+// not told: it finds out when a task misses a partition.
 func (s *Store) Lose() {
 	s.mu.Lock()
 	for s.recent.Len() > 0 {

@@ -11,16 +11,15 @@ import (
 // runtimeOverhead is what Go and Vonk need with no data at all.
 const runtimeOverhead = 16 << 20
 
-// minForHugePages leaves a small budget alone, since memory is then taken and
-// given back 2 MiB at a time.
+// minForHugePages is the smallest size that gets huge pages. With them, memory is taken and
+// returned 2 MiB at a time, which is too coarse for a small budget.
 const minForHugePages = 512 << 20
 
-// SteerCollector has the garbage collector keep the process near size bytes,
-// until restore is called. It leaves a process alone whose user has set
-// GOMEMLIMIT or GOGC.
+// SteerCollector sets the garbage collector to keep the process near size bytes, until restore
+// is called. It does nothing if the user has set GOMEMLIMIT or GOGC.
 //
-// If the program's own data outgrows the size, the limit moves up with it:
-// collecting without pause would free nothing.
+// If the live heap outgrows size, the limit rises with it. Otherwise the collector would run
+// continuously and free nothing.
 func SteerCollector(size int64) (restore func()) {
 	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
 		return func() {}

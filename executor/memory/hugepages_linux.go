@@ -5,7 +5,7 @@ import (
 	"syscall"
 )
 
-// maxHugePages bounds the time that this takes at start-up.
+// maxHugePages bounds the bytes that preferHugePages marks, and so its cost at start-up.
 const maxHugePages = 4 << 30
 
 // preferHugePages asks for the next size bytes of the heap to be backed by huge
@@ -19,8 +19,8 @@ func preferHugePages(size int64) {
 	if syscall.Sysinfo(&system) != nil {
 		return
 	}
-	// The kernel refuses a block that the machine could never back, and Go then exits.
+	// The kernel refuses an allocation that is larger than the machine's memory, and Go then exits.
 	size = min(size, int64(system.Totalram)*int64(system.Unit)/4, maxHugePages)
-	_ = syscall.Madvise(make([]byte, size), syscall.MADV_HUGEPAGE) // a kernel without them only says no
+	_ = syscall.Madvise(make([]byte, size), syscall.MADV_HUGEPAGE) // fails harmlessly on a kernel without huge pages
 	debug.FreeOSMemory()
 }

@@ -24,8 +24,8 @@ type Budget struct {
 	used int64
 }
 
-// NewBudget divides size among tasks that run slots at a time. Only 60% is
-// handed out: the rest is for read buffers, the user's functions and garbage.
+// NewBudget divides size bytes among tasks, of which slots run at a time. Only 60% is handed
+// out: the rest is for read buffers, the user's functions and garbage.
 func NewBudget(size int64, slots int) *Budget {
 	limit := size / 10 * 6
 	return &Budget{limit: limit, perTask: limit / int64(max(slots, 1)), reclaim: func() bool { return false }}
@@ -41,8 +41,9 @@ func (b *Budget) Used() int64 {
 	return b.used
 }
 
-// OnPressure names a function that tries to give memory back when a task needs
-// some, and reports whether it did. Call it before the budget is used.
+// OnPressure sets the function that is called when a task needs more memory than is free. The
+// function tries to free some, and reports whether it did. Call OnPressure before the budget
+// is used.
 func (b *Budget) OnPressure(reclaim func() bool) { b.reclaim = reclaim }
 
 // Take reserves memory that outlives a task, if there is room.
@@ -83,7 +84,7 @@ func (a *Account) Close() {
 	a.held = 0
 }
 
-// Reservation is what one operator of a task holds.
+// Reservation is the memory that one operator of a task holds.
 type Reservation struct {
 	account *Account
 	size    int64
@@ -92,9 +93,9 @@ type Reservation struct {
 // Reserve starts an empty reservation.
 func (a *Account) Reserve() *Reservation { return &Reservation{account: a} }
 
-// Fit reports whether the operator may hold size bytes, and if so reserves them.
-// An eighth of the task's share always fits, so that an operator makes progress
-// even when those before it in the chain have taken the rest.
+// Fit reports whether the operator may hold size bytes, and if so reserves them. An eighth of
+// the task's share always fits, so that an operator makes progress even when earlier operators
+// in the chain have taken the rest.
 func (r *Reservation) Fit(size int64) bool {
 	return size <= r.size || r.grow(size)
 }

@@ -45,7 +45,7 @@ func Make(path string) (*Dir, error) {
 		return nil, fmt.Errorf("making a scratch folder: %w", err)
 	}
 	sweep(parent)
-	// Another process's sweep may take the folder before it is locked.
+	// Another process's sweep may remove the folder before it is locked. If so, try again.
 	for {
 		if err := os.Mkdir(path, 0o700); err != nil {
 			return nil, fmt.Errorf("making a scratch folder: %w", err)
@@ -66,7 +66,7 @@ func Make(path string) (*Dir, error) {
 // Path returns where the folder is.
 func (d *Dir) Path() string { return d.path }
 
-// Bequeath keeps the folder locked when this process is replaced by exec.
+// Bequeath passes the folder's lock on to the program that replaces this process by exec.
 func (d *Dir) Bequeath() error {
 	_, err := syscall.Dup(int(d.lock.Fd())) // a duplicate is not closed on exec
 	return err
@@ -75,8 +75,8 @@ func (d *Dir) Bequeath() error {
 // Remove deletes the folder and all that is in it.
 func (d *Dir) Remove() error { return errors.Join(os.RemoveAll(d.path), d.lock.Close()) }
 
-// sweep removes the folders in parent whose owners have died. What it may not
-// remove belongs to another user, and is left.
+// sweep removes the folders in parent whose owners have died. It ignores errors, because a
+// folder that it cannot remove belongs to another user.
 func sweep(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {

@@ -5,18 +5,20 @@ type FailureKind string
 
 // The kinds of failure.
 const (
-	// Errored is retried, and counts towards task.maxFailures.
+	// Errored is an error or a panic. It is retried, and counts towards task.maxFailures.
 	Errored FailureKind = "errored"
-	// Hopeless would only happen again, and aborts the set at once.
+	// Hopeless is an error that a retry would repeat. It aborts the task set at once.
 	Hopeless FailureKind = "hopeless"
-	// FetchFailed ends the set, and has the DAGScheduler recompute the input.
+	// FetchFailed means that a map output could not be read. It ends the task set, and the
+	// DAGScheduler recomputes the input.
 	FetchFailed FailureKind = "fetch-failed"
-	// Killed was asked for by the driver, and does not count.
+	// Killed means that the driver killed the task. It does not count towards task.maxFailures.
 	Killed FailureKind = "killed"
-	// ExecutorLost is retried, and counts.
+	// ExecutorLost means that the task's executor was lost. It is retried, and counts towards
+	// task.maxFailures.
 	ExecutorLost FailureKind = "executor-lost"
-	// ExecutorTaken is a loss that was not the application's fault. It is
-	// retried and does not count.
+	// ExecutorTaken is the loss of an executor that was not the application's fault. It is
+	// retried, and does not count towards task.maxFailures.
 	ExecutorTaken FailureKind = "executor-taken"
 )
 
@@ -27,7 +29,7 @@ type Failure struct {
 	Message string `json:"-"`
 	// Stack holds the user's own frames, if the task panicked.
 	Stack string `json:"-"`
-	// Fetch is set if what could not be fetched is a map output.
+	// Fetch is set if the task failed to fetch a map output.
 	Fetch *FetchFailure `json:",omitempty"`
 }
 
@@ -38,7 +40,7 @@ func (f *Failure) Error() string {
 	return f.Message + "\n" + f.Stack
 }
 
-// Counts reports whether the failure brings the task closer to being given up.
+// Counts reports whether the failure counts towards task.maxFailures.
 func (f *Failure) Counts() bool { return f.Kind == Errored || f.Kind == ExecutorLost }
 
 // FetchFailure names a map output that could not be read.
@@ -47,6 +49,6 @@ type FetchFailure struct {
 	Map     int
 	// Task is the attempt that wrote the output.
 	Task ID
-	// Holder is nil if the output had no location, so nobody is to blame.
+	// Holder is nil if the output had no location, so no executor is to blame.
 	Holder *Location
 }

@@ -1,7 +1,7 @@
 package task
 
-// Plan is what all tasks of a set share. It holds no code: an executor finds
-// that by rebuilding the lineage from RDD's origin.
+// Plan is what all tasks of a set share. It holds no code: an executor gets the code by
+// rebuilding the lineage from Origin.
 type Plan struct {
 	// RDD is the dataset whose partitions the tasks compute.
 	RDD    RDDID
@@ -12,9 +12,9 @@ type Plan struct {
 	Shuffle ShuffleID
 	// Reducers is the number of partitions that a map task writes.
 	Reducers int
-	// WantSizes has a map task report how much it wrote for each of them.
+	// WantSizes makes a map task report how much it wrote for each reducer.
 	WantSizes bool
-	// Datasets describes RDD and what it narrowly depends on.
+	// Datasets describes RDD and its ancestors through narrow dependencies.
 	Datasets []Dataset
 	// Inputs locates the shuffles that those datasets read.
 	Inputs []ShuffleInput
@@ -24,16 +24,16 @@ type Plan struct {
 // schedulers.
 type Origin struct{ Call, Position int }
 
-// Dataset is what the driver has fixed about one RDD.
+// Dataset is what the driver has decided about one RDD.
 type Dataset struct {
 	ID         RDDID
 	Partitions int
 	Storage    Storage
-	// Version rises when a shuffle behind the dataset comes out differently.
-	// Partitions that were cached before that no longer fit the others.
+	// Version rises when a shuffle that the dataset reads comes out differently. Partitions
+	// that were cached under an older version are inconsistent with newer ones.
 	Version int
-	// CachedAt indexes Holders for each partition, or has Missing. It is nil if
-	// none is cached.
+	// CachedAt has, for each partition, an index into Holders or Missing. It is nil if no
+	// partition is cached.
 	CachedAt []int
 	Holders  []Location
 	// Checkpoint is the folder to read the dataset from, if it has one.
@@ -48,15 +48,15 @@ func (d Dataset) Holder(partition int) (_ Location, ok bool) {
 	return d.Holders[d.CachedAt[partition]], true
 }
 
-// Storage says where a dataset's partitions are kept once computed. With both,
-// they go to disk when memory runs out.
+// Storage says where a dataset's partitions are cached. If both fields are set, partitions go
+// to disk when memory runs out.
 type Storage struct {
 	Memory bool `json:"memory"`
 	Disk   bool `json:"disk"`
 }
 
-// ShuffleInput says where the outputs of one shuffle were when the set was
-// made. It takes a few bytes a map, however many reducers there are.
+// ShuffleInput says where the outputs of one shuffle were when the set was made. It takes a
+// few bytes for each map partition, however many reducers there are.
 type ShuffleInput struct {
 	Shuffle ShuffleID
 	Holders []Location

@@ -53,7 +53,7 @@ type Description struct {
 	// Plan is the set's encoded Plan. Only the set's first task on each executor
 	// carries it.
 	Plan []byte `json:"-" msgpack:",omitempty"`
-	// Resources is the task's alone until it ends.
+	// Resources are reserved for this task until it ends.
 	Resources Resources `json:",omitempty" msgpack:",omitempty"`
 }
 
@@ -61,8 +61,9 @@ type Description struct {
 // such as {"gpu": {"0", "1"}}.
 type Resources map[string][]string
 
-// NumberedResources makes up addresses for a worker that states none: enough for some
-// executors that each need amounts, and apart from those of every other such worker.
+// NumberedResources generates resource addresses for a worker that declares none. There are
+// enough for the given number of executors, each of which needs amounts. Workers with
+// different numbers get different addresses.
 func NumberedResources(amounts map[string]int, executors, worker int) Resources {
 	resources := Resources{}
 	for name, amount := range amounts {
@@ -89,9 +90,9 @@ func (l Location) Host() string {
 type Metrics struct {
 	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // read by msgpack
 
-	// RunTime is on the clock of the executor's world.
+	// RunTime is measured on the executor's clock, which is virtual in a simulation.
 	RunTime time.Duration `json:"runTimeNanos"`
-	// FetchWait is the part of that which went on waiting for other nodes' blocks.
+	// FetchWait is the part of RunTime that was spent waiting for other nodes' blocks.
 	FetchWait time.Duration `json:"fetchWaitNanos,omitempty"`
 
 	InputBytes          int64 `json:"inputBytes,omitempty"`
@@ -108,13 +109,13 @@ type Metrics struct {
 
 // Result is what a successful task leaves behind.
 type Result struct {
-	// Value is a result task's encoded result, if it is small. A larger one
-	// waits on the executor as a block, unless it is too large to be wanted.
+	// Value is a result task's encoded result, if it is small. A larger result is stored on
+	// the executor as a block, or dropped if it is over the size limit.
 	Value []byte `json:"-" msgpack:",omitempty"`
-	// Size is the length of the result, wherever that is.
+	// Size is the length of the result, even if Value does not hold it.
 	Size int64
-	// Fingerprint is the same for two map outputs that have the same records in the
-	// same places, and is never zero.
+	// Fingerprint is a hash of a map output, and is never zero. Two outputs with the same
+	// records in the same places have the same fingerprint.
 	Fingerprint uint64 `json:"-" msgpack:",omitempty"`
 	// Sizes has a map output's SizeClass for each reducer, if the plan asks for it.
 	Sizes []byte `json:"-" msgpack:",omitempty"`
@@ -123,12 +124,12 @@ type Result struct {
 // sizeStep is the ratio of one size class to the next.
 const sizeStep = 1.1
 
-// SizeClass puts a number of bytes in one byte, to within a tenth.
+// SizeClass compresses a size into one byte, on a logarithmic scale with steps of 10%.
 func SizeClass(size int64) byte {
 	return byte(min(math.Ceil(math.Log1p(float64(size))/math.Log(sizeStep)), math.MaxUint8))
 }
 
-// ClassSize undoes SizeClass.
+// ClassSize returns the approximate size that a SizeClass stands for.
 func ClassSize(class byte) float64 { return classSizes[class] }
 
 var classSizes = func() (sizes [math.MaxUint8 + 1]float64) {
@@ -147,26 +148,26 @@ type CacheChange struct {
 	Version   int
 	Partition int
 	Cached    bool
-	// Memory and Disk are the bytes that it now takes.
+	// Memory and Disk are the bytes that the partition now takes.
 	Memory, Disk int64
 }
 
-// CacheMiss says that another executor could not give a partition that it was
-// thought to have.
+// CacheMiss says that a task could not fetch a cached partition from the executor that was
+// thought to hold it.
 type CacheMiss struct {
 	RDD       RDDID
 	Partition int
 	Executor  ExecutorID
 }
 
-// Update is what computing one partition of one dataset added to accumulators.
-// Being keyed like that, it counts once however often the partition is computed.
+// Update is what computing one partition of one dataset added to accumulators. It is keyed by
+// dataset and partition, so it counts once however often the partition is computed.
 type Update struct {
 	RDD       RDDID
 	Partition int
 	// Complete is false if the partition was not read to its end.
 	Complete bool
-	// Sums may be empty, which takes back what an earlier computation added.
+	// Sums may be empty, which cancels what an earlier computation of the partition added.
 	Sums []Sum `msgpack:",omitempty"`
 }
 
@@ -176,7 +177,7 @@ type Sum struct {
 	Value       []byte
 }
 
-// Effects is what a task leaves behind even if it fails.
+// Effects is what a task reports whether it succeeds or fails.
 type Effects struct {
 	Cache   []CacheChange `msgpack:",omitempty"`
 	Misses  []CacheMiss   `msgpack:",omitempty"`
