@@ -38,22 +38,22 @@ type conversion struct {
 	overwrite, escapeFormulas, nanoseconds, truncateTimes bool
 }
 
-// table is files of rows, and how to read them.
+// table describes the input files, and how to read their rows.
 type table struct {
 	Path, Encoding string
 	Kind           fileKind
 	CSV            csvfile.Header
-	// Decimal, Dates and Nulls are those of csvfile.Reader.
+	// Decimal, Dates and Nulls are passed on to csvfile.Reader.
 	Decimal rune
 	Dates   csvfile.DateOrder
 	Nulls   []string
 	// FileColumn and Quarantine are empty unless their flags are given.
 	FileColumn, Quarantine string
 	SkipBad, SkipDamaged   bool
-	// Columns are found by one job, for the next.
+	// Columns are found by a first job, and used by the job that reads the rows.
 	Columns []format.Column
 	Where   []condition
-	// Skipped counts bad records, and Damaged whole files.
+	// Skipped counts bad records, and Damaged counts damaged files.
 	Skipped, Damaged rdd.Counter
 }
 
@@ -108,8 +108,9 @@ func (in table) skipsBad() bool { return in.SkipBad || in.Quarantine != "" }
 
 func (in table) isCSV() bool { return in.Kind == csv || in.Kind == tsv }
 
-// checkHeadersAgree refuses files of one width whose first lines have little in common, as the
-// parts that Spark writes without a header do.
+// checkHeadersAgree refuses CSV files that have the same number of columns, but whose first
+// lines have little in common. Such files probably have no header, like the parts that Spark
+// writes.
 func (in table) checkHeadersAgree(files [][]format.Column) error {
 	if !in.isCSV() || in.CSV.HeaderLine > 0 {
 		return nil
@@ -169,10 +170,10 @@ func readAs[T any](sc *rdd.Context, in table, readers map[fileKind]format.Reader
 	return rdd.ReadFiles(sc, in.Path, readers[in.Kind], opts...)
 }
 
-// pathOptions are those that can choose among the files.
+// pathOptions returns the read options that can select files by their paths.
 func (in table) pathOptions() (opts []rdd.ReadOption) {
 	for _, c := range in.Where {
-		option, _ := c.option() // parseWhere has tried it
+		option, _ := c.option() // parseWhere has checked the error
 		opts = append(opts, option)
 	}
 	if in.FileColumn != "" {

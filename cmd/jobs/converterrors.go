@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// flagsForOptions rewords the advice in the formats' errors, which is for Go programs. An error
-// comes from an executor as text, so its text is all there is to go by.
+// flagsForOptions rewords the formats' errors, whose advice names Go options, to name this
+// job's flags. An error comes from an executor as text, so only its text can be matched.
 var flagsForOptions = strings.NewReplacer(
 	"set csvfile.Reader's Quoting to BackslashQuotes", "give --quoting backslash",
 	"set csvfile.Reader's Quoting to NoQuotes", "give --quoting none",
@@ -33,10 +33,10 @@ var flagsForOptions = strings.NewReplacer(
 
 const compareAsText = "put the value of --where in quotes to compare it as text"
 
-// notText matches the error for a cell of text, where --where has a value that looks like a number.
+// notText matches the error for a cell that holds text, when the value in --where looks like a number.
 var notText = regexp.MustCompile(`the condition on column .*( is not a number| needs a number, and the value is ".*)$`)
 
-// reworded is an error with another text.
+// reworded wraps an error, and replaces its text.
 type reworded struct {
 	text  string
 	cause error

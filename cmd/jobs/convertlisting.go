@@ -14,14 +14,15 @@ import (
 // listedFile is a file of the input.
 type listedFile struct {
 	Path string
-	// Undecided has the columns of those conditions that the file's path says nothing about.
+	// Undecided lists the columns of the conditions that the file's path cannot decide.
 	Undecided []string
 }
 
-// list returns the files whose paths meet the conditions. It leaves in Where those conditions
-// that are on the columns of paths, and returns the others as they were typed.
+// list returns the files whose paths meet the conditions. It puts the conditions on path
+// columns in in.Where, and returns the other conditions unparsed.
 func (in *table) list(ctx context.Context, sc *rdd.Context, where []string) (files []listedFile, others []string, err error) {
-	// No columns are known yet, and those of a path have no type: each value is what it looks like.
+	// No columns are known yet, and path columns have no type, so guess each value's type from
+	// its text.
 	guesses := map[string]condition{}
 	for _, text := range where {
 		name := unquoted(text[:operator.FindStringIndex(text)[0]]).text
@@ -54,7 +55,7 @@ var listFiles = rdd.Define("jobs.listFiles", func(sc *rdd.Context, in table) rdd
 	return rdd.ReadFiles(sc, in.Path, fileNames{}, in.pathOptions()...)
 })
 
-// fileNames is about the smallest format: a file's one record is its path.
+// fileNames is a minimal format: each file has one record, which is its path.
 type fileNames struct{}
 
 func (fileNames) Check() error                          { return nil }
@@ -71,7 +72,7 @@ func (fileNames) Read(s format.Split, yield func(listedFile) bool) error {
 	return nil
 }
 
-// withoutPathColumns returns the columns that each file has within.
+// withoutPathColumns returns each file's columns, without the columns that come from its path.
 func (in table) withoutPathColumns(found [][]format.Column, files []listedFile) [][]format.Column {
 	inPath := map[string]bool{in.FileColumn: true}
 	for _, f := range files {

@@ -14,12 +14,14 @@ import (
 var (
 	plainNumber  = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 	plainInteger = regexp.MustCompile(`^[-+]?\d+(\.0*)?$`)
-	// otherSpelling is a number or date that would be put in the wrong order as text.
+	// otherSpelling matches a number or date in an unsupported spelling, which would sort
+	// wrongly as text.
 	otherSpelling = regexp.MustCompile(`^[-+$€£]?\d[\d.,/_ -]*%?$`)
 	startsAsDate  = regexp.MustCompile(`^\d{4}-\d\d-\d\d($|[T ]\d)`)
 )
 
-// apparentKind is for a column that has no kind of its own. Float stands for any number.
+// apparentKind guesses the kind from the literal's text, for a column that has no kind of its
+// own. Float stands for any number.
 func (l literal) apparentKind(isCSV bool) format.Kind {
 	switch {
 	case l.quoted:
@@ -59,7 +61,7 @@ func valueAs(kind format.Kind, text string) (any, error) {
 	return text, nil
 }
 
-// numberOf never rounds a whole number that is written out.
+// numberOf parses a number. A whole number without an exponent is never rounded.
 func numberOf(text string) (any, error) {
 	if plainInteger.MatchString(text) {
 		digits, _, _ := strings.Cut(strings.TrimPrefix(text, "+"), ".")

@@ -39,8 +39,8 @@ func checkWhere(text string) error {
 	return nil
 }
 
-// parseWhere cuts the text at the first operator that follows a column's name, since a name may
-// itself hold one.
+// parseWhere splits the text at the first operator that follows a column's name. That need not
+// be the first operator, because a name may contain one.
 func parseWhere(text string, in table) (c condition, err error) {
 	places := operator.FindAllStringIndex(text, -1)
 	for _, at := range places {
@@ -59,8 +59,8 @@ func parseWhere(text string, in table) (c condition, err error) {
 	return c, fmt.Errorf("there is no column %q, among %s", unquoted(text[:places[0][0]]).text, namesOf(in.Columns))
 }
 
-// kindOfColumn is JSON for a value whose kind the columns do not say: a cell of CSV, or a part
-// of a nested value.
+// kindOfColumn returns the kind of a column. It returns JSON if the kind is not declared, as
+// for a cell of CSV or a part of a nested value.
 func (in table) kindOfColumn(name string) (kind format.Kind, known bool) {
 	i := slices.IndexFunc(in.Columns, func(c format.Column) bool { return c.Name == name })
 	if i < 0 {
@@ -77,7 +77,7 @@ func (in table) kindOfColumn(name string) (kind format.Kind, known bool) {
 	})
 }
 
-// unquoted takes single or double quotes, within which the same quote is doubled.
+// unquoted strips single or double quotes. Inside them, a doubled quote stands for one quote.
 func unquoted(text string) literal {
 	text = strings.TrimSpace(text)
 	for _, quote := range []string{"'", `"`} {
@@ -106,7 +106,7 @@ func literalsOf(op, text string) (values []literal, err error) {
 	return values, err
 }
 
-// check refuses what is more likely a slip than text to compare with.
+// check refuses an unquoted value that is more likely a typing mistake than text to compare with.
 func (l literal) check() error {
 	switch {
 	case l.quoted:

@@ -30,7 +30,8 @@ func (k *fileKind) set(name string) error {
 	return nil
 }
 
-// kindOf goes by the last extension that it knows, so a.csv.gz is CSV. It is empty if there is none.
+// kindOf returns the format of the last known extension in name, so a.csv.gz is CSV. It
+// returns "" if no extension is known.
 func kindOf(name string) (kind fileKind) {
 	if strings.Contains(name, "://") {
 		name, _, _ = strings.Cut(name, "?")

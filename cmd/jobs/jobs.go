@@ -64,7 +64,7 @@ func noFlags(body Body) func(*pflag.FlagSet) Body {
 	return func(*pflag.FlagSet) Body { return body }
 }
 
-// count declares a flag for a whole number that is at least least.
+// count declares a flag for a whole number, and refuses values below least.
 func count(flags *pflag.FlagSet, name string, value, least int64, usage string) *int64 {
 	flags.Func(name, fmt.Sprintf("%s, `N` (default %d)", usage, value), func(text string) (err error) {
 		if value, err = strconv.ParseInt(text, 10, 64); err != nil || value < least {

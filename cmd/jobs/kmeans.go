@@ -66,7 +66,7 @@ func cluster(ctx context.Context, sc *rdd.Context, path string, k, iterations in
 
 type pointFile struct {
 	Path string
-	// Dimensions is zero if any number will do.
+	// Dimensions is zero if a point may have any number of coordinates.
 	Dimensions int
 }
 
@@ -136,8 +136,9 @@ var moveCentres = rdd.Define("jobs.moveCentres", func(_ *rdd.Context, r round) r
 	})
 })
 
-// nearest compares the bits of distances, which are in the same order since none is negative.
-// Integers let the compiler pick the lesser without a branch, which no processor could predict here.
+// nearest returns the index of the centre that is closest to p. It compares distances by their
+// bits, which sort the same way because no distance is negative. With integers the compiler
+// can pick the smaller without a branch, which the processor would often mispredict.
 func nearest(centres []point, p point) (best int) {
 	least := math.Float64bits(math.Inf(1))
 	for i, centre := range centres {

@@ -38,8 +38,8 @@ type (
 
 var rankPages = rdd.Define("jobs.rankPages", func(sc *rdd.Context, g graph) rdd.RDD[rank] {
 	edges := rdd.ParseTextFile(sc, g.Path, parseEdge)
-	// Every node that appears gets a list of links, if only an empty one. All that
-	// follows is partitioned like links, so only the shares are ever shuffled.
+	// Every node that appears gets a list of links, which may be empty. Every later dataset is
+	// partitioned like links, so only the shares are ever shuffled.
 	targets := rdd.Distinct(rdd.Values(edges))
 	marked := rdd.Map(targets, func(node int64) rdd.Pair[int64, bool] { return rdd.KV(node, true) })
 	links := rdd.MapValues(rdd.CoGroup(edges, marked), func(p rdd.Pair[[]int64, []bool]) []int64 { return p.Key }).Persist(rdd.MemoryAndDisk)
@@ -53,8 +53,8 @@ var rankPages = rdd.Define("jobs.rankPages", func(sc *rdd.Context, g graph) rdd.
 	return ranks
 })
 
-// shareRank divides a node's rank among its links. Its own share of nothing keeps
-// a node that nobody links to in the result.
+// shareRank divides a node's rank among its links. It also gives the node itself a share of
+// zero, so that a node that nobody links to stays in the result.
 func shareRank(node rdd.Pair[int64, rdd.Pair[[]int64, float64]]) iter.Seq[rank] {
 	links, own := node.Value.Key, node.Value.Value
 	return func(yield func(rank) bool) {

@@ -30,7 +30,7 @@ type darts struct {
 	Tasks   int
 }
 
-// A dart's place follows from its number, so a task that runs again agrees with itself.
+// Each dart's number seeds its position, so a task that runs again gives the same result.
 var dartsInCircle = rdd.Define("jobs.dartsInCircle", func(sc *rdd.Context, d darts) rdd.RDD[int64] {
 	return rdd.Range(sc, 0, d.Samples, d.Tasks).Filter(func(dart int64) bool {
 		random := rand.NewPCG(uint64(dart), uint64(dart))

@@ -22,8 +22,8 @@ import (
 
 const kubernetesMasterCommand = "kubernetes-master"
 
-// startKubernetesMaster gives this process, or the program that it becomes, the
-// master that k8s:// needs. That is a process in a session of its own, so that it
+// startKubernetesMaster starts the master that a k8s:// URL needs, for this process or for the
+// program that replaces it. The master is a separate process in its own session, so that it
 // can delete the pods however the driver ends.
 func startKubernetesMaster(settings map[string]string) error {
 	if !strings.HasPrefix(strings.ToLower(strings.TrimSpace(settings["master"])), cluster.KubernetesScheme) {
@@ -65,13 +65,14 @@ func newKubernetesMaster() *cobra.Command {
 }
 
 func serveKubernetesMaster(cmd *cobra.Command) error {
-	// With the driver's terminal gone, printing must not end the clean-up. What a
-	// hang-up means is for the driver to say, which may run under nohup.
+	// Survive SIGPIPE, so that printing after the driver's terminal is gone does not end the
+	// clean-up. Survive SIGHUP too: the driver may run under nohup, so it decides whether a
+	// hang-up ends the application.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin) // any end will do
+		_, _ = io.Copy(io.Discard, os.Stdin) // an error also means that the driver is gone
 		stop()
 	}()
 	return daemon.RunKubernetesMaster(ctx, daemon.KubernetesMasterConfig{Ready: printTo(cmd), Log: ui.NewLogger(zerolog.ErrorLevel)})

@@ -16,10 +16,11 @@ import (
 	_ "github.com/vonk/vonk/rdd/s3" // the bundled jobs take s3:// paths
 )
 
-// failure is an error in doing what was asked. Every other is one in the asking.
+// failure is an error in carrying out a command, and exits with status 1. Any other error is a
+// usage error, and exits with status 2.
 type failure struct{ error }
 
-// failed marks an error as a failure, unless it is the fault of a setting.
+// failed marks an error as a failure, unless an invalid setting caused it.
 func failed(err error) error {
 	if err == nil || errors.Is(err, rdd.ErrSetting) {
 		return err
@@ -53,7 +54,8 @@ func newRoot() *cobra.Command {
 	return root
 }
 
-// group is a command that only holds others, and names them when it gets none.
+// group returns a command that only holds subcommands. Without a valid subcommand, its error
+// lists them.
 func group(use, short, kind string, members ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs, RunE: func(cmd *cobra.Command, args []string) error {
 		var names []string
@@ -70,7 +72,7 @@ func group(use, short, kind string, members ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// arguments accepts from least to most arguments, or any more if most is negative.
+// arguments accepts between least and most arguments. A negative most means no upper limit.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || most >= 0 && len(args) > most {

@@ -13,11 +13,11 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// uiTries is how many ports are tried when none was asked for.
+// uiTries is how many ports the pages try when no port was given.
 const uiTries = 16
 
-// addNodeFlags adds what a master and a worker have in common, and returns a function
-// that gives it once the flags are parsed.
+// addNodeFlags adds the flags that a master and a worker have in common. It returns a function
+// that builds the Node once the flags are parsed.
 func addNodeFlags(flags *pflag.FlagSet, defaultPort, defaultUIPort uint16) func() (daemon.Node, error) {
 	var node daemon.Node
 	flags.StringVar(&node.Host, "host", "127.0.0.1", "the `ADDRESS` to listen on")

@@ -19,8 +19,8 @@ import (
 	"github.com/vonk/vonk/rdd/explore"
 )
 
-// exploringGCPercent trades some megabytes for speed: a seed keeps little, and
-// throws all of it away.
+// exploringGCPercent trades some megabytes for speed. Each seed's run has a small heap, all of
+// which becomes garbage when the run ends.
 const exploringGCPercent = 1000
 
 func exploreSeeds[R any](ctx context.Context, cmd *cobra.Command, config explore.Config, job explore.Job[R]) error {
@@ -59,8 +59,8 @@ func savePlan(plan fault.Plan) (path string, _ error) {
 	return file.Name(), errors.Join(err, file.Close())
 }
 
-// replayCommand puts the scenario before the user's own flags, which beat it here
-// as they did in the exploration.
+// replayCommand returns the command line that replays a scenario. The scenario's settings come
+// before the user's own flags, which override them as they did in the exploration.
 func replayCommand(args []string, s explore.Scenario, plan string) string {
 	at := slices.Index(args, "sim") + 1
 	words := append(slices.Clone(args[:at]), "--seed", fmt.Sprint(s.Seed), "--faults", plan)

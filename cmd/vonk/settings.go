@@ -21,8 +21,9 @@ var shorthands = []struct{ flag, key, usage string }{
 	{"log-level", "log.level", "log from `LEVEL` up: debug, info, warn or error (default warn)"},
 }
 
-// addSettingFlags returns a function that gives the settings once the flags are
-// parsed. A shorthand beats --conf, which beats the name given, and pages.
+// addSettingFlags adds --conf and the shorthands. It returns a function that gives the
+// settings once the flags are parsed. A shorthand overrides --conf, and --conf overrides the
+// defaults that name and pages set.
 func addSettingFlags(flags *pflag.FlagSet, pages bool) func(name string) (map[string]string, error) {
 	conf := flags.StringArray("conf", nil, "a setting, as `KEY=VALUE`; may be repeated")
 	for _, s := range shorthands {

@@ -7,7 +7,8 @@ import (
 	"syscall"
 )
 
-// untilSignal ends at SIGINT or SIGTERM, after which another ends the process at once.
+// untilSignal returns a context that ends at SIGINT or SIGTERM. A second signal ends the
+// process at once.
 func untilSignal(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

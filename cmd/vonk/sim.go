@@ -81,7 +81,8 @@ func (s *simCommand) run(cmd *cobra.Command, body jobs.Body, inputs []string, ou
 
 	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
-	var summary atomic.Pointer[string] // of the latest run, and a replay's own is the last
+	// Each run overwrites summary. In a replay, the run to print comes last.
+	var summary atomic.Pointer[string]
 	job := func(ctx context.Context, sc *rdd.Context) ([][]word, error) {
 		var short, whole strings.Builder
 		out := jobs.Output{Summary: &short}
@@ -114,8 +115,8 @@ func takeSettings(from map[string]string, keys ...string) map[string]string {
 	return taken
 }
 
-// word is a piece of a job's output. It has a Number if it has no Text, so that
-// fractions are compared with a tolerance.
+// word is a word of a job's output. A word with a decimal point is kept as a Number and not as
+// Text, so that it is compared with a tolerance.
 type word struct {
 	Text   string
 	Number float64

@@ -18,8 +18,8 @@ import (
 	"github.com/vonk/vonk/backend/daemon"
 )
 
-// masterArgument adds --master, and returns a function that takes the master's
-// URL from that or from the first argument.
+// masterArgument adds --master, and returns a function that takes the master's URL from that
+// flag or from the first argument.
 func masterArgument(cmd *cobra.Command, others int) func(args []string) (url string, rest []string, _ error) {
 	url := cmd.Flags().String("master", fmt.Sprint("vonk://127.0.0.1:", cluster.DefaultPort), "the master's `URL`, if it is not the first argument")
 	cmd.Args = arguments(others, others+1)
@@ -79,7 +79,8 @@ func printState(out io.Writer, state daemon.MasterState) error {
 	return table.Flush()
 }
 
-// printable keeps a user's text from breaking the table or driving the terminal.
+// printable quotes text that has control characters, which could break the table or control
+// the terminal.
 func printable(text string) string {
 	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
 		return strconv.Quote(text)

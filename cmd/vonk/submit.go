@@ -44,7 +44,7 @@ The exit status is the program's.`,
 			return err
 		}
 		info, err := os.Stat(target)
-		if err != nil && (filepath.IsAbs(args[0]) || strings.HasPrefix(args[0], ".")) { // so it is no import path
+		if err != nil && (filepath.IsAbs(args[0]) || strings.HasPrefix(args[0], ".")) { // such a path cannot be an import path
 			return failed(fmt.Errorf("no package or binary at %s: %w", args[0], errors.Unwrap(err)))
 		}
 		if err != nil || info.IsDir() || strings.HasSuffix(target, ".go") {
@@ -55,14 +55,14 @@ The exit status is the program's.`,
 		} else if info.Mode()&0o111 == 0 {
 			return failed(fmt.Errorf("%s is not executable: submit a binary, a package or a .go file", args[0]))
 		}
-		return failed(become(target, args[1:], given))
+		return failed(execProgram(target, args[1:], given))
 	}
 	return cmd
 }
 
-// become replaces this process by the program, so that signals and the exit
-// status need no forwarding.
-func become(binary string, args []string, settings map[string]string) error {
+// execProgram replaces this process by the program, so that signals and the exit status need
+// no forwarding.
+func execProgram(binary string, args []string, settings map[string]string) error {
 	encoded, err := json.Marshal(settings)
 	if err == nil {
 		err = os.Setenv(cluster.SettingsVariable, string(encoded))
@@ -94,8 +94,8 @@ func checkPlatform(binary string) error {
 	return nil
 }
 
-// build puts the binary in a scratch folder whose lock the program inherits. The
-// first build after the program has ended removes it.
+// build compiles the package into a scratch folder, whose lock the program inherits. The first
+// build after the program has ended removes the folder.
 func build(pkg, name string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -125,8 +125,8 @@ func build(pkg, name string) (string, error) {
 	return binary, nil
 }
 
-// locate says where to run the go command for a package, and what to call the
-// package there: a folder or a file may be in a module of its own.
+// locate returns the folder to run the go command in, and the package's pattern there. A
+// folder or a file may be in a module of its own.
 func locate(pkg string) (dir, pattern string) {
 	switch info, err := os.Stat(pkg); {
 	case err != nil:
@@ -138,8 +138,8 @@ func locate(pkg string) (dir, pattern string) {
 	}
 }
 
-// buildEnv asks for a static binary, which runs on workers whose C library is not
-// this machine's. Vet uses it too, and so finds everything already compiled.
+// buildEnv asks for a static binary, which also runs on workers that have another C library.
+// Vet uses the same environment, so it finds every package in the build cache.
 func buildEnv() []string {
 	return append(os.Environ(), "CGO_ENABLED="+cmp.Or(os.Getenv("CGO_ENABLED"), "0"))
 }

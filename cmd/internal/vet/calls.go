@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// call reports whether the walk should go on into the call.
+// call records a call in u, and reports whether the walk should descend into the call.
 func (w walker) call(u *unit, c *ast.CallExpr) bool {
 	switch f := w.object(c.Fun).(type) {
 	case *types.Builtin:
@@ -53,9 +53,9 @@ func (w walker) engineCall(u *unit, c *ast.CallExpr, f *types.Func) {
 	case "OnDriver":
 		w.value(c.Args[len(c.Args)-1])
 	case "Init", "Main", "Run":
-		u.branch = cmp.Or(u.branch, c.Pos())
+		u.initCall = cmp.Or(u.initCall, c.Pos())
 		for _, arg := range c.Args {
-			w.hold(w.at, arg)
+			w.bind(w.at, arg)
 		}
 	default:
 		if s := f.Signature(); s.Recv() != nil && s.Params().Len() > 0 && s.Params().At(0).Type().String() == "context.Context" {
@@ -101,7 +101,7 @@ func (w walker) otherCall(u *unit, c *ast.CallExpr, f *types.Func) {
 		w.mapSequence(c)
 	}
 	what := outsideInput(f)
-	if what == "" || what == files && slices.ContainsFunc(c.Args, func(arg ast.Expr) bool { return w.shipped(arg, map[*types.Var]bool{}) }) {
+	if what == "" || what == files && slices.ContainsFunc(c.Args, func(arg ast.Expr) bool { return w.fromContextFile(arg, map[*types.Var]bool{}) }) {
 		return
 	}
 	fix := "move it into rdd.OnDriver"

@@ -8,7 +8,8 @@ import (
 
 const files = "files"
 
-// outsideInput names what f reads that differs between processes, if anything.
+// outsideInput describes the input that f reads, if that input differs between processes.
+// Otherwise it returns "".
 func outsideInput(f *types.Func) string {
 	pkg, name := f.Pkg().Path(), f.FullName()
 	switch {
@@ -37,8 +38,8 @@ func outsideInput(f *types.Func) string {
 	return ""
 }
 
-// shipped reports whether e is made from the result of Context.File.
-func (w walker) shipped(e ast.Expr, seen map[*types.Var]bool) bool {
+// fromContextFile reports whether e is derived from the result of Context.File.
+func (w walker) fromContextFile(e ast.Expr, seen map[*types.Var]bool) bool {
 	return contains(e, func(id *ast.Ident) bool {
 		if f, ok := w.info.Uses[id].(*types.Func); ok {
 			return f.FullName() == "(*"+rddPath+".Context).File"
@@ -48,18 +49,19 @@ func (w walker) shipped(e ast.Expr, seen map[*types.Var]bool) bool {
 			return false
 		}
 		seen[v] = true
-		return contains(w.decl, func(a *ast.AssignStmt) bool { return w.object(a.Lhs[0]) == v && w.shipped(a.Rhs[0], seen) })
+		return contains(w.decl, func(a *ast.AssignStmt) bool { return w.object(a.Lhs[0]) == v && w.fromContextFile(a.Rhs[0], seen) })
 	})
 }
 
-// passesShipped lets a helper open the file that its caller got from Context.File.
-func (w walker) passesShipped(id *ast.Ident) bool {
+// passesContextFile reports whether the function id is called with a path from Context.File.
+// Such a helper may open files.
+func (w walker) passesContextFile(id *ast.Ident) bool {
 	return contains(w.decl, func(c *ast.CallExpr) bool {
 		if id.Pos() < c.Fun.Pos() || id.End() != c.Fun.End() {
 			return false
 		}
 		for _, arg := range c.Args {
-			if w.info.TypeOf(arg) == types.Typ[types.String] && w.shipped(arg, map[*types.Var]bool{}) {
+			if w.info.TypeOf(arg) == types.Typ[types.String] && w.fromContextFile(arg, map[*types.Var]bool{}) {
 				return true
 			}
 		}

@@ -8,11 +8,12 @@ import (
 
 const never = token.Pos(math.MaxInt32)
 
-// findLate finds the package variables that are set after executors branch off.
+// findLate finds the package variables that are assigned only after rdd.Init, Main or Run. An
+// executor never returns from those calls, so it does not see the assignments.
 func (p *program) findLate() {
 	early, late := map[*unit]token.Pos{}, map[*unit]bool{}
 	for _, start := range p.starts {
-		p.runUntilBranch(start, early, late)
+		p.runUntilInit(start, early, late)
 	}
 	for k, u := range p.units {
 		if _, ok := early[u]; !ok {
@@ -41,22 +42,23 @@ func (p *program) findLate() {
 	}
 }
 
-// runUntilBranch notes in early how far executors get in k and in what it calls,
-// and in late what is called after that. It reports whether they branch off in k.
-func (p *program) runUntilBranch(k key, early map[*unit]token.Pos, late map[*unit]bool) bool {
+// runUntilInit follows k as an executor would run it. For k and the units that it calls, early
+// gets the position at which an executor stops. late gets the units that are called after that
+// position. runUntilInit reports whether an executor stops in k.
+func (p *program) runUntilInit(k key, early map[*unit]token.Pos, late map[*unit]bool) bool {
 	u := p.units[k]
 	if u == nil {
 		return false
 	}
 	if _, seen := early[u]; !seen {
 		early[u] = never
-		if u.branch.IsValid() {
-			early[u] = u.branch
+		if u.initCall.IsValid() {
+			early[u] = u.initCall
 		}
 		for _, c := range u.calls {
 			if c.pos > early[u] {
 				p.reach(c.to, late, everyCall)
-			} else if p.runUntilBranch(c.to, early, late) {
+			} else if p.runUntilInit(c.to, early, late) {
 				early[u] = c.pos
 			}
 		}

@@ -12,12 +12,14 @@ import (
 type program struct {
 	summary
 	fset *token.FileSet
-	// late says, for each variable that executors do not get, why and what to do.
+	// late holds the variables that executors never assign, each with the reason and the
+	// advice to show. The key nil stands for the command line.
 	late     map[*types.Var]string
 	findings map[token.Pos]string
 }
 
-// link returns one message for each faulty position.
+// link joins the summaries and checks every definition. It returns one message for each faulty
+// position.
 func link(fset *token.FileSet, summaries []*summary) map[token.Pos]string {
 	p := &program{summary{units: map[key]*unit{}}, fset, map[*types.Var]string{}, map[token.Pos]string{}}
 	for _, s := range summaries {
@@ -40,7 +42,7 @@ func link(fset *token.FileSet, summaries []*summary) map[token.Pos]string {
 	return p.findings
 }
 
-// reach adds to seen the units that may run when k does.
+// reach adds to seen the units that may run when k runs.
 func (p *program) reach(k key, seen map[*unit]bool, follow func(call) bool) map[*unit]bool {
 	if u := p.units[k]; u != nil && !seen[u] {
 		seen[u] = true
@@ -57,7 +59,7 @@ func everyCall(call) bool { return true }
 
 func (p *program) checkDefinition(d definition) {
 	subject := "definition " + d.name
-	unshipped := p.reach(d.body, map[*unit]bool{}, func(c call) bool { return !c.shipped })
+	withoutContextFile := p.reach(d.body, map[*unit]bool{}, func(c call) bool { return !c.withContextFile })
 	body := p.reach(d.body, map[*unit]bool{}, everyCall)
 	for u := range body {
 		for _, task := range u.tasks {
@@ -66,7 +68,7 @@ func (p *program) checkDefinition(d definition) {
 	}
 	for u := range body {
 		for _, h := range u.hazards {
-			if unshipped[u] || !strings.HasPrefix(h.message, "reads "+files) {
+			if withoutContextFile[u] || !strings.HasPrefix(h.message, "reads "+files) {
 				p.report(h.pos, subject, h.message)
 			}
 		}
@@ -76,7 +78,7 @@ func (p *program) checkDefinition(d definition) {
 
 func (p *program) checkTask(subject string, task key) {
 	units := p.reach(task, map[*unit]bool{}, everyCall)
-	task.returned = true // a sequence that it returns runs in the task too
+	task.returned = true // a sequence that the function returns also runs in the task
 	p.reach(task, units, everyCall)
 	own := map[*types.Var]bool{}
 	for u := range units {
@@ -86,7 +88,7 @@ func (p *program) checkTask(subject string, task key) {
 	}
 	for u := range units {
 		for _, w := range u.writes {
-			// The variable of a type switch is declared in no one place.
+			// isLocal leaves out the variable of a type switch, which has no single declaration.
 			if !own[w.variable] && (isGlobal(w.variable) || p.isLocal(w.variable)) {
 				p.report(w.pos, subject, "writes "+w.variable.Name()+
 					", which tasks share within a process and the driver never sees: use a counter or an accumulator")

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-// load type-checks the user's own packages from source, and takes every other
-// from the build cache. packages.Load could do so only by listing twice.
+// load type-checks the user's own packages from source, and imports all other packages from
+// the build cache. packages.Load would have to list the packages twice to do that.
 func load(fset *token.FileSet, dir string, env, patterns []string) ([]*analysis.Pass, error) {
 	roots, err := packages.Load(&packages.Config{Dir: dir, Env: env, Mode: packages.NeedName | packages.NeedCompiledGoFiles |
 		packages.NeedImports | packages.NeedDeps | packages.NeedExportFile | packages.NeedModule}, patterns...)

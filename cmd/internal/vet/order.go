@@ -16,7 +16,8 @@ func (w walker) rangeLoop(loop *ast.RangeStmt) {
 	}
 }
 
-// mapSequence judges a call of maps.Keys, Values or All by what consumes it.
+// mapSequence reports a call of maps.Keys, Values or All, unless the code that consumes the
+// sequence does not depend on its order.
 func (w walker) mapSequence(seq *ast.CallExpr) {
 	harmless := contains(w.decl, func(n ast.Node) bool {
 		if n.Pos() > seq.Pos() || n.End() < seq.End() {
@@ -68,7 +69,8 @@ func (w walker) orderFree(loop *ast.RangeStmt, a *ast.AssignStmt) bool {
 	}
 	right, _ := a.Rhs[0].(*ast.CallExpr)
 	if index, ok := a.Lhs[0].(*ast.IndexExpr); ok && w.varies(loop, index.Index) {
-		// Each entry has its own place, unless entries are numbered as they come.
+		// Order does not matter if each entry is stored under its own index, unless the value
+		// stored is the target's length so far.
 		return !contains(a.Rhs[0], func(c *ast.CallExpr) bool { return w.callee(c) == "len" && w.object(c.Args[0]) == target })
 	}
 	if a.Tok != token.ASSIGN { // floats round differently in another order
@@ -91,7 +93,7 @@ func keepsExtreme(loop *ast.RangeStmt, a *ast.AssignStmt) bool {
 	})
 }
 
-// varies reports whether e uses a variable of the loop.
+// varies reports whether e uses a variable that is declared in the loop.
 func (w walker) varies(loop *ast.RangeStmt, e ast.Expr) bool {
 	return contains(e, func(id *ast.Ident) bool { return w.info.Uses[id] != nil && within(loop, w.info.Uses[id].Pos()) })
 }

@@ -14,26 +14,28 @@ var analyzer = &analysis.Analyzer{
 	Run: summarize, ResultType: reflect.TypeFor[*summary](),
 }
 
-// key names a unit: by its declared function, by the variable that holds it, or
-// by its literal. With returned, it names the functions which that one returns.
+// key identifies a unit by its declared function, by the variable that holds the function, or
+// by its literal. If returned is set, the key stands for the functions which that function
+// returns.
 type key struct {
 	object   types.Object
 	literal  ast.Node
 	returned bool
 }
 
-// unit is what one function does, with the literals that it runs in place.
+// unit summarizes what one function does, including the function literals that it runs in place.
 type unit struct {
 	hazards       []hazard
 	calls         []call
 	tasks         []key
 	locals        []*types.Var
 	reads, writes []access
-	// branch is its first rdd.Init, Main or Run, and parse its flag.Parse.
-	branch, parse token.Pos
+	// initCall is the position of the unit's first call of rdd.Init, Main or Run. parse is the
+	// position of its flag.Parse.
+	initCall, parse token.Pos
 }
 
-// hazard is wrong in a definition's body, and fine in a task.
+// hazard is an operation that is wrong in a definition's body, but fine in a task.
 type hazard struct {
 	pos     token.Pos
 	message string
@@ -42,11 +44,12 @@ type hazard struct {
 type call struct {
 	pos token.Pos
 	to  key
-	// shipped says that an argument is a path from Context.File.
-	shipped bool
+	// withContextFile says that an argument is a path from Context.File.
+	withContextFile bool
 }
 
-// access has no variable if it reads the command line through package flag.
+// access is a read or a write of a variable. The variable is nil for a read of the command
+// line through package flag.
 type access struct {
 	pos      token.Pos
 	variable *types.Var

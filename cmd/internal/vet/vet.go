@@ -1,9 +1,8 @@
-// Package vet finds code that would see one thing on the driver and another on
-// an executor.
+// Package vet finds code that would see one thing on the driver and another on an executor.
 //
-// An analysis pass summarizes what each function does, and the summaries are then
-// linked. Facts would not do: they flow only from a package to its importers, and
-// it is often main that assigns the variable which a library's definition reads.
+// An analysis pass summarizes what each function does, and the summaries are then linked. The
+// facts of package analysis would not work: they flow only from a package to its importers,
+// but often main assigns a variable that a library's definition reads.
 package vet
 
 import (
@@ -30,9 +29,8 @@ type Finding struct {
 
 func (f Finding) String() string { return fmt.Sprintf("%s: %s", f.Position, f.Message) }
 
-// Check vets the packages that the patterns match in dir, with the user's own
-// packages that they import. The go command runs with env, or if that is nil with
-// this process's environment.
+// Check vets the packages that the patterns match in dir, and the user's own packages that
+// they import. The go command runs with env, or with this process's environment if env is nil.
 func Check(dir string, env []string, patterns ...string) (findings []Finding, err error) {
 	defer func() {
 		if p := recover(); p != nil { // a bug here must not stop a submit

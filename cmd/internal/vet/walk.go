@@ -6,13 +6,13 @@ import (
 	"go/types"
 )
 
-// walker adds what it finds to one unit. It is copied to enter another.
+// walker records what it finds in the unit at. To enter another unit, it is copied.
 type walker struct {
 	*summary
 	info *types.Info
 	decl ast.Decl
 	at   key
-	// atStart holds in init functions and initializers, and once inside Once.Do.
+	// atStart is true in init functions and variable initializers. once is true inside a sync.Once.Do.
 	atStart, once bool
 }
 
@@ -41,12 +41,12 @@ func (w walker) walk(node ast.Node) {
 			w.write(n.X)
 		case *ast.ReturnStmt:
 			for _, result := range n.Results {
-				w.hold(key{w.at.object, w.at.literal, true}, result)
+				w.bind(key{w.at.object, w.at.literal, true}, result)
 			}
 			return false
 		case *ast.CompositeLit:
 			for _, element := range n.Elts {
-				w.value(element) // who calls a stored function is unknown
+				w.value(element) // a stored function does not count as called, because its callers are unknown
 			}
 			return false
 		case *ast.RangeStmt:
@@ -64,7 +64,7 @@ func (w walker) ident(u *unit, id *ast.Ident) {
 		u.reads = append(u.reads, access{id.Pos(), v})
 	}
 	if object := w.object(id); w.info.Uses[id] != nil && isFunc(object.Type()) {
-		u.calls = append(u.calls, call{id.Pos(), key{object: object}, w.passesShipped(id)})
+		u.calls = append(u.calls, call{id.Pos(), key{object: object}, w.passesContextFile(id)})
 	}
 }
 
@@ -83,20 +83,20 @@ func (w walker) assign(left, right []ast.Expr) {
 		if c, ok := e.(*ast.CallExpr); ok && isFlagPackage(w.object(c.Fun)) {
 			w.flags = append(w.flags, v)
 		}
-		w.hold(key{object: v}, e)
+		w.bind(key{object: v}, e)
 	}
 }
 
-// hold notes that calling the holder runs e, if that is a function.
-func (w walker) hold(holder key, e ast.Expr) {
+// bind records that calling holder runs e, if e is a function.
+func (w walker) bind(holder key, e ast.Expr) {
 	for _, to := range w.value(e) {
 		u := w.unit(holder)
 		u.calls = append(u.calls, call{pos: e.Pos(), to: to})
 	}
 }
 
-// value walks what evaluating e does, and returns the functions that e holds
-// without counting them as called.
+// value walks the evaluation of e. It returns the functions that e evaluates to, without
+// counting them as called.
 func (w walker) value(e ast.Expr) (held []key) {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.FuncLit:
@@ -140,7 +140,7 @@ func (w walker) write(target ast.Expr) {
 	}
 }
 
-// root is the variable, declared earlier, of which e is a part.
+// root returns the previously declared variable that e is a part of, such as x for x.f[i].
 func (w walker) root(e ast.Expr) *types.Var {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.Ident:
@@ -163,7 +163,7 @@ func (w walker) root(e ast.Expr) *types.Var {
 	return nil
 }
 
-// object is what e names, with any type arguments dropped.
+// object returns the object that e names, ignoring type arguments.
 func (w walker) object(e ast.Expr) types.Object {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.Ident:
