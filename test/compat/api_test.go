@@ -3,8 +3,8 @@ package compat_test
 import (
 	"cmp"
 	"fmt"
-	"go/token"
 	"go/types"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -19,11 +19,16 @@ func TestTheExportedAPIOnlyGrows(t *testing.T) {
 	if packages.PrintErrors(loaded) > 0 {
 		t.Fatal("the module does not compile")
 	}
-	api := surface{seen: map[*types.TypeName]bool{}}
+	var public []*types.Package
 	for _, p := range loaded {
 		if p.Name != "main" && !isInternal(p.Types) && !strings.HasPrefix(p.PkgPath, module+"test") {
-			api.addPackage(p.Types)
+			public = append(public, p.Types)
 		}
+	}
+	slices.SortFunc(public, func(a, b *types.Package) int { return cmp.Compare(a.Path(), b.Path()) })
+	api := surface{seen: map[*types.TypeName]bool{}, names: publicNames(public, lines(must(os.ReadFile("testdata/api.txt"))))}
+	for _, p := range public {
+		api.addPackage(p)
 	}
 	holdTo(t, "api.txt", api.facts)
 }
@@ -32,15 +37,25 @@ func isInternal(p *types.Package) bool {
 	return slices.Contains(strings.Split(p.Path(), "/"), "internal")
 }
 
+func inModule(object types.Object) bool {
+	return object.Pkg() != nil && strings.HasPrefix(object.Pkg().Path(), module)
+}
+
 // surface gathers what a program can see. That includes the fields and methods of an
 // internal type, if an exported name leads to it.
 type surface struct {
 	facts []string
 	seen  map[*types.TypeName]bool
+	names map[*types.TypeName]string // of the internal types
 }
 
 func (s *surface) add(object types.Object, fact ...string) {
-	s.facts = append(s.facts, nameOf(object)+" "+strings.Join(fact, " "))
+	s.facts = append(s.facts, s.publicName(object)+" "+strings.Join(fact, " "))
+}
+
+func (s *surface) publicName(object types.Object) string {
+	typeName, _ := object.(*types.TypeName)
+	return cmp.Or(s.names[typeName], nameOf(object))
 }
 
 func nameOf(object types.Object) string {
@@ -52,18 +67,16 @@ func nameOf(object types.Object) string {
 
 func (s *surface) addPackage(p *types.Package) {
 	s.facts = append(s.facts, strings.TrimPrefix(p.Path(), module)+" package")
-	for _, name := range p.Scope().Names() {
-		if !token.IsExported(name) {
-			continue
-		}
-		switch object := p.Scope().Lookup(name).(type) {
+	for _, object := range exported(p) {
+		switch object := object.(type) {
 		case *types.TypeName:
-			if spelled := s.spell(object.Type()); object.IsAlias() {
+			// An alias that gives an internal type its name is recorded by the facts of that type.
+			if spelled := s.spell(object.Type()); object.IsAlias() && spelled != s.spellAlias(object) {
 				s.add(object, "=", spelled)
 			}
 		case *types.Const:
 			s.add(object, "const", s.spell(object.Type()))
-			if _, enumerates := object.Type().(*types.Named); enumerates && !strings.HasPrefix(name, "Default") {
+			if _, enumerates := object.Type().(*types.Named); enumerates && !strings.HasPrefix(object.Name(), "Default") {
 				s.add(object, "is", object.Val().ExactString())
 			}
 		case *types.Var:
@@ -74,8 +87,14 @@ func (s *surface) addPackage(p *types.Package) {
 	}
 }
 
+// spellAlias writes the alias itself, and not the type that it stands for.
+func (s *surface) spellAlias(object *types.TypeName) string {
+	parameters := slices.Collect(object.Type().(*types.Alias).TypeParams().TypeParams())
+	return nameOf(object) + list("[", parameters, func(p *types.TypeParam) string { return s.spell(p) }, "]")
+}
+
 func (s *surface) addType(object *types.TypeName) {
-	if s.seen[object] || object.Pkg() == nil || !strings.HasPrefix(object.Pkg().Path(), module) {
+	if s.seen[object] || !inModule(object) {
 		return
 	}
 	s.seen[object] = true
@@ -114,13 +133,22 @@ func (s *surface) addFields(object *types.TypeName, shape *types.Struct) {
 	for field := range shape.Fields() {
 		switch inner, isStruct := field.Type().Underlying().(*types.Struct); {
 		case field.Exported() && field.Embedded():
-			s.add(object, "embeds", s.spell(field.Type()))
+			s.add(object, "embeds", s.spellEmbedded(field))
 		case field.Exported():
 			s.add(object, "field", field.Name(), s.spell(field.Type()))
 		case field.Embedded() && isStruct:
 			s.addFields(object, inner)
 		}
 	}
+}
+
+// spellEmbedded adds the field's name, which programs can write, where the type's name does not show it.
+func (s *surface) spellEmbedded(field *types.Var) string {
+	spelled := s.spell(field.Type())
+	if name, _, _ := strings.Cut(spelled, "["); !strings.HasSuffix("."+name, "."+field.Name()) {
+		return spelled + " as " + field.Name()
+	}
+	return spelled
 }
 
 func isSealed(shape *types.Interface) bool {
@@ -132,7 +160,7 @@ func (s *surface) spell(typ types.Type) string {
 	switch t := types.Unalias(typ).(type) {
 	case *types.Named:
 		s.addType(t.Obj())
-		return nameOf(t.Obj()) + list("[", slices.Collect(t.TypeArgs().Types()), s.spell, "]")
+		return s.publicName(t.Obj()) + list("[", slices.Collect(t.TypeArgs().Types()), s.spell, "]")
 	case *types.TypeParam:
 		return fmt.Sprint("$", t.Index())
 	case *types.Pointer:
