@@ -1,6 +1,6 @@
 package ui
 
-import "github.com/vonk/vonk/backend/internal/eventlog"
+import "github.com/vonk/vonk/backend/internal/monitor/eventlog"
 
 // Trace writes a simulation's messages to a file. Pass its Record method to the simulator in sim.Config.
 // Its Close method reports the first failure to write.

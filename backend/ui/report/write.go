@@ -13,7 +13,7 @@ import (
 	"sync"
 	text "text/template"
 
-	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/backend/internal/monitor/eventlog"
 	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/backend/internal/monitor/eventlog"
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 )
 

@@ -22,7 +22,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/backend/internal/monitor/eventlog"
 	"github.com/vonk/vonk/backend/internal/monitor/fakerun"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/executor/task"

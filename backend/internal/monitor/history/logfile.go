@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/backend/internal/monitor/eventlog"
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 )
 

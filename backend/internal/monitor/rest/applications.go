@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/backend/internal/monitor/eventlog"
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 )
 

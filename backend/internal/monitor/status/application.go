@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors/fault"
-	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/backend/internal/monitor/eventlog"
 	"github.com/vonk/vonk/backend/internal/taskscheduler"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"

@@ -12,7 +12,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/backend"
-	"github.com/vonk/vonk/backend/internal/eventlog"
+	"github.com/vonk/vonk/backend/internal/monitor/eventlog"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )

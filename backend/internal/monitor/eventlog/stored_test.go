@@ -30,7 +30,7 @@ func holds(now, earlier any) bool {
 }
 
 func TestEveryFieldStoredByAnEarlierReleaseIsRead(t *testing.T) {
-	paths, _ := filepath.Glob("../../../test/compat/testdata/stored/events-*.jsonl")
+	paths, _ := filepath.Glob("../../../../test/compat/testdata/stored/events-*.jsonl")
 	unseen := maps.Clone(eventTypes())
 	for _, path := range paths {
 		log, err := os.ReadFile(path)

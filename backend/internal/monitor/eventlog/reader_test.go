@@ -107,7 +107,7 @@ func TestALongLogKeepsItsOrderAndItsLineNumbers(t *testing.T) {
 }
 
 func TestTheDocsListEveryEventAndMetric(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/monitoring.md")
+	page, err := os.ReadFile("../../../../docs/monitoring.md")
 	if err != nil {
 		t.Fatal(err)
 	}
