@@ -54,11 +54,12 @@ func TestALargeDependencyIsLinkedOnlyOnRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	for dependency, want := range map[string][]string{
-		"go.etcd.io/":            {"backend/daemon", "backend/internal/etcd", "cmd/vonk"},
-		"k8s.io/":                {"backend/daemon", "backend/internal/kubernetes", "cmd/vonk"},
-		"github.com/aws/":        {"cmd/vonk", "rdd/s3"},
-		"gocloud.dev/":           {"cmd/vonk", "rdd/blobstore", "rdd/internal/objects", "rdd/s3"},
-		"github.com/parquet-go/": {"cmd/jobs", "cmd/vonk", "rdd/parquetfile", "rdd/parquetfile/internal/column", "test/yardstick/tables/vonk"},
+		"go.etcd.io/":              {"backend/daemon", "backend/internal/etcd", "cmd/vonk"},
+		"k8s.io/":                  {"backend/daemon", "backend/internal/kubernetes", "cmd/vonk"},
+		"github.com/aws/":          {"cmd/vonk", "rdd/s3"},
+		"gocloud.dev/":             {"cmd/vonk", "rdd/blobstore", "rdd/internal/objects", "rdd/s3"},
+		"github.com/goccy/go-json": {"cmd/jobs", "cmd/vonk", "rdd/jsonfile", "test/yardstick/tables/vonk"},
+		"github.com/parquet-go/":   {"cmd/jobs", "cmd/vonk", "rdd/parquetfile", "rdd/parquetfile/internal/column", "test/yardstick/tables/vonk"},
 	} {
 		var linking []string
 		for line := range strings.Lines(string(listing)) {

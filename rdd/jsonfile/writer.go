@@ -108,7 +108,7 @@ func (e *rowEncoder) Encode(record any) (err error) {
 	}
 	e.line = e.line[:0]
 	for i, lead := range e.leads {
-		if e.line, err = jsontext.AppendCell(append(e.line, lead...), row[i], &e.columns[i]); err != nil {
+		if e.line, err = appendCell(append(e.line, lead...), row[i], &e.columns[i]); err != nil {
 			return fmt.Errorf("column %q: %w", e.columns[i].Name, err)
 		}
 	}
@@ -118,3 +118,13 @@ func (e *rowEncoder) Encode(record any) (err error) {
 }
 
 func (*rowEncoder) Close() error { return nil }
+
+// appendCell is jsontext.AppendCell, with the fast library for nested values.
+func appendCell(out []byte, v format.Value, c *format.Column) ([]byte, error) {
+	if v.Kind == format.JSON && utf8.ValidString(v.Text) {
+		if buffer := bytes.NewBuffer(out); gojson.Compact(buffer, bytesOf(v.Text)) == nil {
+			return buffer.Bytes(), nil
+		}
+	}
+	return jsontext.AppendCell(out, v, c)
+}

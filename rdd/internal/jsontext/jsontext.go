@@ -1,10 +1,11 @@
-// Package jsontext spells a cell as JSON, for the rows of JSON Lines and for the nested
-// values of Parquet.
+// Package jsontext formats a cell as JSON, for the rows of JSON Lines and for the nested
+// values of Parquet. Every program links it, so it uses only the standard library.
 package jsontext
 
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -12,8 +13,6 @@ import (
 	"time"
 	"unicode/utf8"
 	"unsafe"
-
-	gojson "github.com/goccy/go-json"
 
 	"github.com/vonk/vonk/rdd/format"
 )
@@ -63,26 +62,34 @@ func AppendCell(out []byte, v format.Value, c *format.Column) ([]byte, error) {
 
 func appendCompact(out []byte, v format.Value) ([]byte, error) {
 	buffer := bytes.NewBuffer(out)
-	if err := gojson.Compact(buffer, unsafe.Slice(unsafe.StringData(v.Text), len(v.Text))); err != nil || !utf8.ValidString(v.Text) {
+	if err := json.Compact(buffer, unsafe.Slice(unsafe.StringData(v.Text), len(v.Text))); err != nil || !utf8.ValidString(v.Text) {
 		return out, fmt.Errorf("%.40q is not valid as %v", v.Text, v.Kind)
 	}
 	return buffer.Bytes(), nil
 }
 
-// AppendString adds text in quotes.
+// AppendString adds text in quotes, with the escapes of encoding/json but none for HTML.
 func AppendString(out []byte, text string) ([]byte, error) {
 	if !utf8.ValidString(text) {
 		return out, ErrNotUTF8
 	}
-	if !needsEscapes(text) {
-		return append(append(append(out, '"'), text...), '"'), nil
+	if out = append(out, '"'); !needsEscapes(text) {
+		return append(append(out, text...), '"'), nil
 	}
-	buffer := bytes.NewBuffer(out)
-	encoder := gojson.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(text)
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), err
+	for _, r := range text {
+		switch {
+		case r <= '\\' && shortEscapes[r] != 0:
+			out = append(out, '\\', shortEscapes[r])
+		case r < ' ', r == '\u2028', r == '\u2029':
+			out = fmt.Appendf(out, `\u%04x`, r)
+		default:
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return append(out, '"'), nil
 }
+
+var shortEscapes = [...]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
 
 func needsEscapes(text string) bool {
 	for i := range len(text) {
