@@ -17,25 +17,23 @@ const allNull = `\N`
 type decoder struct {
 	*table
 	nulls []string
-	// fresh empties the record, and returns the base of its columns.
-	fresh func() unsafe.Pointer
-	// base is that of the last record.
+	// record is the variable that is filled. It is a format.Row, or else a struct that zero clears.
+	record unsafe.Pointer
+	isRow  bool
+	zero   func()
+	// base is the address from which the offsets of the current record's columns count.
 	base unsafe.Pointer
 }
 
-func newDecoder[T any](t *table, sp *spelling, record *T) *decoder {
-	d := &decoder{table: t, nulls: sp.nulls, fresh: func() unsafe.Pointer {
-		var zero T
-		*record = zero
-		return unsafe.Pointer(record)
-	}}
-	if row, ok := any(record).(*format.Row); ok {
-		d.fresh = func() unsafe.Pointer {
-			*row = make(format.Row, t.targets)
-			return rowBase(*row)
-		}
+// startRecord empties the record, and sets base.
+func (d *decoder) startRecord() {
+	if d.isRow {
+		row := make(format.Row, d.targets)
+		*(*format.Row)(d.record), d.base = row, rowBase(row)
+		return
 	}
-	return d
+	d.zero()
+	d.base = d.record
 }
 
 // decode fills the record. It is not ok for a blank row, or one that a condition excludes.
@@ -77,8 +75,8 @@ func (d *decoder) take(row []syntax.Cell) (ok bool, err error) {
 }
 
 func (d *decoder) store(row []syntax.Cell) error {
-	base := d.fresh()
-	d.base = base
+	d.startRecord()
+	base := d.base
 	for i := range d.bound {
 		b := &d.bound[i]
 		c := row[b.cell]

@@ -29,15 +29,15 @@ type Header struct {
 	NoHeader bool
 }
 
-func (h Header) reader() Reader[format.Row] {
+func (h Header) reader() reader {
 	return Reader[format.Row]{
 		Separator: h.Separator, Quoting: h.Quoting, HeaderLine: h.HeaderLine, NoHeader: h.NoHeader,
 		Columns: make([]format.Column, 1),
-	}
+	}.untyped()
 }
 
 // Check refuses an option.
-func (h Header) Check() error { return h.reader().Check() }
+func (h Header) Check() error { return h.reader().check() }
 
 // CheckCondition implements format.Filterer. A condition only leaves out the files whose path it rules out.
 func (Header) CheckCondition(format.Condition) error { return nil }

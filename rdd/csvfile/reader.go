@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/vonk/vonk/rdd/csvfile/internal/cells"
 	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/pathcolumn"
-	"github.com/vonk/vonk/rdd/internal/textfile"
 )
 
 // Reader reads CSV and TSV files as records of type T, which is a struct or [format.Row].
@@ -46,7 +45,44 @@ type Reader[T any] struct {
 }
 
 // Check refuses a record type or an option.
-func (r Reader[T]) Check() error {
+func (r Reader[T]) Check() error { return r.untyped().check() }
+
+// CheckCondition refuses a condition of rdd.Where whose value does not suit its field.
+func (r Reader[T]) CheckCondition(c format.Condition) error { return r.untyped().checkCondition(c) }
+
+// Read yields the records that start in the split.
+func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
+	var record, zero T
+	rows, err := r.untyped().newScan(s, unsafe.Pointer(&record), func() { record = zero })
+	if rows == nil {
+		return err
+	}
+	for rows.next() {
+		if !yield(record) {
+			return nil
+		}
+	}
+	return rows.err
+}
+
+// Survey returns, for each state before the split, the state after it.
+func (r Reader[T]) Survey(s format.Split) ([]byte, error) { return r.untyped().survey(s) }
+
+// Hints returns the state that each split starts in.
+func (Reader[T]) Hints(surveys [][]byte) ([][]byte, error) { return startStates(surveys) }
+
+func (r Reader[T]) untyped() reader { return reader{options(r), reflect.TypeFor[T]()} }
+
+// options has the fields of a Reader, which are the same for every T.
+type options Reader[format.Row]
+
+// reader is a Reader without its type parameter, so that its code is compiled only once.
+type reader struct {
+	options
+	record reflect.Type
+}
+
+func (r reader) check() error {
 	_, err := r.targets(new(spelling))
 	switch {
 	case err != nil:
@@ -61,8 +97,7 @@ func (r Reader[T]) Check() error {
 	return checkSeparator(r.Separator)
 }
 
-// CheckCondition refuses a condition of rdd.Where whose value does not suit its field.
-func (r Reader[T]) CheckCondition(c format.Condition) error {
+func (r reader) checkCondition(c format.Condition) error {
 	if len(r.Columns) > 0 { // the column may be a folder's, which is compared as the value's type
 		return nil
 	}
@@ -74,8 +109,8 @@ func (r Reader[T]) CheckCondition(c format.Condition) error {
 	return err
 }
 
-func (r Reader[T]) targets(sp *spelling) ([]target, error) {
-	columns, err := columnsOf(reflect.TypeFor[T](), r.Columns)
+func (r reader) targets(sp *spelling) ([]target, error) {
+	columns, err := columnsOf(r.record, r.Columns)
 	if err != nil {
 		return nil, err
 	}
@@ -83,19 +118,19 @@ func (r Reader[T]) targets(sp *spelling) ([]target, error) {
 }
 
 // search says how to find the header of a file that has these targets.
-func (r Reader[T]) search(targets []target) search {
+func (r reader) search(targets []target) search {
 	return search{
 		dialect: syntax.Dialect{
 			Separator: byte(r.Separator), KeepSpaces: r.KeepSpaces,
 			Quotes: r.Quoting != NoQuotes, Backslash: r.Quoting == BackslashQuotes,
 		},
-		line: r.HeaderLine, none: r.NoHeader, targets: targets, rows: reflect.TypeFor[T]() == rowType,
+		line: r.HeaderLine, none: r.NoHeader, targets: targets, rows: r.record == rowType,
 		decimalComma: r.Decimal == ',', unescape: r.UnescapeFormulas,
 	}
 }
 
 // open reads the head of the split's file. The table is nil if the file is blank.
-func (r Reader[T]) open(s format.Split) (*input, *table, *spelling, error) {
+func (r reader) open(s format.Split) (*input, *table, *spelling, error) {
 	sp := &spelling{
 		numbers:  cells.Numbers{Point: byte(r.Decimal)},
 		times:    cells.Times{DayFirst: r.Dates == DayFirst, MonthFirst: r.Dates == MonthFirst, Layouts: r.TimeLayouts, Location: r.Location},
@@ -126,45 +161,4 @@ func (r Reader[T]) open(s format.Split) (*input, *table, *spelling, error) {
 		}
 	}
 	return in, t, sp, err
-}
-
-// Read yields the records that start in the split.
-func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
-	in, t, sp, err := r.open(s)
-	if t == nil {
-		return err
-	}
-	if err := in.seekRecord(t); err != nil {
-		return err
-	}
-	var text syntax.Record
-	var record T
-	d := newDecoder(t, sp, &record)
-	for {
-		offset, raw, err := in.next(t.syntax, &text)
-		if offset < 0 {
-			return err
-		}
-		if text.Flaw != syntax.Sound {
-			err = rejectFlawed(s, offset, raw, text.Flaw)
-		} else if ok, bad := d.decode(&text); bad != nil {
-			err = reject(s, offset, raw, bad)
-		} else if !ok {
-			continue
-		} else if err := t.path.Apply(d.base); err != nil {
-			return s.Fail(offset, err)
-		} else if !yield(record) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func reject(s format.Split, offset int64, raw string, err error) error {
-	if _, ambiguous := errors.AsType[cells.Ambiguous](err); ambiguous {
-		return s.Fail(offset, err)
-	}
-	return s.Reject(offset, textfile.Detailed{Err: err, Text: func() string { return strings.TrimRight(raw, "\r\n") }})
 }

@@ -13,8 +13,7 @@ import (
 // quoting rules from every state that it might start in, all splits at once, and the driver
 // then chains the results from the top of the file.
 
-// Survey returns, for each state before the split, the state after it.
-func (r Reader[T]) Survey(s format.Split) ([]byte, error) {
+func (r reader) survey(s format.Split) ([]byte, error) {
 	_, t, _, err := r.open(s)
 	if err != nil {
 		return nil, err
@@ -65,8 +64,7 @@ func (s *surveyor) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// Hints returns the state that each split starts in.
-func (Reader[T]) Hints(surveys [][]byte) ([][]byte, error) {
+func startStates(surveys [][]byte) ([][]byte, error) {
 	hints := make([][]byte, len(surveys))
 	state := byte(syntax.RecordStart)
 	for i, survey := range surveys {

@@ -79,10 +79,11 @@ func (p *pathKeys) applyToRow(row format.Row, parser *rowParser) bool {
 }
 
 // applyToStruct takes what the decoder has just filled.
-func (p *pathKeys) applyToStruct(record unsafe.Pointer, d *decoder) bool {
+func (p *pathKeys) applyToStruct(variable any, d *decoder) bool {
 	if len(p.keys) == 0 {
 		return true
 	}
+	record := reflect.ValueOf(variable).UnsafePointer()
 	for t := d.record; t.Kind() == reflect.Pointer; t = t.Elem() {
 		record = *(*unsafe.Pointer)(record)
 	}

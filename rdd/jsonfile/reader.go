@@ -3,7 +3,6 @@ package jsonfile
 import (
 	"cmp"
 	"reflect"
-	"unsafe"
 
 	"github.com/vonk/vonk/rdd/format"
 	"github.com/vonk/vonk/rdd/internal/fields"
@@ -17,23 +16,10 @@ type Reader[T any] struct {
 }
 
 // Check implements format.Reader.
-func (r Reader[T]) Check() error {
-	if isRow, err := fields.IsRow(reflect.TypeFor[T](), r.Columns); isRow || err != nil {
-		return err
-	}
-	return checkType(reflect.TypeFor[T](), unmarshaler)
-}
-
-func (r Reader[T]) schema() schema { return schema{reflect.TypeFor[T](), r.Columns} }
+func (r Reader[T]) Check() error { return r.schema().check() }
 
 // CheckCondition implements format.Filterer.
-func (r Reader[T]) CheckCondition(c format.Condition) error {
-	if len(r.Columns) > 0 { // the column may be a folder's, which is compared as the value's type
-		return nil
-	}
-	_, err := r.schema().compile(c)
-	return err
-}
+func (r Reader[T]) CheckCondition(c format.Condition) error { return r.schema().checkCondition(c) }
 
 // FindColumn implements format.ColumnFinder.
 func (r Reader[T]) FindColumn(s format.Split, column string) (found bool, others []string, err error) {
@@ -42,33 +28,64 @@ func (r Reader[T]) FindColumn(s format.Split, column string) (found bool, others
 
 // Read implements format.Reader.
 func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
-	if yieldRow, ok := any(yield).(func(format.Row) bool); ok {
-		rows, path := newRowParser(r.Columns), pathKeysOfRow(s, r.Columns)
-		err := r.schema().readMatches(s, func(line string) (bool, error) {
-			row, err := rows.parse(line)
-			return err == nil && path.applyToRow(row, rows) && yieldRow(row), err
-		})
-		return cmp.Or(err, path.failure)
-	}
-	d, record := newDecoder(reflect.TypeFor[T]()), new(T)
-	path := d.pathKeys(s)
-	err := r.schema().readMatches(s, func(line string) (bool, error) {
-		var zero T
-		if d.hasMethods {
+	var zero T
+	record := new(T)
+	return r.schema().read(s, func(renew bool) any {
+		if renew {
 			record = new(T)
 		}
 		*record = zero
-		err := d.decode(line, record)
-		return err == nil && path.applyToStruct(unsafe.Pointer(record), d) && yield(*record), err
-	})
-	return cmp.Or(err, path.failure)
+		return record
+	}, func() bool { return yield(*record) })
 }
 
-// schema is what a Reader knows of its records before it reads any.
+func (r Reader[T]) schema() schema { return schema{reflect.TypeFor[T](), r.Columns} }
+
+// schema is a Reader without its type parameter, so that its code is compiled only once.
 type schema struct {
 	record reflect.Type
 	// columns are set for format.Row.
 	columns []format.Column
+}
+
+func (sc schema) check() error {
+	if isRow, err := fields.IsRow(sc.record, sc.columns); isRow || err != nil {
+		return err
+	}
+	return checkType(sc.record, unmarshaler)
+}
+
+func (sc schema) checkCondition(c format.Condition) error {
+	if len(sc.columns) > 0 { // the column may be a folder's, which is compared as the value's type
+		return nil
+	}
+	_, err := sc.compile(c)
+	return err
+}
+
+// read decodes each line into the zeroed variable that blank points to, and then calls emit. It asks
+// blank for a new variable if user code may have kept the address of the last variable.
+func (sc schema) read(s format.Split, blank func(renew bool) any, emit func() bool) error {
+	if sc.record == reflect.TypeFor[format.Row]() {
+		return sc.readRows(s, blank(false).(*format.Row), emit)
+	}
+	d := newDecoder(sc.record)
+	path := d.pathKeys(s)
+	err := sc.readMatches(s, func(line string) (bool, error) {
+		record := blank(d.hasMethods)
+		err := d.decode(line, record)
+		return err == nil && path.applyToStruct(record, d) && emit(), err
+	})
+	return cmp.Or(err, path.failure)
+}
+
+func (sc schema) readRows(s format.Split, row *format.Row, emit func() bool) error {
+	parser, path := newRowParser(sc.columns), pathKeysOfRow(s, sc.columns)
+	err := sc.readMatches(s, func(line string) (more bool, err error) {
+		*row, err = parser.parse(line)
+		return err == nil && path.applyToRow(*row, parser) && emit(), err
+	})
+	return cmp.Or(err, path.failure)
 }
 
 func (sc schema) base() reflect.Type {
