@@ -122,13 +122,16 @@ func (t Table) partitionOf(name string) (partition string) {
 		column, value, ok := hive.ParseFolder(names[i])
 		var err error
 		if value.Kind != format.Null {
-			value, err = hive.Parse(value.Text, c.Kind)
+			// If all new values are null, the column has no kind to parse as. The old values are still not null.
+			value, err = hive.Parse(value.Text, cmp.Or(c.Kind, format.String))
 		}
 		if !ok || err != nil || column != c.Name {
 			return ""
 		}
-		if number, isNumber := new(big.Rat).SetString(value.Text); isNumber && value.Kind == format.Decimal {
-			value = format.Value{Kind: format.String, Text: number.RatString()}
+		if value.Kind == format.Decimal {
+			if number, ok := new(big.Rat).SetString(value.Text); ok {
+				value = format.Value{Kind: format.String, Text: number.RatString()}
+			}
 		}
 		folder, err := hive.Folder(column, value)
 		if err != nil { // then no new part has the value

@@ -180,6 +180,18 @@ func TestAppendAndReplaceKeepWhatTheyShouldAndWriteNoEmptyFiles(t *testing.T) {
 	wantSame(t, filesIn(lines), []string{"_SUCCESS ", "part-00000 a\n", "part-JOB-00000 a\n"})
 }
 
+func TestReplacingWithAColumnOfOnlyNullsKeepsTheOtherPartitions(t *testing.T) {
+	sc, dir, by := start(t), t.TempDir()+"/t", rdd.PartitionedBy("K")
+	must(0, save(t, sc, []entry{{"a", 1}, {"b", 2}}, dir, csvfile.Writer{}, by))
+	writer := csvfile.Writer{Columns: []format.Column{{Name: "K", Kind: format.Null}, {Name: "V", Kind: format.Int}}}
+	for _, v := range []int64{3, 4} {
+		must(0, save(t, sc, []format.Row{{{}, {Kind: format.Int, Int: v}}}, dir, writer, by, rdd.ReplacePartitions()))
+	}
+	wantSame(t, filesIn(dir), []string{
+		"K=__HIVE_DEFAULT_PARTITION__/part-JOB-00000.csv V\n4\n", "K=a/part-00000.csv V\n1\n", "K=b/part-00000.csv V\n2\n", "_SUCCESS ",
+	})
+}
+
 func TestAnAppendOfAnotherShapeIsRefusedBeforeAnyTaskRuns(t *testing.T) {
 	type narrow struct {
 		K string
