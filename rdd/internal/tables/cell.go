@@ -38,7 +38,9 @@ func readerOf(f fields.Field, t reflect.Type) (format.Kind, fieldReader) {
 			return nil
 		}
 	case t == reflect.TypeFor[time.Time]() && f.Has("date"):
-		return format.Date, plain(dateValue)
+		return format.Date, plain(func(t time.Time) format.Value { return format.Value{Kind: format.Date, Time: wallClock(t)} })
+	case t == reflect.TypeFor[time.Time]() && f.Has("zoneless"):
+		return format.Time, plain(func(t time.Time) format.Value { return format.Value{Kind: format.Time, Time: wallClock(t)} })
 	case t == reflect.TypeFor[time.Time]():
 		return format.Time, plain(func(t time.Time) format.Value { return format.Value{Kind: format.Time, Time: t} })
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextMarshaler]()):
@@ -95,10 +97,11 @@ func float32Value(x float32) format.Value {
 	return format.Value{Kind: format.Float, Float: wide}
 }
 
-// dateValue takes midnight in any zone for that day, as a Parquet file does.
-func dateValue(t time.Time) format.Value {
+// wallClock returns the time in UTC whose clock reads as t's does. A Parquet file stores that for a
+// date and for a time without a zone.
+func wallClock(t time.Time) time.Time {
 	_, offset := t.Zone()
-	return format.Value{Kind: format.Date, Time: t.Add(time.Duration(offset) * time.Second).UTC()}
+	return t.Add(time.Duration(offset) * time.Second).UTC()
 }
 
 func appendKey(key []byte, v *format.Value) []byte {

@@ -93,7 +93,9 @@ func (l *Layout) divideRow(described description, row *format.Row, names []strin
 		}
 		l.PartitionColumns = append(l.PartitionColumns, c)
 		l.cells = append(l.cells, func(v *format.Value) error {
-			*v = (*row)[place]
+			if *v = (*row)[place]; v.Kind == format.Date || c.Zoneless {
+				v.Time = wallClock(v.Time)
+			}
 			return nil
 		})
 	}

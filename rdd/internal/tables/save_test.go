@@ -140,6 +140,22 @@ func TestEachTypeOfFieldIsSpelledInItsFolder(t *testing.T) {
 	})
 }
 
+func TestATimeWithoutAZoneHasTheSameValueInAFolderAsInAFile(t *testing.T) {
+	type visit struct {
+		At time.Time `parquet:"at,zoneless"`
+		N  int
+	}
+	sc, nine := start(t), time.Date(2024, 1, 2, 9, 0, 0, 0, time.FixedZone("", 2*3600))
+	rows := parquetfile.Writer{Columns: []format.Column{{Name: "at", Kind: format.Time, Zoneless: true}, {Name: "N", Kind: format.Int}}}
+	for _, by := range []string{"N", "at"} {
+		dir := t.TempDir()
+		must(0, save(t, sc, []visit{{nine, 1}}, dir+"/structs", parquetfile.Writer{}, rdd.PartitionedBy(by)))
+		must(0, save(t, sc, []format.Row{{{Kind: format.Time, Time: nine}, {Kind: format.Int, Int: 1}}}, dir+"/rows", rows, rdd.PartitionedBy(by)))
+		want := visit{time.Date(2024, 1, 2, 9, 0, 0, 0, time.UTC), 1}
+		wantSame(t, must(rdd.ReadFiles(sc, dir, parquetfile.Reader[visit]{}).Collect(t.Context())), []visit{want, want})
+	}
+}
+
 type entry struct {
 	K string
 	V int
