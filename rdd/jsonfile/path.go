@@ -13,6 +13,8 @@ import (
 // line decides anew whether the file has such a column itself.
 type pathKeys struct {
 	keys []pathKey
+	// fieldOfKey is set for a struct that decodes itself, whose lines the inspector does not see.
+	fieldOfKey *keyTable[match]
 	// failure ends the reading, since it is no fault of one line.
 	failure error
 }
@@ -48,8 +50,13 @@ func pathKeysOfRow(s format.Split, columns []format.Column) *pathKeys {
 // pathKeys also lets a line lack a required key that the path has.
 func (d *decoder) pathKeys(s format.Split) *pathKeys {
 	p := new(pathKeys)
-	for i := 0; d.shape != nil && i < len(d.shape.fields); i++ {
-		f := &d.shape.fields[i]
+	fields := d.shape
+	if t := (schema{record: d.record}).base(); fields == nil && t.Kind() == reflect.Struct { // it has its own UnmarshalJSON
+		fields = &shape{fields: keysOf(nil, t, nil)}
+		p.fieldOfKey = newKeyTable(fields.match)
+	}
+	for i := 0; fields != nil && i < len(fields.fields); i++ {
+		f := &fields.fields[i]
 		key := p.add(s, i, pathcolumn.Place{Name: f.name, Offset: f.offset, Field: f.typ, NullIsZero: !f.required || f.canBeNil()})
 		if key == nil {
 			continue
@@ -79,13 +86,25 @@ func (p *pathKeys) applyToRow(row format.Row, parser *rowParser) bool {
 }
 
 // applyToStruct takes what the decoder has just filled.
-func (p *pathKeys) applyToStruct(variable any, d *decoder) bool {
+func (p *pathKeys) applyToStruct(variable any, line string, d *decoder) bool {
 	if len(p.keys) == 0 {
 		return true
 	}
 	record := reflect.ValueOf(variable).UnsafePointer()
 	for t := d.record; t.Kind() == reflect.Pointer; t = t.Elem() {
-		record = *(*unsafe.Pointer)(record)
+		if record = *(*unsafe.Pointer)(record); record == nil {
+			return true
+		}
 	}
-	return p.apply(record, func(i int) bool { return d.inspector.outermost[i] != 0 })
+	if p.fieldOfKey == nil {
+		return p.apply(record, func(i int) bool { return d.inspector.outermost[i] != 0 })
+	}
+	return p.apply(record, func(i int) bool {
+		for m := range p.fieldOfKey.members(line) {
+			if m.field == i {
+				return true
+			}
+		}
+		return false
+	})
 }

@@ -74,7 +74,7 @@ func (sc schema) read(s format.Split, blank func(renew bool) any, emit func() bo
 	err := sc.readMatches(s, func(line string) (bool, error) {
 		record := blank(d.hasMethods)
 		err := d.decode(line, record)
-		return err == nil && path.applyToStruct(record, d) && emit(), err
+		return err == nil && path.applyToStruct(record, line, d) && emit(), err
 	})
 	return cmp.Or(err, path.failure)
 }

@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -158,6 +159,22 @@ func TestAFolderStandsInForARequiredKeyOfJSON(t *testing.T) {
 	table := folderOf(t, map[string]string{"region=north/a": `{"ID":1}` + "\n" + `{"ID":2,"region":"far north"}`})
 	got, err := rdd.ReadFiles(rddtest.Local(t), table, jsonfile.Reader[*record]{}).Collect(t.Context())
 	equal(t, got, err, []*record{{1, Place{"north"}}, {2, Place{"far north"}}})
+}
+
+type selfDecoding struct {
+	ID     int
+	Region string
+}
+
+func (s *selfDecoding) UnmarshalJSON(text []byte) error {
+	type plain selfDecoding
+	return json.Unmarshal(text, (*plain)(s))
+}
+
+func TestAStructWithItsOwnUnmarshalJSONGetsTheFoldersColumns(t *testing.T) {
+	table := folderOf(t, map[string]string{"region=north/a": `{"ID":1}` + "\n" + `{"ID":2,"region":"far north"}` + "\nnull"})
+	got, err := rdd.ReadFiles(rddtest.Local(t), table, jsonfile.Reader[*selfDecoding]{}).Collect(t.Context())
+	equal(t, got, err, []*selfDecoding{{1, "north"}, {2, "far north"}, nil})
 }
 
 func TestWhereChoosesFoldersOfPlainText(t *testing.T) {
