@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/google/uuid"
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/vonk/vonk/rdd/format"
@@ -93,7 +94,7 @@ func (s *scan) bindFilters(record declared) (filters []*filter, err error) {
 		case leaf.class != leafClass:
 			return nil, fmt.Errorf("a condition names %q, but the column %q is %s and not a single value", c.Column, leaf.path, leaf.describe())
 		}
-		if f.predicate, err = where.For(c, leaf.comparedKind()); err != nil {
+		if f.predicate, err = where.For(leaf.matchUUIDForm(c, field), leaf.comparedKind()); err != nil {
 			return nil, err
 		}
 		if leaf.Kind == format.Float && (field != nil && field.Kind() == reflect.Float32 || field == nil && !mayLack && leaf.stored.Type == meta.Float) {
@@ -103,6 +104,21 @@ func (s *scan) bindFilters(record declared) (filters []*filter, err error) {
 		f.source.filtered = true
 	}
 	return filters, nil
+}
+
+// matchUUIDForm converts a condition's UUIDs to text or to bytes, whichever the leaf is decoded to.
+// The type of the record's field is nil if the column is not a field.
+func (n *node) matchUUIDForm(c format.Condition, field reflect.Type) format.Condition {
+	switch {
+	case n.isUUID:
+		return where.Convert(c, format.Bytes, format.String, func(raw string) (string, bool) {
+			id, err := uuid.FromBytes([]byte(raw))
+			return id.String(), err == nil
+		})
+	case n.Kind == format.Bytes && (n.stored.Length == 16 || field == reflect.TypeFor[[16]byte]()):
+		return where.UUIDsAsBytes(c)
+	}
+	return c
 }
 
 // comparedKind takes JSON for text, as a field does.

@@ -15,6 +15,8 @@ type leafType struct {
 	decode decoder
 	// binary says that a []byte may take the values as they are stored.
 	binary bool
+	// isUUID marks a leaf of the kind String that is stored as 16 bytes.
+	isUUID bool
 	// unsigned64 marks a leaf of the kind Decimal that holds uint64s.
 	unsigned64 bool
 	// oldCalendar says that decode corrects early dates: see calendar.go.
@@ -56,7 +58,7 @@ func (n *node) setType(e *meta.SchemaElement, footer *meta.FileMetaData) error {
 	case *meta.JsonType:
 		n.Kind = format.JSON
 	case *meta.UUIDType:
-		n.Kind, n.decode = format.String, decodeUUIDs
+		n.Kind, n.decode, n.isUUID = format.String, decodeUUIDs, true
 	case *meta.Float16Type:
 		if n.stored.Length == 2 {
 			n.Kind, n.leafType = format.Float, leafType{decode: decodeFloat16s, order: typeOrdered}

@@ -2,6 +2,7 @@
 package where
 
 import (
+	"encoding"
 	"errors"
 	"fmt"
 	"math"
@@ -77,6 +78,12 @@ func valueOf(v reflect.Value) (format.Value, error) {
 	case v.Type() == reflect.TypeFor[time.Time]():
 		t, _ := reflect.TypeAssert[time.Time](v)
 		return format.Value{Kind: format.Time, Time: t.UTC()}, nil
+	case isBytes(v.Type()) && reflect.PointerTo(v.Type()).Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		// Files and folders hold the text of a type such as uuid.UUID or net.IP, and not its bytes.
+		addressable := reflect.New(v.Type())
+		addressable.Elem().Set(v)
+		text, err := addressable.Interface().(encoding.TextMarshaler).MarshalText()
+		return format.Value{Kind: format.String, Text: string(text)}, err
 	case isBytes(v.Type()):
 		copied := make([]byte, v.Len())
 		reflect.Copy(reflect.ValueOf(copied), v)

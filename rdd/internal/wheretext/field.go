@@ -28,6 +28,9 @@ func ForField(c format.Condition, t reflect.Type) (*Field, error) {
 		t = t.Elem()
 	}
 	kind := kindOf(t)
+	if kind == format.Bytes {
+		c = asBytesOf(t, c)
+	}
 	switch {
 	case t.Kind() == reflect.Interface, t == reflect.TypeFor[json.Number]():
 		return nil, nil
@@ -41,6 +44,22 @@ func ForField(c format.Condition, t reflect.Type) (*Field, error) {
 		predicate = predicate.ForFloat32()
 	}
 	return &Field{t, kind, predicate}, err
+}
+
+// asBytesOf converts a condition's text to the bytes that a field of type t holds for that text. Every
+// spelling of a value then matches, such as a UUID in capitals.
+func asBytesOf(t reflect.Type, c format.Condition) format.Condition {
+	field := reflect.New(t)
+	if parser, ok := field.Interface().(encoding.TextUnmarshaler); ok {
+		return where.Convert(c, format.String, format.Bytes, func(text string) (string, bool) {
+			field.Elem().SetZero()
+			err := parser.UnmarshalText([]byte(text))
+			return string(field.Elem().Bytes()), err == nil
+		})
+	} else if t.Kind() == reflect.Array && t.Len() == 16 {
+		return where.UUIDsAsBytes(c)
+	}
+	return c
 }
 
 func unmarshals(t reflect.Type) bool {
