@@ -12,25 +12,39 @@ import (
 )
 
 func init() {
-	tables.Register(tables.Format[Writer]{Tag: "csv", Columns: func(w *Writer) *[]format.Column { return &w.Columns }, CheckFile: checkAppend})
+	tables.Register(tables.Format[Writer]{
+		Tag: "csv", Columns: func(w *Writer) *[]format.Column { return &w.Columns }, FileColumns: headerColumns, CheckFile: checkAppend,
+	})
+}
+
+// headerColumns returns the names in a file's header, without kinds, since a cell takes any value.
+func headerColumns(w Writer, file format.Split) (columns []format.Column, err error) {
+	if w.NoHeader {
+		return nil, nil
+	}
+	err = Header{Separator: cmp.Or(w.Separator, ','), HeaderLine: 1}.Read(file, func(header []format.Column) bool {
+		for _, c := range header {
+			columns = append(columns, format.Column{Name: c.Name})
+		}
+		return true
+	})
+	return columns, err
 }
 
 // checkAppend wants the same header. The order counts, since Spark goes by a column's place.
 func checkAppend(w Writer, record reflect.Type, file format.Split) error {
 	columns, err := columnsOf(record, w.Columns)
-	if err != nil || w.NoHeader {
+	if err != nil {
 		return err
 	}
+	header, err := headerColumns(w, file)
 	var wanted, found []string
 	for _, c := range columns {
 		wanted = append(wanted, c.name)
 	}
-	err = Header{Separator: cmp.Or(w.Separator, ','), HeaderLine: 1}.Read(file, func(header []format.Column) bool {
-		for _, c := range header {
-			found = append(found, c.Name)
-		}
-		return true
-	})
+	for _, c := range header {
+		found = append(found, c.Name)
+	}
 	if err == nil && found != nil && !slices.EqualFunc(found, wanted, func(a, b string) bool { return fields.Key(a) == fields.Key(b) }) {
 		err = fmt.Errorf("its header is %.40q, and that of the new files would be %.40q", found, wanted)
 	}

@@ -17,14 +17,24 @@ import (
 )
 
 func init() {
-	tables.Register(tables.Format[Writer]{Tag: "parquet", Columns: func(w *Writer) *[]format.Column { return &w.Columns }, CheckFile: checkAppend})
+	tables.Register(tables.Format[Writer]{
+		Tag: "parquet", Columns: func(w *Writer) *[]format.Column { return &w.Columns }, FileColumns: fileColumns, CheckFile: checkAppend,
+	})
+}
+
+func fileColumns(_ Writer, file format.Split) (columns []format.Column, err error) {
+	err = Schema{}.Read(file, func(found []format.Column) bool {
+		columns = found
+		return true
+	})
+	return columns, err
 }
 
 // checkAppend compares a file with an empty one that the Writer makes. Their columns may differ in
 // order, in the case of their names, and in whether they allow nulls.
 func checkAppend(w Writer, record reflect.Type, file format.Split) error {
 	// Schema refuses a damaged footer, which parquet-go would trust.
-	if err := (Schema{}).Read(file, func([]format.Column) bool { return true }); err != nil {
+	if _, err := fileColumns(w, file); err != nil {
 		return err
 	}
 	found, err := storedTypes(file, file.Size())

@@ -19,6 +19,9 @@ type Encoding struct {
 	PartitionBy []string
 	// SkipEmpty leaves out the file of a partition that has no records.
 	SkipEmpty bool
+	// TableColumns points to the columns that rows are fitted to, if they are added to a table. Describe
+	// sets the pointer, and the check of the table later fills it in for every copy of the Encoding.
+	TableColumns *[]format.Column
 }
 
 // SetFormat takes the writer, and the name of the compression, which may be empty.
@@ -43,6 +46,9 @@ func (e Encoding) open(variable any) (*tables.Layout, Compression, error) {
 	}
 	compression, unknown := CompressionNamed(e.Compression)
 	layout, err := tables.NewLayout(writer.(format.Writer), variable, e.PartitionBy)
+	if err == nil && e.TableColumns != nil {
+		layout.Fit(*e.TableColumns)
+	}
 	return layout, compression, errors.Join(unknown, err)
 }
 
@@ -51,17 +57,25 @@ const sampleBytes = 1 << 20
 
 // Describe refuses on the driver what a task would. It takes a pointer to a record, and the limit
 // on a line of the files that the table already has.
-func (e Encoding) Describe(variable any, maxLine int64) (extension string, _ Table, _ error) {
+func (e *Encoding) Describe(variable any, maxLine int64) (extension string, _ Table, _ error) {
 	layout, compression, err := e.open(variable)
 	if err != nil {
 		return "", Table{}, err
 	}
+	tableColumns := new([]format.Column)
+	e.TableColumns = tableColumns
 	table := Table{PartitionColumns: layout.PartitionColumns, CheckFile: func(ctx context.Context, file store.File) error {
 		sample, err := textfile.Split{File: file, End: min(file.Size, sampleBytes)}.Open(ctx, textfile.Options{MaxLine: maxLine})
 		if err != nil {
 			return err
 		}
 		defer sample.Close()
+		if *tableColumns == nil {
+			if *tableColumns, err = layout.FileColumns(sample); err != nil {
+				return sample.Outcome(err)
+			}
+			layout.Fit(*tableColumns)
+		}
 		return sample.Outcome(layout.CheckFile(sample))
 	}}
 	_, err = layout.Writer.NewEncoder(io.Discard, layout.Type)

@@ -56,6 +56,7 @@ func (e Encoding) Save(t *executor.Task, staging store.Path, records Records) []
 		if t.Metrics.OutputRecords++; s.encoder == nil {
 			s.begin("")
 		}
+		s.checkRecord(t.Metrics.OutputRecords, layout.Project())
 		s.encode(t.Metrics.OutputRecords)
 	})
 	s.end()

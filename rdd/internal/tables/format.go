@@ -16,6 +16,9 @@ type Format[W format.Writer] struct {
 	Columns func(w *W) *[]format.Column
 	// CheckStruct, if set, refuses a struct that is not written field by field.
 	CheckStruct func(record reflect.Type) error
+	// FileColumns, if set, returns the columns of a file of the table, for Layout.Fit. A column of the
+	// kind Null takes values of any kind.
+	FileColumns func(w W, file format.Split) ([]format.Column, error)
 	// CheckFile refuses a file whose columns are not those that w gives the records.
 	CheckFile func(w W, record reflect.Type, file format.Split) error
 }
@@ -26,6 +29,7 @@ type description struct {
 	columns     func(format.Writer) []format.Column
 	withColumns func(format.Writer, []format.Column) format.Writer
 	checkStruct func(reflect.Type) error
+	fileColumns func(format.Writer, format.Split) ([]format.Column, error)
 	checkFile   func(format.Writer, reflect.Type, format.Split) error
 }
 
@@ -46,6 +50,12 @@ func Register[W format.Writer](f Format[W]) {
 			return w
 		},
 		checkStruct: f.CheckStruct,
+		fileColumns: func(writer format.Writer, file format.Split) ([]format.Column, error) {
+			if f.FileColumns == nil {
+				return nil, nil
+			}
+			return f.FileColumns(writer.(W), file)
+		},
 		checkFile: func(writer format.Writer, record reflect.Type, file format.Split) error {
 			return f.CheckFile(writer.(W), record, file)
 		},

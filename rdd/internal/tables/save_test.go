@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -247,6 +248,56 @@ func TestAnAppendOfAnotherShapeIsRefusedBeforeAnyTaskRuns(t *testing.T) {
 			t.Error(err)
 		}
 	}
+}
+
+func TestRowsAreFittedToTheColumnsOfTheTable(t *testing.T) {
+	type order struct {
+		Day   int
+		Price *float64
+		Count *int
+	}
+	sc := start(t)
+	for _, by := range [][]rdd.SaveOption{nil, {rdd.PartitionedBy("Day")}} {
+		for _, f := range []struct {
+			writer func([]format.Column) format.Writer
+			reader format.Reader[order]
+		}{
+			{func(c []format.Column) format.Writer { return csvfile.Writer{Columns: c} }, csvfile.Reader[order]{}},
+			{func(c []format.Column) format.Writer { return parquetfile.Writer{Columns: c} }, parquetfile.Reader[order]{}},
+		} {
+			dir := t.TempDir() + "/t"
+			load := func(line string) error {
+				in := filepath.Join(t.TempDir(), "in.jsonl")
+				must(0, os.WriteFile(in, []byte(line), 0o600))
+				columns := format.Union(must(rdd.ReadFiles(sc, in, jsonfile.Keys{}).Collect(t.Context()))...)
+				return rdd.ReadFiles(sc, in, jsonfile.Reader[format.Row]{Columns: columns}).Save(t.Context(), dir, f.writer(columns), append(by, rdd.Append())...)
+			}
+			for _, line := range []string{
+				`{"Day":1,"Price":1.5,"Count":1}`, `{"Day":2,"Price":2,"Count":null}`, `{"Day":3,"Count":3}`, `{"count":4,"Day":4,"Price":null}`,
+			} {
+				if err := load(line); err != nil {
+					t.Errorf("%s: %v", line, err)
+				}
+			}
+			wantError(t, load(`{"Day":5,"Price":1.5,"Count":1,"Other":1}`), "cannot add to it")
+			if _, typed := f.reader.(parquetfile.Reader[order]); typed {
+				wantError(t, load(`{"Day":5,"Count":0.5}`), `column "count" is int64, and that of the new records is double`)
+				wantError(t, load(`{"Day":5,"Price":9007199254740993}`), `column "price" is double, and that of the new records is int64`)
+			}
+			got := must(rdd.ReadFiles(sc, dir, f.reader).Collect(t.Context()))
+			slices.SortFunc(got, func(a, b order) int { return a.Day - b.Day })
+			wantSame(t, got, []order{{1, new(1.5), new(1)}, {2, new(2.0), nil}, {3, nil, new(3)}, {4, nil, new(4)}})
+		}
+	}
+}
+
+func TestRowsAreNotFittedWithNullsForAPartitionColumn(t *testing.T) {
+	sc, dir := start(t), t.TempDir()
+	must(0, os.Mkdir(dir+"/K=a", 0o700))
+	must(0, os.WriteFile(dir+"/K=a/old.csv", []byte("K,V\na,1\n"), 0o600))
+	writer := csvfile.Writer{Columns: []format.Column{{Name: "K", Kind: format.String}, {Name: "V", Kind: format.Int}}}
+	rows := []format.Row{{{Kind: format.String, Text: "b"}, {Kind: format.Int, Int: 2}}}
+	wantError(t, save(t, sc, rows, dir, writer, rdd.PartitionedBy("K"), rdd.Append()), `its header is ["K" "V"]`)
 }
 
 func TestAMistakenPartitioningIsRefusedAndMakesNothing(t *testing.T) {
