@@ -16,21 +16,21 @@ type Reader[T any] struct {
 }
 
 // Check implements format.Reader.
-func (r Reader[T]) Check() error { return r.schema().check() }
+func (r Reader[T]) Check() error { return r.untyped().check() }
 
 // CheckCondition implements format.Filterer.
-func (r Reader[T]) CheckCondition(c format.Condition) error { return r.schema().checkCondition(c) }
+func (r Reader[T]) CheckCondition(c format.Condition) error { return r.untyped().checkCondition(c) }
 
 // FindColumn implements format.ColumnFinder.
 func (r Reader[T]) FindColumn(s format.Split, column string) (found bool, others []string, err error) {
-	return r.schema().findColumn(s, column)
+	return r.untyped().findColumn(s, column)
 }
 
 // Read implements format.Reader.
 func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
 	var zero T
 	record := new(T)
-	return r.schema().read(s, func(renew bool) any {
+	return r.untyped().read(s, func(renew bool) any {
 		if renew {
 			record = new(T)
 		}
@@ -39,7 +39,21 @@ func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
 	}, func() bool { return yield(*record) })
 }
 
-func (r Reader[T]) schema() schema { return schema{reflect.TypeFor[T](), r.Columns} }
+func (r Reader[T]) untyped() untypedReader { return newUntypedReader(reflect.TypeFor[T](), r.Columns) }
+
+// untypedReader hides schema from a program's package, which would otherwise compile every generic type
+// that the methods of schema mention.
+type untypedReader interface {
+	check() error
+	checkCondition(c format.Condition) error
+	findColumn(s format.Split, column string) (found bool, others []string, err error)
+	read(s format.Split, blank func(renew bool) any, emit func() bool) error
+}
+
+//go:noinline
+func newUntypedReader(record reflect.Type, columns []format.Column) untypedReader {
+	return schema{record, columns}
+}
 
 // schema is a Reader without its type parameter, so that its code is compiled only once.
 type schema struct {

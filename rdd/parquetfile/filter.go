@@ -51,6 +51,8 @@ func (d declared) lookUp(name string) (field reflect.Type, mayLack bool) {
 
 // checkCondition refuses a value that does not suit the column's field. A string field may hold a
 // decimal, so for that field only each file's schema can tell.
+//
+//go:noinline
 func checkCondition(record reflect.Type, columns []format.Column, c format.Condition) error {
 	s, err := shapeOfRecord(record, columns)
 	if err != nil {

@@ -53,7 +53,7 @@ type jsonShredder func(value json.RawMessage, repetition int) error
 
 var errNesting = errors.New("its Nesting is not one that parquetfile.Schema gave")
 
-func (w Writer) nestedShredder(c format.Column, at position) (cellShredder, error) {
+func (w writeOptions) nestedShredder(c format.Column, at position) (cellShredder, error) {
 	var t nesting
 	err := json.Unmarshal([]byte(c.Nesting), &t)
 	var shred jsonShredder
@@ -66,7 +66,7 @@ func (w Writer) nestedShredder(c format.Column, at position) (cellShredder, erro
 	return func(cell *format.Value, repetition int) error { return shred(json.RawMessage(cell.Text), repetition) }, nil
 }
 
-func (w Writer) jsonShredder(name string, t nesting, optional bool, at position) (jsonShredder, error) {
+func (w writeOptions) jsonShredder(name string, t nesting, optional bool, at position) (jsonShredder, error) {
 	first := len(at.file.Columns())
 	shred, err := jsonShredder(nil), errNesting
 	switch {
@@ -91,7 +91,7 @@ func (w Writer) jsonShredder(name string, t nesting, optional bool, at position)
 	}, err
 }
 
-func (w Writer) jsonLeafShredder(name string, t nesting, optional bool, at position) (jsonShredder, error) {
+func (w writeOptions) jsonLeafShredder(name string, t nesting, optional bool, at position) (jsonShredder, error) {
 	shred, err := w.cellShredder(format.Column{Name: name, Kind: t.Kind, Precision: t.Precision, Scale: t.Scale, Zoneless: t.Zoneless}, optional, at)
 	return func(value json.RawMessage, repetition int) error {
 		text := string(value)
@@ -113,7 +113,7 @@ func (w Writer) jsonLeafShredder(name string, t nesting, optional bool, at posit
 	}, err
 }
 
-func (w Writer) jsonListShredder(t nesting, elements position) (jsonShredder, error) {
+func (w writeOptions) jsonListShredder(t nesting, elements position) (jsonShredder, error) {
 	first := len(elements.file.Columns())
 	shred, err := w.jsonShredder("element", t.Parts[0], true, elements)
 	addEmpty := elements.absence(first, elements.definition-1)
@@ -130,7 +130,7 @@ func (w Writer) jsonListShredder(t nesting, elements position) (jsonShredder, er
 	}, err
 }
 
-func (w Writer) jsonMapShredder(t nesting, entries position) (jsonShredder, error) {
+func (w writeOptions) jsonMapShredder(t nesting, entries position) (jsonShredder, error) {
 	first := len(entries.file.Columns())
 	shredKey, keyErr := w.jsonShredder("key", t.Parts[0], false, entries)
 	shredValue, err := w.jsonShredder("value", t.Parts[1], true, entries)
@@ -156,7 +156,7 @@ func (w Writer) jsonMapShredder(t nesting, entries position) (jsonShredder, erro
 	}, errors.Join(keyErr, err)
 }
 
-func (w Writer) jsonGroupShredder(t nesting, at position) (jsonShredder, error) {
+func (w writeOptions) jsonGroupShredder(t nesting, at position) (jsonShredder, error) {
 	shreds := make([]jsonShredder, len(t.Parts))
 	for i, part := range t.Parts {
 		var err error

@@ -17,10 +17,7 @@ type Reader[T any] struct {
 }
 
 // Check implements format.Reader.
-func (r Reader[T]) Check() error {
-	_, err := shapeOfRecord(reflect.TypeFor[T](), r.Columns)
-	return err
-}
+func (r Reader[T]) Check() error { return checkRecord(reflect.TypeFor[T](), r.Columns) }
 
 // CheckCondition implements format.Filterer.
 func (r Reader[T]) CheckCondition(c format.Condition) error {
@@ -29,19 +26,43 @@ func (r Reader[T]) CheckCondition(c format.Condition) error {
 
 // Read implements format.Reader. A row group belongs to the split that holds its first byte.
 func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
-	scan, err := newScan(s, reflect.TypeFor[T](), r.Columns)
-	if err != nil {
-		return err
+	var records []T
+	allocate := func(n int) unsafe.Pointer {
+		records = make([]T, n)
+		return unsafe.Pointer(&records[0])
 	}
-	records := make([]T, scan.capacity)
-	return scan.run(unsafe.Pointer(&records[0]), func() { clear(records) }, func(from, to int) bool {
-		for i := from; i < to; i++ {
-			if !yield(records[i]) {
+	return readSplit(s, reflect.TypeFor[T](), r.Columns, allocate, func() { clear(records) }, func(from, to int) bool {
+		batch := records[from:to]
+		for i := range batch {
+			if !yield(batch[i]) {
 				return false
 			}
 		}
 		return true
 	})
+}
+
+// A program's package compiles every generic type that it can reach from the methods of Reader and Writer,
+// and the types of Parquet's footer come to hundreds of functions. So those methods call only functions
+// that are not inlined, and whose signatures have none of this package's private types.
+
+//go:noinline
+func checkRecord(record reflect.Type, columns []format.Column) error {
+	_, err := shapeOfRecord(record, columns)
+	return err
+}
+
+// readSplit calls allocate once, for an array of n records. See scan.run for reset and emit.
+//
+//go:noinline
+func readSplit(
+	s format.Split, record reflect.Type, columns []format.Column, allocate func(n int) unsafe.Pointer, reset func(), emit func(from, to int) bool,
+) error {
+	scan, err := newScan(s, record, columns)
+	if err != nil {
+		return err
+	}
+	return scan.run(allocate(scan.capacity), reset, emit)
 }
 
 // shapeOfRecord returns nil for format.Row.

@@ -21,7 +21,7 @@ import (
 type shredder func(value unsafe.Pointer, repetition int) error
 
 // shredderFor adds a Go type to the schema, as a field below a position.
-func (w Writer) shredderFor(name string, s *shape, at position) (shredder, error) {
+func (w writeOptions) shredderFor(name string, s *shape, at position) (shredder, error) {
 	var shred shredder
 	var err error
 	first, nilable := len(at.file.Columns()), s.nilable()
@@ -51,7 +51,7 @@ func (w Writer) shredderFor(name string, s *shape, at position) (shredder, error
 	}, nil
 }
 
-func (w Writer) structShredder(s *shape, at position) (shredder, error) {
+func (w writeOptions) structShredder(s *shape, at position) (shredder, error) {
 	type field struct {
 		offset uintptr
 		shred  shredder
@@ -74,7 +74,7 @@ func (w Writer) structShredder(s *shape, at position) (shredder, error) {
 	}, nil
 }
 
-func (w Writer) listShredder(s *shape, elements position) (shredder, error) {
+func (w writeOptions) listShredder(s *shape, elements position) (shredder, error) {
 	first := len(elements.file.Columns())
 	shred, err := w.shredderFor("element", s.elem, elements)
 	addEmpty, elementSize, isSlice := elements.absence(first, elements.definition-1), s.Elem().Size(), s.Kind() == reflect.Slice
@@ -100,7 +100,7 @@ func (w Writer) listShredder(s *shape, elements position) (shredder, error) {
 	}, err
 }
 
-func (w Writer) mapShredder(s *shape, entries position) (shredder, error) {
+func (w writeOptions) mapShredder(s *shape, entries position) (shredder, error) {
 	first := len(entries.file.Columns())
 	shredKey, keyErr := w.shredderFor("key", s.key, entries)
 	shredValue, err := w.shredderFor("value", s.elem, entries)
@@ -142,7 +142,7 @@ func sortedEntries(m reflect.Value) [][2]reflect.Value {
 }
 
 // leafShredder keeps the width and sign of a number, which a cell does not.
-func (w Writer) leafShredder(name string, s *shape, at position) (shredder, error) {
+func (w writeOptions) leafShredder(name string, s *shape, at position) (shredder, error) {
 	switch kind := s.column.Kind; {
 	case s.marshals:
 		if !reflect.PointerTo(s.Type).Implements(reflect.TypeFor[encoding.TextMarshaler]()) {

@@ -11,7 +11,7 @@ import (
 // cellShredder adds a cell, which may be null, to the columns of its leaves.
 type cellShredder func(cell *format.Value, repetition int) error
 
-func (w Writer) rowShredder(root position) (shredder, error) {
+func (w writeOptions) rowShredder(root position) (shredder, error) {
 	columns := w.Columns
 	shreds := make([]cellShredder, len(columns))
 	for i, c := range columns {
@@ -34,7 +34,7 @@ func (w Writer) rowShredder(root position) (shredder, error) {
 	}, nil
 }
 
-func (w Writer) cellShredder(c format.Column, optional bool, at position) (cellShredder, error) {
+func (w writeOptions) cellShredder(c format.Column, optional bool, at position) (cellShredder, error) {
 	if err := checkDecimal(c); err != nil && c.Kind == format.Decimal {
 		return nil, err
 	} else if c.Kind == format.JSON && c.Nesting != "" {

@@ -21,7 +21,7 @@ type storer func(leaf *column.Writer, cell *format.Value, repetition int) error
 
 var textType = storedType{physical: meta.ByteArray, logical: new(meta.StringType), order: column.UTF8}
 
-func (w Writer) storerFor(c format.Column) (storedType, storer) {
+func (w writeOptions) storerFor(c format.Column) (storedType, storer) {
 	switch c.Kind {
 	case format.Bool:
 		return storedType{physical: meta.Boolean}, func(leaf *column.Writer, cell *format.Value, repetition int) error {
@@ -105,7 +105,7 @@ func decimalStorer(c format.Column) (storedType, storer) {
 }
 
 // timeCounter returns the function that gives the stored number of a date or a time.
-func (w Writer) timeCounter(c format.Column) (storedType, func(time.Time) (int64, error)) {
+func (w writeOptions) timeCounter(c format.Column) (storedType, func(time.Time) (int64, error)) {
 	if c.Kind == format.Date {
 		return storedType{physical: meta.Int32, logical: new(meta.DateType)}, countDays
 	}

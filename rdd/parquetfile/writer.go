@@ -57,15 +57,19 @@ func (w Writer) NewEncoder(out io.Writer, record reflect.Type) (format.Encoder, 
 	}
 	e := &encoder{file: column.NewFileWriter(out, codec, cmp.Or(w.RowGroupBytes, 32<<20))}
 	if s == nil {
-		e.shred, err = w.rowShredder(newRoot(e.file, len(w.Columns)))
+		e.shred, err = writeOptions(w).rowShredder(newRoot(e.file, len(w.Columns)))
 	} else {
-		e.shred, err = w.structShredder(s, newRoot(e.file, len(s.members)))
+		e.shred, err = writeOptions(w).structShredder(s, newRoot(e.file, len(s.members)))
 	}
 	if err != nil {
 		return nil, err
 	}
 	return e, nil
 }
+
+// writeOptions keeps the private methods off Writer, where they would slow down the compiling of programs.
+// See the note in reader.go.
+type writeOptions Writer
 
 type encoder struct {
 	shred shredder
