@@ -31,7 +31,7 @@ func headerColumns(w Writer, file format.Split) (columns []format.Column, err er
 	return columns, err
 }
 
-// checkAppend wants the same header. The order counts, since Spark goes by a column's place.
+// checkAppend requires the same header. The order matters, since Spark matches columns by position.
 func checkAppend(w Writer, record reflect.Type, file format.Split) error {
 	columns, err := columnsOf(record, w.Columns)
 	if err != nil {

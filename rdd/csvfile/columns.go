@@ -17,11 +17,11 @@ var (
 	timeType  = reflect.TypeFor[time.Time]()
 )
 
-// column is a place in a record: a struct's field, or a Row's value. Either lies at an
-// offset from the record's base, so no cell needs reflection.
+// column is a field of a struct, or a value of a Row. Both lie at an offset from the record's base address, so
+// no cell needs reflection.
 type column struct {
 	name string
-	// label names it in an error.
+	// label names the column in an error.
 	label    string
 	offset   uintptr
 	optional bool

@@ -9,8 +9,8 @@ import (
 	"github.com/vonk/vonk/rdd/format"
 )
 
-// allNull stands in the first cell of a record of nothing but nil strings, which would
-// otherwise be a blank row. Databases write a null so.
+// allNull is written in the first cell of a record that has only nil strings, which would otherwise be a blank
+// row. It is how databases write a null.
 const allNull = `\N`
 
 // decoder turns the rows of one table into records.
@@ -36,10 +36,10 @@ func (d *decoder) startRecord() {
 	d.base = d.record
 }
 
-// decode fills the record. It is not ok for a blank row, or one that a condition excludes.
+// decode fills the record. ok is false for a blank row, and for a row that a condition excludes.
 func (d *decoder) decode(r *syntax.Record) (ok bool, err error) {
 	if d.quotesAll && !slices.ContainsFunc(r.Cells, isBare) {
-		// Quotes that are everywhere do not tell an empty string from nothing.
+		// If a file quotes every cell, quotes do not distinguish an empty string from a null.
 		for i := range r.Cells {
 			r.Cells[i].Quoted = false
 		}
@@ -93,13 +93,14 @@ func (d *decoder) store(row []syntax.Cell) error {
 	return nil
 }
 
-// isNull takes whether the column can hold any text, in which case quotes make a value.
+// isNull reports whether a cell is empty or one of the Nulls. In a textual column, a quoted cell is never
+// null.
 func (d *decoder) isNull(c syntax.Cell, textual bool) bool {
 	return (!c.Quoted || !textual) && (c.Text == "" || slices.Contains(d.nulls, c.Text))
 }
 
-// checkWidth allows only what the head of the file has shown to be its habit. One cell
-// too many is otherwise a sign that the others have shifted, even if it is empty.
+// checkWidth allows extra cells only where the file's first rows have them too. Otherwise an extra cell, even
+// if it is empty, suggests that the other cells have shifted.
 func (d *decoder) checkWidth(row []syntax.Cell) error {
 	switch {
 	case len(row) < d.named:

@@ -12,15 +12,15 @@ const (
 	// headerLines is how far down a header is looked for, and headBytes how far in.
 	headerLines = 100
 	headBytes   = 1 << 20
-	// sampleRows is how many rows show a file's habits.
+	// sampleRows is how many rows are inspected to learn a file's conventions.
 	sampleRows = 100
 )
 
-// head is the start of a file. Every split reads the same, and so comes to the same
-// view of the file.
+// head is the start of a file. Every split reads the same head, so all splits agree on the separator and the
+// header.
 type head struct {
 	text string
-	// whole is whether that is all of the file.
+	// whole says that text is the entire file.
 	whole bool
 }
 
@@ -37,13 +37,13 @@ func readHead(in *input, lines int) (head, error) {
 type row struct {
 	syntax.Record
 	syntax *syntax.Syntax
-	// start is its offset, and next the offset after it.
+	// start is the row's offset, and next is the offset of the following row.
 	start, next int
-	// belowBlank is whether a blank row comes before it.
+	// belowBlank says that the previous row is blank.
 	belowBlank bool
 }
 
-// rowAt is not ok if the row goes on past the head.
+// rowAt parses the row at an offset. ok is false if the row continues past the head.
 func (h head) rowAt(s *syntax.Syntax, start int) (r row, ok bool) {
 	r = row{syntax: s, start: start}
 	end := start + s.Parse(h.text[start:], &r.Record)
@@ -58,7 +58,7 @@ func (h head) afterLineEnd(i int) int {
 	return min(i+1, len(h.text))
 }
 
-// lines yields the number and offset of each line, whatever its quotes.
+// lines yields the number and offset of each line, ignoring quotes.
 func (h head) lines() iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		for number, start := 1, 0; start < len(h.text) && yield(number, start); number++ {
@@ -85,7 +85,8 @@ func (h head) sample(s *syntax.Syntax, start int) (rows []row) {
 	return rows
 }
 
-// sepLine reads the line by which Excel is told the separator, if the file starts with one.
+// sepLine parses Excel's first line "sep=;", which declares the separator. It returns zeros if the file has no
+// such line.
 func (h head) sepLine() (separator byte, next int) {
 	const n = len("sep=;")
 	if len(h.text) < n || !strings.EqualFold(h.text[:n-1], "sep=") || checkSeparator(rune(h.text[n-1])) != nil ||

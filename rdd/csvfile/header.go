@@ -59,7 +59,7 @@ func (h Header) Read(s format.Split, yield func([]format.Column) bool) error {
 	return nil
 }
 
-// shape is a file's first rows, as one separator cuts them.
+// shape is a file's first rows, parsed with one candidate separator.
 type shape struct {
 	rows []row
 	// width is the commonest number of cells below any title, and count how many rows have it.
@@ -80,9 +80,9 @@ func shapeOf(rows []row) shape {
 	return s
 }
 
-// compare puts first the separator that leaves the fewest rows out of its table. Counting
-// those within it would favour one that takes the lines of a quoted cell for rows. A tab is
-// seldom there by chance.
+// compare ranks candidate separators. The best leaves the fewest rows with an unusual width. Counting the rows
+// of the usual width instead would favour a separator that mistakes the lines of a quoted cell for rows. A tab
+// wins a tie, since it is seldom there by chance.
 func (s shape) compare(other shape) int {
 	rank := func(s shape) []int {
 		first, fit, isTab := s.rows[0], math.MinInt, 0
@@ -91,7 +91,7 @@ func (s shape) compare(other shape) int {
 				isTab = 1
 			}
 		}
-		if first.Flaw != syntax.Sound {
+		if first.Flaw != syntax.NoFlaw {
 			return []int{fit, isTab, 0}
 		}
 		return []int{fit, isTab, max(len(first.Cells), min(s.count, 1)*s.width)}
@@ -99,8 +99,8 @@ func (s shape) compare(other shape) int {
 	return slices.Compare(rank(other), rank(s))
 }
 
-// guess finds the header by the shape of the rows alone. It is the zero row if all are blank.
-func (q search) guess(h head, syntaxes []*syntax.Syntax, start int) (row, *headError) {
+// guess finds the header by the shape of the rows alone. It returns the zero row if all rows are blank.
+func (q headerSearch) guess(h head, syntaxes []*syntax.Syntax, start int) (row, *headError) {
 	if q.line != 0 {
 		from := start
 		start = len(h.text)
@@ -139,12 +139,12 @@ func (q search) guess(h head, syntaxes []*syntax.Syntax, start int) (row, *headE
 			return row{}, fault
 		}
 	}
-	if header.Flaw != syntax.Sound {
+	if header.Flaw != syntax.NoFlaw {
 		return row{}, &headError{header.start, describeFlaw(h.text[header.start:header.next], header.Flaw)}
 	}
 	if len(header.Cells) == 1 {
-		// One column shows no separator.
-		if r, ok := h.rowAt(syntaxes[0], header.start); ok && len(r.Cells) == 1 && r.Flaw == syntax.Sound {
+		// A file of one column has no separator to detect, so the default is used.
+		if r, ok := h.rowAt(syntaxes[0], header.start); ok && len(r.Cells) == 1 && r.Flaw == syntax.NoFlaw {
 			header = r
 		}
 	}
@@ -152,14 +152,14 @@ func (q search) guess(h head, syntaxes []*syntax.Syntax, start int) (row, *headE
 }
 
 // unnamed returns the columns of a file without a header, given its first row.
-func (q search) unnamed(h head, first row) *table {
+func (q headerSearch) unnamed(h head, first row) *table {
 	width := max(shapeOf(h.sample(first.syntax, first.start)).width, 1)
 	return &table{names: q.namesOf(row{Record: syntax.Record{Cells: make([]syntax.Cell, width)}})}
 }
 
 var errTitleOrHeader = errors.New("this line may be the header, or a title above it: set the option HeaderLine, or name every column, or put a blank line below a title")
 
-// header returns the first row that names every column, if those above are plainly a title.
+// header returns the first row that names every column, provided that the rows above it are clearly a title.
 func (s shape) header() (row, *headError) {
 	used := 0
 	for _, r := range s.rows {
@@ -169,7 +169,7 @@ func (s shape) header() (row, *headError) {
 	}
 	// The first column may be an index without a name.
 	i := slices.IndexFunc(s.rows, func(r row) bool {
-		return r.Flaw == syntax.Sound && len(r.Cells) >= used && (r.filled() >= used || r.filled() == used-1 && r.Cells[0].Text == "")
+		return r.Flaw == syntax.NoFlaw && len(r.Cells) >= used && (r.filled() >= used || r.filled() == used-1 && r.Cells[0].Text == "")
 	})
 	if i < 0 {
 		i = len(s.rows)
@@ -178,7 +178,7 @@ func (s shape) header() (row, *headError) {
 		return s.rows[0], nil
 	}
 	if i == len(s.rows) || s.rows[i].hasNumber() && !s.rows[i].belowBlank {
-		// That is data, so the header has gaps.
+		// The first full row is data, so the header must be an earlier row with some names missing.
 		named := slices.IndexFunc(s.rows[:i], func(r row) bool { return 2*r.filled() > used })
 		if named < 0 && i < len(s.rows) && s.rows[0].isTitle(used) {
 			return row{}, &headError{s.rows[0].start, errTitleOrHeader}
@@ -191,8 +191,9 @@ func (s shape) header() (row, *headError) {
 	return s.rows[i], nil
 }
 
-// hasTitle reports whether the rows above one can be dropped. None may look like a row of
-// the table, and a lone blank row or the numbers below must show where that starts.
+// hasTitle reports whether the rows above the header can be dropped as a title. None of them may look like a
+// row of the table. The start of the table must also be marked, by a single blank row or by numbers below the
+// header.
 func (s shape) hasTitle(header, columns int) bool {
 	apart := false
 	for j, r := range slices.Backward(s.rows[:header]) {
@@ -205,8 +206,8 @@ func (s shape) hasTitle(header, columns int) bool {
 	return first.belowBlank && (len(below) == 0 || !below[0].belowBlank) || !first.hasNumber() && slices.ContainsFunc(below, row.hasNumber)
 }
 
-// isTitle is for a row right above a table of so many columns. One word may instead be
-// the header of a single column, whose cells hold what looks like a separator.
+// isTitle reports whether a row just above a table with that many columns looks like a title. A single word
+// may instead be the header of a one-column file whose cells contain the separator.
 func (r row) isTitle(columns int) bool {
 	if len(r.Cells) == 1 {
 		return r.syntax.Separator == ',' || strings.Contains(r.Cells[0].Text, " ")

@@ -23,19 +23,19 @@ type input struct {
 	text   string
 	offset int64
 	atEOF  bool
-	// end is the split's: records that start there or later are another's.
+	// end is the end of the split. Records that start there or later belong to the next split.
 	end int64
 }
 
-// fill reads more, and at least doubles the text, so that a long record is parsed only
-// a few times over.
+// fill reads more text. It at least doubles the buffer, so that a long record is parsed again only a few
+// times.
 func (in *input) fill() error {
 	buffer := make([]byte, max(int(min(bufferSize, 4*in.split.Size()+1)), 2*len(in.text)))
 	n := copy(buffer, in.text)
 	for n < len(buffer) && !in.atEOF {
 		read, err := in.source.Read(buffer[n:])
 		n += read
-		// Only the bare EOF: a decompressor's ErrUnexpectedEOF is a cut-off file.
+		// Only io.EOF itself is the end. A decompressor's ErrUnexpectedEOF means a truncated file.
 		if in.atEOF = err == io.EOF; err != nil && !in.atEOF {
 			return err
 		}
@@ -74,8 +74,8 @@ func (in *input) seekRecord(t *table) error {
 	}
 }
 
-// next reads a record, and returns where it starts and how it is written. The offset is
-// negative if the split has no more.
+// next parses a record, and returns its offset and its raw text. The offset is negative at the end of the
+// split.
 func (in *input) next(s *syntax.Syntax, r *syntax.Record) (offset int64, raw string, err error) {
 	for in.offset < in.end && (in.text != "" || !in.atEOF) {
 		switch n := s.Parse(in.text, r); {
@@ -104,8 +104,8 @@ func tooLong(s *syntax.Syntax, allowed string) error {
 	return fmt.Errorf("the record is over files.maxLineBytes (%d bytes)", len(allowed))
 }
 
-// rejectFlawed does not let a stray quote be skipped once it has run over a line end,
-// since it may have swallowed any number of good records.
+// rejectFlawed reports a record with bad syntax. A stray quote that spans a line end cannot be skipped, since
+// it may have swallowed any number of good records.
 func rejectFlawed(s format.Split, offset int64, raw string, flaw syntax.Flaw) error {
 	if strings.ContainsAny(strings.TrimRight(raw, "\r\n"), "\r\n") {
 		return s.Fail(offset, textfile.Damaged(describeFlaw(raw, flaw)))

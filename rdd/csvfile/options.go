@@ -28,7 +28,7 @@ const (
 	MonthFirst
 )
 
-// usualSeparators are those that a file is tried with, in order.
+// usualSeparators are the candidates when a file's separator is detected, in order of preference.
 const usualSeparators = ",\t;|"
 
 func checkSeparator(r rune) error {

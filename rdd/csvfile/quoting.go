@@ -8,16 +8,16 @@ import (
 // quoting is the set of bytes for which a cell is written in quotes.
 type quoting struct {
 	bytes [256]bool
-	// wary also quotes whatever could be taken for the sign of another dialect. It is for
-	// the cells from which a reader, or a spreadsheet, works that out.
-	wary bool
+	// strict also quotes text that could be mistaken for another separator or encoding. It is for the cells
+	// from which a reader, or a spreadsheet, detects the dialect.
+	strict bool
 }
 
-func quotingOf(separator byte, wary bool) *quoting {
-	q := &quoting{wary: wary}
+func quotingOf(separator byte, strict bool) *quoting {
+	q := &quoting{strict: strict}
 	q.bytes['"'], q.bytes['\r'], q.bytes['\n'], q.bytes[separator] = true, true, true, true
 	for i := range len(usualSeparators) {
-		q.bytes[usualSeparators[i]] = q.bytes[usualSeparators[i]] || wary
+		q.bytes[usualSeparators[i]] = q.bytes[usualSeparators[i]] || strict
 	}
 	return q
 }
@@ -32,7 +32,7 @@ func (q *quoting) needed(text []byte) bool {
 		}
 	}
 	// The first bytes of a file could pass for a byte-order mark, or for a sep= line.
-	return q.wary && (text[0] == 0 || text[0] >= 0xfe || bytes.HasPrefix(text, []byte("\ufeff")) ||
+	return q.strict && (text[0] == 0 || text[0] >= 0xfe || bytes.HasPrefix(text, []byte("\ufeff")) ||
 		bytes.EqualFold(text[:min(len(text), 4)], []byte("sep=")))
 }
 
@@ -46,8 +46,8 @@ func appendQuoted(to, text []byte) []byte {
 	return append(append(to, text...), '"')
 }
 
-// isFormula reports whether a spreadsheet might run the text, or would without the
-// apostrophes that it starts with. Escaping those too keeps the escape reversible.
+// isFormula reports whether a spreadsheet might run the text, ignoring any leading apostrophes. Escaping text
+// that already starts with an apostrophe keeps the escape reversible.
 func isFormula(text string) bool {
 	text = strings.TrimLeft(text, "'")
 	if text == "" || text[0] == '\t' || text[0] == '\r' || text[0] == '\n' {

@@ -83,7 +83,7 @@ type reader struct {
 }
 
 func (r reader) check() error {
-	_, err := r.targets(new(spelling))
+	_, err := r.targets(new(valueFormat))
 	switch {
 	case err != nil:
 		return err
@@ -101,25 +101,25 @@ func (r reader) checkCondition(c format.Condition) error {
 	if len(r.Columns) > 0 { // the column may be a folder's, which is compared as the value's type
 		return nil
 	}
-	sp := new(spelling)
-	targets, err := r.targets(sp)
+	vf := new(valueFormat)
+	targets, err := r.targets(vf)
 	if err == nil {
-		_, err = conditionOf(c, targets, sp)
+		_, err = conditionOf(c, targets, vf)
 	}
 	return err
 }
 
-func (r reader) targets(sp *spelling) ([]target, error) {
+func (r reader) targets(vf *valueFormat) ([]target, error) {
 	columns, err := columnsOf(r.record, r.Columns)
 	if err != nil {
 		return nil, err
 	}
-	return targetsOf(columns, sp)
+	return targetsOf(columns, vf)
 }
 
 // search says how to find the header of a file that has these targets.
-func (r reader) search(targets []target) search {
-	return search{
+func (r reader) search(targets []target) headerSearch {
+	return headerSearch{
 		dialect: syntax.Dialect{
 			Separator: byte(r.Separator), KeepSpaces: r.KeepSpaces,
 			Quotes: r.Quoting != NoQuotes, Backslash: r.Quoting == BackslashQuotes,
@@ -130,17 +130,17 @@ func (r reader) search(targets []target) search {
 }
 
 // open reads the head of the split's file. The table is nil if the file is blank.
-func (r reader) open(s format.Split) (*input, *table, *spelling, error) {
-	sp := &spelling{
+func (r reader) open(s format.Split) (*input, *table, *valueFormat, error) {
+	vf := &valueFormat{
 		numbers:  cells.Numbers{Point: byte(r.Decimal)},
 		times:    cells.Times{DayFirst: r.Dates == DayFirst, MonthFirst: r.Dates == MonthFirst, Layouts: r.TimeLayouts, Location: r.Location},
 		nulls:    r.Nulls,
 		unescape: r.UnescapeFormulas,
 	}
 	if r.Location == nil {
-		sp.times.Location = time.UTC
+		vf.times.Location = time.UTC
 	}
-	targets, err := r.targets(sp)
+	targets, err := r.targets(vf)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -149,16 +149,16 @@ func (r reader) open(s format.Split) (*input, *table, *spelling, error) {
 		targets[i].inPath = path.Has(targets[i].name)
 	}
 	q := r.search(targets)
-	if q.conditions, err = conditionsOf(s.Conditions(), targets, sp); err != nil {
+	if q.conditions, err = conditionsOf(s.Conditions(), targets, vf); err != nil {
 		return nil, nil, nil, err
 	}
 	in, t, err := q.open(s)
 	if t != nil {
-		sp.numbers.Doubtful = r.Decimal == 0 && t.doubtsPoints
+		vf.numbers.AmbiguousPoint = r.Decimal == 0 && t.ambiguousPoints
 		t.path = path
 		if err := t.bindPath(targets); err != nil {
 			return nil, nil, nil, err
 		}
 	}
-	return in, t, sp, err
+	return in, t, vf, err
 }

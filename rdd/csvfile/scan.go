@@ -22,14 +22,14 @@ type scan struct {
 
 // newScan takes the variable, and a function that zeroes it. The scan is nil if the file is blank.
 func (r reader) newScan(s format.Split, record unsafe.Pointer, zero func()) (*scan, error) {
-	in, t, sp, err := r.open(s)
+	in, t, vf, err := r.open(s)
 	if t == nil {
 		return nil, err
 	}
 	if err := in.seekRecord(t); err != nil {
 		return nil, err
 	}
-	return &scan{in: in, decoder: &decoder{table: t, nulls: sp.nulls, record: record, isRow: r.record == rowType, zero: zero}}, nil
+	return &scan{in: in, decoder: &decoder{table: t, nulls: vf.nulls, record: record, isRow: r.record == rowType, zero: zero}}, nil
 }
 
 // next sets the variable to the next good record that meets the conditions, if there is such a record.
@@ -41,7 +41,7 @@ func (sc *scan) next() bool {
 			sc.err = err
 			break
 		}
-		if sc.row.Flaw != syntax.Sound {
+		if sc.row.Flaw != syntax.NoFlaw {
 			sc.err = rejectFlawed(s, offset, raw, sc.row.Flaw)
 		} else if ok, bad := d.decode(&sc.row); bad != nil {
 			sc.err = reject(s, offset, raw, bad)
@@ -60,5 +60,5 @@ func reject(s format.Split, offset int64, raw string, err error) error {
 	if _, ambiguous := errors.AsType[cells.Ambiguous](err); ambiguous {
 		return s.Fail(offset, err)
 	}
-	return s.Reject(offset, textfile.Detailed{Err: err, Text: func() string { return strings.TrimRight(raw, "\r\n") }})
+	return s.Reject(offset, textfile.DetailedError{Err: err, Text: func() string { return strings.TrimRight(raw, "\r\n") }})
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/vonk/vonk/rdd/format"
 )
 
-// search finds a file's separator and header.
-type search struct {
+// headerSearch finds a file's separator and header.
+type headerSearch struct {
 	// dialect has no Separator if that is to be found.
 	dialect syntax.Dialect
-	// line is the header's, or zero. If none is set, there is no header.
+	// line is the header's line number, or zero to search for it. none says that the file has no header.
 	line       int
 	none       bool
 	targets    []target
@@ -26,7 +26,7 @@ type search struct {
 	unescape     bool
 }
 
-// headError is a fault at an offset in the head.
+// headError is an error at an offset in the head.
 type headError struct {
 	offset int
 	error
@@ -34,7 +34,7 @@ type headError struct {
 
 // open returns the split's input, still at the top of the file. The table is nil if the
 // file is blank.
-func (q search) open(s format.Split) (*input, *table, error) {
+func (q headerSearch) open(s format.Split) (*input, *table, error) {
 	in := &input{split: s, source: s.Text(0)}
 	_, in.end = s.Bounds()
 	h, err := readHead(in, max(q.line, headerLines)+sampleRows)
@@ -55,14 +55,14 @@ func (q search) open(s format.Split) (*input, *table, error) {
 
 func hasZeroInFirstLine(text string) bool { return text[strings.IndexAny(text, "\x00\r\n")] == 0 }
 
-func (q search) find(h head) (*table, *headError) {
-	told, start := h.sepLine()
+func (q headerSearch) find(h head) (*table, *headError) {
+	declared, start := h.sepLine()
 	if h.blank(start) {
 		return nil, nil
 	}
-	syntaxes := q.syntaxes(cmp.Or(q.dialect.Separator, told))
+	syntaxes := q.syntaxes(cmp.Or(q.dialect.Separator, declared))
 	if q.none && len(q.targets) > 0 {
-		return q.headless(h, syntaxes, start)
+		return q.withoutHeader(h, syntaxes, start)
 	}
 	nearest := q.nearest(h, syntaxes, start)
 	switch {
@@ -79,7 +79,7 @@ func (q search) find(h head) (*table, *headError) {
 		return q.unnamed(h, header), nil
 	}
 	if len(q.targets) == 0 && q.line == 0 {
-		if err := doubt(header, h.sample(header.syntax, header.next)); err != nil {
+		if err := checkHeaderGuess(header, h.sample(header.syntax, header.next)); err != nil {
 			return nil, &headError{header.start, err}
 		}
 	}
@@ -90,8 +90,8 @@ func (q search) find(h head) (*table, *headError) {
 	return q.tableOf(h, m)
 }
 
-// syntaxes returns those to try. The first is for a file of one column.
-func (q search) syntaxes(separator byte) (all []*syntax.Syntax) {
+// syntaxes returns the candidate syntaxes. The first is the default, for a file of one column.
+func (q headerSearch) syntaxes(separator byte) (all []*syntax.Syntax) {
 	separators := usualSeparators
 	if separator != 0 {
 		separators = string(rune(separator))
@@ -105,9 +105,9 @@ func (q search) syntaxes(separator byte) (all []*syntax.Syntax) {
 	return all
 }
 
-// nearest returns the first line that holds the targets, or else the one that holds most.
-// Each line is tried afresh, so that a quote in a title hides nothing.
-func (q search) nearest(h head, syntaxes []*syntax.Syntax, from int) (best match) {
+// nearest returns the first line that names all required targets, or else the line that names the most. Each
+// line is parsed on its own, so that an unclosed quote in a title cannot hide the header.
+func (q headerSearch) nearest(h head, syntaxes []*syntax.Syntax, from int) (best match) {
 	for number, start := range h.lines() {
 		if number > max(q.line, headerLines) || best.complete() || len(q.targets) == 0 {
 			break
@@ -116,7 +116,7 @@ func (q search) nearest(h head, syntaxes []*syntax.Syntax, from int) (best match
 			continue
 		}
 		for _, s := range syntaxes {
-			if r, ok := h.rowAt(s, start); ok && r.Flaw == syntax.Sound && !r.Empty() {
+			if r, ok := h.rowAt(s, start); ok && r.Flaw == syntax.NoFlaw && !r.Empty() {
 				if m := q.match(r); m.beats(best) {
 					best = m
 				}
@@ -126,7 +126,7 @@ func (q search) nearest(h head, syntaxes []*syntax.Syntax, from int) (best match
 	return best
 }
 
-func (q search) explain(m match, start int) *headError {
+func (q headerSearch) explain(m match, start int) *headError {
 	var missing, has []string
 	for i, t := range q.targets {
 		if m.found == 0 || m.cells[i] < 0 && !t.optional && !t.inPath {
@@ -161,9 +161,9 @@ func list(names []string) string {
 	return strings.Join(shown, ", ")
 }
 
-// headless takes the separator that leaves the fewest rows without a cell for each target. Rows
-// need no cell for a column in the file's path.
-func (q search) headless(h head, syntaxes []*syntax.Syntax, start int) (*table, *headError) {
+// withoutHeader builds the table of a file that has no header. It picks the separator that leaves the fewest
+// rows with a wrong number of cells. Rows may leave out the columns that are in the file's path.
+func (q headerSearch) withoutHeader(h head, syntaxes []*syntax.Syntax, start int) (*table, *headError) {
 	targets := slices.DeleteFunc(slices.Clone(q.targets), func(t target) bool { return t.inPath })
 	if len(targets) == 0 || slices.ContainsFunc(syntaxes, func(s *syntax.Syntax) bool {
 		rows := h.sample(s, start)
@@ -187,6 +187,6 @@ func (q search) headless(h head, syntaxes []*syntax.Syntax, start int) (*table, 
 	if err := t.bindConditions(q.conditions, names); err != nil {
 		return nil, &headError{start, err}
 	}
-	t.learnHabits(h)
+	t.inspectSample(h)
 	return t, nil
 }

@@ -20,11 +20,11 @@ type source struct {
 	getter
 }
 
-// getter spells a value of one type.
+// getter formats a value of one type as a cell.
 type getter struct {
 	// append is given an empty slice.
 	append func(to []byte, value unsafe.Pointer) ([]byte, error)
-	// isNull is nil for a type that never is.
+	// isNull is nil for a type that cannot be null.
 	isNull func(value unsafe.Pointer) bool
 	// textual is whether the cell can be any text.
 	textual bool
@@ -32,7 +32,8 @@ type getter struct {
 
 // style is how a file writes its values.
 type style struct {
-	// padPoints writes 1.234 as 1.2340, since among semicolons it may be over a thousand.
+	// padPoints writes 1.234 as 1.2340. In a file with semicolons, a reader may take the point of 1.234 for a
+	// thousands mark.
 	padPoints bool
 }
 
@@ -63,7 +64,7 @@ func uintGetter[V uint | uint8 | uint16 | uint32 | uint64]() getter {
 	return getterOf(func(to []byte, v V) []byte { return strconv.AppendUint(to, uint64(v), 10) })
 }
 
-// fieldGetter returns the zero getter for a type that has none.
+// fieldGetter returns the zero getter for an unsupported type.
 func (st style) fieldGetter(t reflect.Type) getter {
 	switch {
 	case t == timeType:
@@ -132,7 +133,7 @@ func pointerGetter(elem getter) getter {
 	}
 }
 
-// valueGetter spells a format.Value.
+// valueGetter formats a format.Value.
 func (st style) valueGetter(kind format.Kind, zoneless bool) getter {
 	return getter{
 		append: func(to []byte, value unsafe.Pointer) ([]byte, error) {

@@ -9,9 +9,9 @@ import (
 	"github.com/vonk/vonk/rdd/format"
 )
 
-// Text need not tell whether it lies within quotes. So each split is run through the
-// quoting rules from every state that it might start in, all splits at once, and the driver
-// then chains the results from the top of the file.
+// A task that starts in the middle of a file cannot tell whether it is inside quotes. So a first job runs each
+// split through the state machine from every possible starting state, all splits in parallel. The driver then
+// chains the results from the top of the file.
 
 func (r reader) survey(s format.Split) ([]byte, error) {
 	_, t, _, err := r.open(s)
@@ -19,35 +19,35 @@ func (r reader) survey(s format.Split) ([]byte, error) {
 		return nil, err
 	}
 	// Up to the first row, every state leads to the start of a record.
-	var passage syntax.Passage
+	var transition syntax.Transition
 	if start, end := s.Bounds(); t != nil && end > t.start {
-		if passage, err = passageOf(s, t, max(start, t.start), end); err != nil {
+		if transition, err = transitionOf(s, t, max(start, t.start), end); err != nil {
 			return nil, err
 		}
 		if start <= t.start {
-			passage = syntax.Passage(slices.Repeat(passage[syntax.RecordStart:][:1], len(passage)))
+			transition = syntax.Transition(slices.Repeat(transition[syntax.RecordStart:][:1], len(transition)))
 		}
 	}
-	survey := make([]byte, len(passage))
-	for from, to := range passage {
+	survey := make([]byte, len(transition))
+	for from, to := range transition {
 		survey[from] = byte(to)
 	}
 	return survey, nil
 }
 
-// tailBytes is how much of a split is tried first. A few quoted cells mostly lead every state to
-// the same one, and then the text before them does not matter.
+// tailBytes is how much of the end of a split is tried first. A few quoted cells usually lead every starting
+// state to the same state, and then the earlier text need not be read.
 const tailBytes = 32 << 10
 
-func passageOf(s format.Split, t *table, start, end int64) (syntax.Passage, error) {
+func transitionOf(s format.Split, t *table, start, end int64) (syntax.Transition, error) {
 	machine := t.syntax.Machine()
-	over := func(from int64) (syntax.Passage, error) {
-		passage := syntax.NoText()
-		_, err := io.Copy(&surveyor{machine, &passage}, io.LimitReader(s.Text(from), end-from))
-		return passage, err
+	over := func(from int64) (syntax.Transition, error) {
+		transition := syntax.Identity()
+		_, err := io.Copy(&surveyor{machine, &transition}, io.LimitReader(s.Text(from), end-from))
+		return transition, err
 	}
 	if end-start > tailBytes {
-		if tail, err := over(end - tailBytes); err != nil || tail.Settled() {
+		if tail, err := over(end - tailBytes); err != nil || tail.Converged() {
 			return tail, err
 		}
 	}
@@ -55,12 +55,12 @@ func passageOf(s format.Split, t *table, start, end int64) (syntax.Passage, erro
 }
 
 type surveyor struct {
-	machine *syntax.Machine
-	passage *syntax.Passage
+	machine    *syntax.Machine
+	transition *syntax.Transition
 }
 
 func (s *surveyor) Write(text []byte) (int, error) {
-	*s.passage = s.machine.Extend(*s.passage, text)
+	*s.transition = s.machine.Extend(*s.transition, text)
 	return len(text), nil
 }
 

@@ -12,25 +12,26 @@ import (
 	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 )
 
-// table is what the head of a file says of its rows.
+// table describes the rows of a file, as learned from its head.
 type table struct {
 	syntax *syntax.Syntax
 	// start is the offset after the header.
 	start int64
 	names []string
-	// bound are those of the targets that the file has, in the file's order.
+	// bound has the targets that the file has, in the file's order.
 	bound      []binding
 	targets    int
 	conditions []condition
-	// path sets the targets that are in the file's path instead.
+	// path sets the targets whose values come from the file's path.
 	path *pathcolumn.Setter
-	// A row has from named to widest cells, and none past filled has text.
+	// A row must have between named and widest cells. Only its first filled cells may have text.
 	named, filled, widest int
-	// quotesAll is whether the header has quotes that it does not need, on every name.
+	// quotesAll says that the file seems to quote every cell: all names in the header are quoted, and some
+	// need not be.
 	quotesAll bool
-	// doubtsPoints is whether 1.234 may be over a thousand: the file has the semicolons
-	// that go with decimal commas, and none of its first numbers says otherwise.
-	doubtsPoints bool
+	// ambiguousPoints says that the point in 1.234 may be a thousands mark. The file uses semicolons, as files
+	// with decimal commas do, and none of its first numbers proves a decimal point.
+	ambiguousPoints bool
 }
 
 type binding struct {
@@ -38,7 +39,7 @@ type binding struct {
 	cell int
 }
 
-// match is how well a row would do as the header.
+// match scores a row as a candidate for the header.
 type match struct {
 	header row
 	names  []string
@@ -57,9 +58,9 @@ func (m match) beats(other match) bool {
 		m.found == 0 && other.found == 0 && m.header.start == other.header.start && len(m.names) > len(other.names)
 }
 
-// match gives each target the cell of exactly its name, or else one that is left and
-// differs only in case and outer spaces.
-func (q search) match(header row) match {
+// match gives each target the cell with exactly its name. Failing that, a target gets an unused cell whose
+// name differs only in case and outer spaces.
+func (q headerSearch) match(header row) match {
 	m := match{header: header, names: q.namesOf(header), cells: slices.Repeat([]int{-1}, len(q.targets))}
 	taken := make([]bool, len(m.names))
 	for _, key := range []func(string) string{func(name string) string { return name }, fields.Key} {
@@ -84,8 +85,9 @@ func (q search) match(header row) match {
 	return m
 }
 
-// namesOf names a Row's columns apart, and an unnamed one as Spark does.
-func (q search) namesOf(header row) []string {
+// namesOf returns the names in a header. For a Row it makes them unique, and names an unnamed column as Spark
+// does.
+func (q headerSearch) namesOf(header row) []string {
 	names := make([]string, len(header.Cells))
 	given := map[string]bool{}
 	for i, c := range header.Cells {
@@ -112,7 +114,7 @@ func (q search) namesOf(header row) []string {
 	return names
 }
 
-func (q search) tableOf(h head, m match) (*table, *headError) {
+func (q headerSearch) tableOf(h head, m match) (*table, *headError) {
 	header := m.header
 	t := &table{
 		syntax: header.syntax, start: int64(header.next), targets: len(q.targets),
@@ -122,7 +124,7 @@ func (q search) tableOf(h head, m match) (*table, *headError) {
 		if cell < 0 {
 			continue
 		}
-		if other := rival(m.names, cell, q.targets[i].name); other >= 0 && !q.rows {
+		if other := duplicateOf(m.names, cell, q.targets[i].name); other >= 0 && !q.rows {
 			return nil, &headError{header.start, fmt.Errorf("columns %d and %d could both be %s: rename one", min(cell, other)+1, max(cell, other)+1, q.targets[i].label)}
 		}
 		t.bound = append(t.bound, binding{q.targets[i], cell})
@@ -136,11 +138,11 @@ func (q search) tableOf(h head, m match) (*table, *headError) {
 	quoting := quotingOf(t.syntax.Separator, true)
 	t.quotesAll = !slices.ContainsFunc(header.Cells, isBare) &&
 		slices.ContainsFunc(header.Cells, func(c syntax.Cell) bool { return !quoting.needed([]byte(c.Text)) })
-	used := t.learnHabits(h)
-	// Unnamed columns at the end count only if they are seen to hold something.
+	used := t.inspectSample(h)
+	// Unnamed columns at the end count only if the sample has values in them.
 	t.names = m.names[:max(t.named, min(used, len(m.names)))]
 	if q.rows {
-		// A struct ignores columns that it does not know, but a Row is to lose nothing.
+		// A struct ignores unknown columns, but a Row must not lose any cell.
 		t.filled = len(t.names)
 	}
 	return t, nil
@@ -158,8 +160,8 @@ func (t *table) bindPath(targets []target) error {
 	return nil
 }
 
-// rival returns another cell that fits the name as well as this one, or -1.
-func rival(names []string, cell int, name string) int {
+// duplicateOf returns another cell that matches the name as well as the given cell does, or -1.
+func duplicateOf(names []string, cell int, name string) int {
 	for i, other := range names {
 		if i != cell && (other == name || names[cell] != name && fields.Key(other) == fields.Key(name)) {
 			return i
@@ -168,14 +170,15 @@ func rival(names []string, cell int, name string) int {
 	return -1
 }
 
-// learnHabits looks at the first rows, and returns how many columns they use.
-func (t *table) learnHabits(h head) (used int) {
+// inspectSample learns the file's conventions from its first rows, and returns how many columns those rows
+// use.
+func (t *table) inspectSample(h head) (used int) {
 	rows := h.sample(t.syntax, int(t.start))
-	t.doubtsPoints = t.syntax.Separator == ';'
+	t.ambiguousPoints = t.syntax.Separator == ';'
 	for _, r := range rows {
 		used = max(used, r.extent())
 		showsPoint := func(cell int) bool { return cell >= 0 && cell < len(r.Cells) && cells.ShowsPoint(r.Cells[cell].Text) }
-		t.doubtsPoints = t.doubtsPoints && !slices.ContainsFunc(t.bound, func(b binding) bool { return b.numeric && showsPoint(b.cell) }) &&
+		t.ambiguousPoints = t.ambiguousPoints && !slices.ContainsFunc(t.bound, func(b binding) bool { return b.numeric && showsPoint(b.cell) }) &&
 			!slices.ContainsFunc(t.conditions, func(c condition) bool { return c.numeric && showsPoint(c.cell) })
 	}
 	// Some programs end each row with a separator, but not the header.
@@ -187,7 +190,7 @@ func (t *table) learnHabits(h head) (used int) {
 
 func countWidth(rows []row, width int) (n int) {
 	for _, r := range rows {
-		if len(r.Cells) == width && r.Flaw == syntax.Sound {
+		if len(r.Cells) == width && r.Flaw == syntax.NoFlaw {
 			n++
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/vonk/vonk/rdd/format"
 )
 
-// spelling is how one file writes its values.
-type spelling struct {
+// valueFormat is how one file writes its values.
+type valueFormat struct {
 	numbers  cells.Numbers
 	times    cells.Times
 	nulls    []string
@@ -37,17 +37,17 @@ type setter struct {
 	// textual is whether the empty string is a value.
 	textual bool
 	numeric bool
-	// alloc makes a value, for a pointer to it.
+	// alloc allocates a value of the type, for a field that is a pointer.
 	alloc func() unsafe.Pointer
 }
 
-func targetsOf(columns []column, sp *spelling) ([]target, error) {
+func targetsOf(columns []column, vf *valueFormat) ([]target, error) {
 	targets := make([]target, len(columns))
 	for i, c := range columns {
 		t := target{column: c}
 		if c.field == nil {
-			t.setter = sp.valueSetter(c.kind, c.zoneless)
-		} else if t.setter = sp.fieldSetter(c.field); t.set == nil {
+			t.setter = vf.valueSetter(c.kind, c.zoneless)
+		} else if t.setter = vf.fieldSetter(c.field); t.set == nil {
 			return nil, c.unsupported("an UnmarshalText method")
 		}
 		t.nullable = t.nullable || c.optional
@@ -66,7 +66,7 @@ func setterOf[V any](parse func(string) (V, error)) setter {
 	}
 }
 
-// numberSetter narrows what parse returns, which has checked that it fits.
+// numberSetter converts the result of parse to V. parse has already checked that the number fits.
 func numberSetter[V, Wide int8 | int16 | int32 | int64 | int | uint8 | uint16 | uint32 | uint64 | uint | float32 | float64](
 	numbers *cells.Numbers, parse func(cells.Numbers, string, int) (Wide, error),
 ) setter {
@@ -81,27 +81,27 @@ func numberSetter[V, Wide int8 | int16 | int32 | int64 | int | uint8 | uint16 | 
 	}
 }
 
-// fieldSetter returns the zero setter for a type that has none.
-func (sp *spelling) fieldSetter(t reflect.Type) setter {
+// fieldSetter returns the zero setter for an unsupported type.
+func (vf *valueFormat) fieldSetter(t reflect.Type) setter {
 	switch {
 	case t == timeType:
-		return setterOf(func(text string) (time.Time, error) { return sp.times.Time(text) })
+		return setterOf(func(text string) (time.Time, error) { return vf.times.Time(text) })
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
-		return sp.unmarshalingSetter(t)
+		return vf.unmarshalingSetter(t)
 	case isBytes(t):
-		s := setterOf(sp.bytes)
+		s := setterOf(vf.bytes)
 		s.textual, s.nullable = true, true
 		return s
 	case t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer:
-		return pointerSetter(sp.fieldSetter(t.Elem()))
+		return pointerSetter(vf.fieldSetter(t.Elem()))
 	}
-	return sp.kindSetter(t.Kind())
+	return vf.kindSetter(t.Kind())
 }
 
-func (sp *spelling) kindSetter(kind reflect.Kind) setter {
-	switch n := &sp.numbers; kind {
+func (vf *valueFormat) kindSetter(kind reflect.Kind) setter {
+	switch n := &vf.numbers; kind {
 	case reflect.String:
-		s := setterOf(func(text string) (string, error) { return sp.text(text), nil })
+		s := setterOf(func(text string) (string, error) { return vf.text(text), nil })
 		s.textual = true
 		return s
 	case reflect.Bool:
@@ -146,11 +146,11 @@ func pointerSetter(elem setter) setter {
 	return s
 }
 
-func (sp *spelling) unmarshalingSetter(t reflect.Type) setter {
+func (vf *valueFormat) unmarshalingSetter(t reflect.Type) setter {
 	var scratch []byte
 	return setter{
 		set: func(value unsafe.Pointer, text string) error {
-			scratch = append(scratch[:0], sp.text(text)...)
+			scratch = append(scratch[:0], vf.text(text)...)
 			if err := reflect.NewAt(t, value).Interface().(encoding.TextUnmarshaler).UnmarshalText(scratch); err != nil {
 				return fmt.Errorf("is not a %v: %w", t, err)
 			}
@@ -162,8 +162,8 @@ func (sp *spelling) unmarshalingSetter(t reflect.Type) setter {
 }
 
 // valueSetter stores a format.Value.
-func (sp *spelling) valueSetter(kind format.Kind, zoneless bool) setter {
-	times := sp.times
+func (vf *valueFormat) valueSetter(kind format.Kind, zoneless bool) setter {
+	times := vf.times
 	if zoneless {
 		times.Location = time.UTC
 	}
@@ -174,22 +174,22 @@ func (sp *spelling) valueSetter(kind format.Kind, zoneless bool) setter {
 			case format.Null:
 				err = errors.New("is a value, in a column of nulls")
 			case format.String, format.JSON:
-				v.Text = sp.text(text)
+				v.Text = vf.text(text)
 			case format.Bool:
 				v.Bool, err = cells.Bool(text)
 			case format.Int:
-				v.Int, err = sp.numbers.Int(text, 64)
+				v.Int, err = vf.numbers.Int(text, 64)
 			case format.Float:
-				v.Float, err = sp.numbers.Float(text, 64)
+				v.Float, err = vf.numbers.Float(text, 64)
 			case format.Decimal:
-				v.Text, err = sp.numbers.Decimal(text)
+				v.Text, err = vf.numbers.Decimal(text)
 			case format.Date:
-				v.Time, err = sp.date(text)
+				v.Time, err = vf.date(text)
 			case format.Time:
 				v.Time, err = times.Time(text)
 			case format.Bytes:
 				var b []byte
-				b, err = sp.bytes(text)
+				b, err = vf.bytes(text)
 				v.Text = string(b)
 			}
 			return err
@@ -200,23 +200,23 @@ func (sp *spelling) valueSetter(kind format.Kind, zoneless bool) setter {
 	}
 }
 
-func (sp *spelling) text(text string) string {
-	if sp.unescape {
+func (vf *valueFormat) text(text string) string {
+	if vf.unescape {
 		return unescapeFormula(text)
 	}
 	return text
 }
 
-func (sp *spelling) bytes(text string) ([]byte, error) {
-	b, err := base64.StdEncoding.DecodeString(sp.text(text))
+func (vf *valueFormat) bytes(text string) ([]byte, error) {
+	b, err := base64.StdEncoding.DecodeString(vf.text(text))
 	if err != nil {
 		return nil, errors.New("is not base64")
 	}
 	return b, nil
 }
 
-func (sp *spelling) date(text string) (time.Time, error) {
-	times := sp.times
+func (vf *valueFormat) date(text string) (time.Time, error) {
+	times := vf.times
 	times.Location = time.UTC
 	t, err := times.Time(text)
 	if hour, minute, second := t.Clock(); hour+minute+second+t.Nanosecond() > 0 {

@@ -105,8 +105,8 @@ func (e *encoder) Encode(record any) error {
 	return e.endRow()
 }
 
-// markNulls keeps a row of bare separators from being taken for a blank one. Any reader
-// takes "" for a null where it cannot be a string.
+// markNulls keeps a row of only nulls from looking like a blank row. It writes "" in a column that is not
+// text, which every reader takes for a null. If all columns are text, it writes allNull.
 func (e *encoder) markNulls() {
 	if i := slices.IndexFunc(e.sources, func(s source) bool { return !s.textual }); i >= 0 {
 		e.row = slices.Insert(e.row, i, '"', '"')

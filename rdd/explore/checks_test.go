@@ -58,7 +58,7 @@ func TestTheMonitorSeesACoreOrAResultGivenTwice(t *testing.T) {
 		t.Fatalf("a sound run failed %v", failed)
 	}
 	start(2)
-	if m.onDelivery(sim.Delivery{Message: dagscheduler.PartitionDone{}}); len(failed) != 2 || failed[0] != doubleBooked || failed[1] != deliveredTwo {
+	if m.onDelivery(sim.Delivery{Message: dagscheduler.PartitionDone{}}); len(failed) != 2 || failed[0] != doubleBooked || failed[1] != deliveredTwice {
 		t.Fatalf("got %v", failed)
 	}
 }

@@ -24,7 +24,7 @@ type value struct {
 
 func canonical[R any](result R) value { return valueOf(reflect.ValueOf(&result).Elem(), true) }
 
-// valueOf sorts maps, and the slices that no other slice contains.
+// valueOf converts a Go value. It sorts maps and the outermost slices, whose order does not count.
 func valueOf(v reflect.Value, outermost bool) value {
 	switch v.Kind() {
 	case reflect.Float32, reflect.Float64:
@@ -66,7 +66,7 @@ func listOf(brackets string, n int, unordered bool, part func(i int) value) valu
 	return list
 }
 
-// compare takes numbers that are close for equal.
+// compare orders two values. Numbers within the tolerance count as equal.
 func (v value) compare(other value) int {
 	order := cmp.Compare(v.number, other.number)
 	if gap := math.Abs(v.number - other.number); !math.IsInf(gap, 0) && gap <= tolerance*max(1, math.Abs(v.number)) {
@@ -78,7 +78,7 @@ func (v value) compare(other value) int {
 	return slices.CompareFunc(v.parts, other.parts, value.compare)
 }
 
-// difference describes the first one from what is wanted, or is empty.
+// difference describes the first place where got differs from v, or returns "".
 func (v value) difference(got value) string {
 	if v.compare(got) == 0 {
 		return ""

@@ -11,8 +11,8 @@ import (
 
 const maxRules = 8
 
-// drawnSettings each turn on a part of the scheduler that is off or rarely used by
-// default, in one run out of oneIn.
+// drawnSettings turn on parts of the scheduler that are off or rarely used by default. Each is used in one run
+// out of oneIn.
 var drawnSettings = []struct {
 	oneIn    int
 	settings map[string]string
@@ -24,17 +24,17 @@ var drawnSettings = []struct {
 	{10, map[string]string{"scheduler.mode": "FAIR"}},
 }
 
-// drawer makes up rules that are likely to land while something is going on.
-type drawer struct {
+// generator draws random fault rules that are likely to fire while the job is busy.
+type generator struct {
 	*rand.Rand
 	executors int
 	profile
 }
 
-func pick[T any](d drawer, choices ...T) T { return choices[d.IntN(len(choices))] }
+func pick[T any](d generator, choices ...T) T { return choices[d.IntN(len(choices))] }
 
 func draw(seed uint64, executors int, p profile) Scenario {
-	d := drawer{rand.New(rand.NewPCG(seed, 0xfa17)), executors, p}
+	d := generator{rand.New(rand.NewPCG(seed, 0xfa17)), executors, p}
 	s := Scenario{Seed: seed, Settings: map[string]string{}}
 	for _, drawn := range drawnSettings {
 		if d.IntN(drawn.oneIn) == 0 {
@@ -52,15 +52,15 @@ func draw(seed uint64, executors int, p profile) Scenario {
 		}
 		s.Plan = append(s.Plan, rule)
 	}
-	// Tasks of equal length end together. It takes a straggler for one to outlive its attempt.
+	// Tasks of equal length end together. A slow worker is needed for a task to outlive its stage attempt.
 	if d.IntN(3) == 0 {
 		s.Plan = append(s.Plan, fault.Rule{Do: fault.Slow, Target: fmt.Sprint("worker/", d.IntN(executors)), Factor: pick(d, 5.0, 40), For: 20 * time.Second})
 	}
 	return s
 }
 
-// follow has a rule land with another, or just after.
-func (d drawer) follow(r *fault.Rule, earlier fault.Rule) {
+// follow makes a rule fire together with an earlier rule, or just after it.
+func (d generator) follow(r *fault.Rule, earlier fault.Rule) {
 	if r.On = earlier.On; r.On == "" {
 		r.At = earlier.At + d.within(20*time.Millisecond)
 	} else {
@@ -68,8 +68,9 @@ func (d drawer) follow(r *fault.Rule, earlier fault.Rule) {
 	}
 }
 
-// trigger aims a later rule also at the recovery from an earlier one.
-func (d drawer) trigger(r *fault.Rule, later bool) {
+// trigger chooses when a rule fires. If it is not the plan's first rule, it may fire during the recovery from
+// an earlier fault.
+func (d generator) trigger(r *fault.Rule, later bool) {
 	switch kind := d.IntN(10); {
 	case later && kind < 2:
 		r.On, r.Nth = pick(d, "ExecutorRemoved", "OutputsLost", "ExecutorAdded"), 1+d.IntN(2)
@@ -92,16 +93,17 @@ func (d drawer) trigger(r *fault.Rule, later bool) {
 	}
 }
 
-func (d drawer) within(limit time.Duration) time.Duration {
+func (d generator) within(limit time.Duration) time.Duration {
 	return time.Duration(d.Int64N(int64(max(limit, 0)) + 1)).Round(100 * time.Microsecond)
 }
 
-// while is shorter than a task, or than a resend, or on either side of the time-outs.
-func (d drawer) while() time.Duration {
+// duration draws how long a fault lasts: shorter than a task, shorter than a resend, or on either side of the
+// timeouts.
+func (d generator) duration() time.Duration {
 	return time.Millisecond + d.within(pick(d, 20*time.Millisecond, 500*time.Millisecond, 4*time.Second, 14*time.Second, 24*time.Second)).Round(time.Millisecond)
 }
 
-func (d drawer) fault() fault.Rule {
+func (d generator) fault() fault.Rule {
 	executor, worker := "executor/random", fmt.Sprint("worker/", d.IntN(d.executors))
 	if d.IntN(3) == 0 {
 		executor = fmt.Sprint("executor/", d.IntN(d.executors))
@@ -112,22 +114,22 @@ func (d drawer) fault() fault.Rule {
 		if anybody == "driver" || isExecutor(anybody) {
 			return fault.Rule{Do: kind, Target: executor}
 		}
-		return fault.Rule{Do: kind, Target: anybody, For: d.while()}
+		return fault.Rule{Do: kind, Target: anybody, For: d.duration()}
 	case fault.Drain:
-		if worker == "worker/0" { // one has to stay
+		if worker == "worker/0" { // at least one worker must remain
 			return fault.Rule{Do: fault.Kill, Target: executor}
 		}
 		return fault.Rule{Do: kind, Target: worker}
 	case fault.Pause, fault.Partition:
-		return fault.Rule{Do: kind, Target: anybody, For: d.while()}
+		return fault.Rule{Do: kind, Target: anybody, For: d.duration()}
 	case fault.Disconnect:
 		return fault.Rule{Do: kind, Target: anybody}
 	case fault.Drop, fault.Duplicate:
-		return fault.Rule{Do: kind, Target: anybody, For: d.while()}
+		return fault.Rule{Do: kind, Target: anybody, For: d.duration()}
 	case fault.Delay:
-		return fault.Rule{Do: kind, Target: anybody, For: d.while(), By: d.while()}
+		return fault.Rule{Do: kind, Target: anybody, For: d.duration(), By: d.duration()}
 	case fault.Slow:
-		return fault.Rule{Do: kind, Target: executor, For: d.while(), Factor: pick(d, 3.0, 30, 300)}
+		return fault.Rule{Do: kind, Target: executor, For: d.duration(), Factor: pick(d, 3.0, 30, 300)}
 	case fault.DiskFull:
 		return fault.Rule{Do: kind, Target: executor, For: time.Millisecond + d.within(pick(d, 30*time.Millisecond, 30*time.Millisecond, time.Second))}
 	default:

@@ -44,7 +44,7 @@ type Job[R any] func(ctx context.Context, sc *rdd.Context) (R, error)
 type Config struct {
 	// Executors defaults to 4, and the Cores of each to 2.
 	Executors, Cores int
-	// Options are for every context. They beat the settings that a seed draws.
+	// Options apply to every context. They override the settings that a seed draws.
 	Options []rdd.Option
 
 	// Seeds is how many to try, from FirstSeed. It defaults to 100.
@@ -91,26 +91,27 @@ type Summary struct {
 	Aborts, Recoveries int
 	// Faults counts the rules that landed, by kind.
 	Faults map[fault.Kind]int
-	// Violation is that of the first seed that had one, shrunk. No later seed is counted.
+	// Violation is the first violation found, shrunk to a small scenario. No later seed is counted.
 	Violation *Violation
 }
 
-// Seeds explores. It fails only if ctx ends, or the job does without faults.
+// Seeds runs the job under each seed. It returns an error only if ctx ends, or if the job fails without any
+// faults.
 func Seeds[R any](ctx context.Context, config Config, job Job[R]) (Summary, error) {
-	l, err := newLab(ctx, config, job)
+	x, err := newExplorer(ctx, config, job)
 	if err != nil {
 		return Summary{}, err
 	}
 	summary := Summary{Faults: map[fault.Kind]int{}}
-	for t := range l.trials(ctx) {
-		if err := cmp.Or(context.Cause(ctx), t.refusal); err != nil {
+	for t := range x.trials(ctx) {
+		if err := cmp.Or(context.Cause(ctx), t.startErr); err != nil {
 			return summary, err
 		}
 		if summary.add(t.verdict); config.Progress != nil {
 			config.Progress(summary.Seeds)
 		}
 		if t.violation != nil {
-			summary.Violation = shrink(t.violation, func(s Scenario) *Violation { return l.try(ctx, s, extras{}).violation })
+			summary.Violation = shrink(t.violation, func(s Scenario) *Violation { return x.try(ctx, s, extras{}).violation })
 			break
 		}
 	}
@@ -131,19 +132,19 @@ func (s *Summary) add(v verdict) {
 }
 
 // trials yields in the order of the seeds, however many run at once.
-func (l *lab[R]) trials(ctx context.Context) func(yield func(trial[R]) bool) {
+func (x *explorer[R]) trials(ctx context.Context) func(yield func(trial[R]) bool) {
 	return func(yield func(trial[R]) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		var running sync.WaitGroup
 		defer running.Wait()
 		defer cancel()
 		var started []chan trial[R]
-		seeds := cmp.Or(l.config.Seeds, 100)
+		seeds := cmp.Or(x.config.Seeds, 100)
 		for i := range seeds {
 			done := make(chan trial[R], 1)
 			started = append(started, done)
-			running.Go(func() { done <- l.try(ctx, l.scenario(l.config.FirstSeed+uint64(i)), extras{}) })
-			for ; len(started) >= max(l.config.Parallel, 1) || i == seeds-1 && len(started) > 0; started = started[1:] {
+			running.Go(func() { done <- x.try(ctx, x.scenario(x.config.FirstSeed+uint64(i)), extras{}) })
+			for ; len(started) >= max(x.config.Parallel, 1) || i == seeds-1 && len(started) > 0; started = started[1:] {
 				if !yield(<-started[0]) {
 					return
 				}
@@ -152,25 +153,25 @@ func (l *lab[R]) trials(ctx context.Context) func(yield func(trial[R]) bool) {
 	}
 }
 
-// maxBaselines is the longest plan whose rules each get their own delay, which
-// takes a run apiece.
+// maxBaselines is the longest plan for which the report gives each rule's own delay. Measuring that takes a
+// run for each rule.
 const maxBaselines = 10
 
-// Replay runs one scenario, with the same checks. The error is a *Violation if
-// one fails, and otherwise the job's own.
+// Replay runs one scenario, with the same checks as Seeds. The error is a *Violation if a check fails, and
+// otherwise the job's own error.
 //
 // If there is a plan, the job also runs without it, for comparison, and report
 // gets the recovery report. The options apply to the scenario's run alone.
 func Replay[R any](ctx context.Context, config Config, s Scenario, job Job[R], report io.Writer, opts ...rdd.Option) (none R, err error) {
-	l, more := &lab[R]{config: config, job: job}, extras{options: opts, report: report}
+	x, more := &explorer[R]{config: config, job: job}, extras{options: opts, report: report}
 	if s.Plan != nil {
-		if l, err = newLab(ctx, config, job); err != nil {
+		if x, err = newExplorer(ctx, config, job); err != nil {
 			return none, err
 		}
-		more.baselines = l.baselines(ctx, s)
+		more.baselines = x.baselines(ctx, s)
 	}
-	t := l.try(ctx, s, more)
-	if err := cmp.Or(context.Cause(ctx), t.refusal); err != nil {
+	t := x.try(ctx, s, more)
+	if err := cmp.Or(context.Cause(ctx), t.startErr); err != nil {
 		return none, err
 	}
 	if t.violation != nil {
@@ -179,12 +180,12 @@ func Replay[R any](ctx context.Context, config Config, s Scenario, job Job[R], r
 	return t.result, t.err
 }
 
-func (l *lab[R]) baselines(ctx context.Context, s Scenario) (took []time.Duration) {
+func (x *explorer[R]) baselines(ctx context.Context, s Scenario) (took []time.Duration) {
 	plan := s.Plan
 	for rules := range plan {
 		s.Plan = plan[:rules]
-		t := l.try(ctx, s, extras{})
-		if errors.Join(t.err, t.refusal) != nil {
+		t := x.try(ctx, s, extras{})
+		if errors.Join(t.err, t.startErr) != nil {
 			return took[:min(len(took), 1)]
 		}
 		if took = append(took, t.took); len(plan) > maxBaselines {

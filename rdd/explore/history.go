@@ -14,20 +14,20 @@ import (
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
-// history sets the failures of a run beside its faults, to tell whether those are
-// reason enough for a job to fail.
+// history records the faults and the failed attempts of a run, to decide whether the faults justify a job's
+// failure.
 type history struct {
 	faults []injected
-	// The attempts that failed: of each task, and of each stage since it last succeeded.
+	// tasks has the failed attempts of each task, and stages those of each stage since it last succeeded.
 	tasks  map[taskKey][]span
 	stages map[task.StageID][]span
-	// fetches has the first task of each of a stage's attempts that could not fetch a map output.
+	// fetches has, for each attempt of a stage, the first task that failed to fetch a map output.
 	fetches     map[task.StageID][]span
 	fetchFailed map[task.StageAttempt]bool
-	// These hold when the running ones began.
+	// These hold the start times of the running tasks and stages.
 	taskBegan  map[task.ID]time.Time
 	stageBegan map[task.StageID]time.Time
-	// lastError is that of the latest job to end.
+	// lastError is the error of the job that ended last.
 	lastError string
 }
 
@@ -81,14 +81,14 @@ func (h *history) record(event actors.Event) {
 	}
 }
 
-// fetchesFailedNeedlessly reports whether a stage has lost its input more often than
-// there were faults: recovery then trusted something that it knew to be lost.
+// fetchesFailedNeedlessly reports whether a stage has had more fetch failures than the faults explain. If so,
+// recovery has used output that it knew to be lost.
 func (h *history) fetchesFailedNeedlessly(stage task.StageID) bool {
 	return !h.explains(h.fetches[stage])
 }
 
-// justifiesFailure reports whether some limit was reached, by attempts that each
-// had a fault to blame.
+// justifiesFailure reports whether a retry limit was reached, and a fault explains each of the failed
+// attempts.
 func (h *history) justifiesFailure(s *settings.Settings) bool {
 	reached := func(limit int) func([]span) bool {
 		return func(failed []span) bool { return len(failed) >= limit && h.explains(failed) }
@@ -102,8 +102,8 @@ func (h *history) justifiesFailure(s *settings.Settings) bool {
 		slices.ContainsFunc(slices.Collect(maps.Values(h.stages)), reached(s.Stages.MaxConsecutiveAttempts))
 }
 
-// explains lets a fault account for one failed attempt, and for any more during
-// which it was in force.
+// explains reports whether the faults account for all the failed attempts. A fault accounts for one later
+// attempt, and for every attempt during which it was active.
 func (h *history) explains(failed []span) bool {
 	blamed := 0
 	for _, attempt := range failed {
@@ -135,15 +135,16 @@ func (f injected) until() time.Time {
 }
 
 const (
-	// masterPatience is how long a driver without executors tries to reach its master.
-	masterPatience = 25 * time.Second
-	// A master lets this many executors in a row fail to start, or for this long.
+	// masterTimeout is how long a driver without executors tries to reach its master.
+	masterTimeout = 25 * time.Second
+	// A master removes an application after its executors have failed to start this many times in a row, or
+	// for this long.
 	failedStarts = 10
 	failingTime  = 15 * time.Second
 )
 
-// endedApplication reports whether the faults took the driver, or used up its
-// patience or the master's.
+// endedApplication reports whether the faults justify the end of the whole application: they killed the
+// driver, or exceeded a limit of the driver or the master.
 func (h *history) endedApplication() bool {
 	var apart time.Duration
 	kills := 0
@@ -152,13 +153,13 @@ func (h *history) endedApplication() bool {
 		case f.Fault == fault.Kill && f.Target == "driver":
 			return true
 		case f.Target == "driver" || f.Target == "master" || f.Target == "":
-			apart += min(f.until().Sub(f.at), masterPatience)
+			apart += min(f.until().Sub(f.at), masterTimeout)
 		case f.Fault == fault.Kill:
 			kills++
 		}
 	}
 	says := func(text string) bool { return strings.Contains(h.lastError, text) }
-	return says("cannot reach a master") && apart >= masterPatience ||
+	return says("cannot reach a master") && apart >= masterTimeout ||
 		says("the master removed application") && (kills >= failedStarts || apart >= failingTime) ||
 		says("the fault plan has taken every worker")
 }
@@ -182,7 +183,7 @@ func (h *history) drained() int {
 	return len(workers)
 }
 
-// landed has the kind of each rule that did.
+// landed returns the kind of each rule that injected a fault.
 func (h *history) landed() []fault.Kind {
 	kinds := map[int]fault.Kind{}
 	for _, f := range h.faults {

@@ -17,41 +17,42 @@ import (
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
-// profile is the shape of a run, from which faults are aimed.
+// profile summarizes a run, so that faults can be timed to hit it.
 type profile struct {
-	// These are from the start of the first job: to that of its first task, and to
-	// the end of the last job.
+	// Both count from the start of the first job. waited ends when the first task starts, and took when the
+	// last job ends.
 	waited, took time.Duration
 	// counts has the number of each event.
 	counts     map[string]int
 	deliveries int
 }
 
-// monitor keeps books of its own on a run, from events and messages alone.
+// monitor checks the invariants of a run. It tracks the state from events and messages alone, independently of
+// the schedulers.
 type monitor struct {
 	fail     func(check, detail string)
 	settings *settings.Settings
 	profile
-	history   history
-	writeOffs writeOffs
-	began     time.Time
+	history        history
+	suspectOutputs suspectOutputs
+	began          time.Time
 
 	// These limits are zero if there are none.
 	maxTasks, maxBurst int
-	// burst counts the messages of the instant burstAt.
+	// burst counts the messages delivered at the virtual time burstAt.
 	burst   int
 	burstAt time.Duration
 
-	// freeSlots has each live executor, and holding the one whose slot each task has.
+	// freeSlots counts the free slots of each live executor. holding maps each running task to its executor.
 	freeSlots map[task.ExecutorID]int
 	holding   map[task.ID]task.ExecutorID
-	// delivered holds the results that each waiter has.
+	// delivered has the partitions that each job's waiter has received.
 	delivered map[string]map[int]bool
 }
 
 func newMonitor(fail func(check, detail string)) *monitor {
 	return &monitor{
-		fail: fail, profile: profile{counts: map[string]int{}}, history: newHistory(), writeOffs: newWriteOffs(),
+		fail: fail, profile: profile{counts: map[string]int{}}, history: newHistory(), suspectOutputs: newSuspectOutputs(),
 		freeSlots: map[task.ExecutorID]int{}, holding: map[task.ID]task.ExecutorID{},
 		delivered: map[string]map[int]bool{},
 	}
@@ -68,9 +69,9 @@ func (m *monitor) onEvent(event actors.Event) {
 	case dagscheduler.JobEnd:
 		m.took = event.Time.Sub(m.began)
 	case dagscheduler.StageSubmitted:
-		m.writeOffs.submitted(task.StageAttempt{Stage: e.Stage, Attempt: e.Attempt})
+		m.suspectOutputs.submitted(task.StageAttempt{Stage: e.Stage, Attempt: e.Attempt})
 	case dagscheduler.StageCompleted:
-		m.writeOffs.completed(task.StageAttempt{Stage: e.Stage, Attempt: e.Attempt})
+		m.suspectOutputs.completed(task.StageAttempt{Stage: e.Stage, Attempt: e.Attempt})
 	case dagscheduler.TaskEnd:
 		if e.Holder != nil && m.history.fetchesFailedNeedlessly(e.Stage) {
 			m.fail(needlessRetry, fmt.Sprintf("attempt %d of stage %d failed, with no fault left to blame: %s", e.StageAttempt, e.Stage, e.Error))
@@ -92,7 +93,7 @@ func (m *monitor) onEvent(event actors.Event) {
 	}
 }
 
-// taskCores can be asked before NewContext has returned the settings.
+// taskCores may be called before NewContext has returned the settings.
 func (m *monitor) taskCores() int {
 	if m.settings == nil {
 		return 1
@@ -111,7 +112,7 @@ func (m *monitor) onDelivery(d sim.Delivery) {
 	case executor.StatusUpdate:
 		m.release(msg.Task)
 	case dagscheduler.CompletionEvent:
-		if m.writeOffs.ignored(msg) {
+		if m.suspectOutputs.ignored(msg) {
 			m.fail(needlessRetry, fmt.Sprintf("task %d was sent to read what had been written off: %v", msg.Task, msg.Failure))
 		}
 	case dagscheduler.PartitionDone:
@@ -134,16 +135,16 @@ func (m *monitor) deliver(waiter string, index int) {
 		m.delivered[waiter] = map[int]bool{}
 	}
 	if m.delivered[waiter][index] {
-		m.fail(deliveredTwo, fmt.Sprint("result ", index))
+		m.fail(deliveredTwice, fmt.Sprint("result ", index))
 	}
 	m.delivered[waiter][index] = true
 }
 
-// settleWithin outlasts the longest fault, and the time-outs and rests that follow it.
+// settleWithin is longer than the longest fault, plus the timeouts and backoffs that follow it.
 const settleWithin = 10 * time.Minute
 
-// settle lets time pass until nothing is left over. Only a cluster that heals can
-// be held to that.
+// settle advances virtual time until the cluster has cleaned up all state of the job. It checks nothing unless
+// the plan's faults all heal.
 func (m *monitor) settle(ctx context.Context, driver *backend.Driver, simulation cluster.Simulation, heals bool) {
 	for wait, waited := 100*time.Millisecond, time.Duration(0); heals && ctx.Err() == nil; wait = min(2*wait, 4*time.Second) {
 		left, err := m.leftovers(ctx, driver, simulation)

@@ -5,8 +5,8 @@ type Condition struct {
 	Column string
 	// Op is one of = != < <= > >= in.
 	Op string
-	// Values has one value, or for "in" any number, in rising order. They are all numbers (Int,
-	// Float, or Decimal for a uint64 that no Int holds), or all String, Bytes, Bool or Time.
+	// Values has one value. For "in" it has any number of values, in ascending order. They are all numbers
+	// (Int, Float, or Decimal for a uint64 that no Int holds), or all String, Bytes, Bool or Time.
 	Values []Value
 }
 
@@ -17,9 +17,9 @@ type Filterer interface {
 	CheckCondition(c Condition) error
 }
 
-// ColumnFinder is a Filterer whose files do not list their columns, so that a misspelt column
-// looks like one that is always null. The engine searches the input for each condition's column
-// first, and fails the job if the input has other columns but not that one.
+// ColumnFinder is a Filterer whose files do not list their columns, so a misspelt column looks like a column
+// that is always null. The engine first searches the input for each condition's column. The job fails if the
+// input has other columns, but not the condition's.
 type ColumnFinder interface {
 	// FindColumn reports whether the record type or any record of the split has the column.
 	// If not, it returns some of the columns that it saw.

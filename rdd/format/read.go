@@ -4,7 +4,7 @@
 //
 // To add a format, implement [Reader] and pass it to rdd.ReadFiles, or implement
 // and [Register] a [Writer] and pass it to RDD.Save. The engine does the rest: it
-// lists, divides, unpacks and decodes files, on disk or in an object store, and
+// lists, divides, decompresses and decodes files, on disk or in an object store, and
 // publishes output whole or not at all.
 //
 // This Reader makes a record of the length of each line:
@@ -47,7 +47,7 @@ type Reader[T any] interface {
 // Surveyor is a Reader that cannot tell from the middle of a file where a record
 // starts. If any file is divided, a job of its own surveys that file's splits first.
 type Surveyor interface {
-	// Survey runs in a task, and sums up the text within the split's bounds.
+	// Survey runs in a task, and summarizes the text within the split's bounds.
 	Survey(s Split) ([]byte, error)
 	// Hints runs on the driver. It gets the surveys of one file in order, and returns
 	// each split's Hint.
@@ -56,18 +56,18 @@ type Surveyor interface {
 
 // Split is a part of a file. Only the engine implements it, and it may gain methods.
 //
-// Offsets count the bytes of the file's text: unpacked, decoded and without a
-// byte-order mark. For a binary file they are its own. A file that is packed or
+// Offsets count the bytes of the file's text: decompressed, decoded and without a
+// byte-order mark. For a binary file they are its own. A file that is compressed or
 // needs decoding is always one split, from 0 to math.MaxInt64.
 type Split interface {
 	sealed.Interface
 	// Path is absolute, or a URL.
 	Path() string
-	// Bounds returns the first offset of the split, and the first that is not in it.
+	// Bounds returns the split's range of offsets. It includes start and excludes end.
 	Bounds() (start, end int64)
 	// Hint is what Surveyor.Hints gave the split. It is empty if the file is not divided.
 	Hint() []byte
-	// Conditions are those of rdd.Where. Only a [Filterer] gets any.
+	// Conditions come from rdd.Where. They are empty unless the Reader is a [Filterer].
 	Conditions() []Condition
 
 	// Text returns the text from an offset to the end of the file. It may be called
@@ -85,9 +85,9 @@ type Split interface {
 	io.ReaderAt
 	Size() int64
 
-	// Reject reports a bad record. It returns nil if such records are being skipped,
-	// and otherwise an error for Read to return. That names the line that has the
-	// offset, unless the offset is negative and err says where.
+	// Reject reports a bad record. It returns nil if bad records are being skipped, and otherwise an error for
+	// Read to return. The error names the line at the offset. If the file has no lines, pass a negative offset
+	// and give the position in err.
 	Reject(offset int64, err error) error
 	// Fail is like Reject for what cannot be skipped, such as a header. It never returns nil.
 	Fail(offset int64, err error) error

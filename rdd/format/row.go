@@ -8,7 +8,7 @@ import (
 // Kind is the type of a column, or of a value in it.
 type Kind uint8
 
-// The kinds. A column of kind Null has had no other value.
+// The kinds. A column has the kind Null if all its values are null.
 const (
 	Null Kind = iota
 	String
@@ -43,13 +43,14 @@ type Column struct {
 	// Zoneless marks a Time that is a reading of a clock in no particular zone, such as Spark's
 	// TIMESTAMP_NTZ. It is held as the time in UTC that reads the same, and written without a zone.
 	Zoneless bool
-	// Nesting is set by parquetfile.Schema for a list, map or group, whose kind is JSON. With it, a
-	// parquetfile.Writer writes the column as that again, and not as text. Its contents are private.
+	// Nesting is set by parquetfile.Schema for a list, map or group, whose kind is JSON. It lets a
+	// parquetfile.Writer write the column with its nested type again, and not as text. Its contents are
+	// private.
 	Nesting string
 }
 
-// Union returns the columns of several files, in order of first appearance. Where the
-// kinds of one name differ it gets a kind that holds both, which is JSON if no other does.
+// Union returns the columns of several files, in order of first appearance. A column whose kind differs
+// between files gets a kind that holds both, or JSON if no other kind does.
 func Union(files ...[]Column) []Column {
 	var all []Column
 	places := map[string]int{}

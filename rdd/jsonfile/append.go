@@ -39,7 +39,7 @@ func checkFlat(record reflect.Type) error {
 	return nil
 }
 
-// The types that JSON tells apart. An empty text stands for any.
+// The JSON types that an append must agree on. The empty string stands for any type.
 const (
 	aString = "a string"
 	aBool   = "a bool"
@@ -72,7 +72,8 @@ func typeOfField(f fields.Field) string {
 	return aNested
 }
 
-// checkAppend compares the keys that both sides have, since a line may leave any key out.
+// checkAppend compares the types of the keys that both the file and the new records have. Other keys are
+// allowed, since a line may leave any key out.
 func checkAppend(w Writer, record reflect.Type, file format.Split) error {
 	wanted := map[string]string{}
 	for _, c := range w.Columns {
@@ -92,7 +93,7 @@ func checkAppend(w Writer, record reflect.Type, file format.Split) error {
 	}
 	for _, c := range found {
 		has, wants := typeOfKind[c.Kind], wanted[c.Name]
-		if c.Kind == format.JSON && wants != aNumber { // numbers that no float holds are of that kind too
+		if c.Kind == format.JSON && wants != aNumber { // a number too precise for a float also has the kind JSON
 			has = aNested
 		}
 		if has != "" && wants != "" && has != wants {

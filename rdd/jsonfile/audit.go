@@ -20,8 +20,8 @@ var (
 	errDeep  = errors.New("the record points to itself, or is nested too deeply")
 )
 
-// audit finds the field that encoding/json would change, or has refused without naming it.
-// It remembers the fields that are written of each struct type.
+// audit finds the field of a record that encoding/json would silently change, or that it refused without
+// naming the field. The map caches the written fields of each struct type.
 type audit map[reflect.Type][]reflect.StructField
 
 func (a audit) check(v reflect.Value, depth int) (err error) {

@@ -20,18 +20,19 @@ type decoder struct {
 	record    reflect.Type
 	shape     *shape
 	inspector inspector
-	// hasMethods is whether user code sees parts of a record, and so may keep their addresses.
+	// hasMethods says that the record has parts with their own unmarshal methods, which may keep the addresses
+	// of those parts.
 	hasMethods bool
-	// stream reads what is put in pending. It is for a record that holds an interface, since only
-	// a stream can keep the numbers there as json.Number.
+	// stream decodes the lines that are written to pending. It is set only for a record that holds an
+	// interface, since only a Decoder can keep the numbers in an interface as json.Number.
 	stream  *gojson.Decoder
 	pending bytes.Buffer
 }
 
 func newDecoder(record reflect.Type) *decoder {
 	d := &decoder{record: record, shape: shapeOf(record, map[reflect.Type]*shape{})}
-	d.hasMethods = holds(record, func(t reflect.Type) bool { return t != timeType && marshals(t, unmarshaler) }, unmarshaler)
-	if holds(record, func(t reflect.Type) bool { return t.Kind() == reflect.Interface }, marshaler, unmarshaler) {
+	d.hasMethods = containsType(record, func(t reflect.Type) bool { return t != timeType && marshals(t, unmarshaler) }, unmarshaler)
+	if containsType(record, func(t reflect.Type) bool { return t.Kind() == reflect.Interface }, marshaler, unmarshaler) {
 		d.startStream()
 	}
 	return d
@@ -45,14 +46,14 @@ func (d *decoder) startStream() {
 
 // decode takes a pointer to a zero record.
 func (d *decoder) decode(line string, record any) error {
-	var lacking error
+	var requiredErr error
 	if d.shape != nil {
-		line, lacking = d.inspector.inspect(d.shape, line)
+		line, requiredErr = d.inspector.inspect(d.shape, line)
 	}
-	if !d.inspector.doubtful && d.unmarshal(line, record) == nil {
-		return lacking
+	if !d.inspector.needsFallback && d.unmarshal(line, record) == nil {
+		return requiredErr
 	}
-	// encoding/json has the last word on a line that is doubtful or bad.
+	// encoding/json decides about a line that the fast library has refused or may misread.
 	if err := checkSyntax(line); err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func (d *decoder) decode(line string, record any) error {
 	if err := d.standard(line, record); err != nil {
 		return d.explain(line, err)
 	}
-	return lacking
+	return requiredErr
 }
 
 func (d *decoder) unmarshal(line string, record any) error {
@@ -76,7 +77,8 @@ func (d *decoder) unmarshal(line string, record any) error {
 	return err
 }
 
-// explain names the field, which encoding/json leaves out if a type's own method has failed.
+// explain adds the field's name to an error. encoding/json leaves the name out if a type's own unmarshal
+// method failed.
 func (d *decoder) explain(line string, err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return fmt.Errorf("field %q: the JSON %s does not fit %v", wrong.Field, wrong.Value, wrong.Type)
@@ -92,7 +94,7 @@ func (d *decoder) explain(line string, err error) error {
 	return err
 }
 
-// standard takes valid JSON.
+// standard decodes a line of valid JSON with encoding/json.
 func (d *decoder) standard(line string, record any) error {
 	standard := json.NewDecoder(strings.NewReader(line))
 	if d.stream != nil {

@@ -5,45 +5,46 @@ import (
 	"strings"
 )
 
-// inspector applies the two rules about keys that encoding/json lacks: a key that matches a field
-// exactly beats the keys that match it in another case, and a field may be required. It also
-// looks for values that the library may misread.
+// inspector scans a line before it is decoded, to apply two rules that encoding/json lacks: a key that matches
+// a field exactly shadows the keys that match it in another case, and a field may be required. It also looks
+// for values that need the fallback to encoding/json.
 type inspector struct {
 	line string
-	// seen has an entry for each field of the objects that are open, and inexact has their keys
-	// that matched in another case.
-	seen    []sighting
+	// seen and inexact are stacks over the objects that are open. seen has an entry for each field, and
+	// inexact has the keys that matched a field in another case.
+	seen    []keyFlags
 	inexact []keyPlace
-	// outermost is what the line's own object has shown of each field.
-	outermost []sighting
-	// beaten are the keys to ignore.
-	beaten []keyPlace
-	// lacking is the first required field that is missing or null.
-	lacking error
-	// doubtful is set by a doubt, and by a repeated key, whose values the library merges otherwise.
-	doubtful bool
+	// outermost has the flags of each field of the line's top-level object.
+	outermost []keyFlags
+	// shadowed has the keys to ignore, because their field's exact key is present too.
+	shadowed []keyPlace
+	// requiredErr names the first required field that is missing or null.
+	requiredErr error
+	// needsFallback is set by a fallbackCheck. A repeated key sets it too, since the fast library merges such
+	// values differently.
+	needsFallback bool
 }
 
-// sighting is a set of what an object has shown of a field.
-type sighting uint8
+// keyFlags says how a field's key has appeared in an object.
+type keyFlags uint8
 
 const (
-	exactKey sighting = 1 << iota
+	exactKey keyFlags = 1 << iota
 	anyKey
 	notNull
 )
 
 type keyPlace struct{ field, start, end int }
 
-// inspect returns the line with each beaten key renamed to "", which no field is called. The error
-// is for a required field, and means nothing if the line is not valid JSON.
+// inspect returns the line with each shadowed key renamed to "", which matches no field. The error is about a
+// required field, and is meaningless if the line is not valid JSON.
 func (in *inspector) inspect(s *shape, line string) (string, error) {
-	in.line, in.beaten, in.lacking, in.doubtful = line, in.beaten[:0], nil, false
-	if in.value(s, 0, 0); len(in.beaten) == 0 {
-		return line, in.lacking
+	in.line, in.shadowed, in.requiredErr, in.needsFallback = line, in.shadowed[:0], nil, false
+	if in.value(s, 0, 0); len(in.shadowed) == 0 {
+		return line, in.requiredErr
 	}
 	renamed := []byte(line)
-	for _, key := range in.beaten {
+	for _, key := range in.shadowed {
 		copy(renamed[key.start:key.end], `""`+strings.Repeat(" ", key.end-key.start))
 	}
 	return in.inspect(s, string(renamed))
@@ -55,8 +56,8 @@ func (in *inspector) value(s *shape, i, depth int) int {
 	if s == nil || depth > maxDepth {
 		return skipValue(line, i)
 	}
-	if s.doubt != nil {
-		in.weigh(s.doubt, i)
+	if s.fallback != nil {
+		in.applyCheck(s.fallback, i)
 	}
 	switch {
 	case s.bracket == 0 || byteAt(line, i) != s.bracket:
@@ -74,13 +75,13 @@ func (in *inspector) value(s *shape, i, depth int) int {
 	return i
 }
 
-func (in *inspector) weigh(d doubt, i int) {
-	in.doubtful = in.doubtful || d(in.line[i:skipValue(in.line, i)])
+func (in *inspector) applyCheck(d fallbackCheck, i int) {
+	in.needsFallback = in.needsFallback || d(in.line[i:skipValue(in.line, i)])
 }
 
 func (in *inspector) object(s *shape, i, depth int) int {
 	line, firstSeen, firstInexact := in.line, len(in.seen), len(in.inexact)
-	in.seen = append(in.seen, make([]sighting, len(s.fields))...)
+	in.seen = append(in.seen, make([]keyFlags, len(s.fields))...)
 	key := &s.keys.start
 	i, more := firstItem(line, i)
 	for more {
@@ -97,13 +98,13 @@ func (in *inspector) object(s *shape, i, depth int) int {
 		}
 		if m.exact {
 			seen |= exactKey
-		} else if line[start] == '"' && i < len(line) { // renaming must not mend a broken key
+		} else if line[start] == '"' && i < len(line) { // renaming must not turn a malformed key into a valid key
 			in.inexact = append(in.inexact, keyPlace{m.field, start, start + len(key.spelled)})
 		}
 		f, before := &s.fields[m.field], &in.seen[firstSeen+m.field]
-		in.doubtful, *before = in.doubtful || *before != 0, *before|seen
-		if f.doubt != nil {
-			in.weigh(f.doubt, i)
+		in.needsFallback, *before = in.needsFallback || *before != 0, *before|seen
+		if f.fallback != nil {
+			in.applyCheck(f.fallback, i)
 		}
 		if f.shape == nil {
 			i, more = nextItem(line, skipValue(line, i))
@@ -113,21 +114,21 @@ func (in *inspector) object(s *shape, i, depth int) int {
 	}
 	seen := in.seen[firstSeen:]
 	if depth == 1 {
-		in.outermost = seen // nothing is added to the list before the next line
+		in.outermost = seen // safe to keep: seen is not appended to again before the next line
 	}
 	for _, key := range in.inexact[firstInexact:] {
 		if seen[key.field]&exactKey != 0 {
-			in.beaten = append(in.beaten, key)
+			in.shadowed = append(in.shadowed, key)
 		}
 	}
-	if s.hasRequired && in.lacking == nil {
-		in.lacking = checkRequired(s.fields, seen)
+	if s.hasRequired && in.requiredErr == nil {
+		in.requiredErr = checkRequired(s.fields, seen)
 	}
 	in.seen, in.inexact = in.seen[:firstSeen], in.inexact[:firstInexact]
 	return i
 }
 
-func checkRequired(fields []field, seen []sighting) error {
+func checkRequired(fields []field, seen []keyFlags) error {
 	for i := range fields {
 		switch f := &fields[i]; {
 		case !f.required || seen[i]&notNull != 0:

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// maxColumns stops a file that has data for keys from making rows that are nearly all null.
+	// maxColumns refuses a file whose keys are data, such as user ids. Its rows would be nearly all null.
 	maxColumns = 10_000
 	// maxDigits is the widest decimal that Spark has.
 	maxDigits = 38

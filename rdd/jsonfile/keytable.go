@@ -5,23 +5,24 @@ import (
 	"strings"
 )
 
-// maxKnownKeys and maxKnownKeyBytes bound a keyTable on a file that has data for keys.
+// maxKnownKeys and maxKnownKeyBytes limit a keyTable's memory on a file whose keys are data, such as user ids.
 const (
 	maxKnownKeys     = 4096
 	maxKnownKeyBytes = 256
 )
 
-// keyTable remembers what each key of an object means. Records mostly list their keys in one
-// order, so the key that came next the last time is tried first, at the cost of one comparison.
+// keyTable caches what each key of an object maps to, such as the index of a field. Records mostly list their
+// keys in the same order, so each entry predicts the next key. A correct prediction costs one comparison and
+// no hashing.
 type keyTable[M any] struct {
 	meaningOf func(name string) M
 	known     map[string]*knownKey[M]
-	// start stands before an object's first key.
+	// start is a dummy entry that predicts an object's first key.
 	start knownKey[M]
 }
 
 type knownKey[M any] struct {
-	// spelled has its quotes and escapes.
+	// spelled is the key as the line has it, with quotes and escapes.
 	spelled string
 	meaning M
 	next    *knownKey[M]
@@ -47,7 +48,8 @@ func (t *keyTable[M]) lookUp(previous *knownKey[M], text string, i int) *knownKe
 	key := t.known[text[i:end]]
 	if key == nil {
 		key = &knownKey[M]{spelled: text[i:end], meaning: t.meaningOf(unquote(text[i:end]))}
-		// A key that ends with the text may be cut off, and so be the start of a longer key.
+		// A key at the very end of the text may be cut off. If cached, it would match the start of a longer
+		// key.
 		if end == len(text) || len(t.known) == maxKnownKeys || end-i > maxKnownKeyBytes {
 			return key
 		}

@@ -24,17 +24,17 @@ var (
 	startsArray = regexp.MustCompile(`^\s*\[\s*(\{|\]?$)`)
 )
 
-// readLines gives each line that is not blank to a function, whose error makes the line a bad
-// record. If objects is set, nothing else is a record.
+// readLines calls each for every line that is not blank. An error from each makes the line a bad record. If
+// objects is set, so does any JSON value other than an object.
 func readLines(s format.Split, objects bool, each func(line string) (more bool, err error)) error {
 	if start, _ := s.Bounds(); start == 0 && objects && s.Size() > s.MaxRecordBytes() {
-		// An array on one line would be refused for its length, which is not the cause.
+		// A large array on one line would otherwise be refused as too long a line, which hides the real cause.
 		if head, err := io.ReadAll(io.LimitReader(s.Text(0), 64)); err == nil && startsArray.Match(head) {
 			return s.Fail(0, errArray)
 		}
 	}
 	for offset, line := range s.Lines() {
-		// Files that were joined have byte-order marks within.
+		// Concatenated files have byte-order marks in the middle.
 		if line = trimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" {
 			continue
 		}
@@ -75,7 +75,7 @@ func checkText(line string, objects bool) error {
 	return nil
 }
 
-// wrongLayout tells from a bad line whether the whole file is other than JSON Lines.
+// wrongLayout returns an error if a bad line shows that the whole file is not JSON Lines.
 func wrongLayout(offset int64, line string) error {
 	switch {
 	case line == "[", offset == 0 && startsArray.MatchString(line):

@@ -15,8 +15,8 @@ type fieldStep struct {
 	field int
 }
 
-// pathTo is nil if the column is no field. Of the ways to cut the name at its dots, the one with
-// the longest first part comes first.
+// pathTo returns nil if the column is not a field. A name with dots can be split in several ways, and the
+// longest first part is tried first.
 func (s *shape) pathTo(column string) fieldPath {
 	if s == nil || s.keys == nil {
 		return nil
@@ -38,9 +38,9 @@ func (s *shape) pathTo(column string) fieldPath {
 
 func (p fieldPath) last() *field { return &p[len(p)-1].in.fields[p[len(p)-1].field] }
 
-// locate returns the text of the value that decoding the object leaves in the field, given the
-// text that was there before. Empty text stands for none. As in encoding/json, a repeated key
-// overwrites a value and adds to a struct, and a null clears only what can be nil.
+// locate returns the JSON text of the value that decoding the object would leave in the field, or "" for none.
+// before is the field's earlier value. As in encoding/json, a repeated key overwrites a value but merges into
+// a struct, and a null clears only a field that can be nil.
 func (p fieldPath) locate(object, before string) string {
 	step, value, exact := p[0], before, false
 	for m, text := range step.in.keys.members(object) {
@@ -62,10 +62,10 @@ func (p fieldPath) locate(object, before string) string {
 	return value
 }
 
-// keyPath finds a column that is no field, by the names of the keys alone.
+// keyPath finds a column that is not a field of the record, by the names of the keys alone.
 type keyPath struct {
-	// heads are the column's name, and then each of its starts that ends before a dot. Each
-	// has the path for the rest of the name, if any.
+	// heads has the keys to try: the column's whole name, and then each prefix that ends before a dot. tails
+	// has, for each prefix, the path for the rest of the name.
 	heads []string
 	tails []*keyPath
 	keys  *keyTable[match]
@@ -74,7 +74,7 @@ type keyPath struct {
 	exact  []bool
 }
 
-// newKeyPath takes the paths made so far for the ends of the same name.
+// newKeyPath caches in made the path for each suffix of the name, so that a name with many dots stays cheap.
 func newKeyPath(column string, made map[string]*keyPath) *keyPath {
 	if p := made[column]; p != nil {
 		return p
@@ -110,7 +110,7 @@ func (p *keyPath) locate(object string) string {
 	return ""
 }
 
-// mostOthers limits the keys that findColumn reports in place of a column.
+// mostOthers limits how many keys findColumn suggests when the column is missing.
 const mostOthers = 30
 
 func (sc schema) findColumn(s format.Split, column string) (found bool, others []string, err error) {

@@ -9,13 +9,13 @@ import (
 	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 )
 
-// pathKeys gives records the columns in their file's path. Unlike in a format with a header, each
-// line decides anew whether the file has such a column itself.
+// pathKeys sets the columns from a file's path in its records. JSON has no header, so each line is checked for
+// a key of its own that overrides the path's value.
 type pathKeys struct {
 	keys []pathKey
 	// fieldOfKey is set for a struct that decodes itself, whose lines the inspector does not see.
 	fieldOfKey *keyTable[match]
-	// failure ends the reading, since it is no fault of one line.
+	// failure ends the read. It concerns the whole file, so it cannot be skipped as a bad record.
 	failure error
 }
 
@@ -23,7 +23,7 @@ type pathKey struct {
 	// index is that of the struct's field, or of the row's column.
 	index             int
 	ifPresent, ifNone *pathcolumn.Setter
-	// unfit says why the path's value cannot stand in for the key.
+	// unfit is the error for a line that lacks the key, if the path's value does not fit the field.
 	unfit error
 }
 
@@ -33,7 +33,7 @@ func (p *pathKeys) add(s format.Split, index int, place pathcolumn.Place) *pathK
 	if !key.ifNone.Has(place.Name) {
 		return nil
 	}
-	_, _ = key.ifPresent.Bind(place, true) // only a value that is needed can be unfit
+	_, _ = key.ifPresent.Bind(place, true) // this cannot fail, since the line's own value is used
 	_, key.unfit = key.ifNone.Bind(place, false)
 	p.keys = append(p.keys, key)
 	return &p.keys[len(p.keys)-1]
@@ -47,7 +47,7 @@ func pathKeysOfRow(s format.Split, columns []format.Column) *pathKeys {
 	return p
 }
 
-// pathKeys also lets a line lack a required key that the path has.
+// pathKeys also makes a required key optional if the path has that column.
 func (d *decoder) pathKeys(s format.Split) *pathKeys {
 	p := new(pathKeys)
 	fields := d.shape
@@ -85,7 +85,7 @@ func (p *pathKeys) applyToRow(row format.Row, parser *rowParser) bool {
 	return p.apply(unsafe.Pointer(&row[0]), func(i int) bool { return parser.seen[i] })
 }
 
-// applyToStruct takes what the decoder has just filled.
+// applyToStruct takes a pointer to the record that the decoder has just filled from the line.
 func (p *pathKeys) applyToStruct(variable any, line string, d *decoder) bool {
 	if len(p.keys) == 0 {
 		return true

@@ -61,7 +61,7 @@ func parseColumn(value string, c *format.Column, cell *format.Value) bool {
 	return parseCell(value, c.Kind, cell)
 }
 
-// parseCell also takes a value in quotes, which is how JSON holds what it has no type for.
+// parseCell also accepts a value in quotes, since JSON holds dates, bytes and NaN as strings.
 func parseCell(value string, kind format.Kind, cell *format.Value) bool {
 	if cell.Kind = kind; value[0] == '"' && kind != format.JSON {
 		value = unquote(value)
@@ -96,7 +96,8 @@ func parseCell(value string, kind format.Kind, cell *format.Value) bool {
 	return err == nil
 }
 
-// parseFloat is exact if the float, printed with as many digits as the number has, is that number.
+// parseFloat also reports whether no digit was lost: whether the float prints as the same number, given as
+// many digits.
 func parseFloat(number string) (x float64, exact bool) {
 	x, err := strconv.ParseFloat(number, 64)
 	if err != nil {

@@ -12,13 +12,13 @@ import (
 	gojson "github.com/goccy/go-json"
 )
 
-// The functions here find where keys and values lie in a line. They check no syntax, which is the
-// library's job. On invalid JSON they end, and what they return means nothing.
+// The functions here find where keys and values lie in a line. They leave checking the syntax to the JSON
+// library. On invalid JSON they terminate, but their results are meaningless.
 
 // bytesOf does not copy, so its result must not be written to.
 func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
-// byteAt is zero past the end.
+// byteAt returns zero past the end of the text.
 func byteAt(text string, i int) byte {
 	if uint(i) < uint(len(text)) {
 		return text[i]
@@ -134,7 +134,7 @@ func members(object string) iter.Seq2[string, string] {
 	}
 }
 
-// unquote is empty for an invalid string.
+// unquote returns "" for an invalid string.
 func unquote(quoted string) string {
 	if len(quoted) >= 2 && strings.IndexByte(quoted, '\\') < 0 {
 		return quoted[1 : len(quoted)-1]

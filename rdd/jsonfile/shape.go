@@ -16,23 +16,23 @@ type field struct {
 	behindPointer bool
 	// required and quoted are the tag's options "required" and "string".
 	required, quoted bool
-	// oddTag is set for a tag with a name or option that encoding/json ignores.
-	oddTag bool
-	// shape and doubt are set by shapeOf.
-	shape *shape
-	doubt doubt
+	// unusualTag is set for a tag with a name or option that encoding/json ignores.
+	unusualTag bool
+	// shape and fallback are set by shapeOf.
+	shape    *shape
+	fallback fallbackCheck
 }
 
 func (f *field) canBeNil() bool {
 	return slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Interface, reflect.Map, reflect.Slice}, f.typ.Kind())
 }
 
-// keysOf names the fields as encoding/json does. It leaves keys that repeat to checkStruct.
+// keysOf appends the fields of t, named as encoding/json names them. checkStruct refuses duplicate names.
 func keysOf(keys []field, t reflect.Type, within []reflect.Type) []field {
 	for _, f := range fieldsOf(t) {
 		options := strings.Split(f.Tag.Get("json"), ",")
 		key := field{name: options[0], typ: f.Type, offset: f.Offset, required: slices.Contains(options[1:], "required"), quoted: slices.Contains(options[1:], "string")}
-		key.oddTag = key.name != "" && !isValidName(key.name) || slices.ContainsFunc(options[1:], isOddOption)
+		key.unusualTag = key.name != "" && !isValidName(key.name) || slices.ContainsFunc(options[1:], isUnusualOption)
 		inner := f.Type
 		if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
@@ -56,7 +56,7 @@ func keysOf(keys []field, t reflect.Type, within []reflect.Type) []field {
 	return keys
 }
 
-func isOddOption(option string) bool {
+func isUnusualOption(option string) bool {
 	return !slices.Contains([]string{"", "omitempty", "omitzero", "string", "required"}, option)
 }
 
@@ -70,9 +70,9 @@ func isValidName(name string) bool {
 	})
 }
 
-// shape says where the structs and doubtful values lie within a type. It is nil for a type that
-// holds neither, or that reads itself. A shape remembers the keys that it has met, so it belongs
-// to one split.
+// shape tells the inspector where a type has structs, and values that need a fallbackCheck. It is nil for a
+// type that has neither, or that has its own unmarshal method. A shape caches the keys that it has seen, so
+// each split needs its own.
 type shape struct {
 	// fields and keys are set for a struct.
 	fields      []field
@@ -81,17 +81,17 @@ type shape struct {
 	// element is set for a slice, array or map, and bracket is what opens the value.
 	element *shape
 	bracket byte
-	// doubt is set if the library may misread the value.
-	doubt doubt
+	// fallback is set if the fast library may misread the value.
+	fallback fallbackCheck
 }
 
-// match is the field that a key names, or -1.
+// match has the index of the field that a key names, or -1.
 type match struct {
 	field int
 	exact bool
 }
 
-// matchName returns the first of n names that is exactly the name, or else is so in another case.
+// matchName finds a name among n candidates. It prefers an exact match to the first match in another case.
 func matchName(name string, n int, nameOf func(int) string) match {
 	m := match{field: -1}
 	for i := range n {
@@ -109,18 +109,18 @@ func (s *shape) match(name string) match {
 }
 
 func needsShape(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && !marshals(t, unmarshaler) || doubtOf(t) != nil
+	return t.Kind() == reflect.Struct && !marshals(t, unmarshaler) || fallbackCheckOf(t) != nil
 }
 
-// shapeOf takes the shapes made so far, so that a type may hold itself.
+// shapeOf caches its results in made, so that a recursive type ends.
 func shapeOf(t reflect.Type, made map[reflect.Type]*shape) *shape {
-	if s, known := made[t]; known || marshals(t, unmarshaler) || !holds(t, needsShape, unmarshaler) {
+	if s, known := made[t]; known || marshals(t, unmarshaler) || !containsType(t, needsShape, unmarshaler) {
 		return s
 	}
 	if t.Kind() == reflect.Pointer {
 		return shapeOf(t.Elem(), made)
 	}
-	s := &shape{doubt: doubtOf(t)}
+	s := &shape{fallback: fallbackCheckOf(t)}
 	made[t] = s
 	switch t.Kind() {
 	case reflect.Struct:
@@ -129,7 +129,7 @@ func shapeOf(t reflect.Type, made map[reflect.Type]*shape) *shape {
 			f := &s.fields[i]
 			f.shape, s.hasRequired = shapeOf(f.typ, made), s.hasRequired || f.required
 			if f.quoted {
-				f.doubt = doubtOfQuoted(f.typ)
+				f.fallback = fallbackCheckOfQuoted(f.typ)
 			}
 		}
 	case reflect.Map:

@@ -11,7 +11,7 @@ import (
 
 func isValid(text string) bool { return gojson.Valid(bytesOf(text)) }
 
-// checkSyntax is isValid with a reason, which encoding/json words.
+// checkSyntax is like isValid, but returns encoding/json's description of the error.
 func checkSyntax(line string) error {
 	if isValid(line) {
 		return nil
@@ -23,7 +23,7 @@ func checkSyntax(line string) error {
 	return err
 }
 
-// adviceFor is empty unless the fault has a likely cause.
+// adviceFor returns "" unless the error has a likely cause.
 func adviceFor(line string, err *json.SyntaxError) string {
 	at := max(int(err.Offset)-1, 0)
 	startsWith := func(word string) bool { return strings.HasPrefix(line[at:], word) }

@@ -11,12 +11,12 @@ func fitsRFC3339(t time.Time) bool {
 	return offset%60 == 0 && year >= 0 && year <= 9999
 }
 
-// timeSearch reports whether a value holds a time that RFC 3339 cannot spell. The seconds of a
-// zone are dropped without a trace in the output, so every record is searched.
-// Past maxDepth it reports true, and leaves the record to the audit.
+// timeSearch reports whether a value holds a time that RFC 3339 cannot express. An encoder silently drops the
+// seconds of a zone's offset, so every record is searched. Past maxDepth the search reports true, and the
+// audit then refuses the record.
 type timeSearch func(v reflect.Value, depth int) bool
 
-// timeSearches makes each type's search once. A search visits only the parts that may hold times.
+// timeSearches caches the search for each type. A search visits only the parts that may hold times.
 type timeSearches map[reflect.Type]*timeSearch
 
 // of returns nil for a type that cannot hold a time.
@@ -25,10 +25,10 @@ func (all timeSearches) of(t reflect.Type) timeSearch {
 		if search == nil {
 			return nil
 		}
-		// The search of a type that holds itself is not built yet.
+		// In a recursive type the search is not built yet, so it is looked up when called.
 		return func(v reflect.Value, depth int) bool { return depth > maxDepth || (*search)(v, depth+1) }
 	}
-	if !holds(t, func(t reflect.Type) bool { return t == timeType || t.Kind() == reflect.Interface }, marshaler) {
+	if !containsType(t, func(t reflect.Type) bool { return t == timeType || t.Kind() == reflect.Interface }, marshaler) {
 		all[t] = nil
 		return nil
 	}

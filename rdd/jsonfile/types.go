@@ -30,7 +30,7 @@ func typesIn(found []reflect.Type, t reflect.Type, methods ...reflect.Type) []re
 	return found
 }
 
-func holds(t reflect.Type, wanted func(reflect.Type) bool, methods ...reflect.Type) bool {
+func containsType(t reflect.Type, wanted func(reflect.Type) bool, methods ...reflect.Type) bool {
 	return slices.ContainsFunc(typesIn(nil, t, methods...), wanted)
 }
 
@@ -43,13 +43,14 @@ func fieldsOf(t reflect.Type) (all []reflect.StructField) {
 	return all
 }
 
-// marshals reports whether t has the method, of json.Marshaler or json.Unmarshaler, or its twin for text.
+// marshals reports whether t implements method, which is json.Marshaler or json.Unmarshaler, or else the
+// matching interface for text.
 func marshals(t, method reflect.Type) bool {
-	twin := reflect.TypeFor[encoding.TextMarshaler]()
+	forText := reflect.TypeFor[encoding.TextMarshaler]()
 	if method == unmarshaler {
-		twin = reflect.TypeFor[encoding.TextUnmarshaler]()
+		forText = reflect.TypeFor[encoding.TextUnmarshaler]()
 	}
-	return reflect.PointerTo(t).Implements(method) || reflect.PointerTo(t).Implements(twin)
+	return reflect.PointerTo(t).Implements(method) || reflect.PointerTo(t).Implements(forText)
 }
 
 // checkType refuses what encoding/json cannot take, or would drop in silence.

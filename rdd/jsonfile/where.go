@@ -11,11 +11,11 @@ import (
 	"github.com/vonk/vonk/rdd/internal/wheretext"
 )
 
-// condition is an rdd.Where that is ready for the lines of one split.
+// condition is an rdd.Where, compiled for the lines of one split.
 type condition struct {
 	// locate returns the text of the column's value, which is empty if the line has none.
 	locate func(line string) (string, error)
-	// matches is not given a null.
+	// matches is never called with a null.
 	matches func(value string) (bool, error)
 }
 
@@ -43,7 +43,8 @@ func (sc schema) readMatches(s format.Split, each func(line string) (more bool, 
 	})
 }
 
-// meetsAll reports a value that cannot be compared only if no other condition excludes the line.
+// meetsAll returns an error for a value that cannot be compared, unless another condition excludes the line
+// anyway.
 func meetsAll(conditions []condition, line string) (keep bool, fault error) {
 	for _, c := range conditions {
 		value, err := c.locate(line)
@@ -84,7 +85,7 @@ func (sc schema) compile(c format.Condition) (condition, error) {
 	return condition{func(line string) (string, error) { return path.locate(line), nil }, matches}, err
 }
 
-// onColumn reads a value as a Row does.
+// onColumn compiles a condition on a column of a format.Row, and parses values as that column's kind.
 func onColumn(c format.Condition, column format.Column) (on condition, err error) {
 	keys := newKeyTable(func(name string) bool { return name == column.Name })
 	on.locate = func(line string) (found string, _ error) {
@@ -125,10 +126,10 @@ func asField(c format.Condition, f *field) (func(string) (bool, error), error) {
 		tag = `json:"` + f.name + `,string"`
 	}
 	holder := reflect.New(reflect.StructOf([]reflect.StructField{{Name: "Value", Type: f.typ, Tag: reflect.StructTag(tag)}}))
-	d, lead := newDecoder(holder.Type().Elem()), `{"`+f.name+`":`
+	d, prefix := newDecoder(holder.Type().Elem()), `{"`+f.name+`":`
 	var object []byte
 	return func(value string) (bool, error) {
-		object = append(append(append(object[:0], lead...), value...), '}')
+		object = append(append(append(object[:0], prefix...), value...), '}')
 		holder.Elem().SetZero()
 		// The holder may share the bytes of object, but is not read again after this call.
 		if err := d.decode(unsafe.String(unsafe.SliceData(object), len(object)), holder.Interface()); err != nil {

@@ -38,7 +38,7 @@ func (w Writer) NewEncoder(out io.Writer, record reflect.Type) (format.Encoder, 
 		return newRowEncoder(out, w.Columns)
 	}
 	e := &encoder{out: out, audit: audit{}, hasBadTime: timeSearches{}.of(record)}
-	if e.json = gojson.NewEncoder(&e.line); holds(record, mayBeMiswritten, marshaler) {
+	if e.json = gojson.NewEncoder(&e.line); containsType(record, mayBeMiswritten, marshaler) {
 		e.json = json.NewEncoder(&e.line)
 	}
 	e.json.SetEscapeHTML(false)
@@ -62,7 +62,8 @@ type encoder struct {
 func (e *encoder) Encode(record any) error {
 	e.line.Reset()
 	err := e.json.Encode(record)
-	// A byte that is not UTF-8 comes out as this escape, so few records need a closer look.
+	// The encoder writes a byte that is not UTF-8 as \ufffd, so only records with that escape need the slow
+	// audit.
 	if err != nil || e.hasBadTime != nil && e.hasBadTime(reflect.ValueOf(record).Elem(), 0) || bytes.Contains(e.line.Bytes(), []byte(`\ufffd`)) {
 		if fault := e.audit.check(reflect.ValueOf(record), 0); fault != nil {
 			return fault
@@ -83,21 +84,21 @@ func (*encoder) Close() error { return nil }
 type rowEncoder struct {
 	out     io.Writer
 	columns []format.Column
-	// leads has what comes before each value: a bracket or comma, the key and a colon.
-	leads [][]byte
-	line  []byte
+	// prefixes has the text before each value: a bracket or comma, the key and a colon.
+	prefixes [][]byte
+	line     []byte
 }
 
 func newRowEncoder(out io.Writer, columns []format.Column) (format.Encoder, error) {
 	e := &rowEncoder{out: out, columns: columns}
 	for _, c := range columns {
-		lead, err := jsontext.AppendString([]byte{','}, c.Name)
+		prefix, err := jsontext.AppendString([]byte{','}, c.Name)
 		if err != nil {
 			return nil, fmt.Errorf("the name of column %q: %w", c.Name, err)
 		}
-		e.leads = append(e.leads, append(lead, ':'))
+		e.prefixes = append(e.prefixes, append(prefix, ':'))
 	}
-	e.leads[0][0] = '{'
+	e.prefixes[0][0] = '{'
 	return e, nil
 }
 
@@ -107,8 +108,8 @@ func (e *rowEncoder) Encode(record any) (err error) {
 		return err
 	}
 	e.line = e.line[:0]
-	for i, lead := range e.leads {
-		if e.line, err = appendCell(append(e.line, lead...), row[i], &e.columns[i]); err != nil {
+	for i, prefix := range e.prefixes {
+		if e.line, err = appendCell(append(e.line, prefix...), row[i], &e.columns[i]); err != nil {
 			return fmt.Errorf("column %q: %w", e.columns[i].Name, err)
 		}
 	}

@@ -30,7 +30,7 @@ func fileColumns(_ Writer, file format.Split) (columns []format.Column, err erro
 	return columns, err
 }
 
-// checkAppend compares a file with an empty one that the Writer makes. Their columns may differ in
+// checkAppend compares a file's schema with that of an empty file from the Writer. The columns may differ in
 // order, in the case of their names, and in whether they allow nulls.
 func checkAppend(w Writer, record reflect.Type, file format.Split) error {
 	// Schema refuses a damaged footer, which parquet-go would trust.

@@ -12,16 +12,16 @@ import (
 	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 )
 
-// filler sets a variable in each slot of a scope, from the current batch. The variables are zero.
-type filler func(dst places)
+// filler sets one variable for each slot of a scope, from the current batch. The variables start as zero.
+type filler func(dst variables)
 
-// valueFiller is given the size of its node in each slot, and leaves alone those in which the
-// node is null or absent. If sizes is nil, there are no such slots.
-type valueFiller func(dst places, sizes []int)
+// valueFiller is a filler that is given its node's size in each slot. It skips the slots in which the node is
+// null or absent. If sizes is nil, every slot has a value.
+type valueFiller func(dst variables, sizes []int)
 
 var errNull = errors.New("it is null, and its field cannot be nil: make that a pointer, or tag it optional")
 
-// binding pairs a node with a Go type.
+// binding pairs a node of the file's schema with the Go type that it is read into.
 type binding struct {
 	*assembly
 	node  *node
@@ -29,35 +29,35 @@ type binding struct {
 	in    scope
 	// optional lets a null leave the variable zero.
 	optional bool
-	// under gathers the leaves that the type uses.
-	under []*source
-	// path is set for the record itself. It has the columns that the file may lack.
+	// leafSources collects the leaves that are read to fill the type.
+	leafSources []*source
+	// path is set only for the top-level record. It supplies the columns from the file's path.
 	path *pathcolumn.Setter
 }
 
-// bind returns the filler of a node below b's.
+// bind returns the filler for a child of b's node.
 func (b *binding) bind(n *node, s *shape, in scope, optional bool) (filler, error) {
 	inner := &binding{assembly: b.assembly, node: n, shape: s, in: in, optional: optional}
-	if s.pointer { // only a value that is there gets a variable
+	if s.pointer { // a null allocates nothing, so it has no slot below the pointer
 		inner.in.defined = max(in.defined, n.defined)
 	}
 	fill, err := inner.bindValue()
 	if err != nil {
 		return nil, err
 	}
-	if b.under = append(b.under, inner.under...); s.pointer {
+	if b.leafSources = append(b.leafSources, inner.leafSources...); s.pointer {
 		fill = throughPointers(s.Type, fill)
 	}
-	z := &sizer{assembly: b.assembly, node: n, in: in, under: inner.under}
+	z := &sizer{assembly: b.assembly, node: n, in: in, leafSources: inner.leafSources}
 	nilable := optional || s.nilable()
-	return func(dst places) {
+	return func(dst variables) {
 		sizes := z.measure(dst.n)
 		if b.damage != nil {
 			return
 		}
 		for i := 0; !nilable && i < len(sizes); i++ {
 			if sizes[i] == null {
-				b.reject(n, slotsOf{z.under[0], in}, i, errNull)
+				b.reject(n, slotsOf{z.leafSources[0], in}, i, errNull)
 			}
 		}
 		fill(dst, sizes)
@@ -82,11 +82,11 @@ func (b *binding) bindValue() (valueFiller, error) {
 	return nil, fmt.Errorf("column %q is %s, which a field of type %v cannot hold", n.path, n.describe(), s.Type)
 }
 
-// throughPointers allocates the targets of a batch together.
+// throughPointers wraps a filler for a pointer field. It allocates all values of a batch in one slice.
 func throughPointers(target reflect.Type, fill valueFiller) valueFiller {
 	var present []int
 	slice := reflect.SliceOf(target)
-	return func(dst places, sizes []int) {
+	return func(dst variables, sizes []int) {
 		count := dst.n
 		if present = present[:0]; sizes == nil {
 			present = nil
@@ -94,7 +94,7 @@ func throughPointers(target reflect.Type, fill valueFiller) valueFiller {
 			present = slices.DeleteFunc(append(present, sizes...), func(size int) bool { return size < 0 })
 			count = len(present)
 		}
-		targets, next := placesIn(reflect.MakeSlice(slice, count, count)), 0
+		targets, next := variablesIn(reflect.MakeSlice(slice, count, count)), 0
 		for i := range dst.n {
 			if sizes == nil || sizes[i] >= 0 {
 				*(*unsafe.Pointer)(dst.at(i)) = targets.at(next)
@@ -105,11 +105,11 @@ func throughPointers(target reflect.Type, fill valueFiller) valueFiller {
 	}
 }
 
-// bindLeaf sets each run of slots that have values with one call.
+// bindLeaf calls the setter once for each run of slots that have values.
 func (b *binding) bindLeaf(decode decoder, set setter) valueFiller {
 	s, v := b.sourceOf(b.node), new(vector)
-	b.under = append(b.under, s)
-	return func(dst places, sizes []int) {
+	b.leafSources = append(b.leafSources, s)
+	return func(dst variables, sizes []int) {
 		b.decode(s, decode, v)
 		for slot, value := 0, 0; value < s.batch.Len(); {
 			end := dst.n
@@ -161,7 +161,7 @@ func (b *binding) bindStruct() (valueFiller, error) {
 	if len(fills) == 0 && (b.path == nil || b.path.Idle()) {
 		return nil, noColumn(b.node, fmt.Sprintf("for any field of %v", b.shape.Type))
 	}
-	return func(dst places, _ []int) {
+	return func(dst variables, _ []int) {
 		for i, fill := range fills {
 			fill(dst.field(offsets[i]))
 		}
@@ -169,8 +169,9 @@ func (b *binding) bindStruct() (valueFiller, error) {
 	}, nil
 }
 
-// applyPath takes the starts of structs, or of rows' cells.
-func (b *binding) applyPath(records places) {
+// applyPath sets the columns from the file's path. It takes the addresses of structs, or of each row's first
+// cell.
+func (b *binding) applyPath(records variables) {
 	if b.path == nil || b.path.Idle() {
 		return
 	}
@@ -201,7 +202,7 @@ func elementsFor(element reflect.Type, fill filler) func(sizes []int) reflect.Va
 	return func(sizes []int) reflect.Value {
 		count := elementCount(sizes)
 		all := reflect.MakeSlice(slice, count, count)
-		fill(placesIn(all))
+		fill(variablesIn(all))
 		return all
 	}
 }
@@ -210,9 +211,9 @@ func (b *binding) bindList() (valueFiller, error) {
 	t := b.shape.Type
 	fill, err := b.bind(b.node.children[0], b.shape.elem, b.in.elementsOf(b.node), b.optional)
 	elementsOf, isSlice := elementsFor(t.Elem(), fill), t.Kind() == reflect.Slice
-	return func(dst places, sizes []int) {
+	return func(dst variables, sizes []int) {
 		all := elementsOf(sizes)
-		elements, next := placesIn(all), 0
+		elements, next := variablesIn(all), 0
 		for i, size := range sizes {
 			switch {
 			case size < 0:
@@ -224,7 +225,7 @@ func (b *binding) bindList() (valueFiller, error) {
 			case size == t.Len():
 				reflect.Copy(reflect.NewAt(t, dst.at(i)).Elem(), all.Slice(next, next+size))
 			default:
-				b.reject(b.node, slotsOf{b.under[0], b.in}, i, fmt.Errorf("%d elements do not fit %v", size, t))
+				b.reject(b.node, slotsOf{b.leafSources[0], b.in}, i, fmt.Errorf("%d elements do not fit %v", size, t))
 			}
 			next += size
 		}
@@ -239,14 +240,14 @@ func (b *binding) bindMap() (valueFiller, error) {
 	}
 	fillValues, err := b.bind(b.node.children[1], b.shape.elem, entries, b.optional)
 	keysOf, valuesOf := elementsFor(t.Key(), fillKeys), elementsFor(t.Elem(), fillValues)
-	return func(dst places, sizes []int) {
+	return func(dst variables, sizes []int) {
 		keys, values, next := keysOf(sizes), valuesOf(sizes), 0
 		for i, size := range sizes {
 			if size < 0 {
 				continue
 			}
 			m := reflect.MakeMapWithSize(t, size)
-			for end := next + size; next < end; next++ { // of equal keys the last counts, as the format says
+			for end := next + size; next < end; next++ { // the last of equal keys wins, as the format specifies
 				m.SetMapIndex(keys.Index(next), values.Index(next))
 			}
 			*(*unsafe.Pointer)(dst.at(i)) = m.UnsafePointer()

@@ -23,7 +23,8 @@ var (
 		"have Spark 3 or later write the file again, with its rebase mode CORRECTED")
 )
 
-// correctOldCalendar has a leaf of such a file give the dates and times that Spark was given.
+// correctOldCalendar wraps the decoder of a leaf in such a file, so that it gives the dates and times that
+// Spark's user wrote.
 func (n *node) correctOldCalendar(keys []meta.KeyValue) {
 	spark := func(name string) (value string, ok bool) {
 		i := slices.IndexFunc(keys, func(kv meta.KeyValue) bool { return kv.Key == "org.apache.spark."+name })
@@ -54,15 +55,14 @@ func (n *node) correctOldCalendar(keys []meta.KeyValue) {
 			if zoneMatters && t.Before(zonesAgreeFrom) {
 				out.faults = append(out.faults, fault{i, errOldZone})
 			} else if t.Before(calendarReform) {
-				out.times[i] = asJulianCalendarNames(t)
+				out.times[i] = withJulianDate(t)
 			}
 		}
 	}
 }
 
-// asJulianCalendarNames returns the time whose year, month and day are those that the Julian
-// calendar gives to t.
-func asJulianCalendarNames(t time.Time) time.Time {
+// withJulianDate returns the time whose Gregorian year, month and day equal t's date in the Julian calendar.
+func withJulianDate(t time.Time) time.Time {
 	const daysInFourYears = 4*365 + 1
 	// Counted from the Julian 1 March 1500, each four years end with a leap day.
 	start := time.Date(1500, time.March, 11, 0, 0, 0, 0, time.UTC)
@@ -71,7 +71,7 @@ func asJulianCalendarNames(t time.Time) time.Time {
 	if rest < 0 {
 		cycles, rest = cycles-1, rest+daysInFourYears
 	}
-	// The four years from March 2000 have the same days.
+	// The four years from March 2000 have the same pattern of leap days.
 	year, month, day := time.Date(2000, time.March, 1+int(rest), 0, 0, 0, 0, time.UTC).Date()
 	return time.Date(year-500+4*int(cycles), month, day, t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.UTC)
 }

@@ -28,8 +28,7 @@ func checkDecimal(c format.Column) error {
 
 func powerOfTwo(bytes int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(8*bytes)) }
 
-// A decimal is stored as its digits without their point: an integer, or bytes in two's complement.
-// unscaled returns the i-th of those numbers, if an int64 holds it.
+// unscaled returns the i-th decimal's digits as an integer, if they fit an int64.
 func (n *node) unscaled(numbers []int64, bytes []string, i int) (number int64, fits bool) {
 	if len(bytes) == 0 {
 		return numbers[i], numbers[i] >= 0 || !n.unsigned64
@@ -46,7 +45,7 @@ func (n *node) unscaled(numbers []int64, bytes []string, i int) (number int64, f
 	return number, true
 }
 
-// appendDecimal spells the i-th value.
+// appendDecimal formats the i-th value.
 func (n *node) appendDecimal(text []byte, numbers []int64, bytes []string, i int) []byte {
 	start := len(text)
 	switch number, fits := n.unscaled(numbers, bytes, i); {
@@ -83,7 +82,7 @@ func (n *node) decodeDecimals(stored *column.Values, out *vector) {
 	}
 }
 
-// decimalBytes is the least that hold so many digits and a sign.
+// decimalBytes returns how many bytes hold that many digits and a sign.
 func decimalBytes(precision int) int {
 	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(precision)), nil).BitLen()/8 + 1
 }
@@ -110,7 +109,7 @@ func appendDigits(digits []byte, text string, c format.Column) ([]byte, error) {
 	return digits, nil
 }
 
-// putTwosComplement fills stored with the number that the digits spell, which fits.
+// putTwosComplement fills stored with the number in digits. The caller has checked that it fits.
 func putTwosComplement(stored, digits []byte) {
 	if number, err := strconv.ParseInt(string(digits), 10, 64); err == nil {
 		for i := len(stored) - 1; i >= 0; i, number = i-1, number>>8 {

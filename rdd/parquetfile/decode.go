@@ -32,7 +32,7 @@ type fault struct {
 	err   error
 }
 
-// cell sets the field of a cell that the kind names.
+// cell copies the i-th value into a cell of the given kind.
 func (v *vector) cell(kind format.Kind, i int, cell *format.Value) {
 	switch cell.Kind = kind; kind {
 	case format.Null:
@@ -49,8 +49,8 @@ func (v *vector) cell(kind format.Kind, i int, cell *format.Value) {
 	}
 }
 
-// decoder sets a vector to what some stored values mean. A vector always has the same decoder,
-// which either points it at the stored values or reuses its slices.
+// decoder converts stored values to their logical type, in a vector. A vector must always be used with the
+// same decoder, since some decoders alias the stored values and others overwrite the vector's slices.
 type decoder func(stored *column.Values, out *vector)
 
 func resize[T any](list []T, n int) []T { return slices.Grow(list[:0], n)[:n] }
@@ -115,8 +115,9 @@ func timeOfDayDecoder(unit time.Duration) decoder {
 	}
 }
 
-// decodeInt96s takes nanoseconds of the day, and a Julian day. Nanoseconds since 1970 would
-// overflow in 2262. Microseconds overflow only where Spark's did in writing, and undo that.
+// decodeInt96s decodes timestamps that are stored as nanoseconds of the day and a Julian day. It computes in
+// microseconds, since nanoseconds since 1970 would overflow in 2262. Microseconds overflow only where Spark's
+// own computation did when writing, and the two overflows cancel out.
 func decodeInt96s(stored *column.Values, out *vector) {
 	const julianDayOf1970 = 2_440_588
 	out.times = resize(out.times, len(stored.Bytes))

@@ -52,30 +52,30 @@ type rowGroup struct {
 // rowRange counts from 0 at the start of a row group, and excludes its end.
 type rowRange struct{ start, end int64 }
 
-// groupsInSplit returns the row groups that start in the split. It checks them all, because one
-// that seemed to start outside the file would be in no split, and be lost in silence.
+// groupsInSplit returns the row groups that start in the split. It validates every row group of the file: a
+// row group that seemed to start outside the file would belong to no split, and be silently lost.
 func (f *file) groupsInSplit() ([]*rowGroup, error) {
 	var groups []*rowGroup
 	from, to := f.split.Bounds()
 	nextRow := int64(1)
 	for i := range f.footer.RowGroups {
-		described := &f.footer.RowGroups[i]
-		if described.NumRows == 0 {
+		metadata := &f.footer.RowGroups[i]
+		if metadata.NumRows == 0 {
 			continue
 		}
 		start := f.split.Size()
-		for j := range described.Columns {
-			start = min(start, startOf(&described.Columns[j].MetaData))
+		for j := range metadata.Columns {
+			start = min(start, startOf(&metadata.Columns[j].MetaData))
 		}
 		switch {
-		case len(described.Columns) != f.leaves:
-			return nil, column.Damaged("row group %d has %d columns, and the schema %d", i+1, len(described.Columns), f.leaves)
-		case described.NumRows < 0 || start < 0 || start >= f.split.Size():
-			return nil, column.Damaged("row group %d claims %d rows from byte %d", i+1, described.NumRows, start)
+		case len(metadata.Columns) != f.leaves:
+			return nil, column.Damaged("row group %d has %d columns, and the schema %d", i+1, len(metadata.Columns), f.leaves)
+		case metadata.NumRows < 0 || start < 0 || start >= f.split.Size():
+			return nil, column.Damaged("row group %d claims %d rows from byte %d", i+1, metadata.NumRows, start)
 		case from <= start && start < to:
-			groups = append(groups, &rowGroup{RowGroup: described, number: i + 1, firstRow: nextRow, wanted: []rowRange{{0, described.NumRows}}})
+			groups = append(groups, &rowGroup{RowGroup: metadata, number: i + 1, firstRow: nextRow, wanted: []rowRange{{0, metadata.NumRows}}})
 		}
-		nextRow += described.NumRows
+		nextRow += metadata.NumRows
 	}
 	return groups, nil
 }
@@ -90,12 +90,12 @@ func startOf(d *meta.ColumnMetaData) int64 {
 
 // wholeChunk returns all pages of a leaf in a row group.
 func (f *file) wholeChunk(g *rowGroup, leaf *node) (*column.Chunk, error) {
-	described := &g.Columns[leaf.index]
-	d := &described.MetaData
+	metadata := &g.Columns[leaf.index]
+	d := &metadata.MetaData
 	start, size := startOf(d), d.TotalCompressedSize
 	switch {
-	case described.FilePath != "":
-		return nil, fmt.Errorf("its values are in another file, %q", described.FilePath)
+	case metadata.FilePath != "":
+		return nil, fmt.Errorf("its values are in another file, %q", metadata.FilePath)
 	case size < 0 || size > f.split.Size()-start:
 		return nil, column.Damaged("the column claims %d bytes from byte %d", size, start)
 	}

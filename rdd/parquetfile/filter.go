@@ -21,15 +21,15 @@ type filter struct {
 	values    vector
 }
 
-// declared is what a record says of its columns: the shape of a struct, or the columns of a format.Row.
-type declared struct {
+// recordColumns describes the columns of a record: the shape of a struct, or the columns of a format.Row.
+type recordColumns struct {
 	shape   *shape
 	columns []format.Column
 }
 
 // lookUp returns the type of the record's field for a column, if it has such a field, and
 // whether a file may lack the column.
-func (d declared) lookUp(name string) (field reflect.Type, mayLack bool) {
+func (d recordColumns) lookUp(name string) (field reflect.Type, mayLack bool) {
 	if d.shape == nil {
 		return nil, slices.ContainsFunc(d.columns, func(c format.Column) bool { return c.Name == name })
 	}
@@ -41,7 +41,7 @@ func (d declared) lookUp(name string) (field reflect.Type, mayLack bool) {
 	for outer, inner := range where.Paths(name) {
 		for _, m := range d.shape.members {
 			if sameKey(m.Name, outer) && m.class == structClass {
-				field, mayLack = declared{shape: m.shape}.lookUp(inner)
+				field, mayLack = recordColumns{shape: m.shape}.lookUp(inner)
 				return field, field != nil && (mayLack || m.Has("optional"))
 			}
 		}
@@ -58,14 +58,14 @@ func checkCondition(record reflect.Type, columns []format.Column, c format.Condi
 	if err != nil {
 		return err
 	}
-	if field, _ := (declared{s, columns}).lookUp(c.Column); field != nil && field.Kind() != reflect.String {
+	if field, _ := (recordColumns{s, columns}).lookUp(c.Column); field != nil && field.Kind() != reflect.String {
 		_, err = wheretext.ForField(c, field)
 	}
 	return err
 }
 
-// find returns nil if a group has no such column. A name that itself has a dot comes before
-// the field of a group.
+// find returns a group's column, or nil. A column whose own name has a dot is preferred to a field of a nested
+// group.
 func (n *node) find(name string) (*node, error) {
 	found, err := n.child(name, sameKey)
 	for outer, inner := range where.Paths(name) {
@@ -81,7 +81,7 @@ func (n *node) find(name string) (*node, error) {
 	return found, err
 }
 
-func (s *scan) bindFilters(record declared) (filters []*filter, err error) {
+func (s *scan) bindFilters(record recordColumns) (filters []*filter, err error) {
 	for _, c := range s.file.split.Conditions() {
 		leaf, err := s.file.root.find(c.Column)
 		field, mayLack := record.lookUp(c.Column)
@@ -123,7 +123,7 @@ func (n *node) matchUUIDForm(c format.Condition, field reflect.Type) format.Cond
 	return c
 }
 
-// comparedKind takes JSON for text, as a field does.
+// comparedKind treats JSON as text, as a struct's field does.
 func (n *node) comparedKind() format.Kind {
 	if n.Kind == format.JSON {
 		return format.String
@@ -131,8 +131,8 @@ func (n *node) comparedKind() format.Kind {
 	return n.Kind
 }
 
-// applyFilters sets kept, and reports whether any row is. A row whose value cannot be decoded is
-// kept, to be reported as a bad record.
+// applyFilters sets kept, and reports whether any row is kept. A row whose value cannot be decoded is kept, to
+// be reported as a bad record.
 func (s *scan) applyFilters() bool {
 	s.kept = resize(s.kept, s.rows)
 	for i := range s.kept {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// tailBytes is the first read from a file, which holds the whole of most footers.
+	// tailBytes is the size of the first read, from the end of a file. It covers most footers.
 	tailBytes = 64 << 10
 	// A file ends with the length of its footer, and then the magic.
 	trailerBytes = 8
@@ -21,7 +21,7 @@ const (
 func (f *file) readFooter() error {
 	s := f.split
 	guess := int64(tailBytes)
-	if len(s.Conditions()) > 0 { // the end of the last row group may be among what is skipped
+	if len(s.Conditions()) > 0 { // a larger read could fetch part of a row group that is then skipped
 		guess = trailerBytes
 	}
 	tail, err := readRange(s, max(s.Size()-guess, 0), s.Size())

@@ -13,7 +13,7 @@ import (
 // leafType is what a leaf's annotation says of its values, beside their Kind.
 type leafType struct {
 	decode decoder
-	// binary says that a []byte may take the values as they are stored.
+	// binary says that the stored bytes may be read into a []byte.
 	binary bool
 	// isUUID marks a leaf of the kind String that is stored as 16 bytes.
 	isUUID bool
@@ -30,9 +30,9 @@ type statisticsOrder uint8
 const (
 	// unordered leaves have no order in the format, or one that some writers have got wrong.
 	unordered statisticsOrder = iota
-	// typeOrdered leaves are ordered by their annotation, if the footer says that the writer knew.
+	// typeOrdered leaves are ordered by their logical type, but only if the footer declares that order.
 	typeOrdered
-	// signedOrdered leaves are signed numbers, which even the first writers ordered rightly.
+	// signedOrdered leaves are signed numbers, which even the earliest writers ordered correctly.
 	signedOrdered
 )
 
@@ -124,7 +124,7 @@ func storedTypesOf(logical meta.LogicalTypeValue) []meta.Type {
 	return nil
 }
 
-// typesWithUnit allows no type for a unit that is not known.
+// typesWithUnit returns the types, or an empty list if the unit is unknown.
 func typesWithUnit(unit meta.TimeUnit, types ...meta.Type) []meta.Type {
 	if unit.Value == nil {
 		return []meta.Type{}
@@ -137,7 +137,7 @@ var (
 	microseconds = meta.TimeUnit{Value: new(meta.MicroSeconds)}
 )
 
-// convertedTypes has the annotation that has replaced each of the format's first ones.
+// convertedTypes maps each deprecated ConvertedType to the LogicalType that replaced it.
 var convertedTypes = map[deprecated.ConvertedType]meta.LogicalTypeValue{
 	deprecated.UTF8: new(meta.StringType), deprecated.Enum: new(meta.EnumType), deprecated.Json: new(meta.JsonType),
 	deprecated.Bson: new(meta.BsonType), deprecated.Date: new(meta.DateType), deprecated.List: new(meta.ListType), deprecated.Map: new(meta.MapType),

@@ -12,7 +12,7 @@ type source struct {
 	leaf   *node
 	reader *column.Reader
 	batch  *column.Batch
-	// filtered says that a condition reads the leaf, before the others are read.
+	// filtered says that a condition uses the leaf, so it is read before the other leaves.
 	filtered bool
 }
 
@@ -28,10 +28,10 @@ type scope struct {
 // elementsOf returns the scope whose slots are the elements of a list, or the entries of a map.
 func (in scope) elementsOf(n *node) scope { return scope{in.repetition + 1, n.defined + 1} }
 
-// A node's size in a slot is the length of its list or map, 0 for any other value, or one of these.
+// A node's size in a slot is the length of its list or map, 0 for any other value, or one of these constants.
 const (
 	null = -1
-	// absent is the size within a group that is null itself.
+	// absent is the size of a node whose enclosing group is null.
 	absent = -2
 )
 
@@ -40,23 +40,25 @@ type sizer struct {
 	assembly *assembly
 	node     *node
 	in       scope
-	// under has the leaves below the node that are read. Each of them has the levels down to the node.
-	under         []*source
-	sizes, theirs []int
+	// leafSources has the leaves below the node that are read. The levels of any one of them give the node's
+	// sizes.
+	leafSources       []*source
+	sizes, otherSizes []int
 }
 
-// measure returns nil if the node is outside any list, and is not null in any slot. If the leaves
-// disagree with each other or with the number of slots, it reports damage and makes every slot absent.
+// measure returns the node's size in each slot. It returns nil if the node is outside any list and is never
+// null in this batch. If the leaves disagree with each other or with the number of slots, it reports damage
+// and makes every slot absent.
 func (z *sizer) measure(slots int) []int {
-	if !slices.ContainsFunc(z.under, func(s *source) bool { return len(s.batch.Definitions) > 0 }) && slots == z.assembly.rows {
+	if !slices.ContainsFunc(z.leafSources, func(s *source) bool { return len(s.batch.Definitions) > 0 }) && slots == z.assembly.rows {
 		return nil
 	}
-	z.sizes = z.appendSizes(z.sizes[:0], z.under[0])
-	for i, s := range z.under {
+	z.sizes = z.appendSizes(z.sizes[:0], z.leafSources[0])
+	for i, s := range z.leafSources {
 		if i > 0 {
-			z.theirs = z.appendSizes(z.theirs[:0], s)
+			z.otherSizes = z.appendSizes(z.otherSizes[:0], s)
 		}
-		if len(z.sizes) != slots || i > 0 && !slices.Equal(z.sizes, z.theirs) {
+		if len(z.sizes) != slots || i > 0 && !slices.Equal(z.sizes, z.otherSizes) {
 			z.assembly.fail(s.leaf, column.Damaged("the column is out of step with the others"))
 			return slices.Repeat([]int{absent}, slots)
 		}
@@ -106,17 +108,17 @@ func elementCount(sizes []int) (count int) {
 	return count
 }
 
-// assembly puts the leaves of a batch of rows together, and notes what is wrong with those rows.
+// assembly builds a batch of records from their leaves, and collects the errors in those rows.
 type assembly struct {
 	sources []*source
 	// rows is the size of the current batch.
 	rows int
 	// bad is empty, or has the first fault of each row of the batch.
 	bad []error
-	// damage ends the reading.
+	// damage is an error in the file itself, which ends the read.
 	damage error
 
-	// rowOfSlot is what reject last worked out in this batch, for the slots of one scope in one leaf.
+	// rowOfSlot maps each slot of rowsFor to its row. It is a cache for reject, and is valid for one batch.
 	rowOfSlot []int
 	rowsFor   slotsOf
 }
@@ -144,7 +146,7 @@ func (a *assembly) fail(leaf *node, err error) {
 	}
 }
 
-// reject makes a bad record of the row that has a slot.
+// reject marks the row that contains a slot as a bad record.
 func (a *assembly) reject(n *node, slots slotsOf, slot int, err error) {
 	row, b := slot, slots.source.batch
 	if len(b.Definitions) > 0 {
@@ -161,7 +163,7 @@ func (a *assembly) reject(n *node, slots slotsOf, slot int, err error) {
 	}
 }
 
-// rejectValue takes the place of a value among those of a leaf.
+// rejectValue is like reject, given the index of a value among the leaf's values that are not null.
 func (a *assembly) rejectValue(s *source, value int, err error) {
 	a.reject(s.leaf, slotsOf{s, scope{s.leaf.stored.MaxRepetition, s.leaf.stored.MaxDefinition}}, value, err)
 }

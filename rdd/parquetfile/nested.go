@@ -12,8 +12,8 @@ import (
 	"github.com/vonk/vonk/rdd/internal/hive"
 )
 
-// nesting is the type of a list, map or group that a format.Row holds as JSON text. It travels
-// in format.Column's Nesting, as JSON itself, so that a Writer can give the column its type back.
+// nesting is the type of a list, map or group that a format.Row holds as JSON text. It is stored as JSON in
+// format.Column's Nesting, so that a Writer can restore the column's type.
 type nesting struct {
 	Name  string `json:",omitempty"`
 	Class class  `json:",omitempty"`
@@ -42,13 +42,13 @@ func nestingOf(n *node) nesting {
 func (n *node) column() format.Column {
 	c := n.Column
 	if n.class != leafClass {
-		text, _ := json.Marshal(nestingOf(n)) // it has nothing that JSON lacks
+		text, _ := json.Marshal(nestingOf(n)) // a nesting always marshals
 		c.Nesting = string(text)
 	}
 	return c
 }
 
-// jsonShredder adds a JSON value to the columns of its leaves. No text stands for a null.
+// jsonShredder adds a JSON value to the columns of its leaves. An empty value stands for a null.
 type jsonShredder func(value json.RawMessage, repetition int) error
 
 var errNesting = errors.New("its Nesting is not one that parquetfile.Schema gave")
@@ -79,7 +79,7 @@ func (w writeOptions) jsonShredder(name string, t nesting, optional bool, at pos
 	case t.Class == structClass && len(t.Parts) > 0:
 		shred, err = w.jsonGroupShredder(t, at.addGroup(name, optional, len(t.Parts)))
 	}
-	addNull := at.absence(first, at.definition)
+	addNull := at.nullWriter(first, at.definition)
 	return func(value json.RawMessage, repetition int) error {
 		if len(value) > 0 && string(value) != "null" {
 			return shred(value, repetition)
@@ -116,7 +116,7 @@ func (w writeOptions) jsonLeafShredder(name string, t nesting, optional bool, at
 func (w writeOptions) jsonListShredder(t nesting, elements position) (jsonShredder, error) {
 	first := len(elements.file.Columns())
 	shred, err := w.jsonShredder("element", t.Parts[0], true, elements)
-	addEmpty := elements.absence(first, elements.definition-1)
+	addEmpty := elements.nullWriter(first, elements.definition-1)
 	return func(value json.RawMessage, repetition int) error {
 		var list []json.RawMessage
 		err := json.Unmarshal(value, &list)
@@ -134,7 +134,7 @@ func (w writeOptions) jsonMapShredder(t nesting, entries position) (jsonShredder
 	first := len(entries.file.Columns())
 	shredKey, keyErr := w.jsonShredder("key", t.Parts[0], false, entries)
 	shredValue, err := w.jsonShredder("value", t.Parts[1], true, entries)
-	addEmpty := entries.absence(first, entries.definition-1)
+	addEmpty := entries.nullWriter(first, entries.definition-1)
 	return func(value json.RawMessage, repetition int) error {
 		var object map[string]json.RawMessage
 		if err := json.Unmarshal(value, &object); err != nil {

@@ -9,9 +9,8 @@ import (
 	"github.com/vonk/vonk/rdd/parquetfile/internal/column"
 )
 
-// pageIndex is what a file says of the pages of one row group: where each lies, its first row, and
-// its bounds. A writer may leave any of that out. An index that makes no sense is not used either,
-// since all pages can be read without it.
+// pageIndex describes the pages of one row group: each page's location, first row and bounds. A writer may
+// leave any of these out. An inconsistent index is ignored, since all pages can be read without it.
 type pageIndex struct {
 	file  *file
 	group *rowGroup
@@ -53,7 +52,8 @@ func (x *pageIndex) fetch(sources []*source) error {
 	return nil
 }
 
-// indexBytes fetches ahead, because the indexes of all columns and row groups lie together.
+// indexBytes returns a range of the page index. It reads ahead and caches, because the indexes of all columns
+// and row groups lie together.
 func (f *file) indexBytes(r byteRange) ([]byte, error) {
 	const ahead, mostHeld = 32 << 10, 4
 	for _, held := range f.indexBlocks {
@@ -80,7 +80,8 @@ func (f *file) endOfIndexes(offset int64) int64 {
 	return f.footerStart
 }
 
-// pages returns nil unless the locations lie in order within the chunk, and cover its rows.
+// pages returns the locations of a leaf's pages. It returns nil unless they lie in order within the chunk, and
+// cover its rows.
 func (x *pageIndex) pages(leaf *node) []meta.PageLocation {
 	c := &x.group.Columns[leaf.index]
 	var index meta.OffsetIndex
@@ -118,7 +119,8 @@ func (x *pageIndex) rowsThatMayMatch(test *filter) (rows []rowRange) {
 	}
 	for i := range pages {
 		r := x.rowsOf(pages, i)
-		// Some writers call a page null when they have no bounds for it, so the count must agree.
+		// Some writers mark a page as all null when they only lack its bounds, so the null count must confirm
+		// the mark.
 		if allNull := len(bounds.NullCounts) == len(pages) && bounds.NullCounts[i] == r.end-r.start; bounds.NullPages[i] && allNull ||
 			!bounds.NullPages[i] && !test.mayMatch(bounds.MinValues[i], bounds.MaxValues[i]) {
 			continue

@@ -32,21 +32,22 @@ func (b *binding) bindRow(columns []format.Column) (filler, error) {
 		return nil, noColumn(b.node, "of those in Columns")
 	}
 	width := len(columns)
-	return func(dst places) {
+	return func(dst variables) {
 		cells := make([]format.Value, dst.n*width)
 		for i := range dst.n {
 			*(*format.Row)(dst.at(i)) = cells[i*width : (i+1)*width : (i+1)*width]
 		}
 		for i, fill := range fills {
 			if fill != nil {
-				fill(places{unsafe.Pointer(&cells[i]), uintptr(width) * cellBytes, dst.n})
+				fill(variables{unsafe.Pointer(&cells[i]), uintptr(width) * cellBytes, dst.n})
 			}
 		}
-		b.applyPath(places{unsafe.Pointer(&cells[0]), uintptr(width) * cellBytes, dst.n})
+		b.applyPath(variables{unsafe.Pointer(&cells[0]), uintptr(width) * cellBytes, dst.n})
 	}, nil
 }
 
-// bindCell allows the changes of kind that format.Union makes, and takes bytes for text.
+// bindCell returns the filler of one cell of a Row. It allows the changes of kind that format.Union makes, and
+// can read bytes as text.
 func (b *binding) bindCell(n *node, kind format.Kind) (filler, error) {
 	if kind == format.JSON && (n.class != leafClass || n.Kind != format.JSON) {
 		return b.bindJSONCell(n)
@@ -75,9 +76,9 @@ func (b *binding) bindCell(n *node, kind format.Kind) (filler, error) {
 		return nil, fmt.Errorf("column %q is %s, and cannot be read as %v", n.path, n.describe(), kind)
 	}
 	leaf := &binding{assembly: b.assembly, node: n}
-	fill := leaf.bindLeaf(n.decode, eachPlace(func(place unsafe.Pointer, v *vector, i int) error { return set((*format.Value)(place), v, i) }))
-	z := &sizer{assembly: b.assembly, node: n, under: leaf.under}
-	return func(dst places) {
+	fill := leaf.bindLeaf(n.decode, eachVariable(func(place unsafe.Pointer, v *vector, i int) error { return set((*format.Value)(place), v, i) }))
+	z := &sizer{assembly: b.assembly, node: n, leafSources: leaf.leafSources}
+	return func(dst variables) {
 		if sizes := z.measure(dst.n); b.damage == nil {
 			fill(dst, sizes)
 		}
@@ -85,8 +86,8 @@ func (b *binding) bindCell(n *node, kind format.Kind) (filler, error) {
 }
 
 func (b *binding) bindJSONCell(n *node) (filler, error) {
-	s, err := newSpeller(b.assembly, n, scope{})
-	return func(dst places) {
+	s, err := newJSONRenderer(b.assembly, n, scope{})
+	return func(dst variables) {
 		if s.startBatch(dst.n); b.damage != nil {
 			return
 		}
@@ -95,7 +96,7 @@ func (b *binding) bindJSONCell(n *node) (filler, error) {
 			start := len(text)
 			if text = s.appendNext(text); string(text[start:]) == "null" {
 				text = text[:start]
-			} else if len(text) > start { // the buffer is only added to
+			} else if len(text) > start { // safe to share: text is only appended to
 				*(*format.Value)(dst.at(i)) = format.Value{Kind: format.JSON, Text: unsafe.String(&text[start], len(text)-start)}
 			}
 		}

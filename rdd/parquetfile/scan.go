@@ -18,7 +18,7 @@ const (
 	batchRows        = 512
 	batchRecordBytes = 32 << 10
 	batchValueBytes  = 1 << 20
-	// gapBytes is the most of other columns that is fetched to save a request.
+	// gapBytes is the largest gap of unwanted bytes that is fetched to merge two requests.
 	gapBytes = 16 << 10
 )
 
@@ -51,17 +51,17 @@ func newScan(split format.Split, record reflect.Type, columns []format.Column) (
 	} else {
 		var fill valueFiller
 		fill, err = root.bindStruct()
-		s.fill = func(dst places) { fill(dst, nil) }
+		s.fill = func(dst variables) { fill(dst, nil) }
 	}
 	if err != nil {
 		return nil, err
 	}
 	s.capacity = min(max(batchRecordBytes/int(record.Size()+uintptr(len(columns))*cellBytes+1), batchRows/16), batchRows)
-	if s.filters, err = s.bindFilters(declared{recordShape, columns}); err != nil {
+	if s.filters, err = s.bindFilters(recordColumns{recordShape, columns}); err != nil {
 		return nil, err
 	}
 	if leaf := s.file.root.firstLeaf(); len(s.sources) == 0 && leaf != nil {
-		s.sourceOf(leaf) // all fields are in the path, but the footer's count of rows must still be checked
+		s.sourceOf(leaf) // all fields come from the path, but one column is read to verify the footer's row count
 	}
 	return s, s.planFetches()
 }
@@ -89,7 +89,7 @@ func (s *scan) planFetches() error {
 }
 
 func (s *scan) chooseChunks(g *rowGroup) error {
-	index, err := s.file.narrowDown(g, s.filters, s.sources)
+	index, err := s.file.prune(g, s.filters, s.sources)
 	for i := 0; err == nil && i < len(s.sources) && len(g.wanted) > 0; i++ {
 		leaf := s.sources[i].leaf
 		var chunk *column.Chunk
@@ -101,8 +101,8 @@ func (s *scan) chooseChunks(g *rowGroup) error {
 	return err
 }
 
-// run fills records, which has room for the scan's capacity, once for each batch. Before that it
-// calls reset to zero them. It gives emit each run of good records that meet the conditions, until
+// run decodes batch after batch into records, an array with room for s.capacity records. It calls reset to
+// zero the array before each batch. It passes emit each range of good records that meet the conditions, until
 // emit returns false.
 func (s *scan) run(records unsafe.Pointer, reset func(), emit func(from, to int) bool) error {
 	for _, g := range s.groups {
@@ -116,7 +116,7 @@ func (s *scan) run(records unsafe.Pointer, reset func(), emit func(from, to int)
 					continue
 				}
 				if reset(); s.damage == nil {
-					s.fill(places{records, s.recordSize, s.rows})
+					s.fill(variables{records, s.recordSize, s.rows})
 				}
 				if more, err := s.emitBatch(g.firstRow+row, emit); err != nil || !more {
 					return err
@@ -141,7 +141,8 @@ func (s *scan) rowsInBatch(g *rowGroup) int64 {
 	return min(max(batchValueBytes/max(size/g.NumRows, 1), 1), int64(s.capacity))
 }
 
-// readBatch reports whether any row may meet the conditions. If not, it reads only their columns.
+// readBatch reads the leaves of a batch, and reports whether any row meets the conditions. The conditions'
+// columns are read first. If no row matches, the other columns are skipped.
 func (s *scan) readBatch(row int64, rows int) bool {
 	s.startBatch(rows)
 	read := func(filtered bool) bool {
@@ -163,7 +164,7 @@ func (s *scan) emitBatch(firstRow int64, emit func(from, to int) bool) (more boo
 	} else if len(s.filters) == 0 && len(s.bad) == 0 {
 		return emit(0, s.rows), nil
 	}
-	from, texts := 0, sync.OnceValue(func() []string { return s.spellBatch(s.file.root) })
+	from, texts := 0, sync.OnceValue(func() []string { return s.renderBatch(s.file.root) })
 	for i := range s.rows {
 		kept := len(s.filters) == 0 || s.kept[i]
 		if kept && (len(s.bad) == 0 || s.bad[i] == nil) {
@@ -173,7 +174,7 @@ func (s *scan) emitBatch(firstRow int64, emit func(from, to int) bool) (more boo
 			return false, nil
 		}
 		if from = i + 1; kept {
-			bad := textfile.Detailed{Err: s.bad[i], Row: firstRow + int64(i), Text: func() string { return texts()[i] }}
+			bad := textfile.DetailedError{Err: s.bad[i], Row: firstRow + int64(i), Text: func() string { return texts()[i] }}
 			if err := s.file.split.Reject(-1, bad); err != nil {
 				return false, err
 			}

@@ -15,7 +15,8 @@ import (
 type position struct {
 	file *column.FileWriter
 	path []string
-	// definition counts the steps on the way that may be absent, and repetition those that repeat.
+	// definition counts the optional and repeated elements on the path, and repetition only the repeated
+	// elements.
 	definition, repetition int
 }
 
@@ -27,7 +28,7 @@ func newRoot(file *column.FileWriter, fields int) position {
 // add appends an element below the position, and returns the element's position.
 func (at position) add(name string, repetition meta.FieldRepetitionType, e meta.SchemaElement) position {
 	e.Name, e.RepetitionType = name, thrift.New(repetition)
-	for converted, logical := range convertedTypes { // for readers that know only the first annotations
+	for converted, logical := range convertedTypes { // for readers that know only ConvertedType
 		if reflect.DeepEqual(logical, e.LogicalType.Value) {
 			e.ConvertedType = thrift.New(converted)
 		}
@@ -89,9 +90,9 @@ func (at position) addLeaf(name string, optional bool, t storedType) *column.Wri
 	return at.file.AddColumn(at.path, column.Leaf{Type: t.physical, Length: t.length, MaxDefinition: at.definition, MaxRepetition: at.repetition}, t.order)
 }
 
-// absence is called when the first columns of a node have been counted, and its own added since. It
-// returns a function that gives each of those an entry with no value, at a definition level.
-func (at position) absence(first, definition int) func(repetition int) {
+// nullWriter returns a function that adds an entry without a value, at a definition level, to each column of a
+// node. Call it just after the node's columns have been added. first is the index of the node's first column.
+func (at position) nullWriter(first, definition int) func(repetition int) {
 	columns := at.file.Columns()[first:]
 	return func(repetition int) {
 		for _, w := range columns {

@@ -13,48 +13,48 @@ import (
 	"github.com/vonk/vonk/rdd/format"
 )
 
-// places is a series of variables of one type that lie a fixed distance apart, such as one
-// field of each record of a batch.
-type places struct {
+// variables is a strided array: variables of one type that lie a fixed distance apart, such as one field of
+// each record of a batch.
+type variables struct {
 	first  unsafe.Pointer
 	stride uintptr
 	n      int
 }
 
-func placesIn(slice reflect.Value) places {
-	return places{slice.UnsafePointer(), slice.Type().Elem().Size(), slice.Len()}
+func variablesIn(slice reflect.Value) variables {
+	return variables{slice.UnsafePointer(), slice.Type().Elem().Size(), slice.Len()}
 }
 
-func (p places) at(i int) unsafe.Pointer { return unsafe.Add(p.first, uintptr(i)*p.stride) }
+func (p variables) at(i int) unsafe.Pointer { return unsafe.Add(p.first, uintptr(i)*p.stride) }
 
-// slice must not be empty, because a pointer may not go past its allocation.
-func (p places) slice(from, to int) places { return places{p.at(from), p.stride, to - from} }
+// slice must not be given an empty range, because a Go pointer may not point past its allocation.
+func (p variables) slice(from, to int) variables { return variables{p.at(from), p.stride, to - from} }
 
-func (p places) field(offset uintptr) places {
+func (p variables) field(offset uintptr) variables {
 	if p.n > 0 {
 		p.first = unsafe.Add(p.first, offset)
 	}
 	return p
 }
 
-// setter fills the places, which are zero, with the values of a vector from start on. It stops at
-// a value that its place would change, and returns how many it has set.
-type setter func(dst places, v *vector, start int) (done int, err error)
+// setter fills zeroed variables with the values of a vector, from start on. It stops at a value that does not
+// fit exactly, and returns how many variables it has set.
+type setter func(dst variables, v *vector, start int) (done int, err error)
 
-// setterFor returns the decoder whose vector the setter takes. The setter is nil if the leaf's
-// values are not for a field of that type.
+// setterFor returns a decoder for the leaf, and a setter that takes the decoder's output. The setter is nil if
+// the leaf cannot be read into that type.
 func setterFor(n *node, s *shape) (decoder, setter) {
 	from, to := n.Kind, s.column.Kind
 	isText := from == format.String || from == format.Bytes || from == format.JSON || from == format.Decimal
 	switch {
 	case from == format.Null: // it suits any type
-		return decodeAsStored, func(places, *vector, int) (int, error) { return 0, errNull }
+		return decodeAsStored, func(variables, *vector, int) (int, error) { return 0, errNull }
 	case s.marshals:
 		if isText && reflect.PointerTo(s.Type).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
 			return n.decode, textUnmarshaler(s.Type)
 		}
 	case s.Kind() == reflect.String && isText:
-		return n.decode, func(dst places, v *vector, start int) (int, error) { return scatter(dst, v.texts[start:]), nil }
+		return n.decode, func(dst variables, v *vector, start int) (int, error) { return scatter(dst, v.texts[start:]), nil }
 	case to == format.Bytes && n.binary && s.Kind() == reflect.Slice:
 		return decodeAsStored, setByteSlices
 	case to == format.Bytes && n.binary:
@@ -62,7 +62,7 @@ func setterFor(n *node, s *shape) (decoder, setter) {
 	case to == format.Bool && from == format.Bool:
 		return n.decode, intSetter(reflect.TypeFor[uint8]())
 	case (to == format.Time || to == format.Date) && (from == format.Time || from == format.Date):
-		return n.decode, func(dst places, v *vector, start int) (int, error) {
+		return n.decode, func(dst variables, v *vector, start int) (int, error) {
 			return scatter[time.Time](dst, v.times[start:]), nil
 		}
 	case to == format.Int && from == format.Int:
@@ -72,7 +72,7 @@ func setterFor(n *node, s *shape) (decoder, setter) {
 	case to == format.Int && from == format.Decimal:
 		return decodeAsStored, n.wholeSetter(s.Type)
 	case to == format.Float && from == format.Float && s.Kind() == reflect.Float64:
-		return n.decode, func(dst places, v *vector, start int) (int, error) { return scatter(dst, v.floats[start:]), nil }
+		return n.decode, func(dst variables, v *vector, start int) (int, error) { return scatter(dst, v.floats[start:]), nil }
 	case to == format.Float && from == format.Float:
 		return n.decode, floatSetter(s.Type, func(v *vector, i int) (float64, error) { return v.floats[i], nil })
 	case to == format.Float && from == format.Int:
@@ -83,16 +83,16 @@ func setterFor(n *node, s *shape) (decoder, setter) {
 	return nil, nil
 }
 
-func scatter[T float64 | string | time.Time](dst places, values []T) int {
+func scatter[T float64 | string | time.Time](dst variables, values []T) int {
 	for i := range values[:dst.n] {
 		*(*T)(dst.at(i)) = values[i]
 	}
 	return dst.n
 }
 
-// eachPlace is the setter that calls a function for each value.
-func eachPlace(set func(place unsafe.Pointer, v *vector, i int) error) setter {
-	return func(dst places, v *vector, start int) (int, error) {
+// eachVariable makes a setter from a function that sets one variable.
+func eachVariable(set func(place unsafe.Pointer, v *vector, i int) error) setter {
+	return func(dst variables, v *vector, start int) (int, error) {
 		for i := range dst.n {
 			if err := set(dst.at(i), v, start+i); err != nil {
 				return i, err
@@ -107,12 +107,12 @@ func misfit[V int64 | float64 | string](value V, t reflect.Type) error {
 }
 
 func textUnmarshaler(t reflect.Type) setter {
-	return eachPlace(func(place unsafe.Pointer, v *vector, i int) error {
+	return eachVariable(func(place unsafe.Pointer, v *vector, i int) error {
 		return reflect.NewAt(t, place).Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(v.texts[i]))
 	})
 }
 
-func setByteSlices(dst places, v *vector, start int) (int, error) {
+func setByteSlices(dst variables, v *vector, start int) (int, error) {
 	values, size := v.texts[start:][:dst.n], 0
 	for _, value := range values {
 		size += len(value)
@@ -127,7 +127,7 @@ func setByteSlices(dst places, v *vector, start int) (int, error) {
 
 func byteArraySetter(t reflect.Type) setter {
 	length := t.Len()
-	return eachPlace(func(place unsafe.Pointer, v *vector, i int) error {
+	return eachVariable(func(place unsafe.Pointer, v *vector, i int) error {
 		if len(v.texts[i]) != length {
 			return fmt.Errorf("%d bytes do not fit %v", len(v.texts[i]), t)
 		}
@@ -137,7 +137,7 @@ func byteArraySetter(t reflect.Type) setter {
 }
 
 // intsInto has, for each kind of integer, the function that narrows values to it.
-var intsInto = map[reflect.Kind]func(dst places, values []int64) (done int){
+var intsInto = map[reflect.Kind]func(dst variables, values []int64) (done int){
 	reflect.Int: narrow[int], reflect.Int8: narrow[int8], reflect.Int16: narrow[int16], reflect.Int32: narrow[int32], reflect.Int64: narrow[int64],
 	reflect.Uint: narrow[uint], reflect.Uint8: narrow[uint8], reflect.Uint16: narrow[uint16], reflect.Uint32: narrow[uint32],
 	reflect.Uint64: narrow[uint64], reflect.Uintptr: narrow[uintptr],
@@ -147,7 +147,7 @@ type integer interface {
 	int | int8 | int16 | int32 | int64 | uint | uint8 | uint16 | uint32 | uint64 | uintptr
 }
 
-func narrow[T integer](dst places, values []int64) (done int) {
+func narrow[T integer](dst variables, values []int64) (done int) {
 	for i, value := range values[:dst.n] {
 		if int64(T(value)) != value || (T(value) < 0) != (value < 0) {
 			return i
@@ -159,7 +159,7 @@ func narrow[T integer](dst places, values []int64) (done int) {
 
 func intSetter(t reflect.Type) setter {
 	set := intsInto[t.Kind()]
-	return func(dst places, v *vector, start int) (int, error) {
+	return func(dst variables, v *vector, start int) (int, error) {
 		if done := set(dst, v.ints[start:]); done < dst.n {
 			return done, misfit(v.ints[start+done], t)
 		}
@@ -167,13 +167,13 @@ func intSetter(t reflect.Type) setter {
 	}
 }
 
-// wholeSetter takes a decimal that has no fraction.
+// wholeSetter reads decimals into an integer type, and refuses a value with a fraction.
 func (n *node) wholeSetter(t reflect.Type) setter {
 	var text []byte
 	set, one := intsInto[t.Kind()], make([]int64, 1)
-	return eachPlace(func(place unsafe.Pointer, v *vector, i int) error {
+	return eachVariable(func(place unsafe.Pointer, v *vector, i int) error {
 		var fits bool
-		if one[0], fits = n.unscaled(v.ints, v.texts, i); fits && n.Scale == 0 && set(places{first: place, n: 1}, one) == 1 {
+		if one[0], fits = n.unscaled(v.ints, v.texts, i); fits && n.Scale == 0 && set(variables{first: place, n: 1}, one) == 1 {
 			return nil
 		}
 		text = n.appendDecimal(text[:0], v.ints, v.texts, i)
@@ -201,7 +201,7 @@ func setWhole(v reflect.Value, text string) error {
 
 func floatSetter(t reflect.Type, get func(v *vector, i int) (float64, error)) setter {
 	wide := t.Kind() == reflect.Float64
-	return eachPlace(func(place unsafe.Pointer, v *vector, i int) error {
+	return eachVariable(func(place unsafe.Pointer, v *vector, i int) error {
 		x, err := get(v, i)
 		if wide {
 			*(*float64)(place) = x
@@ -212,7 +212,8 @@ func floatSetter(t reflect.Type, get func(v *vector, i int) (float64, error)) se
 	})
 }
 
-// nearestFloat takes a decimal if the float prints as the same number, as one does for 0.10.
+// nearestFloat converts a decimal to a float. It fails unless the float prints as the same number, as it does
+// for 0.10.
 func (n *node) nearestFloat(v *vector, i int, t reflect.Type) (float64, error) {
 	// A float64 keeps any 15 digits, and one division of exact numbers rounds as parsing would.
 	const mostExactPower = 22

@@ -33,12 +33,13 @@ type member struct {
 	*shape
 }
 
-// nilable types hold a null.
+// nilable reports whether the type can hold a null.
 func (s *shape) nilable() bool {
 	return s.pointer || !s.marshals && (s.Kind() == reflect.Slice || s.Kind() == reflect.Map)
 }
 
-// findMembers gets the types on the way to this one, because a schema cannot be recursive.
+// findMembers fills in a struct's members. within has the enclosing types, to refuse a recursive type, which
+// Parquet cannot describe.
 func (s *shape) findMembers(within []reflect.Type) error {
 	all, err := fields.Of(s.Type, "parquet")
 	if err != nil {
@@ -104,7 +105,7 @@ func shapeOf(t reflect.Type, within []reflect.Type) (s *shape, err error) {
 	return s, err
 }
 
-// apply takes the options of a tag. Those for a leaf reach through lists and maps.
+// apply applies the options of a field's tag. For a list or map, they apply to its innermost element.
 func (s *shape) apply(f fields.Field) error {
 	for s.elem != nil {
 		s = s.elem

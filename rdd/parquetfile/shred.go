@@ -38,7 +38,7 @@ func (w writeOptions) shredderFor(name string, s *shape, at position) (shredder,
 	if !nilable || err != nil {
 		return shred, err
 	}
-	addNull := at.absence(first, at.definition)
+	addNull := at.nullWriter(first, at.definition)
 	return func(value unsafe.Pointer, repetition int) error {
 		switch target := *(*unsafe.Pointer)(value); { // a slice and a map start with a pointer too
 		case target == nil:
@@ -77,13 +77,13 @@ func (w writeOptions) structShredder(s *shape, at position) (shredder, error) {
 func (w writeOptions) listShredder(s *shape, elements position) (shredder, error) {
 	first := len(elements.file.Columns())
 	shred, err := w.shredderFor("element", s.elem, elements)
-	addEmpty, elementSize, isSlice := elements.absence(first, elements.definition-1), s.Elem().Size(), s.Kind() == reflect.Slice
+	addEmpty, elementSize, isSlice := elements.nullWriter(first, elements.definition-1), s.Elem().Size(), s.Kind() == reflect.Slice
 	arrayLength := 0
 	if !isSlice {
 		arrayLength = s.Len()
 	}
 	return func(value unsafe.Pointer, repetition int) error {
-		list := places{value, elementSize, arrayLength}
+		list := variables{value, elementSize, arrayLength}
 		if isSlice {
 			list.first, list.n = (*sliceHeader)(value).data, (*sliceHeader)(value).len
 		}
@@ -104,7 +104,7 @@ func (w writeOptions) mapShredder(s *shape, entries position) (shredder, error) 
 	first := len(entries.file.Columns())
 	shredKey, keyErr := w.shredderFor("key", s.key, entries)
 	shredValue, err := w.shredderFor("value", s.elem, entries)
-	addEmpty, key, element := entries.absence(first, entries.definition-1), reflect.New(s.Key()), reflect.New(s.Elem())
+	addEmpty, key, element := entries.nullWriter(first, entries.definition-1), reflect.New(s.Key()), reflect.New(s.Elem())
 	return func(value unsafe.Pointer, repetition int) error {
 		m := reflect.NewAt(s.Type, value).Elem()
 		if m.Len() == 0 {
@@ -122,7 +122,7 @@ func (w writeOptions) mapShredder(s *shape, entries position) (shredder, error) 
 	}, cmp.Or(keyErr, err)
 }
 
-// sortedEntries makes the same records give the same file.
+// sortedEntries sorts a map by key, so that the same records always give the same file.
 func sortedEntries(m reflect.Value) [][2]reflect.Value {
 	entries := make([][2]reflect.Value, 0, m.Len())
 	for key, value := range m.Seq2() {
@@ -141,7 +141,8 @@ func sortedEntries(m reflect.Value) [][2]reflect.Value {
 	return entries
 }
 
-// leafShredder keeps the width and sign of a number, which a cell does not.
+// leafShredder stores numbers directly, since a format.Value would lose their width and sign. Most other types
+// pass through a format.Value.
 func (w writeOptions) leafShredder(name string, s *shape, at position) (shredder, error) {
 	switch kind := s.column.Kind; {
 	case s.marshals:
@@ -152,7 +153,7 @@ func (w writeOptions) leafShredder(name string, s *shape, at position) (shredder
 		return integerShredders[reflect.Uint8](at.addLeaf(name, s.pointer, storedType{physical: meta.Boolean})), nil
 	case kind == format.Int:
 		return integerShredders[s.Kind()](at.addLeaf(name, s.pointer, intType(s.Bits(), reflect.Zero(s.Type).CanInt()))), nil
-	case s.Kind() == reflect.Float64: // a column takes its bits
+	case s.Kind() == reflect.Float64: // a column holds a float as its bits
 		return integerShredders[reflect.Int64](at.addLeaf(name, s.pointer, storedType{physical: meta.Double})), nil
 	case s.Kind() == reflect.Float32:
 		leaf := at.addLeaf(name, s.pointer, storedType{physical: meta.Float})

@@ -11,12 +11,12 @@ import (
 	"github.com/vonk/vonk/rdd/parquetfile/internal/column"
 )
 
-// shortestCut is the least length to which writers are known to cut a bound.
-const shortestCut = 16
+// minTruncatedBound is the shortest length to which writers are known to truncate a bound.
+const minTruncatedBound = 16
 
-// narrowDown leaves in g.wanted only the rows that the statistics cannot rule out: first those
-// of the row group, and then those of its pages.
-func (f *file) narrowDown(g *rowGroup, filters []*filter, sources []*source) (*pageIndex, error) {
+// prune leaves in g.wanted only the rows that the statistics cannot rule out. It uses the row group's
+// statistics first, and then those of its pages.
+func (f *file) prune(g *rowGroup, filters []*filter, sources []*source) (*pageIndex, error) {
 	index := &pageIndex{file: f, group: g}
 	if slices.ContainsFunc(filters, func(test *filter) bool { return !f.groupMayMatch(g, test) }) {
 		g.wanted = nil
@@ -46,7 +46,7 @@ func (f *file) groupMayMatch(g *rowGroup, test *filter) bool {
 		return false
 	case f.knowsOrder(leaf) && statistics.MaxValue != nil:
 		return test.mayMatch(statistics.MinValue, statistics.MaxValue)
-	case leaf.order == signedOrdered: // the fields that came first are always in signed order
+	case leaf.order == signedOrdered: // the deprecated Min and Max are always in signed order
 		return test.mayMatch(statistics.Min, statistics.Max)
 	}
 	return true
@@ -61,17 +61,17 @@ func (f *file) knowsOrder(leaf *node) bool {
 	return ok
 }
 
-// mayMatch takes the bounds of a row group or a page, as they are stored.
+// mayMatch reports whether a row group or page with these stored bounds may have a matching value.
 func (f *filter) mayMatch(lowest, highest []byte) bool {
 	leaf := f.source.leaf
 	low, high := leaf.bound(lowest), leaf.bound(highest)
 	switch {
 	case leaf.Kind == format.Float && f.predicate.MatchesNaN(): // bounds leave NaN out
 		return true
-	case math.IsNaN(low.Float) || math.IsNaN(high.Float): // the writer's comparisons met a NaN, and so tell nothing
+	case math.IsNaN(low.Float) || math.IsNaN(high.Float): // a NaN has spoiled the writer's comparisons
 		return true
-	case leaf.binary && (len(high.Text) >= shortestCut || strings.Trim(high.Text, "\xff") == ""):
-		// A writer that cuts a maximum must raise its last byte, but not all do.
+	case leaf.binary && (len(high.Text) >= minTruncatedBound || strings.Trim(high.Text, "\xff") == ""):
+		// A writer that truncates a maximum must increment its last byte, but not all writers do.
 		var ok bool
 		if high.Text, ok = column.Successor(high.Text, column.DefaultOrder); !ok {
 			high.Kind = format.Null

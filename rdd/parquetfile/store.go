@@ -104,7 +104,8 @@ func decimalStorer(c format.Column) (storedType, storer) {
 	}
 }
 
-// timeCounter returns the function that gives the stored number of a date or a time.
+// timeCounter returns a column's stored type, and the function that converts a date or time to the stored
+// number.
 func (w writeOptions) timeCounter(c format.Column) (storedType, func(time.Time) (int64, error)) {
 	if c.Kind == format.Date {
 		return storedType{physical: meta.Int32, logical: new(meta.DateType)}, countDays
@@ -114,7 +115,7 @@ func (w writeOptions) timeCounter(c format.Column) (storedType, func(time.Time) 
 		logical.Unit, count = meta.TimeUnit{Value: new(meta.NanoSeconds)}, countNanoseconds
 	}
 	return storedType{physical: meta.Int64, logical: logical}, func(t time.Time) (int64, error) {
-		if c.Zoneless { // what counts is what the time's own clock shows
+		if c.Zoneless { // store the wall-clock time
 			_, offset := t.Zone()
 			t = t.Add(time.Duration(offset) * time.Second)
 		}

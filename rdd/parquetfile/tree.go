@@ -23,8 +23,8 @@ const (
 	structClass
 )
 
-// node is a column or a group of a file, with every historic spelling of lists and maps
-// reduced to one.
+// node is a column or a group of a file. The legacy encodings of lists and maps are normalized to the standard
+// form.
 type node struct {
 	format.Column
 	class class
@@ -32,8 +32,8 @@ type node struct {
 	// defined is the definition level from which the node is not null. A list or a map has
 	// elements from the next level on.
 	defined int
-	// optional says that the node is null at the level before defined. At a lower level, the
-	// null is that of a node above it.
+	// optional says that the level defined-1 means that this node is null. A lower level means that an
+	// ancestor is null.
 	optional bool
 	// children is a list's element, a map's key and value, or a group's fields.
 	children []*node
@@ -115,7 +115,7 @@ func (b *treeBuilder) fields(group *element) (nodes []*node) {
 	return nodes
 }
 
-// field takes a repeated element outside any LIST as a list that cannot be null.
+// field treats a repeated element outside any LIST as a list that cannot be null.
 func (b *treeBuilder) field(e *element) *node {
 	if !e.is(meta.Repeated) {
 		return b.value(e)
@@ -174,8 +174,8 @@ func is[L meta.LogicalTypeValue](logical meta.LogicalTypeValue) bool {
 	return ok
 }
 
-// child returns nil if no field of the group has the name, as same compares them.
-// An exact match comes first.
+// child returns the group's field with the name, or nil. An exact match is preferred to a name that same
+// accepts.
 func (n *node) child(name string, same func(a, b string) bool) (*node, error) {
 	var exact, alike []*node
 	for _, c := range n.children {
@@ -197,7 +197,8 @@ func (n *node) child(name string, same func(a, b string) bool) (*node, error) {
 	return nil, fmt.Errorf("the columns %q and %q both match %q", exact[0].path, exact[1].path, name)
 }
 
-// isAlwaysNull is true of a leaf whose writer saw no value that could have told its type.
+// isAlwaysNull reports whether a leaf has Parquet's null type, which writers use when they saw no value to
+// infer a type from.
 func (n *node) isAlwaysNull() bool { return n.Kind == format.Null }
 
 // firstLeaf returns nil for a group that has no leaf.

@@ -12,7 +12,7 @@ import (
 
 func init() { format.Register[Writer]() }
 
-// Writer writes structs or format.Rows. Pages are packed with Snappy, unless rdd.Compress
+// Writer writes structs or format.Rows. Pages are compressed with Snappy, unless rdd.Compress
 // names gzip, zstd, brotli, lz4 or none. Row groups and pages get statistics, by which
 // rdd.Where and other tools skip them.
 type Writer struct {

@@ -96,7 +96,7 @@ func (q query) match(e actors.Event) (_ Event, ok bool) {
 	event := Event{q.typ.Name(), e.Time, map[string]string{}}
 	for name, raw := range fields {
 		text := string(raw)
-		_ = json.Unmarshal(raw, &text) // which leaves it, unless it is a string
+		_ = json.Unmarshal(raw, &text) // only a string changes: it loses its quotes
 		event.Fields[name] = text
 	}
 	for name, want := range q.fields {
@@ -165,7 +165,7 @@ func (l *eventLog) wait(ctx context.Context, grown <-chan struct{}) error {
 	}
 }
 
-// missedFaults names the rules that did nothing, and so tested nothing.
+// missedFaults describes the fault rules that never fired, and so tested nothing.
 func (l *eventLog) missedFaults() (missed []string) {
 	events, _ := l.snapshot()
 	landed := map[int]bool{}

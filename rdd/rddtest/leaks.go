@@ -10,11 +10,11 @@ import (
 
 const (
 	markKey = "rddtest"
-	// endWithin is how long goroutines that are on their way out get.
+	// endWithin is how long to wait for goroutines that are about to exit.
 	endWithin = 3 * time.Second
 )
 
-// leaks describes what a stopped context has left.
+// leaks describes the files and goroutines that a stopped context has left behind.
 func leaks(scratch, mark string) (found []string) {
 	entries, _ := os.ReadDir(scratch) // if it is gone, nothing is in it
 	for _, entry := range entries {

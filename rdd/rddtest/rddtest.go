@@ -68,7 +68,8 @@ func start(t testing.TB, master string, opts []rdd.Option) (sc *rdd.Context) {
 		rdd.Set("ui.showConsoleProgress", "false"), rdd.Set("ui.enabled", "false"), rdd.Set("debug.checkReadOnly", "true"), rdd.Option(option.Probe(p)),
 	}, opts...)
 	var err error
-	// Goroutines inherit labels, which tells this context's from those of parallel tests.
+	// Goroutines inherit profiler labels, so a label separates this context's goroutines from those of
+	// parallel tests.
 	pprof.Do(context.Background(), pprof.Labels(markKey, mark), func(labelled context.Context) {
 		p.Labels = labelled
 		sc, err = rdd.NewContext(opts...)

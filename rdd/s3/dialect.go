@@ -23,7 +23,7 @@ type dialect struct {
 	bucket     *string
 	encryption types.ServerSideEncryption
 	kmsKey     *string
-	// checksum is empty where Content-MD5, which every server knows, protects an upload instead.
+	// checksum is empty if uploads are protected by Content-MD5 instead, which every server supports.
 	checksum types.ChecksumAlgorithm
 }
 
@@ -75,7 +75,8 @@ func (d *dialect) contentMD5(data []byte) *string {
 	return new(base64.StdEncoding.EncodeToString(sum[:]))
 }
 
-// storedKey spells a key as the driver does, which lists and reads the objects written here.
+// storedKey escapes a key as gocloud's driver does, since that driver lists and reads the objects written
+// here.
 func storedKey(key string) *string {
 	var stored strings.Builder
 	for i := range len(key) {

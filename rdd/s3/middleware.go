@@ -17,25 +17,25 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// abortWithin bounds how long a killed task stays to clear up.
+// abortWithin limits how long a killed task waits to abort its upload.
 const abortWithin = 5 * time.Second
 
 func addMiddleware(stack *middleware.Stack) error {
 	return errors.Join(
-		stack.Initialize.Add(middleware.InitializeMiddlewareFunc("vonk/mend", mend), middleware.Before),
+		stack.Initialize.Add(middleware.InitializeMiddlewareFunc("vonk/mend", fixRequest), middleware.Before),
 		stack.Initialize.Add(middleware.InitializeMiddlewareFunc("vonk/explain", explain), middleware.After),
 		stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("vonk/attempt", watchAttempt), middleware.After),
 	)
 }
 
-// mend corrects two requests on their way.
-func mend(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+// fixRequest works around problems with two kinds of request.
+func fixRequest(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
 	switch request := in.Parameters.(type) {
 	case *s3.CopyObjectInput:
 		request.CopySource = new(withPercentSpaces(*request.CopySource))
 	case *s3.AbortMultipartUploadInput:
-		// It comes with the upload's own context, whose end is the usual reason for it.
-		// Unless it gets through, the parts stay, unlisted and paid for.
+		// The abort has the upload's context, which is usually cancelled already. It must be sent anyway, or
+		// the uploaded parts remain, invisible but billed.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), abortWithin)
 		defer cancel()
@@ -43,7 +43,7 @@ func mend(ctx context.Context, in middleware.InitializeInput, next middleware.In
 	return next.HandleInitialize(ctx, in)
 }
 
-// withPercentSpaces takes text that is escaped for a query. Some servers take its + for a plus.
+// withPercentSpaces changes the + in query-escaped text to %20. Some servers read + as a literal plus.
 func withPercentSpaces(escaped string) string { return strings.ReplaceAll(escaped, "+", "%20") }
 
 // watchAttempt runs just before each attempt is sent.
@@ -56,7 +56,7 @@ func watchAttempt(ctx context.Context, in middleware.FinalizeInput, next middlew
 	return next.HandleFinalize(ctx, in)
 }
 
-// explain names the causes that the server's own message hides.
+// explain adds the likely cause to errors whose message from the server hides it.
 func explain(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
 	out, metadata, err := next.HandleInitialize(ctx, in)
 	response := responseOf(err)
@@ -68,7 +68,7 @@ func explain(ctx context.Context, in middleware.InitializeInput, next middleware
 	isMisunderstood := status == http.StatusBadRequest || status == http.StatusLengthRequired || status == http.StatusNotImplemented
 	switch {
 	case isMisdirected && region != "" && region != asked:
-		// It is not wrapped, since the driver would take a redirect for a missing object.
+		// The error is not wrapped, since the driver would take a redirect for a missing object.
 		err = fmt.Errorf("the bucket is in the region %s, not %s: set AWS_REGION=%[1]s, or add ?region=%[1]s to the URL (%[3]s)", region, asked, err.Error())
 	case isMisunderstood && response.Request != nil && response.Request.Header.Get("X-Amz-Trailer") != "":
 		err = fmt.Errorf("the server may not know checksum trailers: add ?%s=when_required to the URL (%w)", checksumOption, err)

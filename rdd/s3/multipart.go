@@ -15,10 +15,11 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// S3 takes 10,000 pieces, which it calls parts, of 5 MiB to 5 GiB each.
+// A multipart upload has at most 10,000 parts, of 5 MiB to 5 GiB each. They are called pieces here, since a
+// part is a file of a job's output.
 const (
 	maxPieces = 10_000
-	// An upload holds two pieces. They are as small as can be until half of the pieces are used.
+	// An upload buffers two pieces. Pieces have the minimum size until half of maxPieces are used.
 	smallPiece = store.UploadMemory / 2
 	largePiece = 16 << 20
 	copyPiece  = 1 << 30
@@ -43,7 +44,7 @@ func (d *dialect) begin(ctx context.Context, key string, checksum types.Checksum
 	return m, nil
 }
 
-// end joins the pieces, or drops them after a failure.
+// end completes the upload, or aborts it if err is set.
 func (m *multipart) end(ctx context.Context, pieces []types.CompletedPart, err error) error {
 	if err == nil {
 		_, err = m.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
@@ -117,7 +118,8 @@ func (u *upload) Write(data []byte) (written int, _ error) {
 			u.err = u.send()
 			continue
 		}
-		// Small objects get small buffers. Past that, append would leave copies and overshoot.
+		// A small object's buffer grows by append. A larger object gets a full-size buffer at once, since
+		// append would leave garbage and overshoot.
 		if needed := len(u.filling) + n; needed > cap(u.filling) && (needed > size/16 || u.multipart != nil) {
 			u.filling = append(make([]byte, 0, size), u.filling...)
 		}
@@ -127,7 +129,7 @@ func (u *upload) Write(data []byte) (written int, _ error) {
 	return written, u.err
 }
 
-// send starts the request for the piece that has been filled, once the one before has arrived.
+// send waits for the previous piece to be uploaded, and then starts to upload the piece that has been filled.
 func (u *upload) send() (err error) {
 	if u.multipart == nil {
 		if u.multipart, err = u.begin(u.ctx, u.key, u.checksum); err != nil {

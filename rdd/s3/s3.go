@@ -30,8 +30,8 @@ import (
 
 func init() { objects.Openers["s3"], objects.Openers["s3a"] = open, open }
 
-// open gives a server other than Amazon's the defaults that such servers need: the bucket in the
-// path, since they have no host name for each, some region, and no checksum trailers.
+// open opens a bucket. A server other than Amazon's gets the defaults that such servers need: path-style
+// addressing, a default region, and no checksum trailers.
 func open(ctx context.Context, u *url.URL) (*blob.Bucket, objects.Dialect, error) {
 	var standard s3blob.URLOpener
 	bucket, err := standard.OpenBucketURL(ctx, u)
@@ -43,12 +43,13 @@ func open(ctx context.Context, u *url.URL) (*blob.Bucket, objects.Dialect, error
 	bucket.As(&client)
 	query, found := u.Query(), client.Options()
 	isAmazon := found.BaseEndpoint == nil && !query.Has("endpoint")
-	if !isAmazon && found.Region == "" { // the endpoint's signer has to learn it too
+	if !isAmazon && found.Region == "" { // the region must be in the URL, for the endpoint's signer to get it too
 		query.Set("region", "us-east-1")
 		return open(ctx, &url.URL{Scheme: u.Scheme, Host: u.Host, RawQuery: query.Encode()})
 	}
 
-	// The driver brings its own retryer, upon which the SDK ignores the user's number of attempts.
+	// gocloud's driver installs its own retryer, which makes the SDK ignore the user's number of attempts. So
+	// that setting is loaded again here.
 	settings, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(query.Get("profile")))
 	if err != nil {
 		return nil, nil, err

@@ -8,8 +8,8 @@ import (
 	"github.com/vonk/vonk/rdd/format"
 )
 
-// IsRow reports whether the records are of type format.Row. It fails unless the option
-// Columns is set for those, and only for those.
+// IsRow reports whether the records are of type format.Row. It fails if the option Columns is missing for
+// rows, or is set for any other type.
 func IsRow(record reflect.Type, columns []format.Column) (bool, error) {
 	isRow := record == reflect.TypeFor[format.Row]()
 	switch {

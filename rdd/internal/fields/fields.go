@@ -11,13 +11,13 @@ import (
 
 // Field is a field of a struct, or of a struct embedded in it.
 type Field struct {
-	// Name is the column's: the tag up to its first comma, or else GoName.
+	// Name is the column's name: the tag up to its first comma, or else GoName.
 	Name   string
 	GoName string
 	// Options is the rest of the tag.
 	Options string
 	Type    reflect.Type
-	// Index and Offset are from the outermost struct. No pointer lies on the way.
+	// Index and Offset are relative to the outermost struct. Embedded pointers are never followed.
 	Index  []int
 	Offset uintptr
 }
@@ -27,11 +27,11 @@ func (f Field) Has(option string) bool {
 	return slices.Contains(strings.Split(f.Options, ","), option)
 }
 
-// Key is the same for names that differ only in case and outer spaces.
+// Key normalizes a column's name, so that names that differ only in case and outer spaces are equal.
 func Key(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
-// Of returns the exported fields of t in order, but for those tagged "-". An embedded
-// struct gives its own fields, unless a tag names it or it marshals itself.
+// Of returns the exported fields of t in order, except those tagged "-". An embedded struct contributes its
+// own fields, unless a tag names it or it marshals itself.
 func Of(t reflect.Type, tag string) ([]Field, error) {
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("the record type %v is not a struct", t)

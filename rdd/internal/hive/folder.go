@@ -1,4 +1,4 @@
-// Package hive spells the folders of a partitioned table, such as day=2024-01-31, as Hive,
+// Package hive formats and parses the folder names of a partitioned table, such as day=2024-01-31, as Hive,
 // Spark and DuckDB do.
 package hive
 
@@ -23,7 +23,7 @@ const maxName = 255
 func Folder(column string, value format.Value) (string, error) {
 	text := nullValue
 	if value.Kind != format.Null {
-		spelled, err := Spell(value)
+		spelled, err := Format(value)
 		if err != nil {
 			return "", fmt.Errorf("the partition column %q: %w", column, err)
 		}
@@ -52,7 +52,7 @@ func ParseFolder(name string) (column string, value format.Value, ok bool) {
 	return Unescape(column), value, true
 }
 
-// Escape writes as %XX the bytes that Hive does, and a few more that would not read back.
+// Escape percent-encodes the bytes that Hive encodes, and a few more that would not read back.
 func Escape(text string) string {
 	var escaped strings.Builder
 	for i := range len(text) {
@@ -73,7 +73,7 @@ func needsEscape(text string, i int) bool {
 		return true
 	case rest == "." && strings.HasSuffix(text, ".."), strings.HasPrefix(rest, "__0x"): // gocloud.dev rewrites these in keys
 		return true
-	case rest == "_$folder$", rest == "._COPYING_": // listings skip names that end so
+	case rest == "_$folder$", rest == "._COPYING_": // listings skip names with these endings
 		return true
 	}
 	return false

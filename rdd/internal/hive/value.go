@@ -21,17 +21,17 @@ var timeLayouts = []string{
 
 var isDecimal = regexp.MustCompile(`^-?\d+(\.\d+)?$`).MatchString
 
-// Spell returns the text of a value that is not null, before escaping. A time is given in UTC.
-func Spell(v format.Value) (string, error) {
+// Format returns the text of a value that is not null, before escaping. A time is given in UTC.
+func Format(v format.Value) (string, error) {
 	switch v.Kind {
 	case format.Bool:
 		return strconv.FormatBool(v.Bool), nil
 	case format.Int:
 		return strconv.FormatInt(v.Int, 10), nil
 	case format.Float:
-		return spellFloat(v.Float), nil
+		return formatFloat(v.Float), nil
 	case format.Date, format.Time:
-		return spellTime(v)
+		return formatTime(v)
 	case format.Decimal:
 		_, err := Parse(v.Text, v.Kind)
 		return v.Text, err
@@ -42,8 +42,8 @@ func Spell(v format.Value) (string, error) {
 	return v.Text, nil
 }
 
-// spellFloat keeps the point in a whole number, so that no reader takes it for an integer.
-func spellFloat(x float64) string {
+// formatFloat keeps the point in a whole number, so that no reader takes it for an integer.
+func formatFloat(x float64) string {
 	switch size := math.Abs(x); {
 	case math.IsInf(x, 1):
 		return "Infinity"
@@ -57,7 +57,7 @@ func spellFloat(x float64) string {
 	return strconv.FormatFloat(x, 'f', -1, 64)
 }
 
-func spellTime(v format.Value) (string, error) {
+func formatTime(v format.Value) (string, error) {
 	t := v.Time.UTC()
 	switch {
 	case t.Year() < 0 || t.Year() > 9999:
@@ -70,8 +70,8 @@ func spellTime(v format.Value) (string, error) {
 	return t.Format(time.DateOnly), nil
 }
 
-// Parse reads the unescaped text of a folder as a value of a kind. It takes what Spell, Spark
-// and DuckDB write. A time without an offset is in UTC.
+// Parse reads the unescaped text of a folder as a value of a kind. It accepts what Format, Spark and DuckDB
+// write. A time without an offset is in UTC.
 func Parse(text string, kind format.Kind) (format.Value, error) {
 	v, valid := format.Value{Kind: kind}, true
 	var err error
@@ -83,7 +83,7 @@ func Parse(text string, kind format.Kind) (format.Value, error) {
 		v.Int, err = strconv.ParseInt(text, 10, 64)
 	case format.Float:
 		v.Float, err = strconv.ParseFloat(text, 64)
-		valid = !strings.ContainsAny(text, "xX_") // Go's own spellings
+		valid = !strings.ContainsAny(text, "xX_") // refuse Go's hexadecimal floats and underscores
 	case format.Decimal:
 		v.Text, valid = text, isDecimal(text)
 	case format.Date:

@@ -17,11 +17,11 @@ import (
 	"github.com/vonk/vonk/rdd/format"
 )
 
-// ErrNotUTF8 is for text that JSON would hold only with its bytes replaced.
+// ErrNotUTF8 refuses text that is not UTF-8. JSON could hold such text only by replacing some of its bytes.
 var ErrNotUTF8 = errors.New("the text is not UTF-8: name its encoding when it is read, or treat it as bytes")
 
-// Append adds v to out, on one line. What JSON has no type for becomes a string, as in
-// Spark: dates, times, bytes in base64, "NaN" and "Infinity".
+// Append adds v to out, on one line. As in Spark, values for which JSON has no type become strings: dates,
+// times, bytes in base64, "NaN" and "Infinity".
 func Append(out []byte, v format.Value) ([]byte, error) {
 	switch v.Kind {
 	case format.Null:
@@ -37,7 +37,7 @@ func Append(out []byte, v format.Value) ([]byte, error) {
 	case format.Date:
 		return v.Time.AppendFormat(out, `"`+time.DateOnly+`"`), nil
 	case format.Time:
-		if _, offset := v.Time.Zone(); offset%60 != 0 { // which RFC 3339 cannot spell
+		if _, offset := v.Time.Zone(); offset%60 != 0 { // RFC 3339 has no seconds in an offset
 			v.Time = v.Time.UTC()
 		}
 		return v.Time.AppendFormat(out, `"`+time.RFC3339Nano+`"`), nil
@@ -49,7 +49,7 @@ func Append(out []byte, v format.Value) ([]byte, error) {
 	return out, fmt.Errorf("%v is unknown", v.Kind)
 }
 
-// ZonelessLayout spells a time of a column that is Zoneless.
+// ZonelessLayout formats the times of a Zoneless column.
 const ZonelessLayout = "2006-01-02T15:04:05.999999999"
 
 // AppendCell is Append for a value of a column.

@@ -8,9 +8,9 @@ import (
 	"gocloud.dev/blob"
 )
 
-// Dialect is what gocloud.dev/blob does not offer for every kind of bucket.
+// Dialect has the operations that gocloud.dev/blob does not offer for every kind of bucket.
 type Dialect interface {
-	// ETagListed and ETagRead return the version of an object, or nothing if that is not known.
+	// ETagListed and ETagRead return the version of an object, or "" if it is not known.
 	ETagListed(object *blob.ListObject) string
 	ETagRead(body *blob.Reader) string
 	// Put writes a small object. It ignores a condition that the store does not support.

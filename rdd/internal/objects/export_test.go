@@ -7,9 +7,9 @@ import (
 
 // SetLimits holds for the rest of a test.
 func SetLimits(t *testing.T, silence time.Duration, copySize int64) {
-	usualSilence, usualSize := patience, maxCopy
-	t.Cleanup(func() { patience, maxCopy = usualSilence, usualSize })
-	patience, maxCopy = silence, copySize
+	usualSilence, usualSize := silenceLimit, maxCopy
+	t.Cleanup(func() { silenceLimit, maxCopy = usualSilence, usualSize })
+	silenceLimit, maxCopy = silence, copySize
 }
 
 // Request runs a request under a limit on silence.

@@ -22,8 +22,8 @@ func (b bucket) Find(ctx context.Context, p store.Path, search *store.Search) (f
 	if err := search.Watch(ctx, fixed.Folder()); err != nil {
 		return nil, err
 	}
-	// An empty object may only be another kind of marker for a folder. And a refusal
-	// may be for this key alone, if the rights are to those below it.
+	// Neither an empty object nor a permission error ends the search. The object may only be a folder marker,
+	// and the user may have access to just the keys below this key.
 	named, statErr := store.File{}, fs.ErrNotExist
 	if p.Join("") != p {
 		if named, statErr = b.Stat(ctx, p); statErr == nil && named.Size > 0 {
@@ -40,7 +40,7 @@ func (b bucket) Find(ctx context.Context, p store.Path, search *store.Search) (f
 	}
 	all, err := b.walk(ctx, search, p.Join(""), func(folder string) bool { return !store.Hidden(folder, "") })
 	for _, f := range all {
-		if !isMarker(f) && !store.Hidden(f.Path.Within(p), "") {
+		if !isFolderMarker(f) && !store.Hidden(f.Path.Within(p), "") {
 			files = append(files, f.Under(root))
 		}
 	}
@@ -77,7 +77,7 @@ func (b bucket) match(ctx context.Context, search *store.Search, glob, prefix st
 			if (foldersOnly && end == len(name)) || !doublestar.MatchUnvalidated(pattern, name[:end]) || store.Hidden(name[:end], pattern) {
 				continue
 			}
-			if matched = true; !isMarker(f) && !store.Hidden(name[end:], "") {
+			if matched = true; !isFolderMarker(f) && !store.Hidden(name[end:], "") {
 				files = append(files, f.Under(root))
 				break
 			}
@@ -89,7 +89,8 @@ func (b bucket) match(ctx context.Context, search *store.Search, glob, prefix st
 	return files, nil
 }
 
-// mayHoldMatches errs towards true where a part of the pattern can span several folders.
+// mayHoldMatches reports whether a folder could contain a match of the pattern. It errs towards true where a
+// part of the pattern can span several folders.
 func mayHoldMatches(folder, pattern string) bool {
 	if store.Hidden(folder, pattern) {
 		return false
@@ -105,16 +106,16 @@ func mayHoldMatches(folder, pattern string) bool {
 	return true
 }
 
-// walk returns the objects that start with a prefix, and checks the marks of the folders that
-// are wanted, by their names within the prefix's folder. A search that prunes lists one
-// folder at a time, and then each folder comes as a marker.
+// walk returns the objects that start with a prefix. It also checks that the wanted folders are not
+// half-published. wanted takes a folder's path within the prefix's folder. A search that prunes lists one
+// folder at a time, and the result then includes a folder marker for each folder.
 func (b bucket) walk(ctx context.Context, search *store.Search, prefix store.Path, wanted func(folder string) bool) (all []store.File, _ error) {
 	root, delimiter := prefix.Folder(), ""
 	if search.Prunes() {
 		delimiter = "/"
 	}
-	// seams has the keys at which one request's view ends and another's begins.
-	var seams []store.Path
+	// boundaries has the keys at which one request's results end and another's begin.
+	var boundaries []store.Path
 	for level := []store.Path{prefix}; len(level) > 0; {
 		listings := make([]listing, len(level))
 		if err := store.Each(ctx, len(level), func(_ context.Context, i int) (err error) {
@@ -125,30 +126,30 @@ func (b bucket) walk(ctx context.Context, search *store.Search, prefix store.Pat
 		}
 		level = nil
 		for _, l := range listings {
-			all, seams = append(all, l.objects...), append(seams, l.pageEnds...)
+			all, boundaries = append(all, l.objects...), append(boundaries, l.pageEnds...)
 			for _, below := range l.folders {
 				all = append(all, store.File{Path: below})
 				if folder := below.Folder(); wanted(folder.Within(root)) {
 					if kept, err := search.Enters(root, folder); err != nil {
 						return nil, err
 					} else if kept {
-						level, seams = append(level, below), append(seams, folder)
+						level, boundaries = append(level, below), append(boundaries, folder)
 					}
 				}
 			}
 		}
 	}
-	return all, checkMarks(search, all, seams, func(folder store.Path) bool {
+	return all, checkMarks(search, all, boundaries, func(folder store.Path) bool {
 		return len(folder.Name) > len(root.Name) && wanted(folder.Within(root)) || folder == root && prefix == root.Join("")
 	})
 }
 
-// checkMarks refuses the folders that the listing shows half-published. One request sees one
-// moment, so only the folders whose keys took several requests need to be watched.
-func checkMarks(search *store.Search, all []store.File, seams []store.Path, wanted func(store.Path) bool) error {
+// checkMarks refuses the folders that the listing shows to be half-published. One request gives a consistent
+// snapshot, so only the folders whose keys span several requests need to be watched.
+func checkMarks(search *store.Search, all []store.File, boundaries []store.Path, wanted func(store.Path) bool) error {
 	successes := map[store.Path]store.File{}
 	for _, f := range all {
-		if path.Base(f.Path.Name) == store.Success && !isMarker(f) {
+		if path.Base(f.Path.Name) == store.Success && !isFolderMarker(f) {
 			successes[f.Path.Folder()] = f
 		}
 	}
@@ -159,8 +160,8 @@ func checkMarks(search *store.Search, all []store.File, seams []store.Path, want
 			}
 		}
 	}
-	for _, seam := range seams {
-		for _, folder := range store.Upward(seam.Folder()) {
+	for _, boundary := range boundaries {
+		for _, folder := range store.Ancestors(boundary.Folder()) {
 			if wanted(folder) {
 				search.WatchListed(folder, successes[folder])
 			}

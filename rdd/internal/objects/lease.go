@@ -14,13 +14,13 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// A bucket cannot tell that a process has died, so its lock is a lease. The holder keeps rewriting
-// the object Locked, and a job that sees no change in it for leaseTime takes it over. Each job
-// measures only on its own clock.
+// A bucket cannot tell that a process has died, so its lock is a lease. The holder keeps rewriting the object
+// _LOCK, and a job that sees no change in it for leaseTime takes it over. Each job measures time only on its
+// own clock.
 const (
 	leaseTime = 30 * time.Second
-	// trustTime is how long after a renewal the holder goes on changing the folder. The rest of
-	// leaseTime is for requests on their way.
+	// trustTime is how long after a renewal the holder may start to change the folder. The rest of leaseTime
+	// is a safety margin for requests in flight.
 	trustTime  = 15 * time.Second
 	renewEvery = 5 * time.Second
 	pollEvery  = time.Second
@@ -29,9 +29,9 @@ const (
 type lease struct {
 	bucket     bucket
 	lock, mark store.Path
-	// holder starts the text of the lock, and a count of the writes follows.
+	// holder identifies this job. The lock's content is holder, followed by a count of the writes.
 	holder string
-	// stop ends the renewals and waits for the last.
+	// stop ends the renewals, and waits for any renewal in progress.
 	stop func()
 
 	mu       sync.Mutex
@@ -50,7 +50,7 @@ func (b bucket) Lock(ctx context.Context, folder store.Path, waiting func()) (st
 	}
 	l.keepRenewing(ctx)
 	if !tookOver {
-		if err := l.outwaitMark(ctx, waiting); err != nil {
+		if err := l.waitForCommit(ctx, waiting); err != nil {
 			return nil, errors.Join(err, l.Release(context.WithoutCancel(ctx)))
 		}
 	}
@@ -117,8 +117,8 @@ func pause(ctx context.Context) error {
 	}
 }
 
-// outwaitMark gives a job that has released its lock the time to remove its mark.
-func (l *lease) outwaitMark(ctx context.Context, waiting func()) error {
+// waitForCommit gives a job that has just released its lock the time to remove its marker.
+func (l *lease) waitForCommit(ctx context.Context, waiting func()) error {
 	for start, first := time.Now(), true; time.Since(start) < leaseTime; first = false {
 		mark, err := l.bucket.Stat(ctx, l.mark)
 		switch {
@@ -136,7 +136,7 @@ func (l *lease) outwaitMark(ctx context.Context, waiting func()) error {
 	return nil
 }
 
-// keepRenewing outlasts ctx, since a cancelled job still has to undo its moves.
+// keepRenewing continues after ctx has ended, since a cancelled job still has to undo its moves.
 func (l *lease) keepRenewing(ctx context.Context) {
 	stopped := make(chan struct{})
 	var renewing sync.WaitGroup
@@ -156,12 +156,13 @@ func (l *lease) keepRenewing(ctx context.Context) {
 	})
 }
 
-// age counts the time that the machine slept, which only the wall clock does.
+// age is the time since the last renewal. It includes time that the machine was suspended, which only the wall
+// clock counts.
 func (l *lease) age() time.Duration {
 	return max(time.Since(l.renewed), time.Since(l.renewed.Round(0)))
 }
 
-// renewAfter renews a lease that has reached an age. One that has run out is still good if no
+// renewAfter renews the lease if it has reached the given age. An expired lease can still be renewed if no
 // other job has taken it over.
 func (l *lease) renewAfter(ctx context.Context, age time.Duration) error {
 	l.mu.Lock()
@@ -203,7 +204,7 @@ func (l *lease) Release(ctx context.Context) error {
 	if l.stop(); l.released {
 		return nil
 	}
-	// A lease that is fresh leaves time to remove the mark too.
+	// Renewing first leaves enough of the lease to remove the marker afterwards.
 	if err := l.renewAfter(ctx, renewEvery); err != nil {
 		return err
 	}

@@ -10,11 +10,11 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// pageSize is the most that S3 gives.
+// pageSize is the most keys that S3 lists in one response.
 const pageSize = 1000
 
 func (b bucket) Stat(ctx context.Context, p store.Path) (f store.File, err error) {
-	err = request(ctx, patience, func(ctx context.Context) error {
+	err = request(ctx, silenceLimit, func(ctx context.Context) error {
 		found, err := b.blobs.Attributes(ctx, p.Name)
 		if err == nil {
 			f = store.File{Path: p, Size: found.Size, Modified: found.ModTime.UnixNano(), ETag: bareETag(found.ETag)}
@@ -27,7 +27,7 @@ func (b bucket) Stat(ctx context.Context, p store.Path) (f store.File, err error
 // bareETag drops the quotes, which some servers put in a header and not in a listing.
 func bareETag(etag string) string { return strings.Trim(strings.TrimPrefix(etag, "W/"), `"`) }
 
-// listing is what starts with a prefix.
+// listing holds the keys that start with a prefix.
 type listing struct {
 	objects []store.File
 	// folders, each with a final slash, are listed in place of their objects if there is a delimiter.
@@ -39,7 +39,7 @@ type listing struct {
 func (b bucket) list(ctx context.Context, prefix store.Path, delimiter string) (l listing, _ error) {
 	for token := blob.FirstPageToken; len(token) > 0; {
 		var page []*blob.ListObject
-		if err := request(ctx, patience, func(ctx context.Context) (err error) {
+		if err := request(ctx, silenceLimit, func(ctx context.Context) (err error) {
 			page, token, err = b.blobs.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix.Name, Delimiter: delimiter})
 			return err
 		}); err != nil {
@@ -61,10 +61,10 @@ func (b bucket) list(ctx context.Context, prefix store.Path, delimiter string) (
 	return l, nil
 }
 
-// isMarker is true of what consoles put in a bucket to show an empty folder.
-func isMarker(f store.File) bool { return strings.HasSuffix(f.Path.Name, "/") }
+// isFolderMarker reports whether an object only stands for a folder, as those that web consoles create do.
+func isFolderMarker(f store.File) bool { return strings.HasSuffix(f.Path.Name, "/") }
 
 func (b bucket) Contents(ctx context.Context, folder store.Path) ([]store.File, error) {
 	l, err := b.list(ctx, folder.Join(""), "")
-	return slices.DeleteFunc(l.objects, isMarker), err
+	return slices.DeleteFunc(l.objects, isFolderMarker), err
 }

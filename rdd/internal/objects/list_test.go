@@ -39,7 +39,7 @@ func bucketOf(t *testing.T, names ...string) (store.Store, store.Path) {
 
 func namesAt(t *testing.T, root, path string) []string { return namesWhere(t, nil, root, path) }
 
-func namesWhere(t *testing.T, keep store.Keep, root, path string) (names []string) {
+func namesWhere(t *testing.T, keep store.FolderFilter, root, path string) (names []string) {
 	files, err := store.ListWhere(t.Context(), keep, root+path)
 	if err != nil {
 		return []string{strings.ReplaceAll(err.Error(), root, "")}
@@ -73,7 +73,7 @@ func TestAPathFindsInABucketWhatItFindsOnADisk(t *testing.T) {
 	} {
 		want := namesAt(t, places[1], path)
 		for _, place := range places {
-			for _, keep := range []store.Keep{nil, keepAll} {
+			for _, keep := range []store.FolderFilter{nil, keepAll} {
 				if got := namesWhere(t, keep, place, path); !slices.Equal(got, want) {
 					t.Errorf("%q in %s: got %q, want %q", path, place, got, want)
 				}
@@ -129,7 +129,7 @@ func TestAFolderThatIsNotKeptIsNotLookedInto(t *testing.T) {
 
 func TestAHalfPublishedFolderIsRefusedByEveryPathThatReachesIt(t *testing.T) {
 	for _, place := range inBoth(t, "w/out/_UNFINISHED", "w/out/day=1/part-0", "w/out/part-0", "w/out/_temporary/x/replaced/part-1", "w/other/part-0") {
-		for _, keep := range []store.Keep{nil, keepAll} {
+		for _, keep := range []store.FolderFilter{nil, keepAll} {
 			for _, path := range []string{
 				"", "w", "w/out", "w/out/*", "w/out/part-*", "w/out/part-0", "w/out/part-1", "w/out/day=1", "w/out/day=2", "w/out/day=1/part-0",
 				"w/*/part-1", "w/*/day=2/*", "*/out/day=1", "**/part-1", "w/{out,other}/part-0",

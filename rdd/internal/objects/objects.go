@@ -15,7 +15,7 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// Openers take the place of gocloud's own for some schemes. Add to it in an init function.
+// Openers replace gocloud's own openers for some schemes. Add to the map in an init function.
 var Openers = map[string]func(context.Context, *url.URL) (*blob.Bucket, Dialect, error){}
 
 func openPortable(ctx context.Context, u *url.URL) (*blob.Bucket, Dialect, error) {
@@ -70,7 +70,8 @@ func open(ctx context.Context, p store.Path) (store.Store, error) {
 	return opened.buckets[p], nil
 }
 
-// withoutOptions is for drivers that repeat the URL, which may hold a mistaken secret.
+// withoutOptions removes a URL's query from an error. Some drivers quote the URL, in which a user may have put
+// a secret by mistake.
 func withoutOptions(err error) error {
 	return errors.New(regexp.MustCompile(`\?[a-zA-Z][\w-]*=\S*[^\s:]`).ReplaceAllString(err.Error(), ""))
 }

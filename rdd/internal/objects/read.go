@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// margin is asked for past the end of a split, for its last record.
+	// margin is how much is requested past the end of a split, to cover its last record.
 	margin = 128 << 10
-	// attempts is how often in a row a response may break off with nothing gained. The
-	// drivers retry a request, but not the reading of its body.
+	// attempts is how many responses in a row may break off without delivering a byte. The drivers retry a
+	// request, but not the reading of its body.
 	attempts = 3
 )
 
@@ -27,7 +27,7 @@ type reader struct {
 	bucket bucket
 	listed store.File
 	access store.Access
-	// whole is set for a small object.
+	// whole is set for a small object. It fetches the entire object once.
 	whole   func() ([]byte, error)
 	streams []*stream
 }
@@ -63,7 +63,7 @@ func (r *reader) ReadAt(p []byte, offset int64) (n int, err error) {
 
 func (r *reader) fetch(p []byte, offset int64) error {
 	s := &stream{reader: r, offset: offset, length: int64(len(p))}
-	defer s.hangUp()
+	defer s.closeBody()
 	_, err := io.ReadFull(s, p)
 	return err
 }
@@ -80,17 +80,17 @@ func (r *reader) From(offset int64) io.Reader {
 
 func (r *reader) Close() {
 	for _, s := range r.streams {
-		s.hangUp()
+		s.closeBody()
 	}
 }
 
-// stream reads range after range, and goes on where a response broke off.
+// stream reads an object as a series of range requests, and resumes where a response broke off.
 type stream struct {
 	*reader
 	// length is what the next request asks for, and end is where the current one ends.
 	offset, length, end int64
 	body                *blob.Reader
-	watched             *watched
+	watchdog            *watchdog
 }
 
 func (s *stream) Read(p []byte) (n int, err error) {
@@ -103,7 +103,7 @@ func (s *stream) Read(p []byte) (n int, err error) {
 				return 0, err
 			}
 		}
-		err = s.watched.within(patience, func() (err error) {
+		err = s.watchdog.within(silenceLimit, func() (err error) {
 			n, err = s.body.Read(p[:min(int64(len(p)), s.end-s.offset)])
 			return err
 		})
@@ -111,20 +111,20 @@ func (s *stream) Read(p []byte) (n int, err error) {
 			s.length = max(2*s.length, margin)
 		}
 		if s.offset == s.end || err != nil {
-			s.hangUp()
+			s.closeBody()
 		}
 		if n > 0 || err == nil {
 			return n, nil
 		}
 	}
-	// It is not wrapped, since an EOF here must not pass for the end of the file.
+	// The cause is not wrapped, since an EOF here must not pass for the end of the file.
 	return 0, fmt.Errorf("the response broke off %d times at byte %d: %s", attempts, s.offset, err.Error())
 }
 
 func (s *stream) request() error {
-	s.watched, s.end = watch(s.ctx), s.offset+min(s.length, s.listed.Size-s.offset)
-	err := s.watched.within(patience, func() (err error) {
-		s.body, err = s.bucket.blobs.NewRangeReader(s.watched, s.listed.Path.Name, s.offset, s.end-s.offset, nil)
+	s.watchdog, s.end = newWatchdog(s.ctx), s.offset+min(s.length, s.listed.Size-s.offset)
+	err := s.watchdog.within(silenceLimit, func() (err error) {
+		s.body, err = s.bucket.blobs.NewRangeReader(s.watchdog, s.listed.Path.Name, s.offset, s.end-s.offset, nil)
 		return err
 	})
 	switch {
@@ -134,12 +134,13 @@ func (s *stream) request() error {
 		err = fmt.Errorf("it %w", store.ErrChanged)
 	}
 	if err != nil {
-		s.hangUp()
+		s.closeBody()
 	}
 	return err
 }
 
-// isListed compares every response with the listing, so a file is never read from two versions.
+// isListed reports whether the response is from the version of the object that was listed. Every response is
+// checked, so a read never mixes two versions.
 func (s *stream) isListed() bool {
 	if s.body.Size() != s.listed.Size {
 		return false
@@ -151,12 +152,12 @@ func (s *stream) isListed() bool {
 	return s.body.ModTime().Sub(time.Unix(0, s.listed.Modified)) < time.Second
 }
 
-func (s *stream) hangUp() {
+func (s *stream) closeBody() {
 	if s.body != nil {
 		_ = s.body.Close()
 		s.body = nil
 	}
-	if s.watched != nil {
-		s.watched.cancel(nil)
+	if s.watchdog != nil {
+		s.watchdog.cancel(nil)
 	}
 }

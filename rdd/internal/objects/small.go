@@ -8,14 +8,14 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// smallObject is a lock or a mark.
+// smallObject is the content of _LOCK or _UNFINISHED.
 type smallObject struct {
 	data []byte
 	etag string
 }
 
 func (b bucket) get(ctx context.Context, p store.Path) (o smallObject, err error) {
-	err = request(ctx, patience, func(ctx context.Context) error {
+	err = request(ctx, silenceLimit, func(ctx context.Context) error {
 		body, err := b.blobs.NewReader(ctx, p.Name, nil)
 		if err != nil {
 			return err
@@ -28,9 +28,10 @@ func (b bucket) get(ctx context.Context, p store.Path) (o smallObject, err error
 	return o, err
 }
 
-// put looks at the object after a failure, since a retry fails the condition if the first try landed.
+// put writes an object conditionally. After a failure it reads the object back: if the first attempt succeeded
+// but its response was lost, the driver's retry fails the condition.
 func (b bucket) put(ctx context.Context, p store.Path, data []byte, condition Condition) error {
-	err := request(ctx, patience, func(ctx context.Context) error { return b.dialect.Put(ctx, p.Name, data, condition) })
+	err := request(ctx, silenceLimit, func(ctx context.Context) error { return b.dialect.Put(ctx, p.Name, data, condition) })
 	if err != nil {
 		if now, getErr := b.get(ctx, p); getErr == nil && bytes.Equal(now.data, data) {
 			return nil

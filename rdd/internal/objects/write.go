@@ -17,24 +17,24 @@ import (
 var maxCopy int64 = 5 << 30
 
 type writer struct {
-	bucket  bucket
-	path    store.Path
-	watched *watched
-	upload  io.WriteCloser
-	closed  bool
+	bucket   bucket
+	path     store.Path
+	watchdog *watchdog
+	upload   io.WriteCloser
+	closed   bool
 }
 
 func (b bucket) Create(ctx context.Context, p store.Path) (_ store.Writer, err error) {
-	w := &writer{bucket: b, path: p, watched: watch(ctx)}
-	if w.upload, err = b.dialect.Upload(w.watched, p.Name); err != nil {
-		w.watched.cancel(nil)
+	w := &writer{bucket: b, path: p, watchdog: newWatchdog(ctx)}
+	if w.upload, err = b.dialect.Upload(w.watchdog, p.Name); err != nil {
+		w.watchdog.cancel(nil)
 		return nil, err
 	}
 	return w, nil
 }
 
 func (w *writer) Write(p []byte) (n int, err error) {
-	err = w.watched.within(longPatience, func() (err error) {
+	err = w.watchdog.within(longSilenceLimit, func() (err error) {
 		n, err = w.upload.Write(p)
 		return err
 	})
@@ -42,14 +42,14 @@ func (w *writer) Write(p []byte) (n int, err error) {
 }
 
 func (w *writer) Close() error {
-	defer w.watched.cancel(nil)
+	defer w.watchdog.cancel(nil)
 	w.closed = true
-	return w.watched.within(longPatience, w.upload.Close)
+	return w.watchdog.within(longSilenceLimit, w.upload.Close)
 }
 
 func (w *writer) Abort() {
-	if w.watched.cancel(nil); w.closed || w.Close() == nil {
-		_ = w.bucket.Remove(context.WithoutCancel(w.watched), w.path) // the driver tries too
+	if w.watchdog.cancel(nil); w.closed || w.Close() == nil {
+		_ = w.bucket.Remove(context.WithoutCancel(w.watchdog), w.path) // the driver tries too
 	}
 }
 
@@ -57,7 +57,7 @@ func (w *writer) Abort() {
 func (b bucket) Claim(ctx context.Context, folder store.Path) (undo func(), err error) {
 	var page []*blob.ListObject
 	var next []byte
-	err = request(ctx, patience, func(ctx context.Context) (err error) {
+	err = request(ctx, silenceLimit, func(ctx context.Context) (err error) {
 		page, next, err = b.blobs.ListPage(ctx, blob.FirstPageToken, pageSize, &blob.ListOptions{Prefix: folder.Join("").Name})
 		return err
 	})
@@ -77,14 +77,14 @@ func (bucket) RemoveIfEmpty(store.Path)    {}
 func (bucket) Sync(store.Path) error       { return nil }
 
 func (b bucket) Move(ctx context.Context, f store.File, to store.Path) error {
-	err := request(ctx, longPatience, func(ctx context.Context) error {
+	err := request(ctx, longSilenceLimit, func(ctx context.Context) error {
 		if f.Size > maxCopy {
 			return b.dialect.CopyLarge(ctx, f.Path.Name, to.Name, f.Size)
 		}
 		return b.blobs.Copy(ctx, to.Name, f.Path.Name, nil)
 	})
 	if errors.Is(err, errors.ErrUnsupported) {
-		err = b.carry(ctx, f, to)
+		err = b.copyThroughProcess(ctx, f, to)
 	}
 	if err != nil {
 		return err
@@ -92,8 +92,8 @@ func (b bucket) Move(ctx context.Context, f store.File, to store.Path) error {
 	return b.Remove(ctx, f.Path)
 }
 
-// carry copies an object through this process.
-func (b bucket) carry(ctx context.Context, f store.File, to store.Path) error {
+// copyThroughProcess downloads and uploads an object, for servers that cannot copy it themselves.
+func (b bucket) copyThroughProcess(ctx context.Context, f store.File, to store.Path) error {
 	source, err := b.Open(ctx, f, store.Access{LikelyEnd: f.Size})
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (b bucket) carry(ctx context.Context, f store.File, to store.Path) error {
 }
 
 func (b bucket) Remove(ctx context.Context, p store.Path) error {
-	err := request(ctx, patience, func(ctx context.Context) error { return b.blobs.Delete(ctx, p.Name) })
+	err := request(ctx, silenceLimit, func(ctx context.Context) error { return b.blobs.Delete(ctx, p.Name) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

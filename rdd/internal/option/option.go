@@ -1,5 +1,5 @@
-// Package option is the inside of an rdd.Option, so that packages explore and
-// rddtest can make some that programs cannot.
+// Package option implements rdd.Option, so that packages explore and rddtest can make options that programs
+// cannot.
 package option
 
 import (
@@ -7,7 +7,7 @@ import (
 	"github.com/vonk/vonk/rdd/internal/probe"
 )
 
-// Chosen is what the options of one Context come to.
+// Chosen is the combined effect of the options of one Context.
 type Chosen struct {
 	Settings map[string]string
 	// Plan stands in for the file that faults.file would name.

@@ -11,7 +11,8 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// Closing a file waits for a sync or a request. A task with many small files goes on meanwhile.
+// Closing a file waits for a sync or a request. So a task closes up to maxClosing small files in the
+// background, while it writes the next.
 const (
 	maxClosing = 16
 	smallFile  = 256 << 10
@@ -24,7 +25,7 @@ type Attempt struct {
 	parts   []Part
 	// file is nil between files.
 	file *PartWriter
-	// closing has the small files that are being closed, and failed ends when one of them fails.
+	// closing runs the background closes. failed is cancelled when any of them fails.
 	closing *errgroup.Group
 	failed  context.Context
 	release func()
@@ -58,7 +59,8 @@ func (a *Attempt) Create(folder string) io.Writer {
 	return a.file
 }
 
-// CheckEncoding fails the job at once for a format's error, unless that came from the file.
+// CheckEncoding fails the job without a retry on a format's error. If writing the file caused the error, the
+// task is retried.
 func (a *Attempt) CheckEncoding(err error) {
 	if a.file != nil {
 		a.check(a.file.Err())
@@ -92,7 +94,7 @@ func (a *Attempt) Finish() []Part {
 	return a.parts
 }
 
-// Close removes a file that has not been ended.
+// Close releases the attempt's memory, and removes any file that is still open.
 func (a *Attempt) Close() {
 	_ = a.closing.Wait() // Finish has reported it, or the task has failed anyway
 	if a.release(); a.file != nil {

@@ -9,19 +9,19 @@ import (
 	"github.com/vonk/vonk/rdd/internal/tables"
 )
 
-// held is a record that waits for the file of its folder.
-type held struct {
+// pendingRecord is an encoded record that waits in the sort until its folder's file is written.
+type pendingRecord struct {
 	Folder int
 	Number int64
 	Record string
 }
 
-// saveByFolder writes one file at a time, however many folders there are, since each holds
-// buffers and perhaps a row group. The records of the first folder go straight to their file. The
-// others are sorted by folder, on disk if need be, and keep their order within it.
+// saveByFolder keeps only one file open, however many folders there are, since an open file holds buffers and
+// perhaps a row group. The records of the first folder go straight to their file. The other records are sorted
+// by folder, spilling if need be, and keep their order within a folder.
 func (s *saver) saveByFolder(records Records) {
 	folders := folderIndex{layout: s.layout, numbers: map[string]int{}}
-	others := func(hold func(held) bool) {
+	others := func(hold func(pendingRecord) bool) {
 		var w codec.Writer
 		records.Each(func() {
 			s.task.Metrics.OutputRecords++
@@ -38,18 +38,18 @@ func (s *saver) saveByFolder(records Records) {
 			records.Encode(&w)
 			s.checkRecord(number, w.Err)
 			// The sort copies the bytes, and never asks for a stop.
-			hold(held{folder, number, unsafe.String(unsafe.SliceData(w.Buf), len(w.Buf))})
+			hold(pendingRecord{folder, number, unsafe.String(unsafe.SliceData(w.Buf), len(w.Buf))})
 		})
 		s.end()
 	}
-	heldCodec, err := codec.For[held]()
+	pendingCodec, err := codec.For[pendingRecord]()
 	s.task.Check(err)
-	byFolder := shuffle.Order[held]{
-		Compare: func(a, b *held) int { return a.Folder - b.Folder },
-		Prefix:  func(h *held) uint64 { return uint64(h.Folder) },
+	byFolder := shuffle.Order[pendingRecord]{
+		Compare: func(a, b *pendingRecord) int { return a.Folder - b.Folder },
+		Prefix:  func(h *pendingRecord) uint64 { return uint64(h.Folder) },
 	}
 	current, r := 0, codec.NewReader(nil)
-	for h := range shuffle.Sort(s.task, heldCodec, byFolder, shuffle.Input[held]{Records: others}) {
+	for h := range shuffle.Sort(s.task, pendingCodec, byFolder, shuffle.Input[pendingRecord]{Records: others}) {
 		if h.Folder != current {
 			s.end()
 			s.begin(folders.names[h.Folder])
@@ -71,7 +71,7 @@ type folderIndex struct {
 	key     []byte
 }
 
-// find returns the folder of the record in hand.
+// find returns the number of the current record's folder.
 func (x *folderIndex) find() (folder int, err error) {
 	if err = x.layout.Project(); err != nil {
 		return 0, err

@@ -9,14 +9,14 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// Compression is a way to pack a whole file.
+// Compression is a way to compress a whole file.
 type Compression struct {
 	Extension string
 	// NewWriter's Close does not close w.
 	NewWriter func(w io.Writer) io.WriteCloser
 }
 
-// CompressionNamed takes an empty name for "none".
+// CompressionNamed treats an empty name as "none".
 func CompressionNamed(name string) (Compression, error) {
 	switch strings.ToLower(name) {
 	case "", "none":

@@ -55,8 +55,9 @@ func (e Encoding) open(variable any) (*tables.Layout, Compression, error) {
 // sampleBytes is how much of a text file is read to learn its columns.
 const sampleBytes = 1 << 20
 
-// Describe refuses on the driver what a task would. It takes a pointer to a record, and the limit
-// on a line of the files that the table already has.
+// Describe runs on the driver, and returns the files' extension and the description of the table. It refuses
+// the record types and options that a task would refuse. variable points to a record, and maxLine limits the
+// lines of the table's existing files.
 func (e *Encoding) Describe(variable any, maxLine int64) (extension string, _ Table, _ error) {
 	layout, compression, err := e.open(variable)
 	if err != nil {

@@ -14,7 +14,8 @@ type move struct {
 	to   store.Path
 }
 
-// checkSpelling fails if a disk has taken two folders for one, as macOS does with k=a and k=A.
+// checkSpelling fails if the file system has merged two folders whose names differ, as macOS does with k=a and
+// k=A.
 func (f *Folder) checkSpelling(ctx context.Context, placed []move) error {
 	if f.path.Bucket != "" {
 		return nil
@@ -42,8 +43,8 @@ func (f *Folder) checkSpelling(ctx context.Context, placed []move) error {
 	return nil
 }
 
-// splitOffSuccess takes the moves into a folder, so that _SUCCESS can leave before the parts and
-// arrive after them.
+// splitOffSuccess separates the move of _SUCCESS from the other moves into a folder. _SUCCESS must leave
+// before the parts, and arrive after them.
 func splitOffSuccess(moves []move, into store.Path) (success, data []move) {
 	for _, m := range moves {
 		if m.to == into.Join(store.Success) {
@@ -73,8 +74,8 @@ func (f *Folder) moveAll(ctx context.Context, moves []move) error {
 	return f.syncAll(ctx, f.foldersOf(both))
 }
 
-// foldersOf returns the folders from the output's own down to those that hold some paths. Each
-// comes before its parent.
+// foldersOf returns every folder from the output folder down to the parents of the paths. Children come before
+// their parents.
 func (f *Folder) foldersOf(paths []store.Path) (folders []store.Path) {
 	seen := map[store.Path]bool{}
 	for _, p := range paths {
@@ -91,7 +92,7 @@ func (f *Folder) syncAll(ctx context.Context, folders []store.Path) error {
 	return store.Each(ctx, len(folders), func(_ context.Context, i int) error { return f.store.Sync(folders[i]) })
 }
 
-// eachLocked starts no step once the lock may have passed to another job.
+// eachLocked is like store.Each, but checks before each step that this job still holds the lock.
 func (f *Folder) eachLocked(ctx context.Context, n int, step func(ctx context.Context, i int) error) error {
 	return store.Each(ctx, n, func(ctx context.Context, i int) error {
 		if err := f.lock.Check(ctx); err != nil {

@@ -1,12 +1,12 @@
 // Package output publishes a job's files whole or not at all, whenever its driver dies.
 //
-// The driver holds the folder's lock throughout. Each task attempt writes files of its own in the
-// job's staging folder, under _temporary, so no two attempts ever compete for a name. The driver
-// then stores a record of its moves as the mark _UNFINISHED, which keeps readers out. It moves what
-// is replaced into the staging folder, moves the accepted parts into place, and writes _SUCCESS.
+// The driver holds the folder's lock throughout. Each task attempt writes files of its own in the job's
+// staging folder, under _temporary, so no two attempts ever compete for a name. To publish, the driver first
+// lists its planned moves in the marker file _UNFINISHED, which keeps readers out. It then moves the replaced
+// contents into the staging folder, moves the accepted parts into place, and writes _SUCCESS.
 //
-// Removing the mark commits. Until then nothing old is deleted, and whoever holds the lock next
-// can undo the moves from the record.
+// Removing the marker commits. Until then nothing old is deleted, and the next holder of the lock can undo the
+// listed moves.
 package output
 
 import (
@@ -21,13 +21,13 @@ import (
 )
 
 const (
-	// started is in the staging folder for as long as that takes parts.
+	// started is a marker file that exists for as long as the staging folder accepts parts.
 	started = "_started"
 	// replaced is where the staging folder keeps the old contents.
 	replaced = "replaced"
 )
 
-// ErrNotShared is in the error when driver and executor see different folders.
+// ErrNotShared is wrapped by the error when the driver and an executor see different folders.
 var ErrNotShared = errors.New("the driver and all executors must share the output folder, at the same path, and no other job may replace it meanwhile")
 
 // storeFor is a variable for the sake of tests.
@@ -46,7 +46,7 @@ const (
 	ReplacePartitions
 )
 
-// Adds reports whether the new parts may come to stand beside older parts.
+// Adds reports whether the mode can leave older parts beside the new parts.
 func (m Mode) Adds() bool { return m == Append || m == ReplacePartitions }
 
 // Options describes an output.
@@ -55,7 +55,7 @@ type Options struct {
 	Extension string
 	Mode      Mode
 	Table     Table
-	// Waiting, if set, is called before a wait for the lock of a job that may have died.
+	// Waiting, if set, is called before waiting for the lock of another job that may have died.
 	Waiting func()
 }
 
@@ -70,15 +70,15 @@ type Folder struct {
 	store store.Store
 	job   string
 	began time.Time
-	// lock is nil until the folder is taken.
+	// lock is nil until acquire has locked the folder.
 	lock store.Lock
-	// unclaim removes the folder, if it was made for this job or for one that died.
+	// unclaim removes the folder if it is empty and was made by this job, or by a job that died.
 	unclaim func()
 }
 
-// Prepare checks an output, and makes nothing yet, so that the job's inputs can be listed first.
-// A folder that exists is locked at once, and what a dead driver left in it is undone and cleared,
-// since it may be the job's input too. Follow it with Start or Discard.
+// Prepare checks an output. It creates nothing yet, so that the job's inputs can be listed first. A folder
+// that exists is locked at once, and any publish of a dead driver is rolled back, since the folder may be the
+// job's input too. Follow Prepare with Start or Discard.
 func Prepare(ctx context.Context, o Options) (_ *Folder, err error) {
 	f := &Folder{options: o, job: rand.Text()[:12], began: time.Now()}
 	if f.path, err = checkPath(o); err != nil {
@@ -89,7 +89,7 @@ func Prepare(ctx context.Context, o Options) (_ *Folder, err error) {
 		err = store.CheckPublished(ctx, f.path.Folder())
 	}
 	if err == nil && f.mayExist(ctx) {
-		err = f.take(ctx)
+		err = f.acquire(ctx)
 	}
 	if err != nil {
 		return nil, f.fail(ctx, err)
@@ -100,7 +100,7 @@ func Prepare(ctx context.Context, o Options) (_ *Folder, err error) {
 // Start makes the staging folder. Follow it with Publish or Discard, unless it fails.
 func (f *Folder) Start(ctx context.Context) (err error) {
 	if f.lock == nil {
-		err = f.take(ctx)
+		err = f.acquire(ctx)
 	}
 	if err == nil {
 		err = f.store.MakeFolder(f.Staging)
@@ -151,7 +151,8 @@ func (f *Folder) Discard(ctx context.Context) (err error) {
 	return err
 }
 
-// removeStaging first tells stragglers, which then remove their own files.
+// removeStaging removes the started marker first. A task that is still running then sees that the job has
+// ended, and removes its own file.
 func (f *Folder) removeStaging(ctx context.Context, staging store.Path) error {
 	if err := f.store.Remove(ctx, staging.Join(started)); err != nil {
 		return err
@@ -165,8 +166,9 @@ func (f *Folder) removeTemporary(ctx context.Context) error {
 	return f.removeStaging(ctx, f.Staging)
 }
 
-// contents returns what is in and below a folder of the output, which need not exist. On a disk it
-// looks only into the folders that enter picks by their names within the top, and returns the others.
+// contents lists a folder of the output, which need not exist. In a bucket it returns every object below top.
+// On a disk it descends only into the folders that enter accepts, by their paths within top, and returns the
+// other folders as entries.
 func (f *Folder) contents(ctx context.Context, top store.Path, enter func(name string) bool) (all []store.File, _ error) {
 	for folders := []store.Path{top}; len(folders) > 0; folders = folders[1:] {
 		files, err := f.store.Contents(ctx, folders[0])

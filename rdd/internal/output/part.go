@@ -75,7 +75,8 @@ func (w *PartWriter) Finish(ctx context.Context) (Part, error) {
 	if err := w.file.Close(); err != nil {
 		return Part{}, err
 	}
-	// A bucket has no folders whose absence would have stopped the file.
+	// In a bucket, the write succeeds even if the staging folder is gone. The started marker shows that the
+	// job still wants the file.
 	_, err := w.store.Stat(ctx, w.staging.Join(started))
 	return w.part, w.explain(err)
 }

@@ -11,8 +11,9 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// plan finds the moves: those of the old contents, and those of the new parts.
-func (f *Folder) plan(ctx context.Context, parts [][]Part) (r record, aside, placed []move, err error) {
+// plan returns the moves of a publish and their record. backups move the old contents into the staging folder,
+// and placed move the new parts out of it.
+func (f *Folder) plan(ctx context.Context, parts [][]Part) (r publishRecord, backups, placed []move, err error) {
 	if placed, err = f.placements(ctx, parts); err != nil {
 		return r, nil, nil, err
 	}
@@ -20,12 +21,12 @@ func (f *Folder) plan(ctx context.Context, parts [][]Part) (r record, aside, pla
 	for _, m := range placed {
 		r.added = append(r.added, m.to.Within(f.path))
 	}
-	old, err := f.old(ctx, r.added)
+	old, err := f.oldContents(ctx, r.added)
 	for _, file := range old {
 		name := file.Path.Within(f.path)
-		r.replaced, aside = append(r.replaced, name), append(aside, move{file, f.Staging.Join(replaced).Join(name)})
+		r.replaced, backups = append(r.replaced, name), append(backups, move{file, f.Staging.Join(replaced).Join(name)})
 	}
-	return r, aside, placed, err
+	return r, backups, placed, err
 }
 
 func (f *Folder) placements(ctx context.Context, parts [][]Part) (placed []move, _ error) {
@@ -52,7 +53,7 @@ func (f *Folder) placements(ctx context.Context, parts [][]Part) (placed []move,
 	return placed, nil
 }
 
-// partName gives the parts that join others a name that no job has used, and that sorts by time.
+// partName names a partition's file. When adding to a table, the name is unique to the job and sorts by time.
 func (f *Folder) partName(partition, partitions int) string {
 	name := PartName(partition, partitions)
 	if f.options.Mode.Adds() {
@@ -61,8 +62,8 @@ func (f *Folder) partName(partition, partitions int) string {
 	return name + f.options.Extension
 }
 
-// old returns what the output replaces.
-func (f *Folder) old(ctx context.Context, added []string) ([]store.File, error) {
+// oldContents returns the files and folders that the output replaces.
+func (f *Folder) oldContents(ctx context.Context, added []string) ([]store.File, error) {
 	switch f.options.Mode {
 	case Append:
 		success, err := f.store.Stat(ctx, f.path.Join(store.Success))

@@ -10,20 +10,21 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// Publish takes the parts of each partition, in order. If it fails, the folder is as it was before,
-// or the error says how to get it so.
+// Publish moves the parts of each partition into place. If it fails, the folder is as it was before, or the
+// error says how to restore it.
 func (f *Folder) Publish(ctx context.Context, parts [][]Part) error {
-	r, aside, placed, err := f.plan(ctx, parts)
+	r, backups, placed, err := f.plan(ctx, parts)
 	if err != nil {
 		return errors.Join(err, f.Discard(ctx))
 	}
 	if err := f.storeRecord(ctx, r); err != nil {
 		return errors.Join(fmt.Errorf("publishing %s: %w", f.path, err), f.Discard(ctx))
 	}
-	err = f.carryOut(ctx, aside, placed)
+	err = f.applyMoves(ctx, backups, placed)
 	ctx = context.WithoutCancel(ctx)
-	// Old data is deleted last. With none, the commit is the last step, so that a driver that dies
-	// has never committed, and running an append again cannot double it.
+	// Old data may be deleted only after the commit. If there is no old data, the cleanup comes first and the
+	// commit is the very last step. A driver that dies has then not committed, so running an append again
+	// cannot double it.
 	if err == nil && !r.replacesData() {
 		err = f.removeTemporary(ctx)
 	}
@@ -31,7 +32,7 @@ func (f *Folder) Publish(ctx context.Context, parts [][]Part) error {
 		err = f.commit(ctx)
 	}
 	if err != nil {
-		return f.abandon(ctx, r, fmt.Errorf("publishing %s: %w", f.path, err))
+		return f.rollBack(ctx, r, fmt.Errorf("publishing %s: %w", f.path, err))
 	}
 	defer f.lock.Close()
 	if err := f.store.Sync(f.path); err != nil {
@@ -45,9 +46,9 @@ func (f *Folder) Publish(ctx context.Context, parts [][]Part) error {
 	return nil
 }
 
-// storeRecord leaves no mark if it fails, as far as it can help that. Nothing has moved yet, so a
-// mark that does land is harmless.
-func (f *Folder) storeRecord(ctx context.Context, r record) error {
+// storeRecord writes the marker _UNFINISHED. On failure it tries to remove the marker. Nothing has moved yet,
+// so a marker that remains is harmless.
+func (f *Folder) storeRecord(ctx context.Context, r publishRecord) error {
 	if err := f.syncAll(ctx, f.foldersOf([]store.Path{f.Staging.Join(started)})); err != nil {
 		return err
 	}
@@ -64,12 +65,12 @@ func (f *Folder) storeRecord(ctx context.Context, r record) error {
 	return nil
 }
 
-// carryOut syncs between the steps, so that a power cut cannot keep a later one without an earlier.
-func (f *Folder) carryOut(ctx context.Context, aside, placed []move) error {
+// applyMoves syncs between its steps, so that a power cut cannot keep a later step and lose an earlier step.
+func (f *Folder) applyMoves(ctx context.Context, backups, placed []move) error {
 	if err := f.store.Sync(f.path); err != nil {
 		return err
 	}
-	success, data := splitOffSuccess(aside, f.Staging.Join(replaced))
+	success, data := splitOffSuccess(backups, f.Staging.Join(replaced))
 	for _, moves := range [][]move{success, data, placed} {
 		if err := f.moveAll(ctx, moves); err != nil {
 			return err
@@ -84,11 +85,12 @@ func (f *Folder) carryOut(ctx context.Context, aside, placed []move) error {
 	return f.store.Sync(f.path)
 }
 
-// errInDoubt is for a removal of the mark that may land later, or may have come after another
-// job's undoing. Moving anything now could show readers a mix.
+// errInDoubt means that the outcome of the commit is unknown. The removal of the marker may still take effect,
+// or another job may have undone the publish first. Moving any file now could show readers a mix of old and
+// new.
 var errInDoubt = errors.New("it is not known whether the new output stands")
 
-// commit gives up the folder. The mark goes last.
+// commit releases the lock, and then removes the marker, which makes the new output visible.
 func (f *Folder) commit(ctx context.Context) error {
 	if err := f.lock.Release(ctx); err != nil {
 		return err

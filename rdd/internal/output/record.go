@@ -12,7 +12,7 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// record is what a publish is about to do. It is the text of the mark _UNFINISHED:
+// publishRecord lists the moves that a publish is about to make. It is the content of the marker _UNFINISHED:
 //
 //	vonk-publish 1
 //	job "Q3XK7M2ZP5AB"
@@ -22,12 +22,12 @@ import (
 //	end
 //
 // Names are within the output folder, and quoted as in Go so that any bytes survive.
-type record struct {
+type publishRecord struct {
 	// job names the staging folder under _temporary.
 	job string
 	// replaced has the files and folders that move into the staging folder.
 	replaced []string
-	// added has the parts that then move out of it.
+	// added has the new parts, which then move out of the staging folder.
 	added []string
 }
 
@@ -36,7 +36,7 @@ const recordHeader = "vonk-publish 1"
 // isJob tells Vonk's staging folders from what other tools keep under _temporary.
 var isJob = regexp.MustCompile(`^[A-Z2-7]{12}$`).MatchString
 
-func (r record) encode() []byte {
+func (r publishRecord) encode() []byte {
 	text := fmt.Appendf(nil, "%s\njob %q\n", recordHeader, r.job)
 	for _, name := range r.replaced {
 		text = fmt.Appendf(text, "replace %q\n", name)
@@ -49,7 +49,7 @@ func (r record) encode() []byte {
 
 var errDamaged = errors.New("it is damaged")
 
-func decodeRecord(text []byte) (r record, _ error) {
+func decodeRecord(text []byte) (r publishRecord, _ error) {
 	header, rest, _ := bytes.Cut(text, []byte("\n"))
 	if string(header) != recordHeader {
 		return r, fmt.Errorf("it starts with %.40q, and this Vonk knows only %q", header, recordHeader)
@@ -77,13 +77,13 @@ func decodeRecord(text []byte) (r record, _ error) {
 	return r, nil
 }
 
-// replacesData reports whether the staging folder comes to hold anything that would be missed.
-func (r record) replacesData() bool {
+// replacesData reports whether the publish moves any old data, other than _SUCCESS, into the staging folder.
+func (r publishRecord) replacesData() bool {
 	return slices.ContainsFunc(r.replaced, func(name string) bool { return name != store.Success })
 }
 
 // leavesFolder reports whether a name would lead out of the output folder on a disk.
-func (r record) leavesFolder() bool {
+func (r publishRecord) leavesFolder() bool {
 	return slices.ContainsFunc(slices.Concat(r.replaced, r.added), func(name string) bool {
 		return slices.Contains(strings.Split(name, "/"), "..")
 	})

@@ -17,7 +17,7 @@ const writeSize = 64 << 10
 
 // Records is a task's input without its type, so that this code is compiled only once.
 type Records struct {
-	// Variable points to the record in hand.
+	// Variable points to the current record.
 	Variable any
 	// Each sets the variable to each record in turn, and calls back.
 	Each func(use func())
@@ -31,8 +31,8 @@ type saver struct {
 	*Attempt
 	layout      *tables.Layout
 	compression Compression
-	// An encoder writes to text, which leads through packed and stored to the file. It is nil
-	// between files.
+	// Data flows from encoder through the buffer text, the compressor packed and the buffer stored, to the
+	// file. encoder is nil between files.
 	encoder      format.Encoder
 	text, stored *bufio.Writer
 	packed       io.WriteCloser
@@ -72,7 +72,7 @@ func (s *saver) begin(folder string) {
 	s.CheckEncoding(err)
 }
 
-// encode takes the place of the record in the partition, from 1.
+// encode writes the current record. number is the record's position in the partition, from 1, for errors.
 func (s *saver) encode(number int64) { s.checkRecord(number, s.encoder.Encode(s.layout.Stored)) }
 
 func (s *saver) checkRecord(number int64, err error) {

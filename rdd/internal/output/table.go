@@ -14,21 +14,21 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// Table describes the new parts, for a job that adds them to older ones.
+// Table describes the new parts of a job that adds to an existing table.
 type Table struct {
 	// PartitionColumns give the folders, outermost first.
 	PartitionColumns []format.Column
-	// ReplaceDepth is how many of those columns name a folder that ReplacePartitions replaces.
+	// ReplaceDepth is how many leading partition columns identify a folder that ReplacePartitions replaces.
 	ReplaceDepth int
-	// CheckFile, if set, refuses an older part whose columns do not suit the new ones.
+	// CheckFile, if set, refuses an existing part whose columns do not suit the new parts.
 	CheckFile func(context.Context, store.File) error
 }
 
 // fileLogs are the folders in which Delta Lake, Hudi and Spark's streaming list a table's files.
 var fileLogs = []string{"_delta_log", ".hoodie", "_spark_metadata"}
 
-// checkTable refuses to add to a table of another shape. It checks the folders of every part, and
-// the columns of the oldest and the newest.
+// checkTable refuses to add to a table of another shape. It checks the folders of every part, and the columns
+// of the oldest and the newest part.
 func (f *Folder) checkTable(ctx context.Context) error {
 	table := f.options.Table
 	files, err := f.contents(ctx, f.path, func(name string) bool { return !store.Hidden(name, "") })
@@ -99,7 +99,7 @@ func (f *Folder) oldPartitions(ctx context.Context, added []string) ([]store.Fil
 	for _, name := range added {
 		written[table.partitionOf(name)] = true
 	}
-	if written[""] { // which would stand for all that is in no partition
+	if written[""] { // "" would match, and so replace, every file outside the partitions
 		return nil, fmt.Errorf("a part for %s lies in no folder of the partition columns", f.path)
 	}
 	files, err := f.contents(ctx, f.path, func(name string) bool {
@@ -111,8 +111,8 @@ func (f *Folder) oldPartitions(ctx context.Context, added []string) ([]store.Fil
 	}), err
 }
 
-// partitionOf returns the folder that is replaced as one with a name, or nothing if there is none.
-// It has one spelling for each value, since other tools write month=01 for month=1, and a%20b for "a b".
+// partitionOf returns the partition folder that holds a path, down to ReplaceDepth, or "" if there is none. It
+// normalizes the values, since other tools write month=01 for month=1, and a%20b for "a b".
 func (t Table) partitionOf(name string) (partition string) {
 	names := strings.Split(name, "/")
 	if len(names) < t.ReplaceDepth {

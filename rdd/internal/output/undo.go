@@ -12,14 +12,14 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// abandon undoes a publish that has failed. If that fails too, the record stays for the next job.
-func (f *Folder) abandon(ctx context.Context, r record, failure error) error {
+// rollBack undoes a publish that has failed. If the undo fails too, the record stays for the next job.
+func (f *Folder) rollBack(ctx context.Context, r publishRecord, failure error) error {
 	if errors.Is(failure, errInDoubt) {
 		f.lock.Close()
 		return fmt.Errorf("%w. If %s has a file %s, run the job again, and otherwise look at the folder first", failure, f.path, store.Unfinished)
 	}
 	if err := f.undo(ctx, r); err != nil {
-		_ = f.lock.Release(ctx) // the next job can do without
+		_ = f.lock.Release(ctx) // the next job can take over a lock that remains
 		if f.lock.Close(); errors.Is(err, store.ErrLockLost) {
 			return fmt.Errorf("%w. The job that holds the lock next takes back what this job has moved", failure)
 		}
@@ -28,7 +28,8 @@ func (f *Folder) abandon(ctx context.Context, r record, failure error) error {
 	return errors.Join(failure, f.Discard(ctx))
 }
 
-// undoDeadPublish finds a mark only if its driver has died, since this job holds the lock.
+// undoDeadPublish undoes the publish of a marker in the folder. The marker's driver must have died, since this
+// job holds the lock.
 func (f *Folder) undoDeadPublish(ctx context.Context) error {
 	mark, err := f.store.Stat(ctx, f.path.Join(store.Unfinished))
 	switch {
@@ -53,15 +54,15 @@ func (f *Folder) undoDeadPublish(ctx context.Context) error {
 	return nil
 }
 
-func (f *Folder) readRecord(ctx context.Context, mark store.File) (record, error) {
+func (f *Folder) readRecord(ctx context.Context, mark store.File) (publishRecord, error) {
 	file, err := f.store.Open(ctx, mark, store.Access{LikelyEnd: mark.Size})
 	if err != nil {
-		return record{}, err
+		return publishRecord{}, err
 	}
 	defer file.Close()
 	text, err := io.ReadAll(file.From(0))
 	if err != nil {
-		return record{}, err
+		return publishRecord{}, err
 	}
 	r, err := decodeRecord(text)
 	if err == nil && f.path.Bucket == "" && r.leavesFolder() {
@@ -70,27 +71,29 @@ func (f *Folder) readRecord(ctx context.Context, mark store.File) (record, error
 	return r, err
 }
 
-// undo takes a folder back from any step of a publish, or of an earlier undo, and removes the mark.
-func (f *Folder) undo(ctx context.Context, r record) error {
-	aside, isReplaced := f.stagingOf(r.job).Join(replaced), map[string]bool{}
+// undo restores the old contents and removes the marker. It works after an interruption at any step of a
+// publish, or of an earlier undo.
+func (f *Folder) undo(ctx context.Context, r publishRecord) error {
+	backup, isReplaced := f.stagingOf(r.job).Join(replaced), map[string]bool{}
 	for _, name := range r.replaced {
 		isReplaced[name] = true
 	}
-	if err := f.withdrawSuccess(ctx, aside, isReplaced[store.Success]); err != nil {
+	if err := f.withdrawSuccess(ctx, backup, isReplaced[store.Success]); err != nil {
 		return err
 	}
-	found, err := f.contents(ctx, aside, func(name string) bool { return !isReplaced[name] })
+	found, err := f.contents(ctx, backup, func(name string) bool { return !isReplaced[name] })
 	if err != nil {
 		return err
 	}
 	var back []move
 	for _, file := range found {
-		if name := file.Path.Within(aside); isReplaced[name] {
+		if name := file.Path.Within(backup); isReplaced[name] {
 			back = append(back, move{file, f.path.Join(name)})
 			delete(isReplaced, name)
 		}
 	}
-	// What is still in isReplaced never left, or is back already. Nothing in those places is new.
+	// The names still in isReplaced were never moved out, or are already back. So any files under those names
+	// are old, and must stay.
 	if err := f.removeAdded(ctx, slices.DeleteFunc(slices.Clone(r.added), func(name string) bool { return liesIn(isReplaced, name) })); err != nil {
 		return err
 	}
@@ -107,9 +110,9 @@ func (f *Folder) undo(ctx context.Context, r record) error {
 	return f.removeSynced(ctx, f.path.Join(store.Unfinished))
 }
 
-// withdrawSuccess takes _SUCCESS away first. If the folder had one and none is set aside, the
-// one that is there, old or new, is kept to be put back.
-func (f *Folder) withdrawSuccess(ctx context.Context, aside store.Path, hadSuccess bool) error {
+// withdrawSuccess takes _SUCCESS out of the folder before anything else moves. If the folder had a _SUCCESS
+// before the publish and there is no backup of it, the current file becomes the backup.
+func (f *Folder) withdrawSuccess(ctx context.Context, backup store.Path, hadSuccess bool) error {
 	success, err := f.store.Stat(ctx, f.path.Join(store.Success))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -117,8 +120,8 @@ func (f *Folder) withdrawSuccess(ctx context.Context, aside store.Path, hadSucce
 		return err
 	}
 	if hadSuccess {
-		if _, err := f.store.Stat(ctx, aside.Join(store.Success)); errors.Is(err, fs.ErrNotExist) {
-			return f.moveAll(ctx, []move{{success, aside.Join(store.Success)}})
+		if _, err := f.store.Stat(ctx, backup.Join(store.Success)); errors.Is(err, fs.ErrNotExist) {
+			return f.moveAll(ctx, []move{{success, backup.Join(store.Success)}})
 		} else if err != nil {
 			return err
 		}
@@ -144,7 +147,7 @@ func (f *Folder) removeAdded(ctx context.Context, names []string) error {
 	}
 	folders := f.foldersOf(parts)
 	for _, folder := range folders {
-		f.store.RemoveIfEmpty(folder) // the output's own folder has the mark in it
+		f.store.RemoveIfEmpty(folder) // never the output folder itself, which still holds the marker
 	}
 	return f.syncAll(ctx, folders)
 }

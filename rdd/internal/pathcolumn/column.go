@@ -21,14 +21,15 @@ type Column struct {
 	Value format.Value
 	// Kind is the narrowest that holds the column's value for every file of the input.
 	Kind format.Kind
-	// InRoot marks a folder that the input's path itself names. It fills a field and takes a
-	// condition, but is not listed among the file's columns.
+	// InRoot marks a folder that is part of the path that the user gave. Its column can fill a field and be
+	// used in a condition, but AppendTo leaves it out.
 	InRoot bool
-	// MustAgree says that a column of this name within the file may have no other value.
+	// MustAgree says that if the file has a column of this name, all its values must equal Value.
 	MustAgree bool
 }
 
-// OfFile returns the columns of a file, outermost first. If nameColumn is set, the last is that.
+// OfFile returns the columns in a file's path, outermost first. If nameColumn is set, a last column of that
+// name holds the path itself.
 func OfFile(f store.File, nameColumn string) (columns []Column) {
 	for _, folder := range slices.Backward(strings.Split(strings.TrimSuffix(f.Root().Name, "/"), "/")) {
 		name, value, ok := hive.ParseFolder(folder)
@@ -48,8 +49,8 @@ func OfFile(f store.File, nameColumn string) (columns []Column) {
 	return columns
 }
 
-// Find returns nil if no column has the name, in any letter case. It fails if several with
-// different values do.
+// Find returns the column with the name, in any letter case, or nil. It fails if several columns match equally
+// well and have different values.
 func Find(columns []Column, name string) (found *Column, err error) {
 	for i := range columns {
 		switch c := &columns[i]; {
@@ -78,7 +79,7 @@ func Of(s format.Split) []Column {
 	return nil
 }
 
-// AppendTo adds the split's columns to those that its file has within.
+// AppendTo adds the columns in a split's path to the columns that the file itself has.
 func AppendTo(own []format.Column, s format.Split) []format.Column {
 	for _, c := range Of(s) {
 		if !c.InRoot && !slices.ContainsFunc(own, func(other format.Column) bool { return fields.Key(other.Name) == fields.Key(c.Name) }) {
@@ -88,7 +89,8 @@ func AppendTo(own []format.Column, s format.Split) []format.Column {
 	return own
 }
 
-// SetKinds takes the columns of every file of an input.
+// SetKinds takes the columns of every file of an input, and gives each column the kind that holds all its
+// values.
 func SetKinds(files [][]Column) {
 	kinds := map[string]format.Kind{}
 	for _, columns := range files {
@@ -103,11 +105,12 @@ func SetKinds(files [][]Column) {
 	}
 }
 
-// kindOf takes text for a number or a time only if nothing of it is lost, so that 007 stays text.
+// kindOf infers a number or a time only if formatting that value gives the same text again, so that 007 stays
+// text.
 func kindOf(v format.Value) format.Kind {
 	for _, kind := range []format.Kind{format.Int, format.Float, format.Date, format.Time} {
 		if parsed, err := hive.Parse(v.Text, kind); err == nil {
-			if spelled, _ := hive.Spell(parsed); spelled == v.Text {
+			if spelled, _ := hive.Format(parsed); spelled == v.Text {
 				return kind
 			}
 		}
@@ -115,7 +118,8 @@ func kindOf(v format.Value) format.Kind {
 	return v.Kind
 }
 
-// widen keeps a mix of whole numbers and fractions as text, since a float may not hold the first.
+// widen returns a kind that holds both kinds. A mix of integers and floats stays text, since a float may not
+// hold every integer.
 func widen(a, b format.Kind) format.Kind {
 	switch low, high := min(a, b), max(a, b); {
 	case low == format.Null, low == high, low == format.Date && high == format.Time:

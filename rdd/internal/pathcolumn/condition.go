@@ -10,7 +10,8 @@ import (
 	"github.com/vonk/vonk/rdd/internal/wheretext"
 )
 
-// Meet applies the conditions that name one of the columns, and marks those columns MustAgree.
+// Meet reports whether a file's path meets all the conditions on its columns. It sets MustAgree on the columns
+// that a condition names.
 func Meet(columns []Column, conditions []format.Condition) (all bool, fault error) {
 	for _, condition := range conditions {
 		c, err := Find(columns, condition.Column)
@@ -20,7 +21,7 @@ func Meet(columns []Column, conditions []format.Condition) (all bool, fault erro
 			matches, err = c.meets(condition)
 		}
 		if err != nil {
-			fault = err // unless another condition leaves the file out
+			fault = err // reported only if no other condition excludes the file
 		} else if !matches {
 			return false, nil
 		}
@@ -38,8 +39,8 @@ func Undecided(columns []Column, conditions []format.Condition) (left []format.C
 	return left
 }
 
-// Pruner returns what keeps a listing out of the folders that no record in them could match.
-func Pruner(conditions []format.Condition) store.Keep {
+// Pruner returns a filter that keeps a listing out of the folders that the conditions rule out.
+func Pruner(conditions []format.Condition) store.FolderFilter {
 	if len(conditions) == 0 {
 		return nil
 	}
@@ -56,7 +57,7 @@ func Pruner(conditions []format.Condition) store.Keep {
 	}
 }
 
-// meets reads the column as the type of the condition's values.
+// meets reports whether the column's value, parsed as the type of the condition's values, meets the condition.
 func (c *Column) meets(condition format.Condition) (bool, error) {
 	kind := wheretext.ValueKind(condition)
 	if c.Value.Kind == format.Null || kind == format.Null {

@@ -79,7 +79,8 @@ func (s *Setter) verify(c *Column, p Place) {
 	})
 }
 
-// Apply takes the start of a struct, or of a row's cells. Its error is one of the whole file.
+// Apply sets or verifies the path's columns in a record, given the address of the struct or of the row's first
+// cell. An error concerns the whole file, and not only this record.
 func (s *Setter) Apply(record unsafe.Pointer) error {
 	for _, set := range s.sets {
 		set(record)
@@ -107,7 +108,8 @@ func same(a, b reflect.Value) bool {
 	return reflect.DeepEqual(a.Interface(), b.Interface())
 }
 
-// valueFor returns a new variable of the place's type, also with an error.
+// valueFor parses the column's value into a new variable of the place's type. It returns the variable even
+// with an error.
 func (c *Column) valueFor(p Place) (v reflect.Value, err error) {
 	if p.Field == nil {
 		cell := new(format.Value)
@@ -126,7 +128,7 @@ func (c *Column) valueFor(p Place) (v reflect.Value, err error) {
 }
 
 func parseCell(text string, kind format.Kind) (format.Value, error) {
-	if kind == format.JSON { // format.Union has met the column with other kinds in other files
+	if kind == format.JSON { // format.Union found the column with other kinds in other files
 		quoted, err := jsontext.AppendString(nil, text)
 		return format.Value{Kind: kind, Text: string(quoted)}, err
 	}

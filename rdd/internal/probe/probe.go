@@ -20,7 +20,7 @@ type Probe struct {
 
 	// Report gets the recovery report, in place of standard error.
 	Report io.Writer
-	// Baselines has, at i, how long the jobs take with only the plan's first i rules.
+	// Baselines[i] is how long the jobs take with only the first i rules of the fault plan.
 	Baselines []time.Duration
 
 	// Labels has profiler labels for the goroutines of tasks in this process.

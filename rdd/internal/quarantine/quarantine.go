@@ -1,7 +1,7 @@
 // Package quarantine keeps the bad records of an input in a folder of JSON Lines.
 //
-// Each split that has any writes one file, whose name depends only on the split and on how it is
-// read. So a task that runs again, or a second action, replaces that file and adds no copy.
+// Each split with bad records writes one file, whose name depends only on the split and on how it is read. So
+// a retried task, or a second action, replaces that file and adds no duplicates.
 package quarantine
 
 import (
@@ -61,8 +61,9 @@ func (f Folder) nameOf(split textfile.Split) string {
 
 var ownName = regexp.MustCompile(`^\.?bad-([0-9a-f]{32})-`)
 
-// Prepare runs on the driver. It removes what an earlier run kept of the same files if it divided
-// them otherwise, since this run will keep the same records again. It also removes what killed tasks left.
+// Prepare runs on the driver. If an earlier run split the same input files differently, it removes that run's
+// quarantine files, since this run will write the same records again. It also removes the unfinished files of
+// killed tasks.
 func (f Folder) Prepare(ctx context.Context, partitions [][]textfile.Split) error {
 	s, err := store.For(ctx, f.Path)
 	if err == nil {
@@ -99,7 +100,7 @@ type Writer struct {
 	ctx    context.Context
 	folder Folder
 	split  textfile.Split
-	// attempt makes the name of the unfinished file the task's own.
+	// attempt makes the name of the unfinished file unique to the task.
 	attempt int64
 
 	store      store.Store
@@ -146,8 +147,8 @@ func (w *Writer) add(e entry) (err error) {
 	return w.folder.explain(encoder.Encode(e))
 }
 
-// Commit gives the file its name. If the task wanted only the first records of the split, the
-// file does not replace one that may have more.
+// Commit renames the file to its final name. If the task did not read the whole split, it keeps any existing
+// file, which may have more records.
 func (w *Writer) Commit(readToEnd bool) error {
 	if w.file == nil {
 		return nil

@@ -16,7 +16,7 @@ import (
 // kind is a setting's type and its place in Settings.
 type kind struct {
 	Type string
-	// set is given what stands for NAME, if the key has that.
+	// set parses and stores a value. name is the text in place of NAME, if the key has that placeholder.
 	set func(s *Settings, name, value string) error
 }
 

@@ -17,7 +17,8 @@ import (
 const (
 	defaultInstances  = 2
 	minMemoryOverhead = 384 * mib
-	// statusWithin allows for a kubelet, which may report an end many seconds late.
+	// statusWithin is how long to wait for a pod's final status, since a kubelet may report it many seconds
+	// late.
 	statusWithin = 20 * time.Second
 )
 
@@ -80,7 +81,8 @@ func parseServer(master string) (string, error) {
 	return u.String(), nil
 }
 
-// deriveKubernetes also fixes an executor's cores, which no worker is there to decide.
+// deriveKubernetes fills in the defaults for pods. That includes an executor's cores, since there is no worker
+// to decide them.
 func (s *Settings) deriveKubernetes() (err error) {
 	if s.Master.Kind != Kubernetes {
 		return nil

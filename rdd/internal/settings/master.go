@@ -21,7 +21,7 @@ const (
 	Kubernetes
 )
 
-// Master is a parsed master URL. What it does not say is zero.
+// Master is a parsed master URL. Fields that the URL does not give are zero.
 type Master struct {
 	URL            string
 	Kind           MasterKind

@@ -72,8 +72,8 @@ type allocations struct {
 	} `xml:",any"`
 }
 
-// ReadPools adds the pools of PoolFile to a configuration. It is apart from Parse
-// because only the driver has the file. As in Spark, a bad field is only warned of.
+// ReadPools adds the pools of PoolFile to a configuration. It is separate from Parse because only the driver
+// has the file. As in Spark, a bad field only causes a warning.
 func (s *Settings) ReadPools(config *backend.EndpointConfig, log zerolog.Logger) error {
 	if !config.Fair && (s.PoolFile != "" || len(config.Pools) > 0) {
 		log.Warn().Msg("pools are defined, but have no effect unless scheduler.mode is FAIR")
@@ -112,7 +112,8 @@ func readAllocations(path string) (parsed allocations, _ error) {
 		return parsed, fmt.Errorf("%s is over the limit of 1 MiB", path)
 	}
 	decoder := xml.NewDecoder(bytes.NewReader(text))
-	// Whatever the file declares, it is UTF-8 by now, or the decoder says that it is not.
+	// The declared charset is ignored. The text has been converted to UTF-8 if it had a byte-order mark, and
+	// the decoder refuses any other encoding.
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 	if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
 		return parsed, fmt.Errorf("%s has no <allocations> element", path)

@@ -47,7 +47,7 @@ func (s *Settings) deriveScheduling() error {
 	if s.Stages.MaxAttempts > 0 {
 		s.Stages.MaxAttempts = max(s.Stages.MaxAttempts, s.Stages.MaxConsecutiveAttempts)
 	}
-	// One executor leaves no choice of place.
+	// Locality, speculation and exclusion are off on a local master, which has only one executor.
 	if s.Stages.ReducerLocality = s.Stages.ReducerLocality && !local; !local {
 		e.MinCores = int(math.Ceil(s.minRegistered * float64(cmp.Or(s.MaxCores, m.Workers*m.Cores))))
 		if s.speculate {

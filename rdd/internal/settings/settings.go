@@ -17,14 +17,14 @@ import (
 	"github.com/vonk/vonk/backend/cluster"
 )
 
-// ErrInvalid is in every error of Parse.
+// ErrInvalid is wrapped by every error of Parse.
 var ErrInvalid = errors.New("invalid setting")
 
 type invalid struct{ error }
 
 func (invalid) Is(target error) bool { return target == ErrInvalid }
 
-// Invalid puts ErrInvalid in an error that was found after Parse.
+// Invalid marks an error that was found after Parse as an ErrInvalid.
 func Invalid(err error) error { return invalid{err} }
 
 // Settings is a checked configuration, with every default filled in.
@@ -66,7 +66,7 @@ type Settings struct {
 	Reports    []string
 }
 
-// Key returns a key as the table has it.
+// Key normalizes a key: it drops outer spaces and the prefix "spark.".
 func Key(key string) string { return strings.TrimPrefix(strings.TrimSpace(key), "spark.") }
 
 // Parse checks settings whose keys have been through Key.
@@ -96,7 +96,7 @@ func (s *Settings) set(key, value string) error {
 		if !ok {
 			continue
 		}
-		if name == "" || entry.Type != "text" { // the environment gets what was typed
+		if name == "" || entry.Type != "text" { // a variable in executorEnv keeps its spaces
 			value = strings.TrimSpace(value)
 		}
 		err := entry.set(s, name, value)
@@ -108,7 +108,7 @@ func (s *Settings) set(key, value string) error {
 	return fmt.Errorf("unknown setting %q: the nearest is %s", key, nearest(key))
 }
 
-// match also returns what the key has in place of NAME.
+// match reports whether a key is this entry's, and returns what the key has in place of NAME.
 func (e Entry) match(key string) (name string, ok bool) {
 	prefix, suffix, named := strings.Cut(e.Key, "NAME")
 	if !named {
@@ -126,8 +126,8 @@ func nearest(key string) string {
 	return slices.MinFunc(Table, func(a, b Entry) int { return cmp.Compare(distance(a), distance(b)) }).Key
 }
 
-// clusterParallelism stands in for a number of cores that is not known, and
-// must not depend on how many executors have registered.
+// clusterParallelism is the default parallelism when the number of cores is not known. It is a constant,
+// because partition counts must not depend on how many executors have registered.
 const clusterParallelism = 16
 
 // derive fills in the defaults that depend on the master.

@@ -16,14 +16,14 @@ import (
 
 const hidden = "(hidden)"
 
-// One of secretWords is in the name of whatever holds a secret, by custom.
+// By convention, the name of a secret contains one of secretWords.
 const (
 	secretWords = "secret|pass|pwd|token|credential|key|auth|sig|cookie|session|dsn|private|webhook"
 	secretWord  = `(?i:` + secretWords + `)`
 )
 
 var (
-	// Each of secretParts has what comes before the secret as its first group.
+	// secretParts match secrets within a value. The first group of each pattern is the text before the secret.
 	secretParts = []func() *regexp.Regexp{
 		// A URL's user and password, which people write with any character in them.
 		lazyPattern(`(://)\S*(@)`),
@@ -44,7 +44,7 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 
 // Redact hides the secrets within a value. It would rather hide too much.
 func Redact(value string) string {
-	if !strings.ContainsAny(value, "=:@ \t") { // which spares most programs the patterns
+	if !strings.ContainsAny(value, "=:@ \t") { // so most programs never compile the patterns
 		return value
 	}
 	for _, part := range secretParts {

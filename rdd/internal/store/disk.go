@@ -28,8 +28,8 @@ func describe(name string, info fs.FileInfo) File {
 	return f
 }
 
-// missing is also true of a list of paths that is too long for one.
-func missing(err error) bool {
+// isMissing also accepts a name that is too long, since that may be a comma-separated list of paths.
+func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
 }
 
@@ -61,7 +61,7 @@ func (disk) Open(_ context.Context, f File, _ Access) (Reader, error) {
 		return nil, err
 	}
 	info, err := file.Stat()
-	if err == nil && !f.isStill(describe(f.Path.Name, info)) {
+	if err == nil && !f.isUnchanged(describe(f.Path.Name, info)) {
 		err = fmt.Errorf("%s %w", f.Path, ErrChanged)
 	}
 	if err != nil {
@@ -70,8 +70,9 @@ func (disk) Open(_ context.Context, f File, _ Access) (Reader, error) {
 	return diskReader{file, f}, nil
 }
 
-// isStill lets a log grow, and lets each machine have a copy of its own.
-func (f File) isStill(now File) bool {
+// isUnchanged reports whether a file is still the file that was listed. It allows a log to have grown, and
+// each machine to have a copy of its own.
+func (f File) isUnchanged(now File) bool {
 	if now.Inode == f.Inode && now.Size > f.Size {
 		tail, err := hashTail(f)
 		return err == nil && tail == f.Tail

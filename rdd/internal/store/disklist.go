@@ -28,7 +28,7 @@ func (disk) Find(ctx context.Context, p Path, search *Search) ([]File, error) {
 		}
 	}
 	info, err := os.Stat(p.Name)
-	if missing(err) {
+	if isMissing(err) {
 		err = d.glob(p.Name)
 	} else if err = errors.Join(err, notAbsolute); err == nil {
 		if d.root.Name = name; !info.IsDir() {
@@ -39,7 +39,7 @@ func (disk) Find(ctx context.Context, p Path, search *Search) ([]File, error) {
 	return d.files, err
 }
 
-// watch also watches the folders above the target of a symbolic link.
+// watch calls Watch for a folder, and also for its target if the path has a symbolic link.
 func (d *diskSearch) watch(folder string) error {
 	if target, err := filepath.EvalSymlinks(folder); err == nil && target != folder {
 		if err := d.Watch(d.ctx, Path{Name: target}); err != nil {
@@ -54,9 +54,9 @@ func (d *diskSearch) glob(glob string) (err error) {
 	var matches []string
 	if d.root.Name, err = Absolute(base); err == nil {
 		pattern = filepath.Clean(pattern)
-		matches, err = doublestar.Glob(globbed{os.DirFS(d.root.Name), d, pattern}, pattern, doublestar.WithFailOnIOErrors())
+		matches, err = doublestar.Glob(globFS{os.DirFS(d.root.Name), d, pattern}, pattern, doublestar.WithFailOnIOErrors())
 	}
-	if err != nil && !missing(err) && !errors.Is(err, doublestar.ErrBadPattern) { // a bad pattern was a plain name
+	if err != nil && !isMissing(err) && !errors.Is(err, doublestar.ErrBadPattern) { // a malformed pattern is taken for a plain name, which was not found
 		return err
 	}
 	matched := false
@@ -75,15 +75,15 @@ func (d *diskSearch) glob(glob string) (err error) {
 	return nil
 }
 
-// globbed is the root of a glob. It watches the folders that the glob looks into, and hides
-// those that are left out.
-type globbed struct {
+// globFS is the file system below the root of a glob. It watches the folders that the glob looks into, and
+// hides the folders that are hidden or pruned.
+type globFS struct {
 	fs.FS
 	search  *diskSearch
 	pattern string
 }
 
-func (g globbed) enter(name string) error {
+func (g globFS) enter(name string) error {
 	if Hidden(name, g.pattern) {
 		return fs.ErrNotExist
 	}
@@ -96,14 +96,14 @@ func (g globbed) enter(name string) error {
 	return g.search.watch(folder)
 }
 
-func (g globbed) ReadDir(name string) ([]fs.DirEntry, error) {
+func (g globFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	if err := g.enter(name); err != nil {
 		return nil, err
 	}
 	return fs.ReadDir(g.FS, name)
 }
 
-func (g globbed) Stat(name string) (fs.FileInfo, error) {
+func (g globFS) Stat(name string) (fs.FileInfo, error) {
 	if err := g.enter(filepath.Dir(name)); err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func (disk) Lock(ctx context.Context, folder Path, _ func()) (Lock, error) {
 		return nil, err
 	}
 	l := &diskLock{folder: folder, file: file}
-	// A job that is about to finish has removed its file Locked, and still holds its mark.
+	// A job that is about to commit has removed _LOCK, but still holds a lock on _UNFINISHED.
 	if mark, err := os.OpenFile(folder.Join(Unfinished).Name, os.O_RDWR, 0); err == nil {
 		defer mark.Close()
 		if errors.Is(flock(mark), ErrLocked) {
@@ -54,7 +54,7 @@ func lockFile(name string) (*os.File, error) {
 		case isAt(file, name):
 			return file, nil
 		}
-		_ = file.Close() // its last holder removed it after it was opened here
+		_ = file.Close() // the previous holder removed the file after it was opened here, so try again
 	}
 }
 

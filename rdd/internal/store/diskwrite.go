@@ -25,7 +25,7 @@ func syncFile(file *os.File) error {
 
 func (disk) Sync(folder Path) error {
 	file, err := os.Open(folder.Name)
-	if missing(err) || errors.Is(err, fs.ErrPermission) { // a drop box can be written to but not opened
+	if isMissing(err) || errors.Is(err, fs.ErrPermission) { // a drop box can be written to but not opened
 		return nil
 	} else if err != nil {
 		return err
@@ -99,7 +99,7 @@ func (disk) Contents(_ context.Context, folder Path) (files []File, err error) {
 func (disk) Move(_ context.Context, f File, to Path) error { return os.Rename(f.Path.Name, to.Name) }
 
 func (disk) Remove(_ context.Context, p Path) error {
-	if err := os.Remove(p.Name); !missing(err) {
+	if err := os.Remove(p.Name); !isMissing(err) {
 		return err
 	}
 	return nil
@@ -108,8 +108,7 @@ func (disk) Remove(_ context.Context, p Path) error {
 // RemoveIfEmpty leaves a symbolic link alone, which os.Remove would not.
 func (disk) RemoveIfEmpty(folder Path) { _ = syscall.Rmdir(folder.Name) }
 
-// RemoveAll outlasts the tasks that were launched just before the job ended, each
-// of which can still create one file.
+// RemoveAll retries, because tasks that were launched just before the job ended can each still create a file.
 func (disk) RemoveAll(_ context.Context, folder Path) (err error) {
 	for range 100 {
 		if err = os.RemoveAll(folder.Name); !errors.Is(err, syscall.ENOTEMPTY) {

@@ -21,15 +21,15 @@ func List(ctx context.Context, paths ...string) ([]File, error) { return ListWhe
 // listAttempts is how often a listing starts when jobs keep publishing to its folders.
 const listAttempts = 3
 
-// ListWhere is List without the folders that keep refuses, which are not listed. That is no
-// error, even if no file is left. In a bucket it takes a request for each folder that is kept,
-// so pass nil where nothing can be left out.
-func ListWhere(ctx context.Context, keep Keep, paths ...string) (files []File, err error) {
+// ListWhere is like List, but does not enter the folders that keep refuses. It is no error if that leaves no
+// files. In a bucket, a filter costs a request for each folder that is kept, so pass nil if nothing can be
+// pruned.
+func ListWhere(ctx context.Context, keep FolderFilter, paths ...string) (files []File, err error) {
 	answers := map[[2]Path]bool{}
 	for range listAttempts {
 		search := &Search{keep: keep, answers: answers, watched: map[Path]File{}}
 		files, err = search.listAll(ctx, paths)
-		// A publish may also be the reason for a failure, as of a part that has just been moved.
+		// A concurrent publish may also explain a missing file, such as a part that has just been moved.
 		if err == nil || errors.Is(err, fs.ErrNotExist) {
 			if unsettled := search.verify(ctx); unsettled != nil {
 				files, err = nil, fmt.Errorf("input: %w", unsettled)
@@ -60,7 +60,8 @@ func (search *Search) listAll(ctx context.Context, paths []string) (files []File
 
 func (search *Search) list(ctx context.Context, text string) ([]File, error) {
 	pieces := cutAtCommas(text)
-	// A second URL is no part of a name, and the whole could show its credentials.
+	// Text with a second URL must be a list. Treated as one name, it could leak that URL's credentials in an
+	// error.
 	if slices.ContainsFunc(pieces[1:], isURL) {
 		return search.listAll(ctx, pieces)
 	}
@@ -103,7 +104,7 @@ type absentError string
 func (e absentError) Error() string { return string(e) }
 func (absentError) Unwrap() error   { return fs.ErrNotExist }
 
-// cutAtCommas leaves alone those within a glob's braces and brackets.
+// cutAtCommas splits text at its commas, except those within a glob's braces and brackets.
 func cutAtCommas(text string) (pieces []string) {
 	depth, start := 0, 0
 	for i, c := range text {
@@ -119,8 +120,9 @@ func cutAtCommas(text string) (pieces []string) {
 	return append(pieces, strings.TrimSpace(text[start:]))
 }
 
-// Hidden reports whether a relative path has a name that listings skip, and that the glob, which
-// may be empty, does not ask for by spelling a name so itself.
+// Hidden reports whether a relative path has a component that listings skip, such as _temporary. The glob,
+// which may be empty, can ask for such a component by matching it with a pattern that is itself a skipped
+// name, such as _*.
 func Hidden(path, glob string) bool {
 	for name := range strings.SplitSeq(path, "/") {
 		if isSkipped(name) && name != "." && !slices.ContainsFunc(strings.Split(glob, "/"), func(part string) bool {
@@ -132,8 +134,9 @@ func Hidden(path, glob string) bool {
 	return false
 }
 
-// isSkipped keeps a name such as _day=1, which is a folder of a partitioned table. EMR marks a
-// folder with an empty object name_$folder$, and Hadoop names a copy so until it is whole.
+// isSkipped reports whether listings skip a name. A name such as _day=1 is kept, since it is a folder of a
+// partitioned table. EMR marks a folder with an empty object name_$folder$, and Hadoop adds ._COPYING_ to an
+// unfinished copy.
 func isSkipped(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=") ||
 		strings.HasSuffix(name, "_$folder$") || strings.HasSuffix(name, "._COPYING_")

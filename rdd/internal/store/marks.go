@@ -12,20 +12,20 @@ import (
 	"time"
 )
 
-// The names by which an output folder shows how far its job has come.
+// The marker files and folders that show the state of an output folder.
 const (
 	// Locked is the file by which a job keeps other writers out.
 	Locked = "_LOCK"
 	// Temporary holds the parts until all are written.
 	Temporary = "_temporary"
-	// Unfinished is there while parts are moved into place, and keeps readers out. It holds
-	// the record of the moves. The first release left it empty.
+	// Unfinished exists while parts are moved into place, and keeps readers out. It holds the record of the
+	// moves. The first release left it empty.
 	Unfinished = "_UNFINISHED"
 	// Success is the first file to leave a folder that changes, and the last to arrive.
 	Success = "_SUCCESS"
 )
 
-// UnfinishedError says what to do about a mark Unfinished.
+// UnfinishedError returns the error for a folder with the marker _UNFINISHED. It tells the user what to do.
 func UnfinishedError(mark File) error {
 	if mark.Size == 0 {
 		return fmt.Errorf("%s says that a job of an older Vonk is moving its output into place, or was killed at it: if none is running, "+
@@ -35,8 +35,8 @@ func UnfinishedError(mark File) error {
 		"which first puts the old contents back, as any job does that saves to %s", mark.Path, mark.Path.Folder())
 }
 
-// CheckMark refuses a folder that has the mark Unfinished, unless the mark is the first release's
-// and stands beside Success, which showed that the folder was whole.
+// CheckMark refuses a folder that has the marker _UNFINISHED. The exception is the first release's empty
+// marker beside _SUCCESS, which meant that the folder was complete.
 func CheckMark(mark File, hasSuccess bool) error {
 	if mark.Size == 0 && hasSuccess {
 		return nil
@@ -48,7 +48,7 @@ func CheckMark(mark File, hasSuccess bool) error {
 // them. The listing then fails or starts again if a job publishes to any of them meanwhile.
 func (s *Search) Watch(ctx context.Context, folder Path) error {
 	var folders []Path
-	for _, f := range Upward(folder) {
+	for _, f := range Ancestors(folder) {
 		if _, known := s.watched[f]; known {
 			break
 		}
@@ -65,47 +65,49 @@ func (s *Search) Watch(ctx context.Context, folder Path) error {
 	return err
 }
 
-// WatchListed is for a folder whose file Success, or the lack of it, was seen in a listing.
+// WatchListed is like Watch for a folder whose _SUCCESS, or the lack of it, is already known from a listing.
 func (s *Search) WatchListed(folder Path, success File) {
 	if _, known := s.watched[folder]; !known {
 		s.watched[folder] = success
 	}
 }
 
-// Upward returns a folder and those above it that could be outputs. It stops below Temporary,
-// so that old contents can be read from there.
-func Upward(folder Path) (folders []Path) {
+// Ancestors returns a folder and the folders above it that could be outputs. It stops below _temporary, so
+// that a user can read the old contents that are kept there.
+func Ancestors(folder Path) (folders []Path) {
 	for ; folder.Name != "" && folder.Name != "/" && path.Base(folder.Name) != Temporary; folder = folder.Folder() {
 		folders = append(folders, folder)
 	}
 	return folders
 }
 
-// statMark returns the zero File for a missing mark. A reader need not have the right to look
-// into the folders above its input.
+// statMark returns the zero File for a missing marker. It ignores a permission error, since a reader may have
+// no access to the folders above its input.
 func statMark(ctx context.Context, mark Path) (File, error) {
 	s, err := For(ctx, mark)
 	if err != nil {
 		return File{}, err
 	}
 	found, err := s.Stat(ctx, mark)
-	if missing(err) || errors.Is(err, fs.ErrPermission) {
+	if isMissing(err) || errors.Is(err, fs.ErrPermission) {
 		return File{}, nil
 	}
 	return found, err
 }
 
-// CheckPublished fails if a job is publishing to a folder or to one above it, or was killed at that.
+// CheckPublished fails if a job is publishing to a folder or to any folder above it, or was killed while
+// publishing.
 func CheckPublished(ctx context.Context, folder Path) error {
-	folders := Upward(folder)
+	folders := Ancestors(folder)
 	return Each(ctx, len(folders), func(_ context.Context, i int) error {
 		_, err := checkFolder(ctx, folders[i])
 		return err
 	})
 }
 
-// checkFolder looks for the mark first. Without it, any publish that overlapped the listing has
-// ended, and has left another file Success.
+// checkFolder fails on a half-published folder, and otherwise returns its _SUCCESS. It must look for
+// _UNFINISHED first. If that is absent, any publish that overlapped the listing has ended, and has left a
+// different _SUCCESS.
 func checkFolder(ctx context.Context, folder Path) (success File, err error) {
 	mark, err := statMark(ctx, folder.Join(Unfinished))
 	if err == nil {
@@ -131,7 +133,7 @@ func (s *Search) verify(ctx context.Context) error {
 	})
 }
 
-// isSameMark allows for a bucket that gives times to the second, except in a listing.
+// isSameMark tolerates a difference below a second in a bucket, where only listings give finer times.
 func isSameMark(a, b File) bool {
 	if a.Path.Bucket == "" || b.Path.Bucket == "" {
 		return a == b
@@ -139,7 +141,7 @@ func isSameMark(a, b File) bool {
 	return time.Duration(a.Modified-b.Modified).Abs() < time.Second
 }
 
-// checkEmpty keeps an output that was never published from passing for an empty one.
+// checkEmpty refuses an output that was never published, which would otherwise be read as empty.
 func checkEmpty(ctx context.Context, s Store, folder Path) error {
 	contents, _ := s.Contents(ctx, folder) // a glob has none
 	has := func(name string) bool {

@@ -28,7 +28,7 @@ var urlPattern = sync.OnceValue(func() *regexp.Regexp {
 
 var errCredentials = errors.New("a URL must hold neither credentials nor a port, only a bucket's name: give credentials in the environment, as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and a server as AWS_ENDPOINT_URL")
 
-// Parse takes a path or a URL. Its errors do not repeat what may be a secret.
+// Parse takes a path or a URL. Its errors never quote the text, which may hold a secret.
 func Parse(text string) (Path, error) {
 	if !isURL(text) {
 		return Path{Name: text}, nil
@@ -68,8 +68,8 @@ func (p Path) Absolute() (_ Path, err error) {
 	return p, err
 }
 
-// Absolute is for a name on the disk. It takes ".." as the system does. After a symbolic link, filepath.Abs would name
-// another folder.
+// Absolute returns the absolute form of a name on the disk. It resolves ".." as the system does. After a
+// symbolic link, filepath.Abs would name another folder.
 func Absolute(name string) (_ string, err error) {
 	last := strings.LastIndex("/"+name+"/", "/../")
 	if last < 0 {
@@ -106,7 +106,7 @@ func (p Path) Folder() Path {
 	return p
 }
 
-// Within returns the name of p in a folder that holds it.
+// Within returns p relative to a folder that contains it.
 func (p Path) Within(folder Path) string { return strings.TrimPrefix(p.Name, folder.Join("").Name) }
 
 // Scheme is empty for the disk.

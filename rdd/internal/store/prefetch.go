@@ -39,7 +39,7 @@ func NewPrefetcher(ctx context.Context, files []File) *Prefetcher {
 	return p
 }
 
-// Open is like the function Open, which is all that it does for a nil Prefetcher. A failure
+// Open opens a file, using the prefetched object if there is one. It also works on a nil Prefetcher. A failure
 // to prefetch an object is reported when the object is read.
 func (p *Prefetcher) Open(ctx context.Context, f File, access Access) (Reader, error) {
 	if p == nil {

@@ -2,18 +2,18 @@ package store
 
 import "strings"
 
-// Keep says whether a listing should look into a folder below a root. The root is the folder that
-// the user named, or the part of a glob before its first wildcard. Keep is asked once about each
-// folder, parents first, and from one goroutine.
-type Keep func(root, folder Path) (bool, error)
+// FolderFilter says whether a listing should look into a folder below a root. The root is the folder that the
+// user named, or the part of a glob before its first wildcard. The filter is called once for each folder,
+// parents first, and from one goroutine.
+type FolderFilter func(root, folder Path) (bool, error)
 
 // Search is the state of one listing, for Store.Find.
 type Search struct {
-	keep    Keep
+	keep    FolderFilter
 	answers map[[2]Path]bool
-	// pruned says that the path in hand has a folder that is left out.
+	// pruned says that the filter has excluded a folder of the path being listed.
 	pruned bool
-	// watched has the file Success of each folder as it was before the listing, or the zero File.
+	// watched has each folder's _SUCCESS as it was before the listing, or the zero File.
 	watched map[Path]File
 }
 

@@ -9,10 +9,10 @@ import (
 	"io"
 )
 
-// ErrChanged is in the error for a file that is no longer the one that was listed.
+// ErrChanged is wrapped by the error for a file that has changed since it was listed.
 var ErrChanged = errors.New("has been cut or replaced since the driver listed it")
 
-// ErrNoFolder is in the error for a file that stands where a folder should.
+// ErrNoFolder is wrapped by the error for a path that is a file, where a folder is needed.
 var ErrNoFolder = errors.New("it is a file, not a folder")
 
 // File is a file as the driver found it.
@@ -27,26 +27,26 @@ type File struct {
 	ETag string
 	// IsFolder is set only by Store.Contents, on a disk.
 	IsFolder bool
-	// Tail is a hash of the last bytes of an input on a disk. It tells a file that has
-	// grown from one that was written anew.
+	// Tail is a hash of the last bytes of an input on a disk. It distinguishes a file that has grown from a
+	// file that was rewritten.
 	Tail uint64
 	// RootLength is the length of the part of Path.Name that is its Root, with a final slash.
 	RootLength int
 }
 
-// Store is a disk or a bucket. What is missing is an fs.ErrNotExist.
+// Store is a disk or a bucket. Its methods report a missing file with fs.ErrNotExist.
 type Store interface {
-	// Find returns the file at p, or else the files in the folder p, or else those
-	// that the glob p matches. Hidden names are left out unless p spells them.
+	// Find returns the file at p, or else the files in the folder p, or else the files that the glob p
+	// matches. Hidden names are left out unless p asks for them.
 	Find(ctx context.Context, p Path, search *Search) ([]File, error)
 	Stat(ctx context.Context, p Path) (File, error)
 	Open(ctx context.Context, f File, access Access) (Reader, error)
-	// Create needs the file's folder to exist, where folders do.
+	// Create makes a new file. On a disk, its folder must exist.
 	Create(ctx context.Context, p Path) (Writer, error)
 
-	// Claim makes a folder, or fails with fs.ErrExist or ErrNoFolder. It makes Temporary in it, by
-	// which readers and the next writer tell it from an empty output. Calling undo removes what it
-	// made, if that is empty.
+	// Claim makes a folder, or fails with fs.ErrExist or ErrNoFolder. It also makes _temporary in the folder,
+	// so that readers and the next writer do not mistake it for an empty output. undo removes the folders that
+	// Claim made, if they are empty.
 	Claim(ctx context.Context, folder Path) (undo func(), err error)
 	// Lock fails with ErrLocked if a live job holds the folder. It calls waiting if it must wait
 	// to find that out.
@@ -84,7 +84,7 @@ type Reader interface {
 	Close()
 }
 
-// UploadMemory is what a Writer to S3 holds.
+// UploadMemory is the size of the buffers that a Writer to S3 holds.
 const UploadMemory = 10 << 20
 
 // Writer writes a new file. After Close, its contents survive a power cut.

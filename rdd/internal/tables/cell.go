@@ -15,14 +15,14 @@ import (
 	"github.com/vonk/vonk/rdd/internal/where"
 )
 
-// cell sets a value from one column of the record in hand.
+// cell sets a value from one column of the current record.
 type cell func(*format.Value) error
 
 // fieldReader sets a value from a field of a struct.
 type fieldReader func(field unsafe.Pointer, v *format.Value) error
 
-// readerOf takes the type of a field, or what that points to. It returns no reader for a type that
-// a folder's name cannot hold.
+// readerOf returns the kind and reader for a field. t is the field's type, or the type that it points to. The
+// reader is nil for a type that a folder's name cannot hold.
 func readerOf(f fields.Field, t reflect.Type) (format.Kind, fieldReader) {
 	switch {
 	case t.Kind() == reflect.Pointer:
@@ -90,10 +90,10 @@ func intValue[N int | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32](n 
 	return format.Value{Kind: format.Int, Int: int64(n)}
 }
 
-// float32Value goes by the digits, so that 0.1 is not spelled 0.10000000149011612.
+// float32Value converts through the shortest digits, so that 0.1 does not become 0.10000000149011612.
 func float32Value(x float32) format.Value {
 	var digits [32]byte
-	wide, _ := strconv.ParseFloat(string(strconv.AppendFloat(digits[:0], float64(x), 'g', -1, 32)), 64) // it reads all that it writes
+	wide, _ := strconv.ParseFloat(string(strconv.AppendFloat(digits[:0], float64(x), 'g', -1, 32)), 64) // it parses whatever AppendFloat writes
 	return format.Value{Kind: format.Float, Float: wide}
 }
 
@@ -113,7 +113,7 @@ func appendKey(key []byte, v *format.Value) []byte {
 	case format.Int:
 		return binary.AppendVarint(key, v.Int)
 	case format.Float:
-		if math.IsNaN(v.Float) { // there are many, with one spelling
+		if math.IsNaN(v.Float) { // all bit patterns of NaN share one folder
 			return binary.AppendUvarint(key, math.Float64bits(math.NaN()))
 		}
 		return binary.AppendUvarint(key, math.Float64bits(v.Float))

@@ -1,5 +1,5 @@
-// Package tables is what a save needs to know of a format's columns: to take some of them out of
-// the records for the folders of a partitioned table, and to tell whether new files suit old ones.
+// Package tables gives a save access to a format's columns. It moves the partition columns from records into
+// folder names, and checks that new files suit a table's existing files.
 package tables
 
 import (
@@ -19,11 +19,11 @@ type Format[W format.Writer] struct {
 	// FileColumns, if set, returns the columns of a file of the table, for Layout.Fit. A column of the
 	// kind Null takes values of any kind.
 	FileColumns func(w W, file format.Split) ([]format.Column, error)
-	// CheckFile refuses a file whose columns are not those that w gives the records.
+	// CheckFile refuses an existing file whose columns differ from those that w would write for the records.
 	CheckFile func(w W, record reflect.Type, file format.Split) error
 }
 
-// description is a Format without its type.
+// description is a Format without its type parameter.
 type description struct {
 	tag         string
 	columns     func(format.Writer) []format.Column
@@ -36,7 +36,7 @@ type description struct {
 // known changes only while packages are initialized.
 var known = map[reflect.Type]description{}
 
-// Register is for an init function.
+// Register makes a format's columns known. Call it from an init function.
 func Register[W format.Writer](f Format[W]) {
 	known[reflect.TypeFor[W]()] = description{
 		tag: f.Tag,

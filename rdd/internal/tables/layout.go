@@ -25,10 +25,11 @@ type Layout struct {
 	Type   reflect.Type
 	Stored any
 
-	// values has the record's value for each partition column, as cells set them.
+	// values has the current record's value for each partition column. cells has the functions that read those
+	// values.
 	values []format.Value
 	cells  []cell
-	// project, for a format.Row, checks the row and fills Stored from it.
+	// project is set for a format.Row. It checks the row, and copies the stored columns into Stored.
 	project func() error
 }
 
@@ -48,8 +49,8 @@ func NewLayout(writer format.Writer, variable any, names []string) (*Layout, err
 	return l, l.divideStruct(described, reflect.ValueOf(variable).UnsafePointer(), names)
 }
 
-// pick returns the place of each name among the columns. A name that matches exactly beats one
-// that matches in another case.
+// pick returns the index of each name among the columns. An exact match is preferred to a match in another
+// case.
 func pick(columns, names []string) (places []int, _ error) {
 	for _, name := range names {
 		matches := func(column string) bool { return fields.Key(column) == fields.Key(name) }
@@ -178,7 +179,7 @@ func viewOf(kept []fields.Field, tag string) reflect.Type {
 	return reflect.StructOf(view)
 }
 
-// Project must follow each change of the variable, before any other use of the Layout.
+// Project prepares Stored. Call it after each change of the variable, before any other use of the Layout.
 func (l *Layout) Project() error {
 	if l.project == nil {
 		return nil
@@ -197,7 +198,7 @@ func (l *Layout) AppendKey(key []byte) ([]byte, error) {
 	return key, nil
 }
 
-// Folder returns the folder of the last key, such as "day=2024-01-31/shop=7".
+// Folder returns the folder of the record last given to AppendKey, such as "day=2024-01-31/shop=7".
 func (l *Layout) Folder() (string, error) {
 	names := make([]string, len(l.values))
 	for i, v := range l.values {
@@ -209,8 +210,8 @@ func (l *Layout) Folder() (string, error) {
 	return strings.Join(names, "/"), nil
 }
 
-// CheckFile refuses a file of the table whose columns are not those that the new files get. It
-// takes any file for a format that has no columns.
+// CheckFile refuses an existing file of the table whose columns differ from those of the new files. For a
+// format without columns, it accepts any file.
 func (l *Layout) CheckFile(file format.Split) error {
 	described, ok := known[reflect.TypeOf(l.Writer)]
 	if !ok {

@@ -12,25 +12,26 @@ type BadRecord struct {
 	Reason, Text      string
 }
 
-// Detailed is the error for a bad record that is not simply the line at its offset.
-type Detailed struct {
+// DetailedError is the error for a bad record whose text is not simply the line at its offset.
+type DetailedError struct {
 	Err error
 	// Row is for a file that has no lines.
 	Row int64
-	// Text is called only if the record is kept, and before Reject returns.
+	// Text is called only if the record is quarantined, and only before Reject returns.
 	Text func() string
 }
 
-func (d Detailed) Error() string {
+func (d DetailedError) Error() string {
 	if d.Row > 0 {
 		return fmt.Sprintf("row %d: %v", d.Row, d.Err)
 	}
 	return d.Err.Error()
 }
 
-func (d Detailed) Unwrap() error { return d.Err }
+func (d DetailedError) Unwrap() error { return d.Err }
 
-// Reject counts and keeps a bad record if such are skipped, and is Fail otherwise.
+// Reject counts a bad record and passes it to KeepBad, if bad records are being skipped. Otherwise it acts as
+// Fail.
 func (o *Opened) Reject(offset int64, err error) error {
 	if !o.options.SkipBad {
 		return o.Fail(offset, err)
@@ -42,21 +43,21 @@ func (o *Opened) Reject(offset int64, err error) error {
 	if offset >= 0 {
 		var lookupErr error
 		if bad.Line, bad.Text, lookupErr = o.lineAt(offset); lookupErr != nil {
-			return o.note(&o.storeErr, lookupErr)
+			return o.keepFirst(&o.storeErr, lookupErr)
 		}
 		bad.Offset += o.mark
 	}
-	if d, ok := errors.AsType[Detailed](err); ok {
+	if d, ok := errors.AsType[DetailedError](err); ok {
 		bad.Row, bad.Reason, bad.Text = d.Row, d.Err.Error(), d.Text()
 	}
-	return o.note(&o.storeErr, o.KeepBad(bad))
+	return o.keepFirst(&o.storeErr, o.KeepBad(bad))
 }
 
-// IgnoreBadRecords is for a reading that looks only for damage.
+// IgnoreBadRecords skips bad records without keeping them, for a pass that only looks for damaged files.
 func (o *Opened) IgnoreBadRecords() { o.options.SkipBad, o.KeepBad = true, nil }
 
-// lineFinder reads the split's text a second time, behind the format, and only as far as the
-// last bad record.
+// lineFinder finds the numbers and texts of bad lines. It reads the split a second time, trailing the format's
+// reader, and only as far as the last bad record.
 type lineFinder struct {
 	lines *Lines
 	// text is the line that was read last. Its number is 0 if the lines are not counted.
@@ -83,6 +84,7 @@ func (o *Opened) lineAt(offset int64) (number int64, text string, err error) {
 			f.number++
 		}
 	}
-	// Damage further on is for the format to meet. Only a failure of the store could hide the line.
+	// Any damage further on is left for the format's reader to report. Only a failure of the store could hide
+	// the line.
 	return f.number, f.text, f.lines.opened.storeErr
 }

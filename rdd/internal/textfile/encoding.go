@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// EncodingNamed takes the names that web browsers do, and those of UTF-32.
+// EncodingNamed accepts the names that web browsers accept, and also those of UTF-32.
 func EncodingNamed(name string) (encoding.Encoding, error) {
 	switch strings.ToLower(name) {
 	case "utf-32le":
@@ -26,7 +26,8 @@ func EncodingNamed(name string) (encoding.Encoding, error) {
 // The byte-order marks of UTF-32, which unicode.BOMOverride does not know.
 const utf32BigEndian, utf32LittleEndian = "\x00\x00\xfe\xff", "\xff\xfe\x00\x00"
 
-// decoded takes the encoding of text without a mark, which is nil if its bytes pass through.
+// decoded converts text to UTF-8, according to its byte-order mark. Text without a mark has the named
+// encoding, or passes through if that is nil.
 func decoded(content *bufio.Reader, named encoding.Encoding) (io.Reader, error) {
 	start, err := content.Peek(len(utf32BigEndian))
 	switch mark := string(start); {

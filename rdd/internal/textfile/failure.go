@@ -12,21 +12,21 @@ import (
 // number. Further in, the error has an offset.
 const countedBytes = 256 << 20
 
-// placed is an error that names its file.
-type placed struct{ error }
+// positionedError is an error that already names its file.
+type positionedError struct{ error }
 
-func (p placed) Unwrap() error { return p.error }
+func (p positionedError) Unwrap() error { return p.error }
 
 type damaged struct{ error }
 
 func (d damaged) Unwrap() error { return d.error }
 
-// Damaged marks an error that says that a file is damaged or cut off, and not that it holds
-// something else than the program expects.
+// Damaged marks an error as meaning that a file is corrupt or truncated. A sound file with unexpected contents
+// is not damaged.
 func Damaged(err error) error { return damaged{err} }
 
-// Damage returns why the file is damaged, given what the split's reader returned, and forgets
-// that failure. It is empty if the reading has gone well, or has failed for another reason.
+// Damage takes the error of the split's reader, and returns why the file is damaged. It clears that failure,
+// so that Outcome does not report it. The reason is empty if the read succeeded, or failed for another reason.
 func (o *Opened) Damage(err error) (reason string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -40,8 +40,9 @@ func (o *Opened) Damage(err error) (reason string) {
 	return reason
 }
 
-// note keeps the first failure of a kind, so that a format cannot swallow it.
-func (o *Opened) note(first *error, err error) error {
+// keepFirst stores err in first, unless an earlier error is there. Outcome reports it even if the format
+// swallows the error.
+func (o *Opened) keepFirst(first *error, err error) error {
 	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a stream that broke
 		o.mu.Lock()
 		defer o.mu.Unlock()
@@ -52,8 +53,8 @@ func (o *Opened) note(first *error, err error) error {
 	return err
 }
 
-// Outcome returns how reading the split ended, given what its reader returned. Only
-// a failure of the store is worth a retry.
+// Outcome takes the error of the split's reader, and returns the task's error. Only a failure of the store is
+// retried.
 func (o *Opened) Outcome(err error) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -63,7 +64,7 @@ func (o *Opened) Outcome(err error) error {
 	if o.contentErr != nil {
 		err = o.contentErr
 	}
-	if err != nil && !errors.As(err, &placed{}) {
+	if err != nil && !errors.As(err, &positionedError{}) {
 		err = fmt.Errorf("reading %s: %w", o.Path(), err)
 	}
 	return executor.Hopeless(err)
@@ -71,7 +72,7 @@ func (o *Opened) Outcome(err error) error {
 
 // Fail adds the file's name to an error, and the line that has the offset.
 func (o *Opened) Fail(offset int64, err error) error {
-	return placed{fmt.Errorf("%s: %w", o.position(offset), err)}
+	return positionedError{fmt.Errorf("%s: %w", o.position(offset), err)}
 }
 
 // reopen returns a second view of the split, whose failures and bytes are not counted as the split's.

@@ -10,15 +10,15 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-// Files named .snappy and .lz4 come in two framings: the codec's own, which starts with a mark, and
+// Files named .snappy and .lz4 come in two framings: the codec's own, which starts with a magic number, and
 // Hadoop's, which Spark writes.
 
-func (f packedFile) startsWith(mark string) bool {
-	start, _ := f.Peek(len(mark)) // a failure comes back at the next read
+func (f compressedFile) startsWith(mark string) bool {
+	start, _ := f.Peek(len(mark)) // the next read reports any error
 	return string(start) == mark
 }
 
-func unpackSnappy(f packedFile) (io.Reader, error) {
+func decompressSnappy(f compressedFile) (io.Reader, error) {
 	if f.startsWith("\xff\x06\x00\x00sNaPpY") {
 		return snappy.NewReader(f.Reader), nil
 	}
@@ -31,7 +31,7 @@ func unpackSnappy(f packedFile) (io.Reader, error) {
 	}}, nil
 }
 
-func unpackLZ4(f packedFile) (io.Reader, error) {
+func decompressLZ4(f compressedFile) (io.Reader, error) {
 	if f.startsWith("\x04\x22\x4d\x18") {
 		return lz4.NewReader(f.Reader), nil
 	}
@@ -43,24 +43,25 @@ const maxChunkBytes = 32 << 20
 
 var errNotHadoop = errors.New("the packed file is damaged, or is framed neither as Hadoop nor as the codec's own tools do it")
 
-// hadoopBlocks reads Hadoop's framing. A block is the length of its text, and then packed chunks,
-// each after its own length, until they have given that much. Lengths have 4 bytes, big-endian.
+// hadoopBlocks reads Hadoop's framing. A block starts with its uncompressed length. Compressed chunks follow,
+// each after its own length, until they add up to the block's length. Lengths have 4 bytes, big-endian.
 type hadoopBlocks struct {
 	file io.Reader
-	// unpack fills the start of room.
+	// unpack decompresses a chunk into the start of room, and returns the length.
 	unpack func(room, chunk []byte) (int, error)
-	// owed is how much text the block's remaining chunks hold, and text is what is unpacked and unread.
-	owed        int64
+	// remaining is the uncompressed size of the block's unread chunks. text is decompressed but not yet
+	// returned.
+	remaining   int64
 	text        []byte
 	room, chunk []byte
 }
 
 func (h *hadoopBlocks) Read(p []byte) (n int, err error) {
 	for len(h.text) == 0 && err == nil {
-		if h.owed == 0 {
-			h.owed, err = h.readLength()
+		if h.remaining == 0 {
+			h.remaining, err = h.readLength()
 		} else {
-			err = cutOff(h.readChunk())
+			err = unexpectedEOF(h.readChunk())
 		}
 	}
 	n = copy(p, h.text)
@@ -85,12 +86,12 @@ func (h *hadoopBlocks) readChunk() error {
 	if _, err := io.ReadFull(h.file, h.chunk); err != nil {
 		return err
 	}
-	most := int(min(h.owed, maxChunkBytes))
+	most := int(min(h.remaining, maxChunkBytes))
 	h.room = slices.Grow(h.room[:0], most)[:most]
 	n, err := h.unpack(h.room, h.chunk)
 	if err != nil {
 		return errNotHadoop
 	}
-	h.text, h.owed = h.room[:n], h.owed-int64(n)
+	h.text, h.remaining = h.room[:n], h.remaining-int64(n)
 	return nil
 }

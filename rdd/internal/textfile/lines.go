@@ -24,9 +24,8 @@ type Lines struct {
 	offset, end int64
 	// lineStart is the offset of the line last returned.
 	lineStart int64
-	// lf and cr are the first of each in rest, len(rest) if there is none, or
-	// negative if that is not known. Keeping both makes the search linear for
-	// any mix of line ends.
+	// lf and cr are the indexes of the first LF and CR in rest. Each is len(rest) if there is none, or
+	// negative if not yet searched for. Caching both makes the search linear for any mix of line ends.
 	lf, cr int
 	atEOF  bool
 	err    error
@@ -35,7 +34,7 @@ type Lines struct {
 // NewLines starts at the split's first line. Outcome says if the lines ended early.
 func (o *Opened) NewLines() *Lines {
 	start, end := o.Bounds()
-	// A line starts at start only if one ends just before it.
+	// A line starts exactly at start only if the previous byte ends a line, so reading begins one byte early.
 	l := o.linesFrom(max(start-1, 0), end)
 	if start > 0 {
 		l.skipLine()
@@ -68,7 +67,7 @@ func (l *Lines) Next() (line string, ok bool) {
 		length, width, whole := l.scan()
 		if l.lineStart = l.offset; int64(length) > l.maxLine {
 			l.err = l.opened.Fail(l.offset, fmt.Errorf("the line is over files.maxLineBytes (%d bytes)", l.maxLine))
-			_ = l.opened.note(&l.opened.contentErr, l.err)
+			_ = l.opened.keepFirst(&l.opened.contentErr, l.err)
 		} else if whole {
 			line = l.rest[:length]
 			l.advance(length + width)
@@ -80,7 +79,7 @@ func (l *Lines) Next() (line string, ok bool) {
 	return "", false
 }
 
-// skipLine keeps nothing of the line, and gives up at the end of the split.
+// skipLine discards a line without buffering it, and stops at the end of the split.
 func (l *Lines) skipLine() {
 	for l.offset < l.end && l.err == nil {
 		length, width, whole := l.scan()
@@ -93,7 +92,7 @@ func (l *Lines) skipLine() {
 	}
 }
 
-// scan measures the first line of rest and its end. It is not whole if more
+// scan returns the length of the first line of rest, and the width of its line end. whole is false if more
 // input could lengthen either.
 func (l *Lines) scan() (length, width int, whole bool) {
 	if l.lf < 0 {
@@ -132,7 +131,7 @@ func (l *Lines) fill() {
 	for n < len(buffer) && !l.atEOF && l.err == nil {
 		read, err := l.source.Read(buffer[n:])
 		n += read
-		// Only the bare EOF: a decompressor's ErrUnexpectedEOF is a cut-off file.
+		// Only io.EOF itself is the end. A decompressor's ErrUnexpectedEOF means a truncated file.
 		if l.atEOF = err == io.EOF; !l.atEOF {
 			l.err = err
 		}

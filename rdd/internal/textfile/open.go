@@ -24,11 +24,12 @@ type Options struct {
 	MaxLine int64
 	// Encoding is for files without a byte-order mark. If nil, their bytes pass through.
 	Encoding encoding.Encoding
-	// SkipBad has Reject count bad records, and not fail.
+	// SkipBad makes Reject count bad records instead of failing.
 	SkipBad bool
-	// Conditions are for the format to apply, but for those on the columns in a file's path.
+	// Conditions come from rdd.Where. Open drops those on columns in the file's path, and the format applies
+	// the rest.
 	Conditions []format.Condition
-	// Prefetcher, if set, has the files of the task's splits.
+	// Prefetcher, if set, fetches the files of the task's splits ahead of time.
 	Prefetcher *store.Prefetcher
 }
 
@@ -51,14 +52,15 @@ type Opened struct {
 	sealed.Mark
 	// Skipped counts the records that were rejected.
 	Skipped int64
-	// KeepBad, if set, is given each of those.
+	// KeepBad, if set, is called with each rejected record.
 	KeepBad func(BadRecord) error
 
 	split   Split
 	options Options
 	file    store.Reader
-	// whole says that offsets in the text are not those in the file less mark, the
-	// length of its byte-order mark. The file's first split then has all of it.
+	// whole says that the file is compressed or needs decoding, so offsets in its text do not map to offsets
+	// in the file. The file's first split then reads all of it. Otherwise the two offsets differ only by mark,
+	// the length of the byte-order mark.
 	whole bool
 	mark  int64
 	// bufferSize is a field for the sake of tests.
@@ -67,7 +69,8 @@ type Opened struct {
 	finder     lineFinder
 
 	mu sync.Mutex
-	// The first failures of the store, and of what it gave.
+	// storeErr is the first failure of the disk or bucket, and contentErr the first in decompressing or
+	// decoding.
 	storeErr, contentErr error
 }
 
@@ -79,7 +82,7 @@ func (s Split) Open(ctx context.Context, options Options) (*Opened, error) {
 		return nil, err
 	}
 	o := &Opened{split: s, options: options, file: file, bufferSize: int(min(bufferSize, 4*s.Size+1))}
-	if o.whole = unpackerOf(s.Path.Name) != nil || options.Encoding != nil; o.whole {
+	if o.whole = decompressorOf(s.Path.Name) != nil || options.Encoding != nil; o.whole {
 		return o, nil
 	}
 	var start [4]byte
@@ -102,7 +105,7 @@ func (o *Opened) Close() { o.file.Close() }
 // Divided reports whether other splits have some of the file's text.
 func (o *Opened) Divided() bool { return !o.whole && o.split.Partial() }
 
-// Idle reports whether the file's first split reads this one's text too.
+// Idle reports whether this split has nothing to read, because the file's first split reads the whole file.
 func (o *Opened) Idle() bool { return o.whole && o.split.Start > 0 }
 
 // Path implements format.Split, as do Bounds, Hint, Size, ReadAt and the rest.
@@ -136,28 +139,28 @@ func (o *Opened) Size() int64 { return o.split.Size }
 
 // ReadAt reads the file as it is stored.
 func (o *Opened) ReadAt(p []byte, offset int64) (int, error) {
-	if offset < 0 { // a damaged file's doing, and not the store's
+	if offset < 0 { // the file is damaged, so this is no failure of the store
 		return 0, fmt.Errorf("it points to the offset %d", offset)
 	}
 	n, err := o.file.ReadAt(p, offset)
 	o.read.Add(int64(n))
-	return n, o.note(&o.storeErr, err)
+	return n, o.keepFirst(&o.storeErr, err)
 }
 
-// Text returns the text from an offset on: unpacked, and decoded as its byte-order
-// mark or else the options say.
+// Text returns the text from an offset on. It is decompressed, and decoded according to its byte-order mark or
+// else the options.
 func (o *Opened) Text(offset int64) io.Reader {
 	var text io.Reader
 	return readFunc(func(p []byte) (n int, err error) {
 		if text == nil {
 			if text, err = o.openText(offset); err != nil {
 				text = nil
-				return 0, o.note(&o.contentErr, err)
+				return 0, o.keepFirst(&o.contentErr, err)
 			}
 		}
 		n, err = text.Read(p)
 		o.read.Add(int64(n))
-		return n, o.note(&o.contentErr, err)
+		return n, o.keepFirst(&o.contentErr, err)
 	})
 }
 
@@ -166,9 +169,9 @@ func (o *Opened) openText(offset int64) (text io.Reader, err error) {
 		return o.stored(offset + o.mark), nil
 	}
 	content := bufio.NewReaderSize(o.stored(0), o.bufferSize)
-	if unpack := unpackerOf(o.split.Path.Name); unpack != nil && o.Size() > 0 {
-		if text, err = unpack(packedFile{content, &readAhead{opened: o}, o.Size()}); err != nil {
-			return nil, cutOff(err)
+	if unpack := decompressorOf(o.split.Path.Name); unpack != nil && o.Size() > 0 {
+		if text, err = unpack(compressedFile{content, &readAhead{opened: o}, o.Size()}); err != nil {
+			return nil, unexpectedEOF(err)
 		}
 		content = bufio.NewReader(text)
 	}
@@ -182,7 +185,7 @@ func (o *Opened) stored(offset int64) io.Reader {
 	source := o.file.From(offset)
 	return readFunc(func(p []byte) (int, error) {
 		n, err := source.Read(p)
-		return n, o.note(&o.storeErr, err)
+		return n, o.keepFirst(&o.storeErr, err)
 	})
 }
 

@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// openCost is what a file weighs beside its bytes, so that many small ones are
-	// spread over partitions too.
+	// openCost is added to each file's size when dividing, so that many small files are spread over partitions
+	// too.
 	openCost = 4 << 10
-	// worthATask is the least input for which a further core is used.
-	worthATask = 64 << 10
+	// minBytesPerTask is the least input for which a further core is used.
+	minBytesPerTask = 64 << 10
 )
 
 // Split is the records of a file that start in a range of its bytes.
@@ -33,8 +33,8 @@ type Split struct {
 // Partial reports whether the file has other splits.
 func (s Split) Partial() bool { return s.End-s.Start < s.Size }
 
-// SetAside takes the reasons why some files are damaged, by path. Of each such file it leaves
-// only one split, which stands for the whole and has the Damage.
+// SetAside takes the reason why each damaged file is damaged, by path. It replaces all splits of such a file
+// with a single split that has Damage set.
 func SetAside(splits []Split, damage map[string]string) (kept []Split) {
 	for _, s := range splits {
 		if s.Damage = damage[s.Path.String()]; s.Damage == "" {
@@ -77,7 +77,7 @@ func Divide(files []store.File, layout Layout, most int64) ([][]Split, error) {
 		for start, first := int64(0), true; first || start < f.Size; first = false {
 			i := min((at+start)/width, n-1)
 			end := min((i+1)*width-at, f.Size)
-			if layout.Whole || unpackerOf(f.Path.Name) != nil {
+			if layout.Whole || decompressorOf(f.Path.Name) != nil {
 				end = f.Size
 			}
 			partitions[i] = append(partitions[i], Split{File: f, Start: start, End: end})
@@ -88,8 +88,8 @@ func Divide(files []store.File, layout Layout, most int64) ([][]Split, error) {
 	return partitions, nil
 }
 
-// count makes large inputs a multiple of the cores, so that the last round of
-// tasks is a full one.
+// count returns the number of partitions. For a large input that is a multiple of the cores, so that the last
+// round of tasks uses them all.
 func (l Layout) count(size, total int64) int64 {
 	needed, cores := ceilDiv(size, l.MaxBytes), int64(l.Parallelism)
 	switch {
@@ -98,7 +98,7 @@ func (l Layout) count(size, total int64) int64 {
 	case needed > cores:
 		return ceilDiv(needed, cores) * cores
 	}
-	return max(needed, min(max(total/worthATask, 2), cores))
+	return max(needed, min(max(total/minBytesPerTask, 2), cores))
 }
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

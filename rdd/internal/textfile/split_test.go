@@ -25,7 +25,7 @@ func FuzzDivide(f *testing.F) {
 		// The splits cover each file once, in order.
 		var at int64
 		for _, s := range slices.Concat(partitions...) {
-			if len(files) == 0 || s.File != files[0] || s.Start != at || (s.End <= at && s.Size > 0) || (s.Partial() && unpackerOf(s.Path.Name) != nil) {
+			if len(files) == 0 || s.File != files[0] || s.Start != at || (s.End <= at && s.Size > 0) || (s.Partial() && decompressorOf(s.Path.Name) != nil) {
 				t.Fatalf("at byte %d of the first of %v comes %+v", at, files, s)
 			}
 			if at = s.End; at == s.Size {

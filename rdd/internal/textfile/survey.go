@@ -13,7 +13,7 @@ type Survey struct {
 	Summary []byte
 }
 
-// Survey has the surveyor sum up the split.
+// Survey runs the surveyor on the split, if the file is divided.
 func (o *Opened) Survey(surveyor format.Surveyor) (Survey, error) {
 	if !o.Divided() {
 		return Survey{}, nil
@@ -22,7 +22,7 @@ func (o *Opened) Survey(surveyor format.Surveyor) (Survey, error) {
 	return Survey{true, summary}, err
 }
 
-// AddHints takes a survey for each Partial split, in order.
+// AddHints sets the Hint of each split of a divided file. It takes a survey for each Partial split, in order.
 func AddHints(partitions [][]Split, surveys []Survey, surveyor format.Surveyor) error {
 	var file []*Split
 	var summaries [][]byte

@@ -10,11 +10,11 @@ import (
 	"strings"
 )
 
-// unpackZip reads an archive of one file, beside any folders and the hidden files that macOS adds.
-func unpackZip(f packedFile) (io.Reader, error) {
+// decompressZip reads an archive of one file, beside any folders and the hidden files that macOS adds.
+func decompressZip(f compressedFile) (io.Reader, error) {
 	archive, err := zip.NewReader(f.at, f.size)
 	if err != nil {
-		return nil, cutOff(err)
+		return nil, unexpectedEOF(err)
 	}
 	files := slices.DeleteFunc(archive.File, func(file *zip.File) bool {
 		return file.FileInfo().IsDir() || strings.HasPrefix(file.Name, "__MACOSX/") || path.Base(file.Name) == ".DS_Store"
@@ -27,13 +27,13 @@ func unpackZip(f packedFile) (io.Reader, error) {
 		return nil, fmt.Errorf("the archive holds %d files, such as %q and %q, and only an archive of one is read: unpack it first", len(files), files[0].Name, files[1].Name)
 	case files[0].Flags&encrypted != 0:
 		return nil, errors.New("the archive needs a password: unpack it first")
-	case unpackerOf(files[0].Name) != nil:
+	case decompressorOf(files[0].Name) != nil:
 		return refuseArchive(f)
 	}
 	return files[0].Open()
 }
 
-// readAhead turns an unpacker's small reads into large ones, since in a bucket each is a request.
+// readAhead turns a decompressor's small reads into large reads, since in a bucket each read is a request.
 type readAhead struct {
 	opened *Opened
 	// window has the file's bytes from start on.
@@ -52,7 +52,7 @@ func (r *readAhead) ReadAt(p []byte, offset int64) (int, error) {
 		r.window, r.start = slices.Grow(r.window[:0], length)[:length], offset
 		if n, err := r.opened.file.ReadAt(r.window, offset); n < length {
 			r.window = nil
-			return 0, r.opened.note(&r.opened.storeErr, cutOff(err))
+			return 0, r.opened.keepFirst(&r.opened.storeErr, unexpectedEOF(err))
 		}
 	}
 	if n := copy(p, r.window[offset-r.start:]); n < len(p) {

@@ -82,7 +82,7 @@ func compareNumbers(a, b *format.Value) outcome {
 	case math.IsNaN(a.Float) || math.IsNaN(b.Float):
 		return unordered
 	case a.Kind == format.Float && b.Kind == format.Float, math.IsInf(a.Float, 0), math.IsInf(b.Float, 0):
-		return outcomeOfSign(cmp.Compare(a.Float, b.Float)) // the Float of another kind is zero
+		return outcomeOfSign(cmp.Compare(a.Float, b.Float)) // a value of another kind has Float zero, which compares correctly with an infinity
 	case a.Kind == format.Int && b.Kind == format.Float:
 		return outcomeOfSign(compareIntToFloat(a.Int, b.Float))
 	case a.Kind == format.Float && b.Kind == format.Int:
@@ -101,8 +101,8 @@ func compareIntToFloat(i int64, x float64) int {
 	return cmp.Compare(i, int64(x))
 }
 
-// decimalOf spells a number without an exponent. A Float with a fraction is taken as it prints,
-// so that 0.1 equals the decimal 0.10.
+// decimalOf formats a number without an exponent. A Float with a fraction gives its shortest digits, so that
+// 0.1 equals the decimal 0.10.
 func decimalOf(v *format.Value) string {
 	switch {
 	case v.Kind == format.Int:

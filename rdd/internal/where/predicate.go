@@ -55,8 +55,8 @@ func (p Predicate) ForFloat32() Predicate {
 	return p
 }
 
-// Matches takes a null, or a cell that can be compared with the kind that For was given.
-// NaN matches only the operator !=, as in Go.
+// Matches reports whether a cell meets the condition. The cell must be null, or comparable with the kind that
+// For was given. NaN matches only the operator !=, as in Go.
 func (p Predicate) Matches(cell *format.Value) bool {
 	switch {
 	case cell.Kind == format.Null:
@@ -67,12 +67,12 @@ func (p Predicate) Matches(cell *format.Value) bool {
 	return p.hasValueBetween(cell, cell)
 }
 
-// MayMatch reports whether any cell from low to high could match. Neither is NaN, and a null
-// stands for no bound. The bounds need not be cells that exist.
+// MayMatch reports whether any value from low to high could match. Neither bound is NaN, and a null means
+// unbounded. The bounds need not be values that occur.
 func (p Predicate) MayMatch(low, high *format.Value) bool {
 	switch {
 	case low.Kind != format.Null && high.Kind != format.Null && compare(low, high) == greater:
-		return true // the writer had another order in mind
+		return true // the writer used another sort order, so the bounds mean nothing
 	case len(p.values) != 1:
 		return p.hasValueBetween(low, high)
 	}
@@ -86,11 +86,13 @@ func (p Predicate) MayMatch(low, high *format.Value) bool {
 	if math.IsNaN(p.values[0].Float) {
 		return p.MatchesNaN()
 	}
-	// A cell in between has either bound's outcome, or one that lies between those.
+	// Outcomes are ordered bits. 2*highest-lowest sets every bit from the low bound's outcome to the high
+	// bound's.
 	return (2*highest-lowest)&p.accepted != 0
 }
 
-// MatchesNaN is for statistics, whose bounds leave NaN out.
+// MatchesNaN reports whether NaN meets the condition. Statistics cannot rule that out, since their bounds
+// ignore NaN.
 func (p Predicate) MatchesNaN() bool { return p.accepted&unordered != 0 }
 
 func (p Predicate) hasValueBetween(low, high *format.Value) bool {

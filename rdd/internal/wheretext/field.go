@@ -1,5 +1,5 @@
-// Package wheretext has what CSV and JSON Lines share of rdd.Where. Their cells are text, which is
-// read as the type of the record's field, or else as the type of the condition's value.
+// Package wheretext has the code for rdd.Where that CSV and JSON Lines share. Their cells are text, which is
+// parsed as the type of the record's field, or else as the type of the condition's value.
 package wheretext
 
 import (
@@ -67,7 +67,7 @@ func unmarshals(t reflect.Type) bool {
 	return p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) || p.Implements(reflect.TypeFor[json.Unmarshaler]())
 }
 
-// kindOf is Null for a type that no condition can compare.
+// kindOf returns Null for a type that no condition can compare.
 func kindOf(t reflect.Type) format.Kind {
 	switch zero := reflect.Zero(t); {
 	case t == reflect.TypeFor[time.Time]():
@@ -86,7 +86,7 @@ func kindOf(t reflect.Type) format.Kind {
 	return format.Null
 }
 
-// Matches takes an addressable value of the Type.
+// Matches reports whether a value meets the condition. The value must be addressable, and of the Field's Type.
 func (f *Field) Matches(v reflect.Value) bool {
 	cell := format.Value{Kind: f.kind}
 	switch {

@@ -21,10 +21,12 @@ func ValueKind(c format.Condition) format.Kind {
 	return c.Values[0].Kind
 }
 
-// Number reads a number spelled as in JSON, for comparison with values of a ValueKind. Nothing
-// is rounded, except that beside floats a fraction is the nearest float, as a literal is in Go.
+// Number parses a number in JSON's syntax, for comparison with values of the given ValueKind. Nothing is
+// rounded, with one exception: if the values are floats, a fraction becomes the nearest float, as a literal
+// does in Go.
 func Number(text string, kind format.Kind) format.Value {
-	// A float with this few digits lies on the same side of every integer as its text does.
+	// With at most this many characters, rounding to a float cannot change how a number compares with any
+	// integer.
 	const shortFraction = 15
 	hasPoint, hasExponent := false, false
 	for i := range len(text) {
@@ -43,7 +45,8 @@ func Number(text string, kind format.Kind) format.Value {
 	return format.Value{Kind: format.Decimal, Text: withoutExponent(text)}
 }
 
-// withoutExponent cuts short an exponent that puts the number beyond the range of any value.
+// withoutExponent writes a number out in full. It clamps an exponent that puts the number beyond the range of
+// any float.
 func withoutExponent(text string) string {
 	const beyondFloats = 400
 	mantissa, exponent, found := strings.Cut(strings.ToLower(text), "e")

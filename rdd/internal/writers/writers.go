@@ -9,7 +9,7 @@ import (
 	"github.com/vonk/vonk/executor/codec"
 )
 
-// Packed is a Writer on its way.
+// Packed is a serialized Writer.
 type Packed struct {
 	Type    string
 	Options []byte
@@ -25,7 +25,7 @@ var known = map[string]packing{}
 
 func nameOf(t reflect.Type) string { return t.PkgPath() + " " + t.String() }
 
-// Register fails if a W would not survive the trip.
+// Register makes W known by name. It fails if a W cannot be serialized.
 func Register[W any]() error {
 	known[nameOf(reflect.TypeFor[W]())] = packing{
 		func(w any) ([]byte, error) { return codec.Marshal(w.(W)) },

@@ -46,7 +46,7 @@ func TestFloatsAreReadByTheDecimalMarkOrNotAtAll(t *testing.T) {
 		"12 kg":        {"!", "!", "!", "!"},
 		".":            {"!", "!", "!", "!"},
 	} {
-		for i, n := range []Numbers{{}, {Doubtful: true}, {Point: '.'}, {Point: ','}} {
+		for i, n := range []Numbers{{}, {AmbiguousPoint: true}, {Point: '.'}, {Point: ','}} {
 			f, err := n.Float(text, 64)
 			check(t, text, f, err, want[i])
 		}

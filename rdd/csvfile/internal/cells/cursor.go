@@ -38,7 +38,7 @@ func (c *cursor) letters() string {
 	return c.cut(n)
 }
 
-// spaces skips them, with the narrow one that recent software puts before AM and PM.
+// spaces skips spaces, including the narrow no-break space that recent software puts before AM and PM.
 func (c *cursor) spaces() (some bool) {
 	for c.take(" ") || c.take("\u00a0") || c.take("\u202f") {
 		some = true
@@ -54,8 +54,8 @@ func countDigits(text string) int {
 	return n
 }
 
-// small returns the value of so many digits, or -1.
-func small(digits string, least, most int) int {
+// parseDigits returns the value of the digits, or -1 if their count is not between least and most.
+func parseDigits(digits string, least, most int) int {
 	if len(digits) < least || len(digits) > most {
 		return -1
 	}

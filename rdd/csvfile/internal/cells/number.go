@@ -10,28 +10,29 @@ import (
 	"strings"
 )
 
-// Ambiguous is the error for a cell that an option must settle. It is the file's
-// spelling that is in doubt, so skipping such cells would lose good records.
+// Ambiguous is the error for a cell that has two readings, until an option chooses between them. The problem
+// lies in the whole file's convention, so skipping such cells would lose good records.
 type Ambiguous string
 
 func (a Ambiguous) Error() string { return string(a) }
 
 // Numbers is how a file spells numbers.
 type Numbers struct {
-	// Point is '.' or ','. Zero is '.', but what suggests otherwise is ambiguous.
+	// Point is the decimal mark, '.' or ','. Zero means '.', but a number that suggests a decimal comma is
+	// then ambiguous.
 	Point byte
-	// Doubtful makes 1.234 suggest otherwise.
-	Doubtful bool
+	// AmbiguousPoint makes 1.234 ambiguous too, since its point may separate thousands.
+	AmbiguousPoint bool
 }
 
 var errNotNumber = errors.New("is not a number")
 
-// Float reads a number that is to be held in so many bits.
+// Float reads a float of the given size in bits.
 func (n Numbers) Float(text string, bits int) (float64, error) {
-	if f, ok := plainFloat(text, cmp.Or(n.Point, '.')); ok && bits == 64 && !n.Doubtful {
+	if f, ok := plainFloat(text, cmp.Or(n.Point, '.')); ok && bits == 64 && !n.AmbiguousPoint {
 		return f, nil
 	}
-	if n.Point == ',' && !strings.ContainsAny(text, ".,") || n.Point != ',' && (!n.Doubtful || !MayBeThousands(text)) {
+	if n.Point == ',' && !strings.ContainsAny(text, ".,") || n.Point != ',' && (!n.AmbiguousPoint || !MayBeThousands(text)) {
 		if f, err := strconv.ParseFloat(text, bits); err == nil && !strings.Contains(text, "_") {
 			return f, nil
 		}
@@ -95,20 +96,20 @@ func (n Numbers) Decimal(text string) (string, error) {
 // Plain returns a number exactly, spelled as -1234.5e6. It is for a cell that may or may not be
 // whole, and refuses one that is ambiguous as a float.
 func (n Numbers) Plain(text string) (string, error) {
-	if _, ok := plainFloat(text, '.'); ok && n.Point != ',' && !n.Doubtful {
+	if _, ok := plainFloat(text, '.'); ok && n.Point != ',' && !n.AmbiguousPoint {
 		return text, nil
 	}
 	plain, err := n.plain(make([]byte, 0, 32), text)
 	return string(plain), err
 }
 
-// roundedFrom is the number of digits at which spreadsheets turn to an exponent, and
-// drop digits when they save.
+// roundedFrom is the number of digits from which spreadsheets switch to an exponent, and lose digits when they
+// save.
 const roundedFrom = 12
 
 // whole returns a whole number as a sign and digits.
 func (n Numbers) whole(text string) (string, error) {
-	n.Doubtful = true // since 1.000 would read well as 1
+	n.AmbiguousPoint = true // 1.000 could be one or a thousand, and both are whole
 	plain, err := n.plain(make([]byte, 0, 32), text)
 	if err != nil {
 		return "", err
@@ -116,7 +117,7 @@ func (n Numbers) whole(text string) (string, error) {
 	mantissa, exponent, _ := strings.Cut(string(plain), "e")
 	mantissa, negative := strings.CutPrefix(mantissa, "-")
 	integer, fraction, _ := strings.Cut(mantissa, ".")
-	// Out of range, this gives the limit, which is as good.
+	// An exponent out of range gives the largest int32, which leads to the same outcome.
 	power, _ := strconv.ParseInt(exponent, 10, 32)
 
 	digits := strings.TrimLeft(integer+fraction, "0")
@@ -136,19 +137,19 @@ func (n Numbers) whole(text string) (string, error) {
 	return significant + strings.Repeat("0", int(min(zeros, 20))), nil
 }
 
-// plain appends the number as strconv would have it.
+// plain appends the number in the syntax of package strconv.
 func (n Numbers) plain(to []byte, text string) ([]byte, error) {
 	text = strings.TrimSpace(text)
 	if n.Point != 0 {
-		if plain, ok := respell(to, text, n.Point); ok {
+		if plain, ok := normalize(to, text, n.Point); ok {
 			return plain, nil
 		}
 		return nil, fmt.Errorf("%w with the decimal mark '%c'", errNotNumber, n.Point)
 	}
-	_, withComma := respell(to, text, ',')
-	plain, withPoint := respell(to, text, '.')
+	_, withComma := normalize(to, text, ',')
+	plain, withPoint := normalize(to, text, '.')
 	switch {
-	case withPoint && withComma && (strings.Contains(text, ",") || n.Doubtful && MayBeThousands(text)):
+	case withPoint && withComma && (strings.Contains(text, ",") || n.AmbiguousPoint && MayBeThousands(text)):
 		return nil, Ambiguous("may have a decimal mark or a thousands mark: set csvfile.Reader's Decimal to '.' or ','")
 	case withPoint:
 		return plain, nil
@@ -158,8 +159,7 @@ func (n Numbers) plain(to []byte, text string) ([]byte, error) {
 	return nil, errNotNumber
 }
 
-// MayBeThousands reports whether text is like 1.234, which is whole where the decimal
-// mark is a comma.
+// MayBeThousands reports whether text is like 1.234, which is a whole number in locales with a decimal comma.
 func MayBeThousands(text string) bool {
 	integer, fraction, _ := strings.Cut(strings.TrimLeft(text, "+-−"), ".")
 	return len(fraction) == 3 && leadsThousands(integer) && countDigits(fraction) == 3
@@ -167,8 +167,8 @@ func MayBeThousands(text string) bool {
 
 // ShowsPoint reports whether text is a number only if the decimal mark is a point.
 func ShowsPoint(text string) bool {
-	_, withPoint := respell(nil, text, '.')
-	_, withComma := respell(nil, text, ',')
+	_, withPoint := normalize(nil, text, '.')
+	_, withComma := normalize(nil, text, ',')
 	return withPoint && !withComma
 }
 
@@ -176,8 +176,8 @@ func leadsThousands(group string) bool {
 	return group != "" && len(group) <= 3 && group[0] != '0' && countDigits(group) == len(group)
 }
 
-// respell appends a number without its plus and thousands marks, and with a decimal point.
-func respell(to []byte, text string, point byte) (plain []byte, ok bool) {
+// normalize appends a number without its plus sign and thousands marks, and with '.' as its decimal mark.
+func normalize(to []byte, text string, point byte) (plain []byte, ok bool) {
 	c := cursor(text)
 	if c.sign() < 0 {
 		to = append(to, '-')

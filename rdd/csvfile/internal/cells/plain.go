@@ -2,8 +2,8 @@ package cells
 
 import "time"
 
-// Most cells are spelled as programs write them. The functions here read only such cells, and give
-// what the general rules would.
+// These are fast paths for cells in the formats that programs write. They give the same results as the general
+// parsers.
 
 // plainInt reads up to 18 digits, perhaps after a minus.
 func plainInt(text string) (n int64, ok bool) {
@@ -55,7 +55,7 @@ func plainFloat(text string, point byte) (x float64, ok bool) {
 	return x, true
 }
 
-// twoDigits is over 99 for anything else.
+// twoDigits returns the number at an offset, or 100 if there are not two digits.
 func twoDigits(text string, i int) int {
 	tens, ones := text[i]-'0', text[i+1]-'0'
 	if tens > 9 || ones > 9 {

@@ -47,7 +47,7 @@ func (t Times) spelled(text string) (time.Time, error) {
 	c := cursor(text)
 	year, month, day, err := t.date(&c)
 	if err != nil {
-		if _, number := respell(nil, text, '.'); number {
+		if _, number := normalize(nil, text, '.'); number {
 			err = errSerial
 		}
 		return time.Time{}, err
@@ -72,8 +72,8 @@ func (t Times) spelled(text string) (time.Time, error) {
 	return found, nil
 }
 
-// checkParsed refuses what package time makes up: an offset for a zone's name that the
-// Location lacks, and a time in the hour that the clocks skipped.
+// checkParsed refuses two values that package time invents: an offset for a zone name that the Location lacks,
+// and a time in the hour that the clocks skipped.
 func (t Times) checkParsed(parsed time.Time, layout, text string) error {
 	name, _ := parsed.Zone()
 	switch in := parsed.Location(); {
@@ -88,7 +88,7 @@ func (t Times) checkParsed(parsed time.Time, layout, text string) error {
 	return nil
 }
 
-// part is a third of a date: digits, or the month that a word names.
+// part is the year, month or day of a date: either digits, or a month given by name.
 type part struct {
 	digits string
 	month  int
@@ -97,9 +97,9 @@ type part struct {
 func (t Times) date(c *cursor) (year, month, day int, err error) {
 	if sign := c.sign(); sign != 0 {
 		// Only ISO 8601 spells a year before 0 or after 9999.
-		if year = small(c.digits(), 4, 9); year >= 0 && c.take("-") {
-			if month = small(c.digits(), 2, 2); c.take("-") {
-				return sign * year, month, small(c.digits(), 2, 2), nil
+		if year = parseDigits(c.digits(), 4, 9); year >= 0 && c.take("-") {
+			if month = parseDigits(c.digits(), 2, 2); c.take("-") {
+				return sign * year, month, parseDigits(c.digits(), 2, 2), nil
 			}
 		}
 		return 0, 0, 0, errNotTime
@@ -107,18 +107,18 @@ func (t Times) date(c *cursor) (year, month, day int, err error) {
 	c.weekday()
 	a := c.part()
 	if len(a.digits) == 8 {
-		return small(a.digits[:4], 4, 4), small(a.digits[4:6], 2, 2), small(a.digits[6:], 2, 2), nil
+		return parseDigits(a.digits[:4], 4, 4), parseDigits(a.digits[4:6], 2, 2), parseDigits(a.digits[6:], 2, 2), nil
 	}
 	c.gap()
 	b := c.part()
 	c.gap()
 	last := c.digits()
 
-	year = small(last, 4, 4)
-	first, second := small(a.digits, 1, 2), small(b.digits, 1, 2)
+	year = parseDigits(last, 4, 4)
+	first, second := parseDigits(a.digits, 1, 2), parseDigits(b.digits, 1, 2)
 	switch {
 	case len(a.digits) == 4:
-		year, month, day = small(a.digits, 4, 4), max(b.month, second), small(last, 1, 2)
+		year, month, day = parseDigits(a.digits, 4, 4), max(b.month, second), parseDigits(last, 1, 2)
 	case a.month > 0:
 		month, day = a.month, second
 	case b.month > 0:
@@ -180,14 +180,14 @@ func (c *cursor) clock() (clock, error) {
 	if c.take(","); !c.take("T") && !c.take("t") && !c.spaces() {
 		return clock{}, errNotTime
 	}
-	at := clock{hour: small(c.digits(), 1, 2), minute: -1}
+	at := clock{hour: parseDigits(c.digits(), 1, 2), minute: -1}
 	if c.take(":") {
-		at.minute = small(c.digits(), 2, 2)
+		at.minute = parseDigits(c.digits(), 2, 2)
 	}
 	if c.take(":") {
-		if at.second = small(c.digits(), 2, 2); c.take(".") || c.take(",") {
+		if at.second = parseDigits(c.digits(), 2, 2); c.take(".") || c.take(",") {
 			digits := c.digits()
-			at.nanosecond = small(digits[:min(len(digits), 9)], 1, 9)
+			at.nanosecond = parseDigits(digits[:min(len(digits), 9)], 1, 9)
 			for range 9 - len(digits) {
 				at.nanosecond *= 10
 			}
@@ -228,13 +228,13 @@ func (c *cursor) zone() (*time.Location, error) {
 	var minutes, seconds int
 	digits := c.digits()
 	if len(digits) == 4 {
-		digits, minutes = digits[:2], small(digits[2:], 2, 2)
+		digits, minutes = digits[:2], parseDigits(digits[2:], 2, 2)
 	} else if c.take(":") {
-		if minutes = small(c.digits(), 2, 2); c.take(":") {
-			seconds = small(c.digits(), 2, 2)
+		if minutes = parseDigits(c.digits(), 2, 2); c.take(":") {
+			seconds = parseDigits(c.digits(), 2, 2)
 		}
 	}
-	hours := small(digits, 1, 2)
+	hours := parseDigits(digits, 1, 2)
 	if c.spaces() {
 		c.letters() // Go prints the zone's name after its offset.
 	}

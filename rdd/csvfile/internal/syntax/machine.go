@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// State is where in a record a byte stands.
+// State is the parser's position within a record.
 type State uint8
 
 // RecordStart is the state before a record's first byte. States counts them all.
@@ -14,7 +14,7 @@ const (
 	cellStart
 	bare
 	inQuotes
-	// closing follows a quote within quotes, which ends them unless another comes.
+	// closing follows a quote within a quoted cell. That quote closes the cell, unless a second quote follows.
 	closing
 	escaped
 	States
@@ -36,8 +36,8 @@ func (from State) after(c class) State {
 	return bare
 }
 
-// Skip returns the length of text before the first record that starts in it, and the
-// state there. That is not RecordStart if the text ends first.
+// Skip advances to the first record that starts in text, and returns its offset and RecordStart. If no record
+// starts there, it returns the length of text and the state at its end.
 func (s *Syntax) Skip(from State, text string) (int, State) {
 	i := 0
 	for ; i < len(text) && from != RecordStart; i++ {
@@ -46,13 +46,13 @@ func (s *Syntax) Skip(from State, text string) (int, State) {
 	return i, from
 }
 
-// Passage sums up some text: for each state before it, the state after it.
-type Passage [States]State
+// Transition summarizes some text. It maps each state before the text to the state after it.
+type Transition [States]State
 
-// Machine extends passages.
+// Machine computes the Transition of a text.
 type Machine struct {
-	// steps has a word for each byte, and in it 8 bits for each state: 8 times the next
-	// state. So a step is one shift, and waits for no load that depends on the last.
+	// steps has a 64-bit word for each input byte. In that word, each state has 8 bits, which hold 8 times the
+	// next state. So a step is one shift, and no memory load depends on the previous step.
 	steps [256]uint64
 }
 
@@ -67,30 +67,30 @@ func (s *Syntax) Machine() *Machine {
 	return m
 }
 
-// NoText is the passage that changes no state.
-func NoText() (p Passage) {
+// Identity is the transition of an empty text.
+func Identity() (p Transition) {
 	for from := range States {
 		p[from] = from
 	}
 	return p
 }
 
-// Extend returns p followed by text. Within a line or two the states of a passage have
-// merged into one or two, inside quotes and outside, and only those are run.
-func (m *Machine) Extend(p Passage, text []byte) Passage {
+// Extend returns the transition of p followed by text. Within a line or two, all starting states have merged
+// into one or two (inside and outside quotes), and only those states are run.
+func (m *Machine) Extend(p Transition, text []byte) Transition {
 	if last := bytes.LastIndexByte(text, '\n'); last > 0 && bytes.IndexByte(text[:last], '"') < 0 {
-		// Without quotes, a line end leaves every state inside quotes or at a record's start,
-		// whatever came before it.
+		// In text without quotes, the state after a line end depends only on whether the text began inside
+		// quotes. So all before the last line end can be skipped.
 		return m.run(p, text[last:])
 	}
 	return m.run(p, text)
 }
 
-// Settled reports whether the state after the text is the same from every state.
-func (p Passage) Settled() bool { return slices.Min(p[:]) == slices.Max(p[:]) }
+// Converged reports whether every starting state leads to the same state.
+func (p Transition) Converged() bool { return slices.Min(p[:]) == slices.Max(p[:]) }
 
-func (m *Machine) run(p Passage, text []byte) Passage {
-	var after Passage
+func (m *Machine) run(p Transition, text []byte) Transition {
+	var after Transition
 	var known [States]bool
 	for i, from := range p {
 		if !known[from] {

@@ -21,10 +21,10 @@ type Flaw uint8
 
 // The flaws.
 const (
-	Sound Flaw = iota
+	NoFlaw Flaw = iota
 	// AfterQuote is text between a closing quote and the next separator.
 	AfterQuote
-	// Unclosed is a quote that the text ends in.
+	// Unclosed is a quote that is still open at the end of the text.
 	Unclosed
 	TooManyCells
 )
@@ -42,14 +42,14 @@ func (r *Record) Empty() bool {
 			return false
 		}
 	}
-	return r.Flaw == Sound
+	return r.Flaw == NoFlaw
 }
 
-// Parse reads the first record of text into r, and returns its length without its line
-// end. If that is all of text, more text could change the record.
+// Parse reads the first record of text into r, and returns its length without its line end. If that length is
+// len(text), the record may be incomplete.
 func (s *Syntax) Parse(text string, r *Record) int {
 	cells := r.Cells[:0]
-	r.Flaw = Sound
+	r.Flaw = NoFlaw
 	for i := 0; ; i++ {
 		var cell Cell
 		if i < len(text) && s.classes[text[i]] != ordinary {
@@ -65,7 +65,7 @@ func (s *Syntax) Parse(text string, r *Record) int {
 			}
 		}
 		start := i
-		// Whole words are skipped, since a loop over a short cell's bytes mispredicts its end.
+		// This searches 8 bytes at a time, since a byte loop over a short cell mispredicts its last branch.
 		for ; i+8 <= len(text); i += 8 {
 			if marks := s.mayEndCell(text[i : i+8]); marks != 0 {
 				i += bits.TrailingZeros64(marks) / 8
@@ -96,8 +96,8 @@ func (s *Syntax) Parse(text string, r *Record) int {
 	}
 }
 
-// mayEndCell takes 8 bytes. Its lowest set bit is in the first that is the separator, or a control
-// character up to CR.
+// mayEndCell searches 8 bytes for the separator, or a control character up to CR. The lowest set bit of the
+// result lies in the first such byte.
 func (s *Syntax) mayEndCell(text string) uint64 {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	word := binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(text), 8))

@@ -1,6 +1,6 @@
-// Package syntax cuts delimited text into records and cells. It says so twice: Parse
-// returns one record's cells, and a state machine only follows where records start,
-// from anywhere in a file. The two must agree on all text, even the malformed.
+// Package syntax splits delimited text into records and cells. It implements the syntax twice. Parse returns
+// one record's cells, and a state machine only tracks where records start, from anywhere in a file. The two
+// must agree on all text, even malformed text.
 package syntax
 
 // Dialect is how a file marks its cells.

@@ -25,7 +25,7 @@ func FuzzTheMachineFindsTheRecordsThatParseDoes(f *testing.F) {
 		for i, r := 0, new(Record); i < len(text); i += s.Parse(text[i:], r) + 1 {
 			want = append(want, i)
 		}
-		m, passage := s.Machine(), NoText()
+		m, passage := s.Machine(), Identity()
 		for i := range len(text) {
 			next := len(text)
 			if j, _ := slices.BinarySearch(want, i); j < len(want) {
@@ -36,7 +36,7 @@ func FuzzTheMachineFindsTheRecordsThatParseDoes(f *testing.F) {
 			}
 			passage = m.Extend(passage, []byte{text[i]})
 		}
-		if atOnce := m.Extend(NoText(), []byte(text)); atOnce != passage {
+		if atOnce := m.Extend(Identity(), []byte(text)); atOnce != passage {
 			t.Fatalf("the passage is %v at once, and %v byte by byte", atOnce, passage)
 		}
 	})
@@ -53,7 +53,7 @@ func FuzzParseAgreesWithTheStandardLibrary(f *testing.F) {
 		}
 		var r Record
 		Compile(Dialect{Separator: ',', Quotes: true, KeepSpaces: true}).Parse(text, &r)
-		if r.Flaw != Sound || !slices.EqualFunc(r.Cells, want, func(c Cell, text string) bool { return c.Text == text }) {
+		if r.Flaw != NoFlaw || !slices.EqualFunc(r.Cells, want, func(c Cell, text string) bool { return c.Text == text }) {
 			t.Fatalf("got %+v, want %q", r, want)
 		}
 	})

@@ -15,15 +15,16 @@ type chunkWriter struct {
 	// The offsets in locations count from the first data page.
 	locations []meta.PageLocation
 	index     meta.ColumnIndex
-	// bounds has the two bounds of each page. They are not written if a page has values but no bounds.
+	// bounds has the minimum and maximum of each page. unbounded says that some page has values but no bounds,
+	// and then none are written.
 	bounds    Values
 	unbounded bool
-	described meta.ColumnMetaData
+	metadata  meta.ColumnMetaData
 }
 
-// packPage returns a page as it is stored, and counts it in the chunk's description.
+// packPage compresses a page and adds its header. It also counts the page in the chunk's metadata.
 func (w *Writer) packPage(header meta.PageHeader, encoding meta.Encoding, body []byte) (page []byte, err error) {
-	f, d := w.file, &w.chunk.described
+	f, d := w.file, &w.chunk.metadata
 	if f.compressed, err = f.codec.Encode(f.compressed[:0], body); err != nil {
 		return nil, err
 	}
@@ -49,15 +50,15 @@ func (w *Writer) packPage(header meta.PageHeader, encoding meta.Encoding, body [
 // addDataPage writes version 1, which every reader knows.
 func (w *Writer) addDataPage(body []byte, encoding meta.Encoding, firstRow int64, entries, nulls int) error {
 	c := &w.chunk
-	offset := c.described.TotalCompressedSize
+	offset := c.metadata.TotalCompressedSize
 	page, err := w.packPage(meta.PageHeader{Type: meta.DataPage, DataPageHeader: thrift.New(meta.DataPageHeader{
 		NumValues: int32(entries), Encoding: encoding, DefinitionLevelEncoding: meta.RLE, RepetitionLevelEncoding: meta.RLE,
 		Statistics: meta.Statistics{NullCount: int64(nulls)},
 	})}, encoding, body)
 	c.pages = append(c.pages, page)
 	c.locations = append(c.locations, meta.PageLocation{Offset: offset, CompressedPageSize: int32(len(page)), FirstRowIndex: firstRow})
-	c.described.NumValues += int64(entries)
-	c.described.Statistics.NullCount += int64(nulls)
+	c.metadata.NumValues += int64(entries)
+	c.metadata.Statistics.NullCount += int64(nulls)
 
 	low, high := []byte{}, []byte{}
 	if nulls < entries {
@@ -68,7 +69,7 @@ func (w *Writer) addDataPage(body []byte, encoding meta.Encoding, firstRow int64
 	return err
 }
 
-// boundPage returns the bounds of the open page, and keeps them for those of the chunk.
+// boundPage returns the minimum and maximum of the open page, and saves them for the chunk's statistics.
 func (w *Writer) boundPage() (low, high []byte) {
 	c := &w.chunk
 	bounds, ok := w.leaf.extremes(&w.values, w.order)
@@ -90,32 +91,32 @@ func (w *Writer) boundPage() (low, high []byte) {
 type pageIndex struct{ bounds, locations []byte }
 
 // endChunk writes the chunk to the file, and starts the next.
-func (w *Writer) endChunk() (described meta.ColumnMetaData, index pageIndex, err error) {
+func (w *Writer) endChunk() (metadata meta.ColumnMetaData, index pageIndex, err error) {
 	c, f := &w.chunk, w.file
-	if slices.Contains(c.described.Encoding, meta.RLEDictionary) {
+	if slices.Contains(c.metadata.Encoding, meta.RLEDictionary) {
 		page, err := w.packPage(meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(meta.DictionaryPageHeader{
 			NumValues: int32(w.dictionary.values.Len()), Encoding: meta.Plain,
 		})}, meta.Plain, w.leaf.appendPlain(nil, &w.dictionary.values))
 		if err != nil {
-			return described, index, err
+			return metadata, index, err
 		}
-		c.described.DictionaryPageOffset = f.offset
+		c.metadata.DictionaryPageOffset = f.offset
 		f.write(page)
 	}
-	described = c.described
-	described.Type, described.PathInSchema, described.Codec = w.leaf.Type, w.path, f.codec.CompressionCodec()
-	described.Encoding, described.DataPageOffset = append(described.Encoding, meta.RLE), f.offset
+	metadata = c.metadata
+	metadata.Type, metadata.PathInSchema, metadata.Codec = w.leaf.Type, w.path, f.codec.CompressionCodec()
+	metadata.Encoding, metadata.DataPageOffset = append(metadata.Encoding, meta.RLE), f.offset
 	for i, page := range c.pages {
-		c.locations[i].Offset += described.DataPageOffset
+		c.locations[i].Offset += metadata.DataPageOffset
 		f.write(page)
 	}
 	if !c.unbounded && c.bounds.Len() > 0 {
 		bounds, _ := w.leaf.extremes(&c.bounds, w.order)
-		described.Statistics.MinValue, described.Statistics.MaxValue = w.leaf.encodeBounds(&bounds)
+		metadata.Statistics.MinValue, metadata.Statistics.MaxValue = w.leaf.encodeBounds(&bounds)
 	}
 	if index.locations, err = thrift.Marshal(new(thrift.CompactProtocol), &meta.OffsetIndex{PageLocations: c.locations}); err == nil && !c.unbounded {
 		index.bounds, err = thrift.Marshal(new(thrift.CompactProtocol), &c.index)
 	}
 	w.chunk, w.dictionary, w.dictionaryEnded = chunkWriter{}, dictionary{}, false
-	return described, index, err
+	return metadata, index, err
 }

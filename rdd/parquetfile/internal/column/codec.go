@@ -47,7 +47,8 @@ func (*quickSnappy) Encode(dst, src []byte) ([]byte, error) {
 
 var errPageSize = errors.New("its size is not what its header says")
 
-// decompressors fill dst exactly. Those of parquet-go would grow dst as far as a damaged page leads them.
+// decompressors must fill dst exactly. parquet-go's are not used, since a damaged page could make them grow
+// dst without limit.
 var decompressors = map[meta.CompressionCodec]func(dst, src []byte) error{
 	meta.Snappy: func(dst, src []byte) error {
 		if err := checkSize(dst)(s2.DecodedLen(src)); err != nil {
@@ -95,7 +96,8 @@ func readExactly(dst []byte, stream io.Reader) error {
 	return checkSize(dst)(len(dst)+int(extra), err)
 }
 
-// decompressHadoopLZ4 takes frames that start with their full size, and hold blocks that start with their stored size.
+// decompressHadoopLZ4 reads Hadoop's framing. Each frame starts with its uncompressed size, and each block in
+// a frame starts with its compressed size.
 func decompressHadoopLZ4(dst, src []byte) error {
 	for frameLeft := 0; len(src) >= lengthBytes; {
 		size := int(binary.BigEndian.Uint32(src))

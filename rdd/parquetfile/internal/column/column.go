@@ -19,7 +19,7 @@ func Damaged(cause string, args ...any) error {
 	return textfile.Damaged(fmt.Errorf("the file is damaged: "+cause, args...))
 }
 
-// Guard calls parquet-go, which panics on some damaged input.
+// Guard runs a call into parquet-go, which panics on some damaged input, and turns a panic into an error.
 func Guard(call func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -71,7 +71,7 @@ func (v *Values) Len() int { return len(v.Numbers) + len(v.Bytes) }
 
 func (v *Values) reset() { v.Numbers, v.Bytes = v.Numbers[:0], v.Bytes[:0] }
 
-// Batch is the entries of some whole rows. The strings in it may be kept, but not the slices.
+// Batch holds the entries of some whole rows. Its strings may be kept, but its slices are reused.
 type Batch struct {
 	Values
 	// Definitions is empty if the column is outside any list, and has no null in this batch.

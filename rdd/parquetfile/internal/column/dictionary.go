@@ -13,7 +13,7 @@ const maxDictionaryBytes = 1 << 20
 // dictionary numbers the distinct values of a chunk that is being written.
 type dictionary struct {
 	values Values
-	// size is that of the values when they are written.
+	// size is the size of the values in plain encoding.
 	size    int
 	numbers *hashprobe.Int64Table
 	bytes   map[string]int32
@@ -25,8 +25,8 @@ type dictionary struct {
 // indexWidth is the number of bits in an index.
 func (d *dictionary) indexWidth() int { return bits.Len(uint(max(d.values.Len()-1, 1))) }
 
-// index sets the index of each value of a page, and adds those that are new. It leaves each
-// of the page's Bytes only once, so that the page's bounds are found sooner.
+// index looks up each value of a page in the dictionary, and adds the new values. It also removes duplicates
+// from page.Bytes, which speeds up finding the page's bounds.
 func (d *dictionary) index(leaf Leaf, page *Values, indexes []int32) {
 	if leaf.HasBytes() {
 		page.Bytes = d.indexBytes(page.Bytes, indexes)
@@ -35,7 +35,8 @@ func (d *dictionary) index(leaf Leaf, page *Values, indexes []int32) {
 	if d.numbers == nil {
 		d.numbers = hashprobe.NewInt64Table(min(len(page.Numbers), 256), 0.5)
 	}
-	// The table makes room for all keys of a call, so small calls keep a small table in the cache.
+	// Probe grows the hash table as if all its keys were new. Small calls keep the table small enough for the
+	// processor's cache.
 	for start := 0; start < len(indexes); start += 256 {
 		end := min(start+256, len(indexes))
 		d.numbers.Probe(page.Numbers[start:end], indexes[start:end])

@@ -13,7 +13,7 @@ import (
 // valueReader appends the next n values of a page.
 type valueReader func(dst *Values, n int) error
 
-// valuesOf takes the values of a page that has so many entries.
+// valuesOf returns a reader for the encoded values of a page with that many entries.
 func (r *Reader) valuesOf(encoding meta.Encoding, data []byte, entries int) (read valueReader, err error) {
 	switch {
 	case encoding == meta.Plain, len(data) == 0: // a page of nulls needs no values, in any encoding
@@ -33,7 +33,7 @@ func (r *Reader) valuesOf(encoding meta.Encoding, data []byte, entries int) (rea
 	return (&plainReader{leaf: r.leaf, data: data}).read, err
 }
 
-// cutSized cuts off a section that starts with its size.
+// cutSized splits off a length-prefixed section.
 func cutSized(data []byte) (section, rest []byte, err error) {
 	if len(data) < lengthBytes || int(binary.LittleEndian.Uint32(data)) > len(data)-lengthBytes {
 		return nil, nil, errShortPage
@@ -124,7 +124,8 @@ func (l Leaf) toPlain(encoding meta.Encoding, data []byte, entries int) (plain [
 // deltaSeries is how many series of delta-packed numbers a page starts with.
 var deltaSeries = map[meta.Encoding]int{meta.DeltaBinaryPacked: 1, meta.DeltaLengthByteArray: 1, meta.DeltaByteArray: 2}
 
-// checkDeltaCounts walks those series, because parquet-go allocates whatever count one claims.
+// checkDeltaCounts validates the count in each delta-packed series, because parquet-go allocates whatever
+// count a series claims.
 func checkDeltaCounts(encoding meta.Encoding, data []byte, entries int) error {
 	number := func() uint64 {
 		n, size := binary.Uvarint(data)

@@ -17,8 +17,8 @@ type Span struct {
 	window   *window
 }
 
-// window turns the many small reads of pages into few large ones. It covers several small
-// spans with one read, or slides along a large span.
+// window coalesces the many small reads of pages into a few large reads. It covers several small spans with
+// one read, or slides along a large span.
 type window struct {
 	source     *source
 	start, end int64
@@ -27,7 +27,7 @@ type window struct {
 	spans int
 }
 
-// source is a file, and the buffers of the windows that are done.
+// source is a file, with the buffers that finished windows have freed.
 type source struct {
 	file io.ReaderAt
 	free [][]byte
@@ -54,7 +54,8 @@ func PlanFetches(file io.ReaderAt, chunks []*Chunk, gap int64) {
 	}
 }
 
-// from returns at least n bytes from an offset, which must lie within the span. They are good until the next call.
+// from returns at least n bytes from an offset, which must lie within the span. The bytes are valid until the
+// next call.
 func (s *Span) from(offset, n int64) ([]byte, error) {
 	w := s.window
 	if offset+n > w.start+int64(len(w.held)) {
@@ -91,7 +92,8 @@ func (s *Span) release() {
 	}
 }
 
-// take returns the smallest free buffer that holds size bytes, or else replaces the largest.
+// take returns the smallest free buffer that holds size bytes. If there is none, it drops the largest and
+// allocates a new buffer.
 func (s *source) take(size int) []byte {
 	slices.SortFunc(s.free, func(a, b []byte) int { return cap(a) - cap(b) })
 	if i := slices.IndexFunc(s.free, func(buffer []byte) bool { return cap(buffer) >= size }); i >= 0 {

@@ -43,7 +43,7 @@ type FileWriter struct {
 	indexes []int32
 	// pageIndexes has an element for each chunk so far.
 	pageIndexes []pageIndex
-	// The columns share these buffers, and indexes, to encode a page.
+	// The columns share these buffers, and the slice indexes, as scratch space for encoding a page.
 	body, encoded, compressed []byte
 }
 
@@ -61,7 +61,7 @@ func (f *FileWriter) AddColumn(path []string, leaf Leaf, order Order) *Writer {
 	return w
 }
 
-// Columns returns those that have been added.
+// Columns returns the writers of the columns added so far.
 func (f *FileWriter) Columns() []*Writer { return f.columns }
 
 // write keeps the first failure in err.
@@ -71,7 +71,7 @@ func (f *FileWriter) write(data []byte) {
 	}
 }
 
-// EndRow follows the entries of each row.
+// EndRow must be called after the entries of each row have been added.
 func (f *FileWriter) EndRow() error {
 	f.openRows++
 	if f.openBytes += entryBytes * len(f.columns); f.openRows < pageRows && int64(f.openBytes) < min(pageBytes, f.maxGroupBytes) {
@@ -99,13 +99,13 @@ func (f *FileWriter) endGroup() error {
 	}
 	group := meta.RowGroup{NumRows: f.groupRows, FileOffset: f.offset, Ordinal: int16(len(f.groups))}
 	for _, w := range f.columns {
-		described, index, err := w.endChunk()
+		metadata, index, err := w.endChunk()
 		if err != nil {
 			return err
 		}
-		group.Columns, f.pageIndexes = append(group.Columns, meta.ColumnChunk{MetaData: described}), append(f.pageIndexes, index)
-		group.TotalByteSize += described.TotalUncompressedSize
-		group.TotalCompressedSize += described.TotalCompressedSize
+		group.Columns, f.pageIndexes = append(group.Columns, meta.ColumnChunk{MetaData: metadata}), append(f.pageIndexes, index)
+		group.TotalByteSize += metadata.TotalUncompressedSize
+		group.TotalCompressedSize += metadata.TotalCompressedSize
 	}
 	f.groups, f.groupRows, f.groupBytes = append(f.groups, group), 0, 0
 	return f.err

@@ -15,8 +15,8 @@ const hybridBlock = 512
 type hybrid struct {
 	data  []byte
 	width int
-	// The current run has left numbers that are not yet in ready. Unless it is packed, they
-	// all equal value.
+	// left counts the numbers of the current run that are not yet decoded into ready. Unless the run is
+	// bit-packed, they all equal value.
 	left   int
 	packed bool
 	value  int32
@@ -40,10 +40,11 @@ func (h *hybrid) peek(most int) ([]int32, error) {
 	return h.ready[:min(most, len(h.ready))], nil
 }
 
-// drop passes over numbers that peek has returned.
+// drop consumes n of the numbers that peek has returned.
 func (h *hybrid) drop(n int) { h.ready = h.ready[n:] }
 
-// skipRun passes over the next n numbers if one run says that they all equal value.
+// skipRun consumes the next n numbers if they lie in a single run of the given value, and reports whether it
+// did.
 func (h *hybrid) skipRun(value, n int) bool {
 	if len(h.ready) > 0 || h.startRun() != nil || h.packed || int(h.value) != value || h.left < n {
 		return false
@@ -96,8 +97,8 @@ func (h *hybrid) decodeBlock(wanted int) {
 	h.ready, h.left = h.buffer[:n], h.left-n
 }
 
-// resetBitPacked takes levels in the encoding that came before the hybrid, which packs them
-// from the highest bit down.
+// resetBitPacked reads levels in the deprecated BIT_PACKED encoding, which packs them from the highest bit
+// down.
 func (h *hybrid) resetBitPacked(data []byte, width, count int) {
 	h.reset(nil, width)
 	h.ready = make([]int32, count)

@@ -12,11 +12,12 @@ import (
 )
 
 const (
-	// likelyHeaderBytes holds all page headers but those with long statistics.
+	// likelyHeaderBytes is enough for any page header without long statistics.
 	likelyHeaderBytes = 1 << 10
 	maxHeaderBytes    = 16 << 20
-	// unquestionedBytes is the size that a page may claim whatever the footer says of its chunk.
-	unquestionedBytes = 16 << 20
+	// alwaysAllowedBytes is the uncompressed size that a page may claim even if the footer gives its chunk a
+	// smaller size.
+	alwaysAllowedBytes = 16 << 20
 )
 
 // page is a page whose header has been read.
@@ -51,7 +52,7 @@ func (r *Reader) nextHeader() (p page, err error) {
 		p.entries = int(p.DataPageHeaderV2.V.NumValues)
 	}
 	switch stored, full := int64(p.CompressedPageSize), int64(p.UncompressedPageSize); {
-	case stored < 0 || stored > span.End-p.body || full < 0 || full > max(r.chunk.FullBytes, unquestionedBytes):
+	case stored < 0 || stored > span.End-p.body || full < 0 || full > max(r.chunk.FullBytes, alwaysAllowedBytes):
 		return p, Damaged("a page claims %d bytes, and %d when decompressed, which is more than its column has", stored, full)
 	case p.entries < 0:
 		return p, Damaged("a page claims %d values", p.entries)
@@ -60,7 +61,8 @@ func (r *Reader) nextHeader() (p page, err error) {
 	return p, nil
 }
 
-// load makes a data page the current page, or a dictionary page the dictionary.
+// load decompresses a page. A data page becomes the current page, and a dictionary page becomes the
+// dictionary.
 func (r *Reader) load(p *page) error {
 	if p.Type != meta.DictionaryPage && p.entries == 0 {
 		return nil

@@ -15,7 +15,7 @@ const lengthBytes = 4
 
 var errShortPage = Damaged("a page has fewer values than its header says")
 
-// extend lengthens a list by n elements, and returns those too.
+// extend lengthens a list by n elements, and also returns the new elements.
 func extend[T any](list []T, n int) (longer, added []T) {
 	longer = slices.Grow(list, n)[:len(list)+n]
 	return longer, longer[len(list):]

@@ -6,7 +6,7 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 )
 
-// skipRows is how many rows are decoded at a time only to be passed over.
+// skipRows is how many rows are decoded at a time when seeking within a page.
 const skipRows = 1024
 
 var (
@@ -17,7 +17,7 @@ var (
 // Chunk is one column of a row group.
 type Chunk struct {
 	Codec meta.CompressionCodec
-	// Entries and FullBytes, its size when decompressed, are what the footer says.
+	// Entries and FullBytes, the uncompressed size, come from the footer.
 	Entries, FullBytes int64
 	// Spans has the pages that may be read, in order: the whole chunk, or else its dictionary
 	// page and some of its data pages.
@@ -26,10 +26,11 @@ type Chunk struct {
 	SplitDictionary bool
 }
 
-// Reader reads one column, a chunk after another.
+// Reader reads one column, chunk by chunk.
 type Reader struct {
 	leaf Leaf
-	// chunk has lost the spans that are done. The next page of its first span is at offset.
+	// chunk.Spans has only the spans that are not finished. offset is that of the next page in the first of
+	// them.
 	chunk  Chunk
 	offset int64
 	// row is the next row to start, counted from the start of the chunk.
@@ -57,8 +58,8 @@ func (r *Reader) Start(c *Chunk) {
 	r.dictionary.reset()
 }
 
-// Read returns some rows, counted from the start of the chunk. They must come after those
-// of the last call. The batch is good until the next.
+// Read returns a range of rows, counted from the start of the chunk. The range must come after that of the
+// previous call. The batch is valid until the next call.
 func (r *Reader) Read(firstRow int64, rows int) (*Batch, error) {
 	return &r.batch, Guard(func() error {
 		if err := r.seek(firstRow); err != nil {
@@ -82,7 +83,7 @@ func (r *Reader) CheckEnd(rows int64) error {
 	})
 }
 
-// seek passes over whole spans and pages where it can, and decodes only the rest.
+// seek moves forward to a row. It skips whole spans and pages where it can, and decodes only the rest.
 func (r *Reader) seek(row int64) error {
 	if r.chunk.SplitDictionary {
 		if more, err := r.fillPage(); more {
@@ -183,7 +184,8 @@ func (r *Reader) readRows(rows int) error {
 	return nil
 }
 
-// readRepeated reads some entries of the current page, and reports whether it has come to the start of the row end.
+// readRepeated reads some entries of the current page. It reports whether it has reached the start of the row
+// numbered end.
 func (r *Reader) readRepeated(end int64) (done bool, err error) {
 	levels, err := r.repetitions.peek(r.entriesLeft)
 	if err != nil {
@@ -198,7 +200,7 @@ func (r *Reader) readRepeated(end int64) (done bool, err error) {
 		}
 		b.Repetitions = append(b.Repetitions, uint8(levels[n]))
 	}
-	if int64(len(b.Repetitions)) > max(r.chunk.Entries, unquestionedBytes) {
+	if int64(len(b.Repetitions)) > max(r.chunk.Entries, alwaysAllowedBytes) {
 		return false, Damaged("a page has more values than its column")
 	}
 	r.repetitions.drop(n)

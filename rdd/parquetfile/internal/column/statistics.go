@@ -21,13 +21,13 @@ const (
 	DefaultOrder Order = iota
 	// Unsigned is for an INT64. An unsigned INT32 is added as a number that is not negative.
 	Unsigned
-	// UTF8 has bounds that are valid text too.
+	// UTF8 orders bytes as usual, and keeps truncated bounds valid as text.
 	UTF8
 	// TwosComplement is for a decimal in a FIXED_LEN_BYTE_ARRAY.
 	TwosComplement
 )
 
-// ParseBound returns the value in a minimum or maximum of the statistics, unless that has the wrong size.
+// ParseBound decodes a minimum or maximum from the statistics. ok is false if the bound has the wrong size.
 func (l Leaf) ParseBound(bound []byte) (v Values, ok bool) {
 	switch {
 	case l.Type == meta.ByteArray:
@@ -46,8 +46,8 @@ func (l Leaf) encodeBounds(bounds *Values) (low, high []byte) {
 	return l.appendPlain(nil, &Values{Numbers: bounds.Numbers[:1]}), l.appendPlain(nil, &Values{Numbers: bounds.Numbers[1:]})
 }
 
-// extremes returns the lowest and the highest of at least one value. There are none if a
-// value is NaN: readers disagree about its place, and some would skip it wrongly.
+// extremes returns the minimum and maximum of a list that is not empty. ok is false if any value is NaN:
+// readers disagree about NaN's order, and some would wrongly skip the page.
 func (l Leaf) extremes(v *Values, order Order) (bounds Values, ok bool) {
 	switch {
 	case order == TwosComplement:

@@ -19,14 +19,15 @@ type Writer struct {
 	order Order
 	path  []string
 
-	// The entries of the open page. Values of type Bytes are held in plain, as they are stored.
+	// These hold the entries of the open page. Values that are bytes are kept in plain, already in plain
+	// encoding.
 	values                   Values
 	plain                    []byte
 	definitions, repetitions []uint8
 
 	chunk      chunkWriter
 	dictionary dictionary
-	// dictionaryEnded says that the chunk's further pages are plain.
+	// dictionaryEnded says that the chunk's remaining pages use plain encoding.
 	dictionaryEnded bool
 }
 
@@ -111,8 +112,8 @@ func appendLevels(body []byte, levels []uint8, maxLevel int, scratch *[]byte) (_
 	return append(binary.LittleEndian.AppendUint32(body, uint32(len(*scratch))), *scratch...), err
 }
 
-// indexValues reports whether the open page uses the dictionary, and then leaves its indexes in
-// the file's scratch space. A chunk has no dictionary if that does not make its first page smaller.
+// indexValues reports whether the open page uses the dictionary. If so, it leaves the indexes in file.indexes.
+// A chunk gets a dictionary only if that makes its first page smaller.
 func (w *Writer) indexValues() bool {
 	if w.dictionaryEnded || w.leaf.Type == meta.Boolean {
 		return false

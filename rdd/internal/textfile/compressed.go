@@ -16,36 +16,36 @@ import (
 	"github.com/ulikunitz/xz"
 )
 
-// packedFile is a file as it is stored, both as a stream and at any offset.
-type packedFile struct {
+// compressedFile gives access to a file's stored bytes, both as a stream and at any offset.
+type compressedFile struct {
 	*bufio.Reader
 	at   io.ReaderAt
 	size int64
 }
 
-// unpacker returns the content of a file that is not empty.
-type unpacker func(packedFile) (io.Reader, error)
+// decompressor returns the content of a file that is not empty.
+type decompressor func(compressedFile) (io.Reader, error)
 
-// unpackerFor is nil unless the extension is that of a packed file. It also knows the kinds that
-// are not read, since their bytes would otherwise pass for text.
-func unpackerFor(extension string) unpacker {
+// decompressorFor returns nil unless the extension is that of a compressed file. For unsupported formats it
+// returns a decompressor that fails, since their bytes would otherwise be read as text.
+func decompressorFor(extension string) decompressor {
 	switch extension {
 	case ".gz", ".gzip", ".bgz":
-		return unpackGzip
+		return decompressGzip
 	case ".bz2", ".bzip2":
-		return unpackBzip2
+		return decompressBzip2
 	case ".zst", ".zstd":
-		return unpackZstd
+		return decompressZstd
 	case ".deflate", ".zlib", ".zz":
-		return unpackZlib
+		return decompressZlib
 	case ".snappy", ".sz":
-		return unpackSnappy
+		return decompressSnappy
 	case ".lz4":
-		return unpackLZ4
+		return decompressLZ4
 	case ".xz":
-		return unpackXZ
+		return decompressXZ
 	case ".zip":
-		return unpackZip
+		return decompressZip
 	case ".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst", ".7z", ".rar":
 		return refuseArchive
 	case ".lzo", ".lzo_deflate", ".lzma", ".lz", ".br", ".brotli":
@@ -54,8 +54,8 @@ func unpackerFor(extension string) unpacker {
 	return nil
 }
 
-// unpackerOf is nil for a file that is not packed.
-func unpackerOf(name string) unpacker {
+// decompressorOf returns nil for a file that is not compressed.
+func decompressorOf(name string) decompressor {
 	if path.Ext(name) == ".Z" { // of the Unix tool compress
 		return refuseCodec
 	}
@@ -63,31 +63,31 @@ func unpackerOf(name string) unpacker {
 	outer := path.Ext(name)
 	inner := path.Ext(strings.TrimSuffix(name, outer))
 	switch {
-	case unpackerFor(outer) == nil:
+	case decompressorFor(outer) == nil:
 		return nil
 	case inner == ".parquet" && slices.Contains([]string{".gzip", ".snappy", ".lz4", ".br", ".brotli"}, outer):
 		return nil // this names the codec within the file
 	case outer == ".br" && slices.Contains([]string{".com", ".org", ".net", ".gov", ".edu"}, inner):
 		return nil // a log that is named after a host in Brazil
-	case unpackerFor(inner) != nil && inner != ".br" && inner != ".sz":
+	case decompressorFor(inner) != nil && inner != ".br" && inner != ".sz":
 		return refuseArchive
 	}
-	return unpackerFor(outer)
+	return decompressorFor(outer)
 }
 
-func refuseArchive(packedFile) (io.Reader, error) {
+func refuseArchive(compressedFile) (io.Reader, error) {
 	return nil, errors.New("the file is an archive, or is packed twice, and is not read: unpack it first")
 }
 
-func refuseCodec(packedFile) (io.Reader, error) {
+func refuseCodec(compressedFile) (io.Reader, error) {
 	return nil, errors.New("the file is packed in a way that is not read: unpack it, or pack it as .gz, .zst, .bz2, .xz, .lz4 or .snappy")
 }
 
-func unpackBzip2(f packedFile) (io.Reader, error) { return bzip2.NewReader(f.Reader), nil }
+func decompressBzip2(f compressedFile) (io.Reader, error) { return bzip2.NewReader(f.Reader), nil }
 
-// unpackXZ checks that the file ends in a stream's footer, since the library takes a file that
-// is cut off between blocks for a whole one.
-func unpackXZ(f packedFile) (io.Reader, error) {
+// decompressXZ checks that the file ends with a stream's footer, since the library does not notice a file that
+// is truncated between blocks.
+func decompressXZ(f compressedFile) (io.Reader, error) {
 	tail := make([]byte, min(f.size, 64<<10))
 	if _, err := f.at.ReadAt(tail, f.size-int64(len(tail))); err != nil {
 		return nil, err
@@ -98,12 +98,12 @@ func unpackXZ(f packedFile) (io.Reader, error) {
 	return xz.NewReader(f.Reader)
 }
 
-func unpackZstd(f packedFile) (io.Reader, error) {
-	// Without concurrency it holds nothing that needs closing.
+func decompressZstd(f compressedFile) (io.Reader, error) {
+	// Without concurrency, the decoder holds nothing that needs closing.
 	return zstd.NewReader(f.Reader, zstd.WithDecoderConcurrency(1))
 }
 
-func unpackGzip(f packedFile) (io.Reader, error) {
+func decompressGzip(f compressedFile) (io.Reader, error) {
 	member := new(gzip.Reader)
 	return joinMembers(f.Reader, func() (io.Reader, error) {
 		err := member.Reset(f.Reader)
@@ -112,13 +112,13 @@ func unpackGzip(f packedFile) (io.Reader, error) {
 	})
 }
 
-// unpackZlib reads what Hadoop calls deflate.
-func unpackZlib(f packedFile) (io.Reader, error) {
+// decompressZlib reads what Hadoop calls deflate.
+func decompressZlib(f compressedFile) (io.Reader, error) {
 	return joinMembers(f.Reader, func() (io.Reader, error) { return zlib.NewReader(f.Reader) })
 }
 
-// joinMembers reads packed streams that follow one another in a file. Zeros may pad the file's end,
-// as they do on tape and from some uploaders.
+// joinMembers reads compressed streams that follow one another in a file. Zeros may pad the file's end, as
+// they do on tape and from some uploaders.
 func joinMembers(file *bufio.Reader, open func() (io.Reader, error)) (io.Reader, error) {
 	member, err := open()
 	return readFunc(func(p []byte) (n int, err error) {
@@ -134,7 +134,7 @@ func joinMembers(file *bufio.Reader, open func() (io.Reader, error)) (io.Reader,
 	}), err
 }
 
-// nextMember is nil at the end of the file.
+// nextMember opens the next stream, or returns nil at the end of the file.
 func nextMember(file *bufio.Reader, open func() (io.Reader, error)) (io.Reader, error) {
 	for padded := false; ; padded = true {
 		switch b, err := file.ReadByte(); {
@@ -148,15 +148,15 @@ func nextMember(file *bufio.Reader, open func() (io.Reader, error)) (io.Reader, 
 			_ = file.UnreadByte() // it follows a ReadByte
 			member, err := open()
 			if err != nil {
-				return nil, cutOff(err)
+				return nil, unexpectedEOF(err)
 			}
 			return member, nil
 		}
 	}
 }
 
-// cutOff is for an error at a place where the file must go on.
-func cutOff(err error) error {
+// unexpectedEOF turns io.EOF into io.ErrUnexpectedEOF, for places where the file must continue.
+func unexpectedEOF(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}

@@ -8,10 +8,10 @@ import (
 	"github.com/vonk/vonk/rdd/internal/jsontext"
 )
 
-// speller writes the values of a node as JSON, slot after slot.
-type speller struct {
+// jsonRenderer writes the values of a node as JSON, slot after slot.
+type jsonRenderer struct {
 	sizer
-	parts []*speller
+	parts []*jsonRenderer
 	// slotSizes is the node's size in each slot of the batch, and slot is the next.
 	slotSizes []int
 	slot      int
@@ -20,32 +20,32 @@ type speller struct {
 	value  int
 }
 
-func newSpeller(a *assembly, n *node, in scope) (*speller, error) {
-	s := &speller{sizer: sizer{assembly: a, node: n, in: in}}
+func newJSONRenderer(a *assembly, n *node, in scope) (*jsonRenderer, error) {
+	s := &jsonRenderer{sizer: sizer{assembly: a, node: n, in: in}}
 	switch n.class {
 	case leafClass:
-		s.under = []*source{a.sourceOf(n)}
+		s.leafSources = []*source{a.sourceOf(n)}
 	case listClass, mapClass:
 		in = in.elementsOf(n)
 	}
 	for _, child := range n.children {
-		part, err := newSpeller(a, child, in)
+		part, err := newJSONRenderer(a, child, in)
 		if err != nil {
 			return nil, err
 		}
-		s.parts, s.under = append(s.parts, part), append(s.under, part.under...)
+		s.parts, s.leafSources = append(s.parts, part), append(s.leafSources, part.leafSources...)
 	}
-	if len(s.under) == 0 {
+	if len(s.leafSources) == 0 {
 		return nil, fmt.Errorf("the group %q has no columns", n.path)
 	}
 	return s, nil
 }
 
-func (s *speller) startBatch(slots int) {
+func (s *jsonRenderer) startBatch(slots int) {
 	s.slotSizes, s.slot, s.value = s.measure(slots), 0, 0
 	switch s.node.class {
 	case leafClass:
-		s.assembly.decode(s.under[0], s.node.decode, &s.values)
+		s.assembly.decode(s.leafSources[0], s.node.decode, &s.values)
 	case listClass, mapClass:
 		slots = elementCount(s.slotSizes)
 	}
@@ -55,7 +55,7 @@ func (s *speller) startBatch(slots int) {
 }
 
 // skip passes over a slot in which the node is null or absent.
-func (s *speller) skip() {
+func (s *jsonRenderer) skip() {
 	if s.slot++; s.node.class == structClass {
 		for _, part := range s.parts {
 			part.skip()
@@ -63,7 +63,7 @@ func (s *speller) skip() {
 	}
 }
 
-func (s *speller) appendNext(out []byte) []byte {
+func (s *jsonRenderer) appendNext(out []byte) []byte {
 	size := 0
 	if s.slotSizes != nil {
 		size = s.slotSizes[s.slot]
@@ -104,14 +104,14 @@ func (s *speller) appendNext(out []byte) []byte {
 	return s.check(jsontext.AppendCell(out, cell, &s.node.Column))
 }
 
-func (s *speller) check(out []byte, err error) []byte {
+func (s *jsonRenderer) check(out []byte, err error) []byte {
 	if err != nil {
-		s.assembly.reject(s.node, slotsOf{s.under[0], s.in}, s.slot, err)
+		s.assembly.reject(s.node, slotsOf{s.leafSources[0], s.in}, s.slot, err)
 	}
 	return out
 }
 
-// closeWith puts a bracket in the place of the last comma, if there is one.
+// closeWith appends a closing bracket, in place of any trailing comma.
 func closeWith(out []byte, bracket byte) []byte {
 	if last := len(out) - 1; out[last] == ',' {
 		out = out[:last]
@@ -119,12 +119,12 @@ func closeWith(out []byte, bracket byte) []byte {
 	return append(out, bracket)
 }
 
-// spellBatch returns each row of the batch as JSON, with the columns that are being read.
-func (a *assembly) spellBatch(root *node) []string {
-	// What is wrong with these rows is known already.
+// renderBatch returns each row of the batch as JSON, with the columns that are being read.
+func (a *assembly) renderBatch(root *node) []string {
+	// A separate assembly keeps the errors in these rows from being reported twice.
 	quiet := &assembly{sources: a.sources, rows: a.rows}
 	texts := make([]string, a.rows)
-	s, err := newSpeller(quiet, a.withOnlySources(root), scope{})
+	s, err := newJSONRenderer(quiet, a.withOnlySources(root), scope{})
 	if err == nil {
 		s.startBatch(a.rows)
 	}
@@ -134,7 +134,8 @@ func (a *assembly) spellBatch(root *node) []string {
 	return texts
 }
 
-// withOnlySources returns a copy of a tree without the leaves that are not read, or nil if none is.
+// withOnlySources returns a copy of a tree without the leaves that are not read. It returns nil if no leaf is
+// read.
 func (a *assembly) withOnlySources(n *node) *node {
 	if slices.ContainsFunc(a.sources, func(s *source) bool { return s.leaf == n }) {
 		return n

@@ -12,39 +12,39 @@ import (
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
-// The drivers set no limit on a server that has gone silent. These are variables for
-// the sake of tests.
+// The drivers have no timeout for a server that stops responding. These limits are variables so that tests can
+// shorten them.
 var (
-	patience = time.Minute
+	silenceLimit = time.Minute
 	// A copy or an upload shows no progress until it is done.
-	longPatience = 15 * time.Minute
+	longSilenceLimit = 15 * time.Minute
 )
 
 var errSilent = errors.New("the server stopped answering")
 
-// watched is a context for requests, which ends when the server is silent for too long.
-type watched struct {
+// watchdog is a context for requests. It is cancelled when the server is silent for too long.
+type watchdog struct {
 	context.Context
 	cancel context.CancelCauseFunc
 
 	mu sync.Mutex
-	// timer runs during a step.
+	// timer is set only during a call of within.
 	timer *time.Timer
 	limit time.Duration
 }
 
-type watchedKey struct{}
+type watchdogKey struct{}
 
-func watch(ctx context.Context) *watched {
-	w := new(watched)
-	w.Context, w.cancel = context.WithCancelCause(context.WithValue(ctx, watchedKey{}, w))
+func newWatchdog(ctx context.Context) *watchdog {
+	w := new(watchdog)
+	w.Context, w.cancel = context.WithCancelCause(context.WithValue(ctx, watchdogKey{}, w))
 	return w
 }
 
-// Progress starts the limit on silence anew. A driver calls it with a request's context before and
-// after each attempt, so that its retries are not cut short.
+// Progress restarts the timeout of a request's context. A driver calls it before and after each attempt, so
+// that its retries are not cut short.
 func Progress(ctx context.Context) {
-	if w, ok := ctx.Value(watchedKey{}).(*watched); ok {
+	if w, ok := ctx.Value(watchdogKey{}).(*watchdog); ok {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if w.timer != nil {
@@ -53,21 +53,22 @@ func Progress(ctx context.Context) {
 	}
 }
 
-func (w *watched) startTimer(limit time.Duration) {
+func (w *watchdog) startTimer(limit time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer, w.limit = time.AfterFunc(limit, func() { w.cancel(errSilent) }), limit
 }
 
-func (w *watched) stopTimer() {
+func (w *watchdog) stopTimer() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer.Stop()
 	w.timer = nil
 }
 
-// within runs a step that uses the context, and gives its error in the terms of a store.
-func (w *watched) within(limit time.Duration, step func() error) error {
+// within runs a step that uses the context, with a limit on silence. It translates the driver's errors to
+// those of package fs.
+func (w *watchdog) within(limit time.Duration, step func() error) error {
 	w.startTimer(limit)
 	defer w.stopTimer()
 	switch err := step(); {
@@ -88,12 +89,12 @@ func request(ctx context.Context, limit time.Duration, do func(context.Context) 
 	if err := store.CheckFence(ctx); err != nil {
 		return err
 	}
-	w := watch(ctx)
+	w := newWatchdog(ctx)
 	defer w.cancel(nil)
 	return w.within(limit, func() error { return do(w) })
 }
 
-// storeError has a driver's text, and is one of the errors of package fs.
+// storeError keeps a driver's message, and unwraps to an error of package fs.
 type storeError struct {
 	error
 	kind error

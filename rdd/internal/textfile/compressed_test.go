@@ -171,7 +171,7 @@ func TestOtherPackedFilesAreRefused(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"shop.com.br", "a.snappy.parquet", "a.parquet.gzip", "x.y.z"} {
-		if unpackerOf(name) != nil {
+		if decompressorOf(name) != nil {
 			t.Errorf("%s is taken for a packed file", name)
 		}
 	}

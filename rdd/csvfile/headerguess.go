@@ -11,8 +11,8 @@ import (
 	"github.com/vonk/vonk/rdd/csvfile/internal/syntax"
 )
 
-// Without a struct, only its looks show that a row is the header. A wrong guess would drop a row of
-// data or take the header for one, so a header that could be something else is refused.
+// Without a struct, the header can only be guessed from what the cells look like. A wrong guess would drop a
+// row of data or read the header as data, so an ambiguous header is refused.
 
 var (
 	errDataOrHeader = errors.New("this line may be the header, or a row of data: " +
@@ -20,11 +20,11 @@ var (
 	errCommentOrHeader = errors.New("this line may be the header, or a comment or title above it: set the option HeaderLine to the header's line")
 )
 
-// look is what a cell appears to hold.
-type look uint8
+// appearance is what a cell appears to hold.
+type appearance uint8
 
 const (
-	looksEmpty look = iota
+	looksEmpty appearance = iota
 	looksLikeWord
 	looksLikeNumber
 	looksLikeDate
@@ -32,7 +32,7 @@ const (
 	looksLikeAddress
 )
 
-func lookOf(text string) look {
+func appearanceOf(text string) appearance {
 	switch {
 	case text == "" || slices.Contains(nullWords, text) || strings.EqualFold(text, "NaN"):
 		return looksEmpty
@@ -43,16 +43,16 @@ func lookOf(text string) look {
 	case !strings.ContainsAny(text, "0123456789"):
 		return looksLikeWord
 	}
-	if _, err := (cells.Numbers{}).Plain(strings.Trim(text, "$€£%")); reads(err) {
+	if _, err := (cells.Numbers{}).Plain(strings.Trim(text, "$€£%")); parses(err) {
 		return looksLikeNumber
 	}
-	if _, err := (cells.Times{Location: time.UTC}).Time(text); reads(err) {
+	if _, err := (cells.Times{Location: time.UTC}).Time(text); parses(err) {
 		return looksLikeDate
 	}
 	return looksLikeWord
 }
 
-func reads(err error) bool { return err == nil || errors.As(err, new(cells.Ambiguous)) }
+func parses(err error) bool { return err == nil || errors.As(err, new(cells.Ambiguous)) }
 
 func isYear(text string) bool {
 	year, err := strconv.Atoi(text)
@@ -67,12 +67,13 @@ func (r row) text(column int) string {
 }
 
 func (r row) hasValue() bool {
-	return slices.ContainsFunc(r.Cells, func(c syntax.Cell) bool { return lookOf(c.Text) > looksLikeWord })
+	return slices.ContainsFunc(r.Cells, func(c syntax.Cell) bool { return appearanceOf(c.Text) > looksLikeWord })
 }
 
-// doubt returns why the header may be none, given the rows below it.
-func doubt(header row, below []row) error {
-	// Files that were joined repeat their header.
+// checkHeaderGuess returns an error if the rows below suggest that the guessed header is data, a comment or a
+// title.
+func checkHeaderGuess(header row, below []row) error {
+	// Concatenated files repeat their header.
 	below = slices.DeleteFunc(below, func(r row) bool { return slices.Equal(r.Cells, header.Cells) })
 	if first := header.text(0); len(below) > 0 && isComment(first) && (!below[0].hasValue() || isComment(below[0].text(0))) {
 		return errCommentOrHeader
@@ -90,42 +91,43 @@ func doubt(header row, below []row) error {
 	return nil
 }
 
-// isComment lets "#" and "#id" be names.
+// isComment requires a space in the text, so that "#" and "#id" can be names of columns.
 func isComment(text string) bool {
 	return (strings.HasPrefix(text, "#") || strings.HasPrefix(text, "//")) && strings.Contains(text, " ")
 }
 
-// namesColumns reports whether a row has only words, one of them above a column of nothing but values.
+// namesColumns reports whether a row looks like a header: it has only words, and at least one word is above a
+// column of only numbers, dates or similar values.
 func namesColumns(r row, below []row) bool {
 	if r.hasValue() {
 		return false
 	}
 	for column, c := range r.Cells {
-		has := func(wanted func(look) bool) bool {
-			return slices.ContainsFunc(below, func(r row) bool { return wanted(lookOf(r.text(column))) })
+		has := func(wanted func(appearance) bool) bool {
+			return slices.ContainsFunc(below, func(r row) bool { return wanted(appearanceOf(r.text(column))) })
 		}
-		if lookOf(c.Text) == looksLikeWord && has(func(l look) bool { return l > looksLikeWord }) && !has(func(l look) bool { return l == looksLikeWord }) {
+		if appearanceOf(c.Text) == looksLikeWord && has(func(l appearance) bool { return l > looksLikeWord }) && !has(func(l appearance) bool { return l == looksLikeWord }) {
 			return true
 		}
 	}
 	return false
 }
 
-// continuesBelow reports whether a cell of the header looks like the cells of its column. After a
-// first column with a name, a year is a name too, if there are no years below it.
+// continuesBelow reports whether a cell of the header looks like the cells below it, and so may be data. A
+// year counts as a name if the header starts with a word and the column does not hold only years.
 func continuesBelow(header row, column int, below []row) bool {
 	name := header.text(column)
 	has := func(wanted func(text string) bool) bool {
 		return slices.ContainsFunc(below, func(r row) bool { return wanted(r.text(column)) })
 	}
-	switch kind := lookOf(name); {
+	switch kind := appearanceOf(name); {
 	case kind == looksEmpty:
 		return false
 	case kind == looksLikeWord:
 		return has(func(text string) bool { return text == name }) && !namesColumns(header, below)
-	case isYear(name) && lookOf(header.text(0)) <= looksLikeWord:
+	case isYear(name) && appearanceOf(header.text(0)) <= looksLikeWord:
 		return has(isYear) && !has(func(text string) bool { return text != "" && !isYear(text) })
 	default:
-		return has(func(text string) bool { return lookOf(text) == kind }) || !has(func(text string) bool { return lookOf(text) != looksEmpty })
+		return has(func(text string) bool { return appearanceOf(text) == kind }) || !has(func(text string) bool { return appearanceOf(text) != looksEmpty })
 	}
 }

@@ -50,7 +50,7 @@ func holdsWorkingFolder(path string) bool {
 	}
 }
 
-// mayExist leaves it to take to report a bucket's failure.
+// mayExist also returns true if a bucket fails, so that acquire reports the failure.
 func (f *Folder) mayExist(ctx context.Context) bool {
 	if f.path.Bucket != "" {
 		_, err := f.store.Claim(ctx, f.path) // which makes nothing in a bucket
@@ -60,12 +60,12 @@ func (f *Folder) mayExist(ctx context.Context) bool {
 	return err == nil
 }
 
-// take makes the folder if need be, locks it, and clears away what a dead driver left.
-func (f *Folder) take(ctx context.Context) (err error) {
+// acquire makes the folder if need be, locks it, and cleans up after any dead driver.
+func (f *Folder) acquire(ctx context.Context) (err error) {
 	isNew := f.options.Mode == New
 	switch f.unclaim, err = f.store.Claim(ctx, f.path); {
 	case errors.Is(err, fs.ErrExist):
-		err = f.inherit(ctx)
+		err = f.adoptExisting(ctx)
 	case errors.Is(err, store.ErrNoFolder) && isNew && f.path.Bucket == "":
 		err = errExists
 	}
@@ -92,7 +92,7 @@ func (f *Folder) take(ctx context.Context) (err error) {
 	}
 	switch {
 	case isNew: // another job may have come and gone since the first look
-		if found, err := f.survey(ctx); err != nil || !found.data {
+		if found, err := f.inspect(ctx); err != nil || !found.data {
 			return err
 		}
 		return errExists
@@ -102,14 +102,14 @@ func (f *Folder) take(ctx context.Context) (err error) {
 	return nil
 }
 
-// inherit takes a folder that exists. One that holds only what a job left counts as that job's work,
-// so that the same command can be run again.
-func (f *Folder) inherit(ctx context.Context) error {
+// adoptExisting decides whether the job may use a folder that exists. A folder that holds only the leftovers
+// of a dead job counts as new, so that the same command can be run again.
+func (f *Folder) adoptExisting(ctx context.Context) error {
 	isNew := f.options.Mode == New
 	if !isNew && f.path.Bucket != "" {
 		return nil
 	}
-	found, err := f.survey(ctx)
+	found, err := f.inspect(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -121,14 +121,14 @@ func (f *Folder) inherit(ctx context.Context) error {
 	return nil
 }
 
-// findings is what an output folder holds.
-type findings struct {
+// folderState is what an output folder holds.
+type folderState struct {
 	mark bool
-	// leftovers is a lock or a staging folder, and data is anything else.
+	// leftovers says that the folder has a lock or a staging folder, and data that it has anything else.
 	leftovers, data bool
 }
 
-func (f *Folder) survey(ctx context.Context) (found findings, _ error) {
+func (f *Folder) inspect(ctx context.Context) (found folderState, _ error) {
 	files, err := f.contents(ctx, f.path, func(name string) bool {
 		found.leftovers = found.leftovers || name == store.Temporary
 		return name == store.Temporary
@@ -152,8 +152,8 @@ func firstTwoNames(path string) (first, second string) {
 	return first, second
 }
 
-// clearTemporary removes the staging folders of earlier jobs, which the lock shows to have ended.
-// What another tool keeps there goes only if the whole folder is to be replaced.
+// clearTemporary removes the staging folders of earlier jobs, which must have ended, since this job holds the
+// lock. Other tools' files under _temporary are removed only when overwriting.
 func (f *Folder) clearTemporary(ctx context.Context) error {
 	temporary := f.path.Join(store.Temporary)
 	files, err := f.contents(ctx, temporary, nil)
