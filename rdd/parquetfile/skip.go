@@ -70,7 +70,7 @@ func (f *filter) mayMatch(lowest, highest []byte) bool {
 		return true
 	case math.IsNaN(low.Float) || math.IsNaN(high.Float): // a NaN has spoiled the writer's comparisons
 		return true
-	case leaf.binary && (len(high.Text) >= minTruncatedBound || strings.Trim(high.Text, "\xff") == ""):
+	case leaf.binary && (len(high.Text) >= minTruncatedBound || strings.Count(high.Text, "\xff") == len(high.Text)):
 		// A writer that truncates a maximum must increment its last byte, but not all writers do.
 		var ok bool
 		if high.Text, ok = column.Successor(high.Text, column.DefaultOrder); !ok {

@@ -59,7 +59,7 @@ func watchAttempt(ctx context.Context, in middleware.FinalizeInput, next middlew
 // explain adds the likely cause to errors whose message from the server hides it.
 func explain(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
 	out, metadata, err := next.HandleInitialize(ctx, in)
-	response := responseOf(err)
+	response := responseOf(err) //nolint:bodyclose // the SDK has closed it
 	if response == nil {
 		return out, metadata, err
 	}
@@ -85,6 +85,6 @@ func responseOf(err error) *http.Response {
 }
 
 func isNotImplemented(err error) bool {
-	response := responseOf(err)
+	response := responseOf(err) //nolint:bodyclose // the SDK has closed it
 	return response != nil && response.StatusCode == http.StatusNotImplemented
 }

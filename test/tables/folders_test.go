@@ -150,7 +150,7 @@ func TestCSVWithoutAHeaderMayLeaveOutTheFoldersColumns(t *testing.T) {
 
 func TestAFolderStandsInForARequiredKeyOfJSON(t *testing.T) {
 	type Place struct {
-		Region string `json:"region,required"`
+		Region string `json:"region,required"` //nolint:staticcheck // the option is Vonk's own
 	}
 	type record struct {
 		ID int

@@ -76,10 +76,10 @@ func (l *Layout) isPartitionColumn(c format.Column) bool {
 // holds reports whether a column of the table can take the values of a new column. An integer may
 // still turn out to be too large.
 func holds(table, c format.Column) bool {
-	switch {
-	case c.Kind == format.Int:
+	switch c.Kind {
+	case format.Int:
 		return table.Kind == format.Decimal || table.Kind == format.Float && c.Precision == 0
-	case c.Kind == format.Decimal:
+	case format.Decimal:
 		return table.Kind == format.Decimal && c.Scale <= table.Scale && c.Precision-c.Scale <= table.Precision-table.Scale
 	}
 	return c.Kind == format.Null

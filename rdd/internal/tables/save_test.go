@@ -127,7 +127,7 @@ func TestEachTypeOfFieldIsSpelledInItsFolder(t *testing.T) {
 		B bool
 		U uint64
 		F float32
-		D time.Time `json:",date"`
+		D time.Time `json:",date"` //nolint:staticcheck // the option is Vonk's own
 		T time.Time
 		A netip.Addr
 		V *int `json:"v,omitempty"`

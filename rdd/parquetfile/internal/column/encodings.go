@@ -17,7 +17,7 @@ type valueReader func(dst *Values, n int) error
 func (r *Reader) valuesOf(encoding meta.Encoding, data []byte, entries int) (read valueReader, err error) {
 	switch {
 	case encoding == meta.Plain, len(data) == 0: // a page of nulls needs no values, in any encoding
-	case encoding == meta.RLEDictionary, encoding == meta.PlainDictionary:
+	case encoding == meta.RLEDictionary, encoding == meta.PlainDictionary: //nolint:staticcheck // older files use it
 		if data[0] > 32 {
 			return nil, Damaged("a page claims dictionary indexes of %d bits", data[0])
 		}

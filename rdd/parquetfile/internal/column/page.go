@@ -107,7 +107,7 @@ func (r *Reader) loadDictionary(p *page, stored []byte) error {
 	switch {
 	case err != nil:
 		return err
-	case header.Encoding != meta.Plain && header.Encoding != meta.PlainDictionary, header.NumValues < 0, r.dictionary.Len() > 0:
+	case header.Encoding != meta.Plain && header.Encoding != meta.PlainDictionary, header.NumValues < 0, r.dictionary.Len() > 0: //nolint:staticcheck // older files use it
 		return Damaged("a dictionary page is not plain, or is not the column's first")
 	}
 	return (&plainReader{leaf: r.leaf, data: data}).read(&r.dictionary, int(header.NumValues))
