@@ -6,6 +6,8 @@ import (
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/internal/kubernetes/pods"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/client"
+	"github.com/vonk/vonk/backend/internal/standalone/inprocess"
 )
 
 const (
@@ -36,7 +38,7 @@ func ParseURL(url string) (addresses []string, _ error) { return standalone.Pars
 // NewStandalone returns the backend of vonk://, which registers with whichever of
 // the masters leads.
 func NewStandalone(masters []string, app ApplicationDescription) backend.SchedulerBackend {
-	return &standalone.Backend{Masters: masters, Application: app}
+	return &client.Backend{Masters: masters, Application: app}
 }
 
 // LocalConfig describes the workers of a local cluster.
@@ -50,7 +52,7 @@ type LocalConfig struct {
 // NewLocalCluster returns the backend of local-cluster[...]: a master and workers on
 // loopback in this process, with executors that are processes of their own.
 func NewLocalCluster(config LocalConfig, app ApplicationDescription) backend.SchedulerBackend {
-	return standalone.NewLocalCluster(config.Workers, config.Cores, config.Memory, app)
+	return inprocess.NewLocalCluster(config.Workers, config.Cores, config.Memory, app)
 }
 
 // KubernetesConfig describes the backend of k8s://.

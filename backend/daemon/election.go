@@ -6,7 +6,7 @@ import (
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend/internal/etcd"
-	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/master"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -27,15 +27,15 @@ func newElection(ctx context.Context, p *process, client *etcd.Client) *election
 	return e
 }
 
-func (e *election) enter(env *rpcenv.Env, master actors.Ref) {
+func (e *election) enter(env *rpcenv.Env, candidate actors.Ref) {
 	e.running.Go(func() {
 		lead, err := e.client.Campaign(e.campaign, env.Address(), e.report)
 		if err != nil {
 			return // withdrawn
 		}
 		defer lead.Resign()
-		env.System().Send(master, standalone.ElectedLeader{Store: lead})
-		env.System().Send(master, standalone.RevokedLeadership{Err: lead.Wait(e.campaign)})
+		env.System().Send(candidate, master.ElectedLeader{Store: lead})
+		env.System().Send(candidate, master.RevokedLeadership{Err: lead.Wait(e.campaign)})
 	})
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/vonk/vonk/backend/internal/etcd"
 	"github.com/vonk/vonk/backend/internal/monitor/clusterpages"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/master"
+	"github.com/vonk/vonk/backend/internal/standalone/statestore"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -38,13 +40,13 @@ type MasterConfig struct {
 // RunMaster serves until ctx ends, or the master loses its state or its lead.
 func RunMaster(ctx context.Context, config MasterConfig) error {
 	p := newProcess(config.Node, errors.New("starting"))
-	actor := standalone.MasterConfig{Pack: config.Pack, DefaultCores: config.DefaultCores, AllowFaults: config.AllowFaults, Standby: len(config.Etcd.Endpoints) > 0}
+	actor := master.Config{Pack: config.Pack, DefaultCores: config.DefaultCores, AllowFaults: config.AllowFaults, Standby: len(config.Etcd.Endpoints) > 0}
 	var election *election
 	switch {
 	case config.StateDir != "" && actor.Standby:
 		return errors.New("a master keeps its state in a folder or in etcd, not both")
 	case config.StateDir != "":
-		store, err := standalone.OpenDirStore(config.StateDir)
+		store, err := statestore.OpenDir(config.StateDir)
 		if err != nil {
 			return fmt.Errorf("state folder: %w", err)
 		}
@@ -77,11 +79,11 @@ func RunMaster(ctx context.Context, config MasterConfig) error {
 			}
 		})
 		actor.UI = p.pages
-		master, err := env.Spawn(standalone.MasterName, standalone.NewMaster(actor))
+		ref, err := env.Spawn(standalone.MasterName, master.New(actor))
 		if err == nil && election != nil {
 			ready()
-			election.enter(env, master)
+			election.enter(env, ref)
 		}
-		return master, err
+		return ref, err
 	})
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/clusterpages"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/launcher"
+	"github.com/vonk/vonk/backend/internal/standalone/worker"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/scratch"
 	"github.com/vonk/vonk/executor/task"
@@ -21,7 +23,7 @@ import (
 )
 
 // DefaultDrainTimeout is what the vonk command gives a worker's executors to finish.
-const DefaultDrainTimeout = standalone.DefaultDrainTimeout
+const DefaultDrainTimeout = worker.DefaultDrainTimeout
 
 // What a worker's /healthz says, other than ok.
 var (
@@ -71,24 +73,24 @@ func RunWorker(ctx context.Context, config WorkerConfig) error {
 			p.Log.Warn().Msgf("this worker is at %s, so other machines cannot fetch from its executors: set --host to an address that they can reach", env.Address())
 		}
 		env.System().Subscribe(p.onWorkerEvent)
-		worker, err := env.Spawn(executor.WorkerEndpointName, standalone.NewWorker(standalone.WorkerConfig{
+		ref, err := env.Spawn(executor.WorkerEndpointName, worker.New(worker.Config{
 			Description: standalone.WorkerDescription{
 				Address: env.Address(), Cores: config.Cores, Memory: config.Memory, Platform: standalone.Platform,
 				Rack: config.Rack, Resources: config.Resources, AllowFaults: p.AllowFaults, UI: p.pages,
 			},
 			Masters: masters,
-			Launcher: standalone.NewProcessLauncher(env, standalone.LauncherConfig{
+			Launcher: launcher.New(env, launcher.Config{
 				WorkDir: dir, CacheSize: config.CacheSize, Host: p.Host, Secret: p.secret, AllowFaults: p.AllowFaults,
 			}),
 		}))
 		go func() {
 			select {
 			case <-config.Drain:
-				env.System().Send(worker, standalone.Drain{Timeout: config.DrainTimeout})
+				env.System().Send(ref, worker.Drain{Timeout: config.DrainTimeout})
 			case <-ctx.Done():
 			}
 		}()
-		return worker, err
+		return ref, err
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/vonk/vonk/actors/fault/inject"
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/worker"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/rpcenv"
 )
@@ -99,7 +100,7 @@ func (l *Lab) harmNode(f inject.Fault) (heal func(), _ error) {
 	case fault.Pause:
 		heal = both(env.System().Pause(), l.venue.cutStreams(f.Node))
 	case fault.Drain:
-		env.System().Send(endpoint, standalone.Drain{Timeout: standalone.DefaultDrainTimeout})
+		env.System().Send(endpoint, worker.Drain{Timeout: worker.DefaultDrainTimeout})
 	case fault.Disconnect:
 		return nil, l.venue.disconnect(f.Node)
 	default:

@@ -25,7 +25,8 @@ import (
 	"github.com/vonk/vonk/actors/fault/inject"
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/internal/simcluster"
-	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/client"
+	"github.com/vonk/vonk/backend/internal/standalone/inprocess"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 )
@@ -52,7 +53,7 @@ type Lab struct {
 	driver   *backend.Driver
 	venue    venue
 	// cluster is nil unless the master and workers are the application's own.
-	cluster *standalone.Cluster
+	cluster *inprocess.Cluster
 	// sim is nil on real processes.
 	sim *simcluster.Cluster
 	// masters is set on a standalone cluster.
@@ -89,9 +90,9 @@ func New(config Config) (*Lab, error) {
 	switch b := config.Backend.(type) {
 	case *simcluster.Cluster:
 		l.sim, l.cluster, l.venue, world = b, &b.Cluster, simulation{l}, b.World()
-	case *standalone.Cluster:
+	case *inprocess.Cluster:
 		l.cluster = b
-	case *standalone.Backend:
+	case *client.Backend:
 		l.masters = b.Masters
 	case backend.Local:
 		l.local = true

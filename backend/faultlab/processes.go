@@ -9,6 +9,7 @@ import (
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/actors/fault/inject"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/launcher"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/rpcenv"
 )
@@ -75,7 +76,7 @@ func (p processes) cutStreams(node string) (heal func()) {
 	if node != driverRole {
 		return nil
 	}
-	return p.driver.Env.Isolate(executor.FaultService, standalone.SignalService)
+	return p.driver.Env.Isolate(executor.FaultService, launcher.SignalService)
 }
 
 func (p processes) disconnect(node string) error {
@@ -134,8 +135,8 @@ func (p processes) signal(e *member, do fault.Kind) error {
 			return err
 		}
 	}
-	signal := standalone.Signal{ExecutorKey: standalone.ExecutorKey{App: e.identity.App, Executor: e.id}, Do: do}
-	_, err := call[bool](p, e, e.identity.Worker, standalone.SignalService, signal)
+	signal := launcher.Signal{ExecutorKey: standalone.ExecutorKey{App: e.identity.App, Executor: e.id}, Do: do}
+	_, err := call[bool](p, e, e.identity.Worker, launcher.SignalService, signal)
 	return err
 }
 

@@ -10,7 +10,7 @@ import (
 	"go.etcd.io/etcd/client/v3/concurrency"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/statestore"
 )
 
 // resignWithin bounds the courtesy of not making the next leader wait out the lease.
@@ -18,7 +18,7 @@ const resignWithin = time.Second
 
 var errLeaseLost = errors.New("its lease ran out, because etcd was out of reach or the master stood still")
 
-// Leadership is a won election, and the [standalone.Store] that only its winner
+// Leadership is a won election, and the [statestore.Store] that only its winner
 // can write to.
 type Leadership struct {
 	client  *Client
@@ -117,7 +117,7 @@ func (l *Leadership) awaitDeletion(from int64) bool {
 }
 
 func (l *Leadership) depose(cause error) {
-	l.end(fmt.Errorf("%w in %s: %w", standalone.ErrDeposed, l.client, cause))
+	l.end(fmt.Errorf("%w in %s: %w", statestore.ErrDeposed, l.client, cause))
 }
 
 // Wait returns when the lead is lost or ctx ends, and says why.

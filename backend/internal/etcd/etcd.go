@@ -2,7 +2,7 @@
 // package daemon links it.
 //
 // Under the prefix, election/ has a key for each candidate, bound to its lease, and
-// the oldest leads. state/ has the entries of the [standalone.Store].
+// the oldest leads. state/ has the entries of the [statestore.Store].
 package etcd
 
 import (

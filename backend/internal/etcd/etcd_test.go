@@ -17,7 +17,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/vonk/vonk/backend/internal/etcd"
-	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/statestore"
 )
 
 func check(t *testing.T, err error) {
@@ -86,11 +86,11 @@ func TestOnlyTheLeaderCanWriteToEtcd(t *testing.T) {
 	awaitSecond := campaign(t, endpoint, "/one")
 
 	// These are more, and larger, than etcd takes in one transaction.
-	var entries []standalone.Entry
+	var entries []statestore.Entry
 	for i := range 200 {
-		entries = append(entries, standalone.Entry{Key: fmt.Sprintf("key-%03d", i), Value: make([]byte, 48<<10)})
+		entries = append(entries, statestore.Entry{Key: fmt.Sprintf("key-%03d", i), Value: make([]byte, 48<<10)})
 	}
-	check(t, first.Write(ctx, 0, append(entries, standalone.Entry{Key: "key-000"})))
+	check(t, first.Write(ctx, 0, append(entries, statestore.Entry{Key: "key-000"})))
 	firstRevision, _, err := first.Load(ctx)
 	check(t, err)
 	if _, other, err := campaign(t, endpoint, "/one-more")().Load(ctx); err != nil || len(other) > 0 {
@@ -102,7 +102,7 @@ func TestOnlyTheLeaderCanWriteToEtcd(t *testing.T) {
 	defer operator.Close()
 	oldest := must(operator.Get(ctx, "/one/election/", clientv3.WithFirstCreate()...)).Kvs[0]
 	must(operator.Delete(ctx, string(oldest.Key)))
-	if err := first.Write(ctx, 0, []standalone.Entry{{Key: "late", Value: []byte("x")}}); !errors.Is(err, standalone.ErrDeposed) {
+	if err := first.Write(ctx, 0, []statestore.Entry{{Key: "late", Value: []byte("x")}}); !errors.Is(err, statestore.ErrDeposed) {
 		t.Errorf("the deposed leader's write gave %v", err)
 	}
 
@@ -115,7 +115,7 @@ func TestOnlyTheLeaderCanWriteToEtcd(t *testing.T) {
 	must(operator.Delete(ctx, "/one/election/", clientv3.WithPrefix()))
 	waiting, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	if err := second.Wait(waiting); !errors.Is(err, standalone.ErrDeposed) {
+	if err := second.Wait(waiting); !errors.Is(err, statestore.ErrDeposed) {
 		t.Errorf("the idle leader learned %v", err)
 	}
 }
@@ -144,7 +144,7 @@ func TestALeaderThatStoodByThroughACompactionStillWatchesItsKey(t *testing.T) {
 	must(operator.Delete(ctx, "/one/election/", clientv3.WithPrefix()))
 	waiting, cancel := context.WithTimeout(ctx, 30*time.Second) // less than its lease
 	defer cancel()
-	if err := second.Wait(waiting); !errors.Is(err, standalone.ErrDeposed) {
+	if err := second.Wait(waiting); !errors.Is(err, statestore.ErrDeposed) {
 		t.Errorf("the idle leader learned %v", err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/vonk/vonk/actors"
-	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/statestore"
 )
 
 const (
@@ -28,26 +28,26 @@ var errKeyGone = errors.New("its key in the election is gone")
 
 func (l *Leadership) path(key string) string { return l.client.config.Prefix + "state/" + key }
 
-// Locate implements standalone.Store.
+// Locate implements statestore.Store.
 func (l *Leadership) Locate(key string) string { return "the etcd key " + l.path(key) }
 
-// Load implements standalone.Store.
-func (l *Leadership) Load(ctx context.Context) (election int64, entries []standalone.Entry, _ error) {
+// Load implements statestore.Store.
+func (l *Leadership) Load(ctx context.Context) (election int64, entries []statestore.Entry, _ error) {
 	err := l.retry(ctx, func(ctx context.Context) error {
 		response, err := l.client.etcd.Get(ctx, l.path(""), clientv3.WithPrefix())
 		if err != nil {
 			return err
 		}
 		for _, kv := range response.Kvs {
-			entries = append(entries, standalone.Entry{Key: strings.TrimPrefix(string(kv.Key), l.path("")), Value: kv.Value})
+			entries = append(entries, statestore.Entry{Key: strings.TrimPrefix(string(kv.Key), l.path("")), Value: kv.Value})
 		}
 		return nil
 	})
 	return l.revision, entries, err
 }
 
-// Write implements standalone.Store.
-func (l *Leadership) Write(ctx context.Context, _ int64, entries []standalone.Entry) error {
+// Write implements statestore.Store.
+func (l *Leadership) Write(ctx context.Context, _ int64, entries []statestore.Entry) error {
 	for batch := range slices.Chunk(entries, entriesPerWrite) {
 		var ops []clientv3.Op
 		for _, entry := range batch {

@@ -3,7 +3,7 @@ package kubernetes
 import "github.com/vonk/vonk/executor/task"
 
 // The Master also takes the messages of package pods, and those that a
-// standalone.ClientEndpoint sends.
+// ClientEndpoint sends.
 
 // Shutdown is from whoever runs the Master. It ends every application, and stops
 // when their pods are deleted.

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/launcher"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
@@ -57,7 +57,7 @@ func runPod(ctx context.Context, workDir string) (exit executor.Exit, _ error) {
 	defer env.Kill(nil) // its one peer has ended
 
 	k := &keeper{
-		launcher: standalone.NewProcessLauncher(env, standalone.LauncherConfig{WorkDir: workDir, Host: host, Secret: secret, Echo: true}),
+		launcher: launcher.New(env, launcher.Config{WorkDir: workDir, Host: host, Secret: secret, Echo: true}),
 		identity: executor.Identity{
 			App: l.App, ID: task.ExecutorID(id), Host: podName(l.App, task.ExecutorID(id)),
 			Cores: app.ExecutorCores, Memory: app.ExecutorMemory, Driver: app.Driver, Worker: env.Address(),

@@ -11,6 +11,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/inprocess"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/task"
@@ -34,7 +35,7 @@ type Config struct {
 
 // Cluster is the SchedulerBackend.
 type Cluster struct {
-	standalone.Cluster
+	inprocess.Cluster
 	Network *simnet.Network
 
 	world     *sim.Sim
@@ -63,7 +64,7 @@ func (c *Cluster) Overbooked() error { return c.overbooked }
 func New(config Config, app standalone.ApplicationDescription) *Cluster {
 	c := &Cluster{config: config, world: sim.New(config.Sim), processes: map[task.ExecutorID]*process{}, workerOf: map[string]string{}}
 	c.Network, c.coresInUse = simnet.New(c.world), map[*rpcenv.Env]int{}
-	c.Cluster = standalone.Cluster{
+	c.Cluster = inprocess.Cluster{
 		Workers: config.Executors, Cores: config.Cores, Memory: app.ExecutorMemory, Application: app,
 		Join: func(node *rpcenv.Config) {
 			node.Network, node.Bind, node.Advertise = c.Network, ":0", ""

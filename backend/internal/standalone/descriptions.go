@@ -1,18 +1,10 @@
 package standalone
 
 import (
-	"fmt"
-	"net"
 	"runtime"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/vonk/vonk/executor/task"
 )
-
-// DefaultPort is where a master listens unless told otherwise.
-const DefaultPort = 7077
 
 // Platform is the operating system and processor of this binary.
 const Platform = runtime.GOOS + "/" + runtime.GOARCH
@@ -97,6 +89,13 @@ type ApplicationDescription struct {
 	Settings map[string]string
 }
 
+// AllocationUnit is the cores in which an application is served: a whole executor if it has
+// set the size, and otherwise a task. No core is given that no task could use.
+func AllocationUnit(a ApplicationDescription) int {
+	task := max(a.TaskCores, 1)
+	return max(a.ExecutorCores/task, 1) * task
+}
+
 // File is something that the driver serves to workers.
 type File struct {
 	Name string
@@ -104,27 +103,4 @@ type File struct {
 	Path string
 	// Hash is the SHA-256 of the content, in hex.
 	Hash string
-}
-
-// ParseURL returns the addresses in vonk://host:port[,host:port]. The scheme may
-// also be spark, and a port may be left out.
-func ParseURL(url string) (addresses []string, _ error) {
-	scheme, hosts, _ := strings.Cut(strings.TrimSpace(url), "://")
-	if scheme = strings.ToLower(scheme); scheme != "vonk" && scheme != "spark" {
-		return nil, fmt.Errorf("bad master URL %q: use vonk://HOST:PORT", url)
-	}
-	for address := range strings.SplitSeq(strings.TrimSuffix(hosts, "/"), ",") {
-		address = strings.TrimSpace(address)
-		if !strings.Contains(address, ":") || strings.HasSuffix(address, "]") {
-			address = fmt.Sprint(address, ":", DefaultPort)
-		}
-		host, port, err := net.SplitHostPort(address)
-		if number, _ := strconv.ParseUint(port, 10, 64); err != nil || host == "" || strings.ContainsAny(host, "/ ") || number < 1 || number > 65535 {
-			return nil, fmt.Errorf("bad master URL %q: use vonk://HOST:PORT, with commas between several masters", url)
-		}
-		if !slices.Contains(addresses, address) {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses, nil
 }

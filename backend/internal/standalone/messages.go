@@ -1,20 +1,28 @@
 package standalone
 
 import (
-	"time"
+	"cmp"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// MasterName is the name of the master's endpoint.
-const MasterName = "master"
+// The names of the master's endpoint, and of the ClientEndpoint in each driver.
+const (
+	MasterName = "master"
+	ClientName = "client"
+)
 
 // ExecutorKey names an executor within a cluster.
 type ExecutorKey struct {
 	App      string
 	Executor task.ExecutorID
+}
+
+// Compare orders keys by application, and then by executor.
+func (k ExecutorKey) Compare(other ExecutorKey) int {
+	return cmp.Or(cmp.Compare(k.App, other.App), cmp.Compare(k.Executor, other.Executor))
 }
 
 // From a Worker to the Master.
@@ -130,31 +138,6 @@ type (
 	}
 )
 
-// Drain is from whoever runs a Worker. The worker takes no more executors, kills
-// those that are left after Timeout, and stops when it has none.
-type Drain struct{ Timeout time.Duration }
-
-// From whoever runs the election to the Master.
-type (
-	// ElectedLeader has a standby take over from what is in Store. It is sent once.
-	ElectedLeader struct {
-		Store Store `json:"-"`
-	}
-	// RevokedLeadership ends a master. It is also the outcome of a failed use of
-	// the Store.
-	RevokedLeadership struct {
-		Err error `json:"-"`
-	}
-)
-
-// From the Master's use of its Store.
-type (
-	// loaded brings what the last master left.
-	loaded struct{ state storedState }
-	// written says that a batch of changes is durable.
-	written struct{}
-)
-
 // Between the vonk command and the Master.
 type (
 	// RequestMasterState is answered with MasterState.
@@ -163,6 +146,16 @@ type (
 	KillApplication struct{ App string }
 	// KillApplicationResponse has an Error if no such application is running.
 	KillApplicationResponse struct{ Error string }
+)
+
+// From the pages of a master or a worker to its actor, within their process.
+type (
+	// RequestExecutorStates is answered by a Master with ExecutorStates.
+	RequestExecutorStates struct{ App string }
+	// ExecutorStates lists an application's living executors, and the latest to end.
+	ExecutorStates []ExecutorState
+	// RequestWorkerStatus is answered by a Worker with WorkerStatus.
+	RequestWorkerStatus struct{}
 )
 
 // From a Launcher to its Worker.
@@ -174,25 +167,6 @@ type (
 		ExecutorKey
 		Exit executor.Exit
 	}
-)
-
-// outcome is from a ClientEndpoint to whoever started it, when its first
-// registration has succeeded or been given up.
-type outcome struct{ err error }
-
-// Timers.
-type (
-	// retryRegistration is a Worker's or ClientEndpoint's, while it has no master.
-	retryRegistration struct{}
-	// reviewApplications is the Master's, while an application lacks executors.
-	reviewApplications struct{}
-	// announceAgain and recoveryOverdue are the Master's, while it recovers.
-	announceAgain   struct{}
-	recoveryOverdue struct{}
-	// drainOverdue is a draining Worker's.
-	drainOverdue Drain
-	// startOverdue is a Worker's, for an executor that has yet to register.
-	startOverdue struct{ key ExecutorKey }
 )
 
 // The events that a Master publishes.

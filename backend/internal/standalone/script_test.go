@@ -1,4 +1,4 @@
-package standalone
+package standalone_test
 
 import (
 	"cmp"
@@ -13,6 +13,11 @@ import (
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/internal/rig"
+	"github.com/vonk/vonk/backend/internal/standalone/master"
+	"github.com/vonk/vonk/backend/internal/standalone/statestore"
+	"github.com/vonk/vonk/backend/internal/standalone/worker"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
@@ -33,8 +38,8 @@ func TestScripts(t *testing.T) {
 			var s *script
 			datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 				if d.Cmd == "new" {
-					s = &script{rig: newRig(t, seed), resume: map[string]func(){}}
-					s.observe = s.note
+					s = &script{Rig: rig.New(t, seed), resume: map[string]func(){}}
+					s.Observe = s.note
 				}
 				return s.block(d)
 			})
@@ -43,19 +48,19 @@ func TestScripts(t *testing.T) {
 }
 
 type script struct {
-	*rig
+	*rig.Rig
 	transcript
 	resume map[string]func()
 }
 
-func (s *script) note(from, to string, msg any) { s.add(s.world.Elapsed(), from, to, msg) }
+func (s *script) note(from, to string, msg any) { s.add(s.World.Elapsed(), from, to, msg) }
 
 func (s *script) block(d *datadriven.TestData) string {
-	s.begin(s.world.Elapsed())
+	s.begin(s.World.Elapsed())
 	for line := range strings.Lines(d.Input) {
 		words := strings.Fields(line)
-		s.act(words[0], parseWords(s.rig, words[1:]))
-		s.run(moment)
+		s.act(words[0], parseWords(s.Rig, words[1:]))
+		s.Run(rig.Moment)
 	}
 	var names []string
 	for _, arg := range d.CmdArgs {
@@ -77,47 +82,47 @@ func (s *script) act(action string, a words) {
 	name := a.plain[0]
 	switch action {
 	case "wait": // DURATION
-		s.run(a.duration(name) - moment)
+		s.Run(a.duration(name) - rig.Moment)
 	case "url": // MASTER...
-		s.url = nil
-		for _, master := range a.plain[:len(a.plain)-1] {
-			s.url = append(s.url, master+":1")
+		s.URL = nil
+		for _, node := range a.plain[:len(a.plain)-1] {
+			s.URL = append(s.URL, node+":1")
 		}
 	case "master": // NAME [store] [standby] [pack] [default-cores=N]
-		config := MasterConfig{Standby: a.has("standby"), Pack: a.has("pack"), DefaultCores: a.number("default-cores")}
+		config := master.Config{Standby: a.has("standby"), Pack: a.has("pack"), DefaultCores: a.number("default-cores")}
 		if a.has("store") {
-			config.Store = &s.store
+			config.Store = &s.Store
 		}
-		s.startMaster(name, config)
+		s.StartMaster(name, config)
 	case "elect": // MASTER
-		s.send(name, MasterName, ElectedLeader{Store: &s.store})
+		s.Send(name, standalone.MasterName, master.ElectedLeader{Store: &s.Store})
 	case "revoke": // MASTER
-		s.send(name, MasterName, RevokedLeadership{Err: ErrDeposed})
+		s.Send(name, standalone.MasterName, master.RevokedLeadership{Err: statestore.ErrDeposed})
 	case "store": // [delay=DURATION] [broken]
-		if s.store.delay, s.store.broken = a.duration(a.values["delay"]), nil; a.has("broken") {
-			s.store.broken = errors.New("disk full")
+		if s.Store.Delay, s.Store.Broken = a.duration(a.values["delay"]), nil; a.has("broken") {
+			s.Store.Broken = errors.New("disk full")
 		}
 	case "worker": // NAME cores=N [id=ID] [rack=NAME] [gpu=ADDRESS,...] [as for machine]
-		offer := WorkerDescription{ID: a.values["id"], Cores: a.number("cores"), Rack: a.values["rack"]}
+		offer := standalone.WorkerDescription{ID: a.values["id"], Cores: a.number("cores"), Rack: a.values["rack"]}
 		if a.has("gpu") {
 			offer.Resources = task.Resources{"gpu": strings.Split(a.values["gpu"], ",")}
 		}
-		s.addWorker(name, offer)
+		s.AddWorker(name, offer)
 		fallthrough
 	case "machine": // WORKER [hang] [crash=CODE] [linger=DURATION]
-		m := s.machines[name]
-		if m.hang, m.linger, m.crash = a.has("hang"), a.duration(a.values["linger"]), nil; a.has("crash") {
-			m.crash = &executor.Exit{Code: a.number("crash"), Reason: "exit " + a.values["crash"]}
+		m := s.Machines[name]
+		if m.Hang, m.Linger, m.Crash = a.has("hang"), a.duration(a.values["linger"]), nil; a.has("crash") {
+			m.Crash = &executor.Exit{Code: a.number("crash"), Reason: "exit " + a.values["crash"]}
 		}
 	case "exit": // WORKER code=CODE, for its oldest process
-		m := s.machines[name]
-		m.exit(keyOf(m.alive[0]), executor.Exit{Code: a.number("code"), Reason: "exit " + a.values["code"]})
+		m := s.Machines[name]
+		m.Exit(rig.KeyOf(m.Alive[0]), executor.Exit{Code: a.number("code"), Reason: "exit " + a.values["code"]})
 	case "drain": // WORKER
-		s.send(name, executor.WorkerEndpointName, Drain{Timeout: DefaultDrainTimeout})
+		s.Send(name, executor.WorkerEndpointName, worker.Drain{Timeout: worker.DefaultDrainTimeout})
 	case "submit": // NAME [cap=N] [size=N] [task=N] [gib=N] [gpu=N] [platform=OS/CPU] [limit=N]
-		app := ApplicationDescription{
+		app := standalone.ApplicationDescription{
 			MaxCores: a.number("cap"), ExecutorCores: a.number("size"), TaskCores: a.number("task"),
-			ExecutorMemory: int64(a.number("gib")) * gib, Platform: a.values["platform"],
+			ExecutorMemory: int64(a.number("gib")) * rig.GiB, Platform: a.values["platform"],
 		}
 		if a.has("gpu") {
 			app.ExecutorResources = map[string]int{"gpu": a.number("gpu")}
@@ -125,38 +130,38 @@ func (s *script) act(action string, a words) {
 		if a.has("limit") {
 			app.ExecutorLimit = new(a.number("limit"))
 		}
-		s.submit(name, app)
+		s.Submit(name, app)
 	case "request": // APPLICATION total=N [release=N]
-		if s.send(name, client.Name, backend.RequestExecutors{Total: a.number("total")}); a.has("release") {
-			s.send(name, client.Name, backend.KillExecutors{Executors: []task.ExecutorID{task.ExecutorID(a.number("release"))}})
+		if s.Send(name, standalone.ClientName, backend.RequestExecutors{Total: a.number("total")}); a.has("release") {
+			s.Send(name, standalone.ClientName, backend.KillExecutors{Executors: []task.ExecutorID{task.ExecutorID(a.number("release"))}})
 		}
 	case "replace": // APPLICATION executor=N
-		s.send(name, client.Name, backend.ReplaceExecutor{Executor: task.ExecutorID(a.number("executor"))})
+		s.Send(name, standalone.ClientName, backend.ReplaceExecutor{Executor: task.ExecutorID(a.number("executor"))})
 	case "stop": // APPLICATION
-		s.check(s.nodes[name].System().Stop(s.t.Context(), client))
+		s.Check(s.Nodes[name].System().Stop(s.T.Context(), actors.Ref{Name: standalone.ClientName}))
 	case "vonk-kill": // APPLICATION
-		s.tell(s.url[0], MasterName, KillApplication{App: s.drivers[name].client.app})
+		s.tell(s.URL[0], standalone.MasterName, standalone.KillApplication{App: s.Drivers[name].Client.App()})
 	case "stranger": // WORKER, which gets a launch and a kill from a node that is not its master
-		s.tell(name+":1", executor.WorkerEndpointName, LaunchExecutor{Cores: 1}, KillExecutor{keyOf(s.machines[name].alive[0])})
+		s.tell(name+":1", executor.WorkerEndpointName, standalone.LaunchExecutor{Cores: 1}, standalone.KillExecutor{ExecutorKey: rig.KeyOf(s.Machines[name].Alive[0])})
 	case "kill": // NODE
-		s.kill(name)
+		s.Kill(name)
 	case "pause": // NODE
-		s.resume[name] = s.nodes[name].System().Pause()
+		s.resume[name] = s.Nodes[name].System().Pause()
 	case "resume": // NODE
 		s.resume[name]()
 	case "cut": // NODE [NODE]
-		s.cuts = append(s.cuts, [2]string(a.plain))
+		s.Cuts = append(s.Cuts, [2]string(a.plain))
 	case "heal":
-		s.heal()
+		s.Heal()
 	default:
-		s.t.Fatalf("unknown action %q", action)
+		s.T.Fatalf("unknown action %q", action)
 	}
 }
 
 // tell sends from a node of its own.
 func (s *script) tell(address, endpoint string, messages ...any) {
-	s.addNode("cli")
-	s.spawn("cli", "cli", actors.Func(func(ctx actors.Context, msg any) {
+	s.AddNode("cli")
+	s.Spawn("cli", "cli", actors.Func(func(ctx actors.Context, msg any) {
 		if msg == (actors.Started{}) {
 			peer := rpcenv.Connect(ctx, address, endpoint)
 			for _, m := range messages {
@@ -168,7 +173,7 @@ func (s *script) tell(address, endpoint string, messages ...any) {
 
 func (s *script) status(master string) string {
 	var out strings.Builder
-	state := s.masters[master].state()
+	state := s.Masters[master].State()
 	if state.Recovering {
 		out.WriteString("recovering\n")
 	}
@@ -178,25 +183,25 @@ func (s *script) status(master string) string {
 			Draining bool
 		}{w.ResourcesUsed, w.Draining}))
 		var running []string
-		for _, p := range s.machines[strings.TrimSuffix(w.Address, ":1")].alive {
-			running = append(running, fmt.Sprint(describe(keyOf(p)), describe(executor.Identity{Rack: p.Rack, Resources: p.Resources})))
+		for _, p := range s.Machines[strings.TrimSuffix(w.Address, ":1")].Alive {
+			running = append(running, fmt.Sprint(describe(rig.KeyOf(p)), describe(executor.Identity{Rack: p.Rack, Resources: p.Resources})))
 		}
 		fmt.Fprintln(&out, cmp.Or(strings.Join(running, ","), " nothing"))
 	}
 	for _, a := range state.Applications {
-		fmt.Fprintf(&out, "%s: %s%s\n", a.ID, a.State, describe(ApplicationState{Reason: a.Reason, Executors: a.Executors, Cores: a.Cores}))
+		fmt.Fprintf(&out, "%s: %s%s\n", a.ID, a.State, describe(standalone.ApplicationState{Reason: a.Reason, Executors: a.Executors, Cores: a.Cores}))
 	}
 	return out.String()
 }
 
 // words are the arguments of an action. The plain ones end with an empty one.
 type words struct {
-	rig    *rig
+	rig    *rig.Rig
 	plain  []string
 	values map[string]string
 }
 
-func parseWords(r *rig, fields []string) words {
+func parseWords(r *rig.Rig, fields []string) words {
 	a := words{rig: r, values: map[string]string{}}
 	for _, field := range fields {
 		key, value, isPair := strings.Cut(field, "=")
@@ -215,12 +220,12 @@ func (a words) has(key string) bool {
 
 func (a words) number(key string) int {
 	n, err := strconv.Atoi(cmp.Or(a.values[key], "0"))
-	a.rig.check(err)
+	a.rig.Check(err)
 	return n
 }
 
 func (a words) duration(text string) time.Duration {
 	d, err := time.ParseDuration(cmp.Or(text, "0"))
-	a.rig.check(err)
+	a.rig.Check(err)
 	return d
 }

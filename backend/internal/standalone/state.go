@@ -1,8 +1,6 @@
 package standalone
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/vonk/vonk/executor/task"
@@ -64,38 +62,22 @@ type ApplicationState struct {
 	UI     string `json:"ui,omitempty"`
 }
 
-func (r appRecord) state() ApplicationState {
-	return ApplicationState{ID: r.ID, Name: r.Name, State: r.State, Reason: r.Reason, Registered: r.Registered, Ended: r.Ended, Driver: r.Driver}
+// ExecutorState describes an executor, for people.
+type ExecutorState struct {
+	ExecutorDescription
+	// A master says where it ran, and why it ended if it has.
+	Worker, WorkerUI string
+	Ended            bool
+	Reason           string
+	// A worker says for whom it runs.
+	AppName, AppUI, Driver string
 }
 
-func (w *workerInfo) state() WorkerState {
-	used := task.Resources{}
-	for name, addresses := range w.Resources {
-		used[name] = without(addresses, without(addresses, w.taken[name]))
-	}
-	return WorkerState{
-		ID: w.ID, Address: w.Address, Platform: w.Platform, Rack: w.Rack, Draining: w.draining,
-		Cores: w.Cores, CoresUsed: w.Cores - w.freeCores, Memory: w.Memory, MemoryUsed: w.Memory - w.freeMemory,
-		Resources: w.Resources, ResourcesUsed: used, AllowFaults: w.AllowFaults, UI: w.UI,
-	}
-}
-
-func (m *Master) state() MasterState {
-	state := MasterState{Recovering: m.recovery != nil, AllowFaults: m.config.AllowFaults, Workers: []WorkerState{}, Applications: []ApplicationState{}}
-	for _, w := range slices.SortedFunc(maps.Values(m.workerByAddress), byID) {
-		state.Workers = append(state.Workers, w.state())
-	}
-	for _, ended := range m.finished {
-		state.Applications = append(state.Applications, ended.state())
-	}
-	for _, app := range m.apps {
-		a := app.record.state()
-		a.UI = app.UI
-		if a.State, a.Executors, a.Cores = Running, len(app.executors), app.cores; a.Executors == 0 && !app.dormant() {
-			a.State = Waiting
-			a.Reason, _ = m.whyNoExecutor(app)
-		}
-		state.Applications = append(state.Applications, a)
-	}
-	return state
+// WorkerStatus is what a worker knows, for people.
+type WorkerStatus struct {
+	WorkerDescription
+	// Master is empty while it has none.
+	Master, MasterUI string
+	Draining         bool
+	Executors        []ExecutorState
 }

@@ -1,4 +1,4 @@
-package standalone
+package standalone_test
 
 import (
 	"cmp"
@@ -8,7 +8,13 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/internal/rig"
 )
+
+// timeStep is the precision of the times in a transcript. It is how often a master reviews its applications.
+const timeStep = 500 * time.Millisecond
 
 // transcript prints what a block of a script has caused, in a form that does not
 // depend on the seed. "a -> b" is a message between nodes, and "b:" is an event on
@@ -39,7 +45,7 @@ func (t *transcript) add(now time.Duration, from, to string, msg any) {
 	}
 	l.text = t.rename(l.text + l.kind + describe(msg))
 	if n := len(t.lines); n > 0 {
-		if l.wave = t.lines[n-1].wave; l.at-t.lines[n-1].at > hop/2 {
+		if l.wave = t.lines[n-1].wave; l.at-t.lines[n-1].at > rig.Hop/2 {
 			l.wave++
 		}
 		if from == "" && t.lines[n-1].to == to && t.lines[n-1].at == l.at {
@@ -59,7 +65,7 @@ func (t *transcript) print(kinds []string) string {
 		if len(kinds) > 0 && !slices.Contains(kinds, l.kind) {
 			continue
 		}
-		if at := l.at.Truncate(reviewEvery); at > shown {
+		if at := l.at.Truncate(timeStep); at > shown {
 			shown = at
 			fmt.Fprintf(&out, "after %v\n", at)
 		}
@@ -85,9 +91,9 @@ var unprinted = []string{"Application", "Token", "Cluster", "Platform", "Memory"
 // describe gives the fields of a struct that say something, each after a space.
 func describe(value any) (text string) {
 	switch v := value.(type) {
-	case ExecutorKey:
+	case standalone.ExecutorKey:
 		return fmt.Sprintf(" %s/%d", v.App, v.Executor)
-	case []ExecutorDescription:
+	case []standalone.ExecutorDescription:
 		for _, d := range v {
 			text += " [" + describe(d)[1:] + "]"
 		}
@@ -97,7 +103,7 @@ func describe(value any) (text string) {
 		switch {
 		case !field.IsExported() || slices.Contains(unprinted, field.Name):
 		case v.IsZero() && field.Name != "Executor", (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0:
-		case v.Kind() == reflect.Struct || v.Kind() == reflect.Pointer || v.Type() == reflect.TypeFor[[]ExecutorDescription]():
+		case v.Kind() == reflect.Struct || v.Kind() == reflect.Pointer || v.Type() == reflect.TypeFor[[]standalone.ExecutorDescription]():
 			text += describe(v.Interface())
 		case v.Kind() == reflect.Bool:
 			text += " " + field.Name

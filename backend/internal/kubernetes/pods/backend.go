@@ -14,6 +14,7 @@ import (
 
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/client"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/rpcenv"
 )
@@ -31,7 +32,7 @@ const (
 // Backend is the SchedulerBackend of k8s://. To the ClientEndpoint, the master is
 // like any other. A second link tells it about pods, and lasts as long as they may.
 type Backend struct {
-	standalone standalone.Backend
+	standalone client.Backend
 	settings   Settings
 	secret     string
 	log        zerolog.Logger
@@ -46,7 +47,7 @@ func NewBackend(app standalone.ApplicationDescription, settings Settings, log ze
 	if !found {
 		return nil, fmt.Errorf("a program cannot talk to Kubernetes by itself: start it with vonk submit --master %s%s", Scheme, settings.Server)
 	}
-	return &Backend{standalone: standalone.Backend{Masters: []string{address}, Application: app}, settings: settings, secret: secret, log: log}, nil
+	return &Backend{standalone: client.Backend{Masters: []string{address}, Application: app}, settings: settings, secret: secret, log: log}, nil
 }
 
 // Configure implements backend.SchedulerBackend.

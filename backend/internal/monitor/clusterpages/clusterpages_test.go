@@ -15,6 +15,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/logs"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	masteractor "github.com/vonk/vonk/backend/internal/standalone/master"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -89,7 +90,7 @@ func TestAStandbySaysThatItIsOne(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer env.Close(context.Background())
-	if _, err := env.Spawn(standalone.MasterName, standalone.NewMaster(standalone.MasterConfig{Standby: true})); err != nil {
+	if _, err := env.Spawn(standalone.MasterName, masteractor.New(masteractor.Config{Standby: true})); err != nil {
 		t.Fatal(err)
 	}
 	var config web.Config

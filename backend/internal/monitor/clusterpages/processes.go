@@ -14,6 +14,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/launcher"
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
 )
@@ -124,7 +125,7 @@ func (p *Processes) log(w http.ResponseWriter, r *http.Request, e knownExecutor)
 	switch {
 	case e.Keeper.Worker != "":
 		serveLog(w, r, page, "", func(at logs.Place) (logs.Page, error) {
-			return standalone.FetchLog(r.Context(), p.env, e.Keeper.Worker, standalone.ExecutorKey{App: e.Keeper.App, Executor: e.Executor}, at)
+			return launcher.FetchLog(r.Context(), p.env, e.Keeper.Worker, standalone.ExecutorKey{App: e.Keeper.App, Executor: e.Executor}, at)
 		})
 	case e.Address == p.env.Address():
 		serveLog(w, r, page, "This executor is in the driver's process, so this is the driver's log, at the setting log.level. What tasks print goes to the program's own output.", p.driverLog.Page)

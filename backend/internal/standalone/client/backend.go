@@ -1,0 +1,64 @@
+package client
+
+import (
+	"context"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/appfiles"
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// Backend is the SchedulerBackend of vonk://.
+type Backend struct {
+	Masters []string
+	// Application needs no Driver, and its files no Hash.
+	Application standalone.ApplicationDescription
+	// InPlace says that the workers can see the driver's files where they are.
+	InPlace bool
+
+	system *actors.System
+	files  *appfiles.Server
+}
+
+// Configure implements backend.SchedulerBackend.
+func (*Backend) Configure(*rpcenv.Config, *blocks.Config) {}
+
+// Start implements backend.SchedulerBackend. It returns when a master has
+// accepted the application.
+func (b *Backend) Start(ctx context.Context, d *backend.Driver) (err error) {
+	b.system = d.Env.System()
+	app := b.Application
+	if app.Driver = d.Env.Address(); !b.InPlace {
+		app.UI = d.UI
+		if b.files, err = appfiles.Serve(d.Env, &app); err != nil {
+			return err
+		}
+	}
+	inbox, err := b.system.NewInbox()
+	if err != nil {
+		return err
+	}
+	defer inbox.Close()
+	if _, err := d.Env.Spawn(standalone.ClientName, New(b.Masters, app, inbox.Ref())); err != nil {
+		return err
+	}
+	reply, err := inbox.Next(ctx)
+	if first, ok := reply.(Outcome); ok {
+		return first.RegistrationErr()
+	}
+	return err
+}
+
+// Stop implements backend.SchedulerBackend.
+func (b *Backend) Stop(ctx context.Context) error {
+	if b.system != nil {
+		_ = b.system.Stop(ctx, actors.Ref{Name: standalone.ClientName}) // without it, the master notices the link's end
+	}
+	if b.files != nil {
+		b.files.Close()
+	}
+	return nil
+}

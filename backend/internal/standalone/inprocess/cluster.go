@@ -1,0 +1,211 @@
+// Package inprocess runs a standalone master and its workers in the driver's process.
+package inprocess
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/client"
+	"github.com/vonk/vonk/backend/internal/standalone/launcher"
+	"github.com/vonk/vonk/backend/internal/standalone/master"
+	"github.com/vonk/vonk/backend/internal/standalone/statestore"
+	"github.com/vonk/vonk/backend/internal/standalone/worker"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// Cluster is a SchedulerBackend that brings its own master and workers, as nodes
+// in the driver's process. It is behind local-cluster and sim. The nodes are named
+// master and worker/N, and executor N starts on worker N if each runs one.
+type Cluster struct {
+	Workers, Cores int
+	Memory         int64
+	Application    standalone.ApplicationDescription
+	// Join puts a node of the cluster, the driver included, on its network.
+	Join func(*rpcenv.Config)
+	// NewLauncher makes the launcher of the worker on a node.
+	NewLauncher func(*rpcenv.Env) standalone.Launcher
+
+	template rpcenv.Config
+	client   client.Backend
+	// store outlives the master.
+	store   statestore.Memory
+	masters []string
+
+	mu      sync.Mutex
+	nodes   []*node
+	byName  map[string]*node
+	stopped bool
+}
+
+// node is a place in a Cluster, which one Env after another may fill.
+type node struct {
+	env   *rpcenv.Env
+	spawn func(*rpcenv.Env) (actors.Ref, error)
+}
+
+// NewLocalCluster returns a cluster on loopback, with a throwaway secret, whose
+// executors are processes that run the driver's binary in place.
+func NewLocalCluster(workers, cores int, memory int64, app standalone.ApplicationDescription) *Cluster {
+	secret := rpcenv.NewSecret()
+	return &Cluster{
+		Workers: workers, Cores: cores, Memory: memory, Application: app,
+		Join: func(node *rpcenv.Config) { node.Secret = secret },
+		NewLauncher: func(env *rpcenv.Env) standalone.Launcher {
+			return launcher.New(env, launcher.Config{Secret: secret, AllowFaults: true})
+		},
+	}
+}
+
+// Configure implements backend.SchedulerBackend.
+func (c *Cluster) Configure(node *rpcenv.Config, _ *blocks.Config) {
+	c.Join(node)
+	c.template = *node
+}
+
+// Start implements backend.SchedulerBackend.
+func (c *Cluster) Start(ctx context.Context, d *backend.Driver) error {
+	if err := c.addNodes(ctx, d, []string{standalone.MasterName}, c.spawnMaster); err != nil {
+		return err
+	}
+	c.masters = []string{c.Node(standalone.MasterName).Address()}
+	names := make([]string, c.Workers)
+	for i := range names {
+		names[i] = workerName(i)
+	}
+	if err := c.addNodes(ctx, d, names, c.spawnWorker); err != nil {
+		return err
+	}
+	c.client = client.Backend{Masters: c.masters, Application: c.Application, InPlace: true}
+	return c.client.Start(ctx, d)
+}
+
+func workerName(i int) string { return fmt.Sprint("worker/", i) }
+
+// addNodes starts nodes all at once, and waits until each has said that it is ready.
+func (c *Cluster) addNodes(ctx context.Context, d *backend.Driver, names []string, spawn func(*rpcenv.Env, int) (actors.Ref, error)) error {
+	inbox, err := d.Env.System().NewInbox()
+	if err != nil {
+		return err
+	}
+	defer inbox.Close()
+	for i, name := range names {
+		env, err := c.newEnv(name, ":0")
+		if err != nil {
+			return err
+		}
+		n := &node{env, func(env *rpcenv.Env) (actors.Ref, error) { return spawn(env, i) }}
+		c.add(name, n)
+		var first sync.Once
+		defer env.System().Subscribe(func(e actors.Event) { first.Do(func() { d.Env.System().Send(inbox.Ref(), e.Value) }) })()
+		if _, err := n.spawn(env); err != nil {
+			return err
+		}
+	}
+	for range names {
+		news, err := inbox.Next(ctx)
+		if failed, ok := news.(standalone.WorkerFailed); ok {
+			err = failed.Err
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) add(name string, n *node) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byName == nil {
+		c.byName = map[string]*node{}
+	}
+	c.nodes, c.byName[name] = append(c.nodes, n), n
+}
+
+func (c *Cluster) newEnv(name, bind string) (*rpcenv.Env, error) {
+	config := c.template
+	config.Name, config.Bind, config.Advertise = name, bind, ""
+	// The driver says all that matters about losses, and these would repeat it.
+	if config.Log.GetLevel() == zerolog.WarnLevel {
+		config.Log = config.Log.Level(zerolog.ErrorLevel)
+	}
+	return rpcenv.New(config)
+}
+
+func (c *Cluster) spawnMaster(env *rpcenv.Env, _ int) (actors.Ref, error) {
+	return env.Spawn(standalone.MasterName, master.New(master.Config{Store: &c.store}))
+}
+
+func (c *Cluster) spawnWorker(env *rpcenv.Env, i int) (actors.Ref, error) {
+	return env.Spawn(executor.WorkerEndpointName, worker.New(worker.Config{
+		Description: standalone.WorkerDescription{ID: workerName(i), Address: env.Address(), Cores: c.Cores, Memory: c.Memory, Platform: standalone.Platform, Resources: c.resources(i)},
+		Masters:     c.masters, Launcher: c.NewLauncher(env),
+	}))
+}
+
+// ExecutorsPerWorker returns how many of the application's executors fit on a worker.
+func (c *Cluster) ExecutorsPerWorker() int {
+	app := c.Application
+	if app.ExecutorCores == 0 {
+		return 1
+	}
+	return max(min(c.Cores/standalone.AllocationUnit(app), int(c.Memory/max(app.ExecutorMemory, 1))), 1)
+}
+
+func (c *Cluster) resources(worker int) task.Resources {
+	return task.NumberedResources(c.Application.ExecutorResources, c.ExecutorsPerWorker(), worker)
+}
+
+// Node returns the latest Env of that name, or nil if there is no such node.
+func (c *Cluster) Node(name string) *rpcenv.Env {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if n := c.byName[name]; n != nil {
+		return n.env
+	}
+	return nil
+}
+
+// Restart kills a node if it lives, and starts it afresh at the same address. It does
+// not wait, so a step of a simulation may call it. After Stop it does nothing.
+func (c *Cluster) Restart(name string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n := c.byName[name]
+	if n == nil {
+		return fmt.Errorf("the cluster has no node named %q", name)
+	} else if c.stopped {
+		return nil
+	}
+	n.env.Kill(errors.New("restarted"))
+	env, err := c.newEnv(name, n.env.Address())
+	if err != nil {
+		return err
+	}
+	n.env = env
+	_, err = n.spawn(env)
+	return err
+}
+
+// Stop implements backend.SchedulerBackend. It returns when no executor is left.
+func (c *Cluster) Stop(ctx context.Context) error {
+	err := c.client.Stop(ctx)
+	c.mu.Lock()
+	c.stopped = true
+	c.mu.Unlock()
+	for _, n := range slices.Backward(c.nodes) {
+		_ = n.env.Close(ctx) // which drops what it cannot wait for
+	}
+	return err
+}

@@ -1,0 +1,124 @@
+package launcher
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/executorprocess"
+	"github.com/vonk/vonk/executor"
+)
+
+const (
+	// endWithin is how long a process has between SIGTERM and SIGKILL.
+	endWithin = 10 * time.Second
+	// outputWithin bounds the wait for grandchildren that hold the output open.
+	outputWithin = 200 * time.Millisecond
+	maxLine      = 1 << 10
+)
+
+// childProcess is an executor's process, from the worker's side.
+type childProcess struct {
+	words, env []string
+	dir        string
+	output     io.Writer
+}
+
+// run returns when the process and all that it started are gone. They have a
+// process group of their own, so that Ctrl-C reaches only their owner.
+func (c childProcess) run(ctx context.Context, handle *childHandle, started func()) (executor.Exit, error) {
+	watcher := &lastWords{output: c.output}
+	cmd, err := c.start(watcher)
+	if err != nil {
+		return executor.Exit{}, err
+	}
+	handle.pid = cmd.Process.Pid
+	started()
+	group, ended := -handle.pid, handle.ended
+	stop := context.AfterFunc(ctx, func() {
+		_, _ = syscall.Kill(group, syscall.SIGTERM), syscall.Kill(group, syscall.SIGCONT)
+		select {
+		case <-ended:
+		case <-time.After(endWithin):
+			_ = syscall.Kill(group, syscall.SIGKILL)
+		}
+	})
+	_ = cmd.Wait() // ProcessState says more
+	stop()
+	close(ended)
+	_ = syscall.Kill(group, syscall.SIGKILL)
+	code := cmd.ProcessState.ExitCode()
+	return executor.Exit{Code: code, Reason: cmp.Or(executorprocess.QuietExitReason(code), watcher.explain(cmd.ProcessState.String()))}, nil
+}
+
+// start waits out "text file busy": a process forked while the binary was being
+// written holds it open until that process has run its own.
+func (c childProcess) start(output io.Writer) (*exec.Cmd, error) {
+	for wait := time.Millisecond; ; wait *= 2 {
+		cmd := exec.Command(c.words[0], c.words[1:]...)
+		cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = c.env, c.dir, output, output
+		cmd.SysProcAttr, cmd.WaitDelay = childAttributes(), outputWithin
+		switch err := cmd.Start(); {
+		case errors.Is(err, syscall.ETXTBSY) && wait < time.Second:
+			time.Sleep(wait)
+		case errors.Is(err, syscall.ENOEXEC):
+			return nil, fmt.Errorf("%w: the program is not built for this worker, which runs %s", err, standalone.Platform)
+		default:
+			return cmd, err
+		}
+	}
+}
+
+// lastWords passes a process's output on, and keeps the line most likely to say
+// why it ended.
+type lastWords struct {
+	output io.Writer
+	line   []byte
+	// last is the last line, and verdict the last that announced an end.
+	last, verdict string
+}
+
+// Write ignores a failure of the log, which is no reason to break the pipe.
+func (w *lastWords) Write(p []byte) (int, error) {
+	_, _ = w.output.Write(p)
+	for piece := range bytes.Lines(p) {
+		w.line = append(w.line, piece[:min(len(piece), maxLine-len(w.line))]...)
+		if piece[len(piece)-1] == '\n' {
+			w.endLine()
+		}
+	}
+	return len(p), nil
+}
+
+func (w *lastWords) endLine() {
+	line := strings.TrimSpace(string(w.line))
+	if w.line = w.line[:0]; line != "" {
+		w.last = line
+	}
+	for _, prefix := range []string{executorprocess.ExitPrefix, "panic: ", "fatal error: "} {
+		if strings.HasPrefix(line, prefix) {
+			w.verdict = line
+		}
+	}
+}
+
+func (w *lastWords) explain(status string) string {
+	w.endLine()
+	switch own, ok := strings.CutPrefix(w.verdict, executorprocess.ExitPrefix); {
+	case ok:
+		return own
+	case w.verdict != "":
+		return status + ": " + w.verdict
+	case w.last != "" && !strings.HasPrefix(status, "signal"):
+		return status + ", after printing: " + w.last
+	}
+	return status
+}

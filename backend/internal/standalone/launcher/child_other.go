@@ -1,0 +1,12 @@
+//go:build !linux
+
+package launcher
+
+import "syscall"
+
+// childAttributes leaves it to the kernel to wake a stopped executor whose worker
+// dies, as it does for any orphaned group.
+func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+// awaitStop does not wait: without waitid, looking could reap the child.
+func awaitStop(int) {}

@@ -1,0 +1,160 @@
+// Package master is the actor that divides a standalone cluster's workers among its applications.
+//
+// Start at [Master.Receive]. After each message, the master schedules (schedule.go), and then
+// stores what has changed before it sends any message (journal.go). A new master takes over
+// from the stored records (recovery.go).
+package master
+
+import (
+	"github.com/google/btree"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/statestore"
+	"github.com/vonk/vonk/rpcenv"
+)
+
+// Config describes a Master.
+type Config struct {
+	// Pack fills one worker before using the next, where the default is to spread
+	// an application over as many as it can.
+	Pack bool
+	// DefaultCores caps the applications that set no cap. Zero means none.
+	DefaultCores int
+	// Store lets the next master carry on. With nil, it starts afresh.
+	Store statestore.Store
+	// Standby has the master wait for ElectedLeader, which brings the Store.
+	Standby bool
+	// AllowFaults tells drivers that they may run fault plans here.
+	AllowFaults bool
+	// UI is the URL of its pages, for those of its workers to link to.
+	UI string
+}
+
+// Master is the actor that divides workers among applications.
+type Master struct {
+	config Config
+	// Every message to a worker or an application goes through the journal.
+	journal
+	// leading is false until the stored state has been read.
+	leading bool
+	term    standalone.Term
+	// recovery is nil unless someone in that state has yet to answer.
+	recovery *recovery
+
+	workerByLink    map[actors.Ref]*workerInfo
+	workerByAddress map[string]*workerInfo
+	// ranked holds the workers that are not draining, most free cores first.
+	ranked *btree.BTreeG[*workerInfo]
+	// freed lists the workers that have gained room since the last schedule.
+	freed []*workerInfo
+
+	// apps holds the living, in order of registration.
+	apps      []*appInfo
+	appByLink map[actors.Ref]*appInfo
+	// finished holds the latest applications to end, oldest first.
+	finished       []appRecord
+	registeredApps int
+	review         *actors.Timer
+	// ended holds the latest executors to end, oldest first.
+	ended []standalone.ExecutorState
+}
+
+// New returns the actor, to be spawned as MasterName.
+func New(config Config) *Master {
+	const degree = 16
+	return &Master{
+		config:       config,
+		workerByLink: map[actors.Ref]*workerInfo{}, workerByAddress: map[string]*workerInfo{},
+		ranked:    btree.NewG(degree, func(a, b *workerInfo) bool { return byRank(a, b) < 0 }),
+		appByLink: map[actors.Ref]*appInfo{},
+	}
+}
+
+// Receive implements actors.Actor.
+func (m *Master) Receive(ctx actors.Context, msg any) {
+	if !m.leading {
+		m.standBy(ctx, msg)
+		return
+	}
+	switch msg := msg.(type) {
+	case standalone.RegisterWorker:
+		m.onRegisterWorker(ctx, msg)
+	case standalone.WorkerDraining:
+		m.onWorkerDraining(ctx)
+	case standalone.ExecutorStateChanged:
+		m.onExecutorStateChanged(ctx, msg)
+	case standalone.RegisterApplication:
+		m.onRegisterApplication(ctx, msg)
+	case standalone.RequestExecutors:
+		m.onRequestExecutors(ctx, msg)
+	case standalone.KillExecutors:
+		m.onKillExecutors(ctx, msg)
+	case standalone.UnregisterApplication:
+		m.onUnregisterApplication(ctx)
+	case rpcenv.Disconnected:
+		m.onDisconnected(ctx, msg)
+	case reviewApplications:
+		m.onReview(ctx)
+	case announceAgain:
+		m.announce(ctx)
+	case recoveryOverdue:
+		m.completeRecovery(ctx)
+	case standalone.RequestMasterState:
+		ctx.Reply(m.State())
+	case standalone.RequestExecutorStates:
+		ctx.Reply(m.executorStates(msg.App))
+	case standalone.KillApplication:
+		m.onKillApplication(ctx, msg)
+	case written:
+		m.onWritten(ctx)
+	case RevokedLeadership:
+		resign(ctx, msg.Err)
+		return
+	case actors.Stopped:
+		return
+	}
+	m.followUp(ctx)
+}
+
+// standBy is Receive until the master leads.
+func (m *Master) standBy(ctx actors.Context, msg any) {
+	switch msg := msg.(type) {
+	case actors.Started:
+		m.start(ctx)
+	case ElectedLeader:
+		m.load(ctx, msg.Store)
+	case loaded:
+		m.takeOver(ctx, msg)
+	case RevokedLeadership:
+		resign(ctx, msg.Err)
+	case standalone.RegisterWorker, standalone.RegisterApplication, standalone.RequestMasterState, standalone.KillApplication:
+		ctx.Reply(standalone.MasterInStandby{})
+	}
+}
+
+// followUp draws the consequences of whatever a message has changed.
+func (m *Master) followUp(ctx actors.Context) {
+	if m.recovery != nil && len(m.recovery.absent) == 0 {
+		m.completeRecovery(ctx)
+	}
+	if m.recovery == nil {
+		m.schedule(ctx)
+	}
+	m.flush(ctx)
+}
+
+func (m *Master) onDisconnected(ctx actors.Context, msg rpcenv.Disconnected) {
+	if app := m.appByLink[msg.Peer]; app != nil {
+		m.removeApplication(ctx, app, standalone.Lost, "lost its driver: "+msg.Err.Error())
+	} else if w := m.workerByLink[msg.Peer]; w != nil {
+		m.removeWorker(ctx, w, msg.Err)
+	} else if m.recovery != nil {
+		delete(m.recovery.calls, msg.Peer)
+	}
+}
+
+func resign(ctx actors.Context, cause error) {
+	ctx.Publish(standalone.MasterFailed{Err: cause})
+	ctx.Stop()
+}

@@ -1,0 +1,35 @@
+package master
+
+import "github.com/vonk/vonk/backend/internal/standalone/statestore"
+
+// The events, and the messages between nodes, are in package standalone. These stay within the master's process.
+
+// From whoever runs the election to the Master.
+type (
+	// ElectedLeader has a standby take over from what is in Store. It is sent once.
+	ElectedLeader struct {
+		Store statestore.Store `json:"-"`
+	}
+	// RevokedLeadership ends a master. It is also the outcome of a failed use of
+	// the Store.
+	RevokedLeadership struct {
+		Err error `json:"-"`
+	}
+)
+
+// From the Master's use of its Store.
+type (
+	// loaded brings what the last master left.
+	loaded struct{ state storedState }
+	// written says that a batch of changes is durable.
+	written struct{}
+)
+
+// The Master's timers.
+type (
+	// reviewApplications runs while an application lacks executors.
+	reviewApplications struct{}
+	// announceAgain and recoveryOverdue run during a recovery.
+	announceAgain   struct{}
+	recoveryOverdue struct{}
+)

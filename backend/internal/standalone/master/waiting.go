@@ -1,0 +1,136 @@
+package master
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/internal/standalone"
+)
+
+const (
+	// explainAfter is how long an application waits before it is told why.
+	explainAfter = time.Second
+	// unfitWithin is how long a worker that could run an application has to appear.
+	unfitWithin = 20 * time.Second
+)
+
+// dormant says that the application wants no executor for now.
+func (a *appInfo) dormant() bool { return a.ExecutorLimit != nil && *a.ExecutorLimit <= 0 }
+
+func (a *appInfo) starved() bool { return a.cores == 0 && !a.dormant() }
+
+func (a *appInfo) noteStarvation(now time.Time) {
+	if a.dormant() { // or one bad start now and one in an hour would be an hour of them
+		a.failedStarts = 0
+	}
+	if !a.starved() {
+		a.starvedSince, a.unfitSince, a.waitingFor = time.Time{}, time.Time{}, ""
+	} else if a.starvedSince.IsZero() {
+		a.starvedSince, a.unfitSince = now, now
+	}
+}
+
+// explainWait makes sure that no application waits in silence, and that none
+// waits for ever for what the cluster does not have. One that has run is left to
+// wait for its workers to come back.
+func (m *Master) explainWait(ctx actors.Context, app *appInfo) {
+	if !app.starved() {
+		return
+	}
+	now := ctx.Now()
+	reason, unfit := m.whyNoExecutor(app)
+	if app.unfitSince = cmp.Or(app.unfitSince, now); !unfit {
+		app.unfitSince = time.Time{}
+	}
+	switch {
+	case unfit && !app.hasRun && now.Sub(app.unfitSince) >= unfitWithin:
+		m.removeApplication(ctx, app, standalone.Failed, reason)
+	case reason != app.waitingFor && now.Sub(app.starvedSince) >= explainAfter:
+		app.waitingFor = reason
+		m.tell(app, standalone.ApplicationWaiting{Reason: reason})
+	}
+}
+
+// contradiction says why no cluster could serve the application, if that is so.
+func (a *appInfo) contradiction() string {
+	switch {
+	case a.ExecutorCores > 0 && a.ExecutorCores < a.TaskCores:
+		return fmt.Sprintf("a task needs %d cores, and an executor has only %d; lower task.cpus or raise executor.cores", a.TaskCores, a.ExecutorCores)
+	case a.MaxCores > 0 && a.MaxCores < a.unit():
+		return fmt.Sprintf("an executor needs %d cores, and the application may have only %d", a.unit(), a.MaxCores)
+	}
+	return ""
+}
+
+// whyNoExecutor reports unfit if waiting for other applications will not help.
+func (m *Master) whyNoExecutor(app *appInfo) (reason string, unfit bool) {
+	first, some := m.ranked.Min()
+	switch {
+	case m.recovery != nil:
+		return "the master is recovering", false
+	case app.contradiction() != "":
+		return app.contradiction(), true
+	case len(m.workerByAddress) == 0:
+		return "the master has no workers", true
+	case !some:
+		return "all the workers are draining", true
+	}
+	var largest *workerInfo
+	fits := false
+	m.ranked.Ascend(func(w *workerInfo) bool {
+		if w.Platform == app.Platform && (largest == nil || app.compareSize(w, largest) > 0) {
+			largest = w
+		}
+		fits = app.room(&workerInfo{WorkerDescription: w.WorkerDescription, freeCores: w.Cores, freeMemory: w.Memory}) > 0
+		return !fits
+	})
+	switch {
+	case fits && app.pausedUntil.After(app.starvedSince):
+		return "its executors keep ending as soon as they have started", false
+	case fits:
+		return "the workers that are large enough are busy", false
+	case largest == nil:
+		return fmt.Sprintf("the program is built for %s, and the workers run %s: submit it from such a machine", app.Platform, first.Platform), true
+	}
+	return app.tooLargeFor(largest), true
+}
+
+// compareSize looks first at the named resources that the application needs.
+func (a *appInfo) compareSize(v, w *workerInfo) int {
+	covered := func(w *workerInfo) (addresses int) {
+		for name, amount := range a.ExecutorResources {
+			addresses += min(len(w.Resources[name]), amount)
+		}
+		return addresses
+	}
+	return cmp.Or(cmp.Compare(covered(v), covered(w)), cmp.Compare(v.Memory, w.Memory), cmp.Compare(v.Cores, w.Cores))
+}
+
+func (a *appInfo) tooLargeFor(w *workerInfo) string {
+	needs, has, advice := coresAndMemory(a.unit(), a.ExecutorMemory), coresAndMemory(w.Cores, w.Memory), "lower executor.memory or executor.cores"
+	if a.TaskCores > w.Cores {
+		advice = "lower task.cpus"
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.ExecutorResources)) {
+		amount, offered := a.ExecutorResources[name], len(w.Resources[name])
+		needs, has = append(needs, fmt.Sprint(amount, " ", name)), append(has, fmt.Sprint(offered, " ", name))
+		if offered < amount {
+			advice = fmt.Sprintf("lower executor.resource.%s.amount, or start a worker with --resource %[1]s=ADDRESSES", name)
+		}
+	}
+	return fmt.Sprintf("no worker is large enough: an executor needs %s, and the largest worker has %s; %s", strings.Join(needs, " and "), strings.Join(has, " and "), advice)
+}
+
+func coresAndMemory(cores int, memory int64) []string {
+	if cores == 1 {
+		return []string{"1 core", humanize.IBytes(uint64(memory))}
+	}
+	return []string{fmt.Sprint(cores, " cores"), humanize.IBytes(uint64(memory))}
+}
