@@ -9,7 +9,8 @@ import (
 // Platform is the operating system and processor of this binary.
 const Platform = runtime.GOOS + "/" + runtime.GOARCH
 
-// ProgramWord stands in a command for the driver's binary and its arguments.
+// ProgramWord is the placeholder, in ApplicationDescription.Command, for the driver's binary and its
+// arguments.
 const ProgramWord = "{program}"
 
 // WorkerDescription is what a worker offers.
@@ -21,32 +22,33 @@ type WorkerDescription struct {
 	Memory   int64
 	Platform string
 	Rack     string `json:",omitempty"`
-	// Resources lists no address of a name twice.
+	// Resources holds distinct addresses for each name.
 	Resources task.Resources `json:",omitempty"`
-	// AllowFaults repeats that of its LauncherConfig, for drivers to see.
+	// AllowFaults repeats the setting of the worker's launcher, for drivers to see.
 	AllowFaults bool `json:",omitempty"`
-	// UI is the URL of its pages, if it has any.
+	// UI is the URL of the worker's pages, if it has any.
 	UI string `json:"-"`
 }
 
-// ExecutorDescription is what an executor holds of its worker, and how far it is.
+// ExecutorDescription is an executor's share of its worker, and the executor's state.
 type ExecutorDescription struct {
 	ExecutorKey
 	Cores     int
 	Memory    int64
 	Resources task.Resources `json:",omitempty"`
-	// Running says that it has registered with its driver, and Killed that it has
+	// Running says that the executor has registered with its driver. Killed says that the executor has
 	// been told to end.
 	Running, Killed bool
 }
 
-// Belief is what a client knows of its executors.
-type Belief struct {
-	// Executors lists, in order, those whose end it has not heard of.
+// KnownExecutors is what a client knows of its executors. A master compares that with its own records
+// when the client registers again.
+type KnownExecutors struct {
+	// Executors lists, in order, the executors that the client has not been told have ended.
 	Executors []task.ExecutorID
-	// Unwanted lists those among them whose end it has asked for.
+	// Unwanted lists those of Executors that the client has asked the master to kill.
 	Unwanted []task.ExecutorID
-	// NextExecutor is above every id that a master has told it.
+	// NextExecutor is above every executor id that a master has told the client.
 	NextExecutor task.ExecutorID
 }
 
@@ -57,10 +59,10 @@ type ApplicationDescription struct {
 	Driver string
 	// UI is the URL of the driver's pages, if it has any.
 	UI string `json:"-"`
-	// MaxCores caps the application. Zero takes all that there is.
+	// MaxCores caps the application's cores. Zero means no cap.
 	MaxCores int
-	// ExecutorLimit is how many executors it wants at present, which may be none.
-	// It is nil without dynamic allocation.
+	// ExecutorLimit is how many executors the application wants at present, which may be none. It is
+	// nil without dynamic allocation.
 	ExecutorLimit *int
 	// ExecutorCores is the size of an executor. With zero, each worker runs one
 	// with all the cores that it gives the application.
@@ -68,13 +70,13 @@ type ApplicationDescription struct {
 	ExecutorMemory int64
 	// ExecutorResources is how many addresses of each name an executor needs.
 	ExecutorResources map[string]int
-	// TaskCores is what one task takes, so fewer are of no use. Zero means one.
+	// TaskCores is how many cores one task takes. Zero means one.
 	TaskCores int
 
-	// Command starts an executor. With ProgramWord it wraps the driver's binary,
-	// and without it replaces that.
+	// Command starts an executor. If it holds the word {program}, it wraps the driver's binary.
+	// Otherwise it runs in place of that binary.
 	Command []string
-	// Args are the driver's own arguments, so that flags agree.
+	// Args are the driver's own arguments, so that executors parse the same flags.
 	Args []string
 	// Env holds NAME=value entries, added to the worker's environment.
 	Env []string
@@ -83,23 +85,24 @@ type ApplicationDescription struct {
 	Platform string
 	Files    []File
 
-	// LocalDir is where scratch goes. Empty leaves that to the worker.
+	// LocalDir is where scratch files go. If it is empty, the worker chooses.
 	LocalDir string
 	// Settings reach the executor as they are.
 	Settings map[string]string
 }
 
-// AllocationUnit is the cores in which an application is served: a whole executor if it has
-// set the size, and otherwise a task. No core is given that no task could use.
+// AllocationUnit returns how many cores the application is given at a time: a whole executor's if
+// ExecutorCores is set, and otherwise a task's. The unit is a whole number of tasks, so no core is
+// given that no task could use.
 func AllocationUnit(a ApplicationDescription) int {
 	task := max(a.TaskCores, 1)
 	return max(a.ExecutorCores/task, 1) * task
 }
 
-// File is something that the driver serves to workers.
+// File is a binary or a side file that the driver serves to workers.
 type File struct {
 	Name string
-	// Path is where the driver has it.
+	// Path is the file's path on the driver.
 	Path string
 	// Hash is the SHA-256 of the content, in hex.
 	Hash string

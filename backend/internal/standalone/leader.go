@@ -8,8 +8,8 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// AskLeader returns the answer of the first master that is not a standby, and its
-// address. Each master has so long to answer.
+// AskLeader returns the answer of the first master that is not a standby, and that master's address.
+// The time limit applies to each master separately.
 func AskLeader[R any](ctx context.Context, env *rpcenv.Env, masters []string, question any, within time.Duration) (answer R, leader string, failures error) {
 	for _, address := range masters {
 		var reply any

@@ -27,13 +27,15 @@ func (k ExecutorKey) Compare(other ExecutorKey) int {
 
 // From a Worker to the Master.
 type (
-	// RegisterWorker is the first message on each link, and says everything.
+	// RegisterWorker is the first message on each link. It carries the worker's whole state, so the
+	// master needs nothing from an earlier link.
 	RegisterWorker struct {
 		Worker    WorkerDescription
 		Executors []ExecutorDescription
 		Draining  bool
 	}
-	// WorkerDraining asks for no more executors. The Worker also publishes it.
+	// WorkerDraining asks the master to launch no more executors on the worker. The Worker also
+	// publishes it as an event.
 	WorkerDraining struct{}
 	// ExecutorStateChanged says that an executor has registered with its driver
 	// or, with Exit, that its process has ended.
@@ -45,9 +47,10 @@ type (
 
 // From the Master to a Worker or a ClientEndpoint.
 type (
-	// MasterInStandby is all that a master says until it leads, to the vonk command too.
+	// MasterInStandby is a master's answer to every request until it leads. The vonk command gets this
+	// answer too.
 	MasterInStandby struct{}
-	// MasterChanged calls on everyone in the stored state to register again.
+	// MasterChanged asks each worker and driver in the stored state to register with the new master.
 	MasterChanged struct{ Term Term }
 )
 
@@ -59,7 +62,8 @@ type (
 		// UI is the URL of the master's pages, if it has any.
 		UI string `json:"-"`
 	}
-	// RegisterWorkerFailed refuses one, for good.
+	// RegisterWorkerFailed refuses a worker, because another is registered at its address. The worker
+	// tries again.
 	RegisterWorkerFailed struct{ Reason string }
 	// LaunchExecutor has the worker start an executor.
 	LaunchExecutor struct {
@@ -68,7 +72,7 @@ type (
 		Resources   task.Resources         `json:",omitempty"`
 		Application ApplicationDescription `json:"-"`
 	}
-	// KillExecutor has the worker end one.
+	// KillExecutor has the worker end an executor.
 	KillExecutor struct{ ExecutorKey }
 )
 
@@ -77,15 +81,18 @@ type (
 	// RegisterApplication is the first message on each link.
 	RegisterApplication struct {
 		Application ApplicationDescription `json:"-"`
-		// Token tells the application from every other, even before it has an id.
+		// Token identifies the application, even before it has an id.
 		Token string `json:"-"`
-		// Previous is the id that it had on an earlier link, and Term the latest it knows.
+		// Previous is the id that the application had on an earlier link, and Term is the latest term
+		// that the client knows.
 		Previous string
 		Term     Term
-		Belief   Belief
+		// Belief is what the client knows of its executors. The field's name is on the wire and in fault plans.
+		Belief KnownExecutors
 	}
-	// RequestExecutors sets the application's ExecutorLimit. Lowering it ends no executor.
-	// Live lists those that the driver is using, which a master may not know to have started.
+	// RequestExecutors sets the application's ExecutorLimit. Lowering the limit ends no executor. Live
+	// lists the executors that the driver is using, because a master may not know that they have
+	// started.
 	RequestExecutors struct {
 		Total int
 		Live  []task.ExecutorID
@@ -114,12 +121,13 @@ type (
 		Executor  task.ExecutorID
 		Reason    string `json:"-"`
 		AppsFault bool
-		// NeverRan says that it did not get as far as registering with the driver.
+		// NeverRan says that the executor never registered with the driver.
 		NeverRan bool
 	}
 	// ApplicationWaiting says why the application has no executor.
 	ApplicationWaiting struct{ Reason string }
-	// ApplicationRemoved is the last message to an application that did not ask for it.
+	// ApplicationRemoved says that the master has refused, failed or killed the application. No
+	// message follows it.
 	ApplicationRemoved struct {
 		Term   Term
 		Reason string `json:"-"`
@@ -128,10 +136,10 @@ type (
 
 // From a draining Worker to a ClientEndpoint.
 type (
-	// ExecutorDraining says that the executor should be given up soon. The Master
-	// sends it too.
+	// ExecutorDraining says that the driver should give the executor up soon. The Master also sends
+	// this message.
 	ExecutorDraining struct{ ExecutorKey }
-	// ExecutorDrained says that it has ended, through no fault of the application.
+	// ExecutorDrained says that the executor has ended, through no fault of the application.
 	ExecutorDrained struct {
 		ExecutorKey
 		Reason string `json:"-"`
@@ -152,7 +160,7 @@ type (
 type (
 	// RequestExecutorStates is answered by a Master with ExecutorStates.
 	RequestExecutorStates struct{ App string }
-	// ExecutorStates lists an application's living executors, and the latest to end.
+	// ExecutorStates lists an application's live executors, and those that ended most recently.
 	ExecutorStates []ExecutorState
 	// RequestWorkerStatus is answered by a Worker with WorkerStatus.
 	RequestWorkerStatus struct{}
@@ -171,17 +179,17 @@ type (
 
 // The events that a Master publishes.
 type (
-	// MasterLeading says that it takes registrations from now on.
+	// MasterLeading says that the master takes registrations from now on.
 	MasterLeading struct{}
-	// MasterFailed says that it may not go on, and stops.
+	// MasterFailed says that the master has lost its leadership or its store, and stops.
 	MasterFailed struct{ Err error }
 )
 
 // The events that a Worker publishes.
 type (
-	// WorkerConnected says that it has gained or lost its master.
+	// WorkerConnected says that the worker has gained or lost its master.
 	WorkerConnected struct{ Connected bool }
-	// WorkerFailed says that it has given up, and stops.
+	// WorkerFailed says that the worker has given up on finding a master, and stops.
 	WorkerFailed struct{ Err error }
 )
 

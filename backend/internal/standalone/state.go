@@ -13,19 +13,19 @@ const (
 	Finished = "finished"
 	Failed   = "failed"
 	Killed   = "killed"
-	// Lost is an application whose driver went away without a word.
+	// Lost is the state of an application whose driver went away without unregistering.
 	Lost = "lost"
 )
 
-// MasterState is what a master knows, for people.
+// MasterState is a snapshot of a master's workers and applications, for display.
 type MasterState struct {
-	// Master is the address that answered. Whoever asked fills it in.
+	// Master is the address of the master that answered. The asker fills it in.
 	Master string `json:"master"`
 	// Recovering says that workers and executors may be missing from the lists.
 	Recovering  bool          `json:"recovering"`
 	AllowFaults bool          `json:"allowFaults,omitempty"`
 	Workers     []WorkerState `json:"workers"`
-	// Applications lists the latest that have ended, and then the living.
+	// Applications lists the applications that ended most recently, and then the live ones.
 	Applications []ApplicationState `json:"applications"`
 }
 
@@ -51,32 +51,32 @@ type ApplicationState struct {
 	ID    string `json:"id"`
 	Name  string `json:"name"`
 	State string `json:"state"`
-	// Reason says why it is waiting, or why it ended.
+	// Reason says why the application is waiting, or why it ended.
 	Reason     string    `json:"reason,omitempty"`
 	Registered time.Time `json:"registered"`
 	Executors  int       `json:"executors"`
 	Cores      int       `json:"cores"`
 	Ended      time.Time `json:"ended,omitzero"`
-	// Driver is its address, and UI the URL of its pages while it lives.
+	// Driver is the driver's address, and UI is the URL of the driver's pages while it runs.
 	Driver string `json:"driver"`
 	UI     string `json:"ui,omitempty"`
 }
 
-// ExecutorState describes an executor, for people.
+// ExecutorState describes an executor, for display.
 type ExecutorState struct {
 	ExecutorDescription
-	// A master says where it ran, and why it ended if it has.
+	// A master fills in these: where the executor ran, and why it ended if it has.
 	Worker, WorkerUI string
 	Ended            bool
 	Reason           string
-	// A worker says for whom it runs.
+	// A worker fills in these, about the executor's application.
 	AppName, AppUI, Driver string
 }
 
-// WorkerStatus is what a worker knows, for people.
+// WorkerStatus is a snapshot of a worker and its executors, for display.
 type WorkerStatus struct {
 	WorkerDescription
-	// Master is empty while it has none.
+	// Master is empty while the worker has no master.
 	Master, MasterUI string
 	Draining         bool
 	Executors        []ExecutorState

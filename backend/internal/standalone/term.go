@@ -1,12 +1,12 @@
 package standalone
 
-// Term says when a master took over. A link leads to one master for its whole life,
-// so the Term that opens it stands for every message that follows.
+// Term orders the masters of a cluster by when they took over. A link leads to one master for its
+// whole life, so the Term in a link's first answer holds for every later message on that link.
 type Term struct {
-	// Cluster is made up when a store is first used, because the revisions of two
-	// stores do not compare. It is empty for a master without one.
+	// Cluster is a random id, drawn when a store is first used, because the revisions of two stores do
+	// not compare. It is empty for a master without a store.
 	Cluster string `json:"-"`
-	// Revision is that of the election, and in any case above the last master's.
+	// Revision is the store's revision at the election, and always above the previous master's.
 	Revision int64
 }
 

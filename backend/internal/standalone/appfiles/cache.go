@@ -16,18 +16,18 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// UnreachableError is a driver that a worker could not fetch from.
+// UnreachableError says that a worker could not connect to the driver to fetch a file.
 type UnreachableError struct{ error }
 
-// Cache keeps what a worker has fetched, named by hash, within a size.
-// Executors run from links and copies, so eviction never harms one.
+// Cache keeps the files that a worker has fetched, named by hash, up to a size limit. Executors use
+// hard links and copies, so eviction never harms a running executor.
 type Cache struct {
 	env   *rpcenv.Env
 	dir   string
 	limit int64
 
 	mu sync.Mutex
-	// busy holds the hashes being fetched. Each channel closes when that is over.
+	// busy holds the hashes being fetched. Each channel is closed when its fetch ends.
 	busy map[string]chan struct{}
 }
 
@@ -36,9 +36,8 @@ func NewCache(env *rpcenv.Env, dir string, limit int64) *Cache {
 	return &Cache{env: env, dir: dir, limit: limit, busy: map[string]chan struct{}{}}
 }
 
-// Provide puts a verified copy of a file at path, which must be on the cache's
-// file system. The program is linked, and anything an executor might write to
-// is copied.
+// Provide puts a verified copy of a file at path, which must be on the cache's file system. With link,
+// the copy is a hard link. That suits the binary, but not a file that an executor might write to.
 func (c *Cache) Provide(ctx context.Context, driver string, f standalone.File, path string, link bool) error {
 	if !filepath.IsLocal(f.Hash) {
 		return fmt.Errorf("%s has the bad hash %q", f.Name, f.Hash)

@@ -25,7 +25,7 @@ const (
 // rebuilding or deleting the binary does not harm a running application.
 type Server struct{ byHash map[string]*os.File }
 
-// Serve also fills in the application's hashes.
+// Serve offers the application's binary and side files on env, and fills in their hashes.
 func Serve(env *rpcenv.Env, app *standalone.ApplicationDescription) (*Server, error) {
 	s := &Server{byHash: map[string]*os.File{}}
 	app.Files = slices.Clone(app.Files)

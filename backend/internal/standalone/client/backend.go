@@ -14,9 +14,10 @@ import (
 // Backend is the SchedulerBackend of vonk://.
 type Backend struct {
 	Masters []string
-	// Application needs no Driver, and its files no Hash.
+	// Start fills in the Application's Driver, and the Hash of each file.
 	Application standalone.ApplicationDescription
-	// InPlace says that the workers can see the driver's files where they are.
+	// InPlace says that the workers can read the driver's files at their own paths, so nothing is
+	// served.
 	InPlace bool
 
 	system *actors.System
@@ -55,7 +56,7 @@ func (b *Backend) Start(ctx context.Context, d *backend.Driver) (err error) {
 // Stop implements backend.SchedulerBackend.
 func (b *Backend) Stop(ctx context.Context) error {
 	if b.system != nil {
-		_ = b.system.Stop(ctx, actors.Ref{Name: standalone.ClientName}) // without it, the master notices the link's end
+		_ = b.system.Stop(ctx, actors.Ref{Name: standalone.ClientName}) // if this fails, the master still notices the link's end
 	}
 	if b.files != nil {
 		b.files.Close()

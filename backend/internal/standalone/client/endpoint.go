@@ -27,19 +27,19 @@ type Endpoint struct {
 	token string
 	// app is empty until the first registration.
 	app string
-	// executors holds those whose end has not been reported. Every other id below
-	// nextExecutor has ended.
-	executors    map[task.ExecutorID]*executorNotes
+	// executors holds the executors whose end has not been reported. Every other id below nextExecutor
+	// has ended.
+	executors    map[task.ExecutorID]*executorFlags
 	nextExecutor task.ExecutorID
-	// lastComplaint keeps one cause of failure from being logged for each retry.
-	lastComplaint string
+	// lastWarning keeps one cause of failure from being logged for each retry.
+	lastWarning string
 }
 
-type executorNotes struct{ unwanted, draining bool }
+type executorFlags struct{ unwanted, draining bool }
 
 // New returns the actor, to be spawned as standalone.ClientName. It sends starter an [Outcome].
 func New(masters []string, application standalone.ApplicationDescription, starter actors.Ref) *Endpoint {
-	c := &Endpoint{application: application, starter: starter, executors: map[task.ExecutorID]*executorNotes{}}
+	c := &Endpoint{application: application, starter: starter, executors: map[task.ExecutorID]*executorFlags{}}
 	c.registration = registration.New(masters, retryRegistration{}, func() any {
 		return standalone.RegisterApplication{Application: c.application, Token: c.token, Previous: c.app, Term: c.registration.Term(), Belief: c.Executors()}
 	})
@@ -51,8 +51,8 @@ func New(masters []string, application standalone.ApplicationDescription, starte
 func (c *Endpoint) App() string { return c.app }
 
 // Executors returns what the client knows of its executors.
-func (c *Endpoint) Executors() standalone.Belief {
-	known := standalone.Belief{Executors: slices.Sorted(maps.Keys(c.executors)), NextExecutor: c.nextExecutor}
+func (c *Endpoint) Executors() standalone.KnownExecutors {
+	known := standalone.KnownExecutors{Executors: slices.Sorted(maps.Keys(c.executors)), NextExecutor: c.nextExecutor}
 	known.Unwanted = slices.DeleteFunc(slices.Clone(known.Executors), func(id task.ExecutorID) bool { return !c.executors[id].unwanted })
 	return known
 }
@@ -79,7 +79,7 @@ func (c *Endpoint) Receive(ctx actors.Context, msg any) {
 	case standalone.ExecutorDrained:
 		c.onExecutorDrained(ctx, m)
 	case standalone.ApplicationWaiting:
-		c.complain(ctx, "waiting for an executor: "+m.Reason)
+		c.warnOnce(ctx, "waiting for an executor: "+m.Reason)
 	case standalone.ApplicationRemoved:
 		c.onRemoved(ctx, m)
 	case backend.ReplaceExecutor:
@@ -104,7 +104,7 @@ func (c *Endpoint) onRetry(ctx actors.Context) {
 	switch {
 	case c.registration.Waited(ctx) < registration.Timeout:
 	case c.app == "":
-		c.die(ctx, c.registration.Failure())
+		c.fail(ctx, c.registration.Failure())
 		return
 	default:
 		ctx.Send(backend.Endpoint, backend.ManagerUnreachable{Err: c.registration.Failure()})
@@ -125,23 +125,23 @@ func (c *Endpoint) onRegistered(ctx actors.Context, m standalone.RegisteredAppli
 }
 
 func (c *Endpoint) onRemoved(ctx actors.Context, m standalone.ApplicationRemoved) {
-	if c.registration.FromMaster(ctx) || c.registration.Heeds(ctx, m.Term) {
-		c.die(ctx, errors.New(m.Reason))
+	if c.registration.FromMaster(ctx) || c.registration.CheckAnswer(ctx, m.Term) {
+		c.fail(ctx, errors.New(m.Reason))
 	}
 }
 
-// notes returns nil for an executor that has ended. The driver and the workers may
-// speak of a new one before the master does.
-func (c *Endpoint) notes(id task.ExecutorID) *executorNotes {
+// flags returns nil for an executor that has ended. It adds an executor that is new, because the
+// driver or a worker may mention one before the master does.
+func (c *Endpoint) flags(id task.ExecutorID) *executorFlags {
 	if c.executors[id] == nil && id >= c.nextExecutor {
-		c.executors[id] = &executorNotes{}
+		c.executors[id] = &executorFlags{}
 	}
 	return c.executors[id]
 }
 
 func (c *Endpoint) onExecutorAdded(ctx actors.Context, m standalone.ExecutorAdded) {
 	if c.registration.FromMaster(ctx) {
-		c.executors[m.Executor] = cmp.Or(c.executors[m.Executor], &executorNotes{})
+		c.executors[m.Executor] = cmp.Or(c.executors[m.Executor], &executorFlags{})
 		c.nextExecutor = max(c.nextExecutor, m.Executor+1)
 	}
 }
@@ -150,8 +150,8 @@ func (c *Endpoint) onExecutorUpdated(ctx actors.Context, m standalone.ExecutorUp
 	if !c.registration.FromMaster(ctx) {
 		return
 	}
-	if notes := c.executors[m.Executor]; m.NeverRan && (notes == nil || !notes.unwanted) {
-		c.complain(ctx, "an executor failed to start: "+m.Reason)
+	if flags := c.executors[m.Executor]; m.NeverRan && (flags == nil || !flags.unwanted) {
+		c.warnOnce(ctx, "an executor failed to start: "+m.Reason)
 	}
 	c.remove(ctx, backend.RemoveExecutor{Executor: m.Executor, Reason: m.Reason, AppsFault: m.AppsFault})
 }
@@ -160,8 +160,8 @@ func (c *Endpoint) onExecutorDraining(ctx actors.Context, m standalone.ExecutorD
 	if m.App != c.app {
 		return
 	}
-	if notes := c.notes(m.Executor); notes != nil && !notes.draining {
-		notes.draining = true
+	if flags := c.flags(m.Executor); flags != nil && !flags.draining {
+		flags.draining = true
 		ctx.Send(backend.Endpoint, backend.DecommissionExecutor{Executor: m.Executor})
 	}
 }
@@ -173,7 +173,7 @@ func (c *Endpoint) onExecutorDrained(ctx actors.Context, m standalone.ExecutorDr
 }
 
 func (c *Endpoint) remove(ctx actors.Context, m backend.RemoveExecutor) {
-	if c.notes(m.Executor) != nil {
+	if c.flags(m.Executor) != nil {
 		delete(c.executors, m.Executor)
 		ctx.Send(backend.Endpoint, m)
 	}
@@ -190,8 +190,8 @@ func (c *Endpoint) onRequestExecutors(ctx actors.Context, m backend.RequestExecu
 
 func (c *Endpoint) kill(ctx actors.Context, ids ...task.ExecutorID) {
 	for _, id := range ids {
-		if notes := c.notes(id); notes != nil {
-			notes.unwanted = true
+		if flags := c.flags(id); flags != nil {
+			flags.unwanted = true
 		}
 	}
 	c.registration.Tell(ctx, standalone.KillExecutors{Executors: ids})
@@ -199,18 +199,18 @@ func (c *Endpoint) kill(ctx actors.Context, ids ...task.ExecutorID) {
 
 func (c *Endpoint) onLinkEnded(ctx actors.Context, m rpcenv.Disconnected) {
 	if c.registration.OnDisconnected(ctx, m); c.app == "" && c.registration.WrongSecret() {
-		c.die(ctx, c.registration.Failure())
+		c.fail(ctx, c.registration.Failure())
 	}
 }
 
-func (c *Endpoint) complain(ctx actors.Context, complaint string) {
-	if complaint != c.lastComplaint {
-		c.lastComplaint = complaint
-		ctx.Log().Warn().Msg(complaint)
+func (c *Endpoint) warnOnce(ctx actors.Context, warning string) {
+	if warning != c.lastWarning {
+		c.lastWarning = warning
+		ctx.Log().Warn().Msg(warning)
 	}
 }
 
-func (c *Endpoint) die(ctx actors.Context, err error) {
+func (c *Endpoint) fail(ctx actors.Context, err error) {
 	if c.app == "" {
 		ctx.Send(c.starter, outcome{err})
 	} else {

@@ -20,20 +20,21 @@ import (
 )
 
 const (
-	// SpecVariable makes a process an executor.
+	// SpecVariable is the environment variable that holds the ExecutorSpec, as JSON. A process that
+	// has it is an executor.
 	SpecVariable = "VONK_EXECUTOR"
-	// portRange is how many ports from a fixed one the executors of a machine try.
+	// portRange is how many ports an executor tries, starting at a configured port.
 	portRange = 16
-	// farewellWithin bounds the wait for links to close and tasks to end.
-	farewellWithin = 500 * time.Millisecond
+	// shutdownWithin bounds the wait for links to close and tasks to end.
+	shutdownWithin = 500 * time.Millisecond
 )
 
 // ExecutorSpec is what a worker tells the process that it starts.
 type ExecutorSpec struct {
 	Identity        executor.Identity
 	Host, Advertise string
-	// Scratch is for the executor to make. Home is the worker's folder for it,
-	// if there is one.
+	// Scratch is the folder that the executor makes for scratch files. Home is the folder that the
+	// worker has made for the executor, if any.
 	Scratch, Home string
 	// Files maps the name of each side file to its path.
 	Files    map[string]string
@@ -48,7 +49,7 @@ func IsExecutor() bool { return os.Getenv(SpecVariable) != "" }
 // ExecutorSetup is what an executor makes of its application's settings.
 type ExecutorSetup struct {
 	Node rpcenv.Config
-	// Port is the first to try, or zero for any.
+	// Port is the first port to try, or zero for any free port.
 	Port    int
 	Limits  executor.Limits
 	Program executor.Program
@@ -56,7 +57,7 @@ type ExecutorSetup struct {
 	Close func() error
 }
 
-// Run is the whole life of an executor process. It never returns.
+// Run is the main function of an executor process. It never returns.
 func Run(setUp func(ExecutorSpec) (ExecutorSetup, error)) {
 	exit, err := runExecutor(setUp)
 	if err != nil {
@@ -69,7 +70,8 @@ func Run(setUp func(ExecutorSpec) (ExecutorSetup, error)) {
 }
 
 func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit, error) {
-	// With the worker gone, printing must not end the process before its clean-up.
+	// If the worker is gone, a write to the broken output pipe must not end the process before it has
+	// cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
@@ -122,7 +124,7 @@ func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit
 		exit = executor.Exit{Code: executor.ExitSignalled, Reason: s.String()}
 	}
 	setup.Node.Log.Info().Msgf("ending: %s", exit.Reason)
-	ctx, cancel := context.WithTimeout(context.Background(), farewellWithin)
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownWithin)
 	defer cancel()
 	_ = env.Close(ctx) // the process ends either way
 	return exit, nil

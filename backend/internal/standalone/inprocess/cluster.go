@@ -24,9 +24,9 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// Cluster is a SchedulerBackend that brings its own master and workers, as nodes
-// in the driver's process. It is behind local-cluster and sim. The nodes are named
-// master and worker/N, and executor N starts on worker N if each runs one.
+// Cluster is the SchedulerBackend of local-cluster and sim. It runs its own master and workers, as
+// nodes in the driver's process. The nodes are named master and worker/N. If each worker runs one
+// executor, executor N starts on worker N.
 type Cluster struct {
 	Workers, Cores int
 	Memory         int64
@@ -48,7 +48,7 @@ type Cluster struct {
 	stopped bool
 }
 
-// node is a place in a Cluster, which one Env after another may fill.
+// node is the master or a worker of a Cluster. Each restart gives it a new Env.
 type node struct {
 	env   *rpcenv.Env
 	spawn func(*rpcenv.Env) (actors.Ref, error)
@@ -113,8 +113,8 @@ func (c *Cluster) addNodes(ctx context.Context, d *backend.Driver, names []strin
 		}
 	}
 	for range names {
-		news, err := inbox.Next(ctx)
-		if failed, ok := news.(standalone.WorkerFailed); ok {
+		event, err := inbox.Next(ctx)
+		if failed, ok := event.(standalone.WorkerFailed); ok {
 			err = failed.Err
 		}
 		if err != nil {
@@ -136,7 +136,7 @@ func (c *Cluster) add(name string, n *node) {
 func (c *Cluster) newEnv(name, bind string) (*rpcenv.Env, error) {
 	config := c.template
 	config.Name, config.Bind, config.Advertise = name, bind, ""
-	// The driver says all that matters about losses, and these would repeat it.
+	// The driver warns of every loss that matters, and these nodes would repeat the warning.
 	if config.Log.GetLevel() == zerolog.WarnLevel {
 		config.Log = config.Log.Level(zerolog.ErrorLevel)
 	}
@@ -167,7 +167,7 @@ func (c *Cluster) resources(worker int) task.Resources {
 	return task.NumberedResources(c.Application.ExecutorResources, c.ExecutorsPerWorker(), worker)
 }
 
-// Node returns the latest Env of that name, or nil if there is no such node.
+// Node returns the current Env of the node with that name, or nil if there is no such node.
 func (c *Cluster) Node(name string) *rpcenv.Env {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -205,7 +205,7 @@ func (c *Cluster) Stop(ctx context.Context) error {
 	c.stopped = true
 	c.mu.Unlock()
 	for _, n := range slices.Backward(c.nodes) {
-		_ = n.env.Close(ctx) // which drops what it cannot wait for
+		_ = n.env.Close(ctx) // Close drops whatever it cannot wait for
 	}
 	return err
 }

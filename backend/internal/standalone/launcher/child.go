@@ -27,15 +27,15 @@ const (
 
 // childProcess is an executor's process, from the worker's side.
 type childProcess struct {
-	words, env []string
-	dir        string
-	output     io.Writer
+	args, env []string
+	dir       string
+	output    io.Writer
 }
 
-// run returns when the process and all that it started are gone. They have a
-// process group of their own, so that Ctrl-C reaches only their owner.
+// run returns when the process and all its descendants are gone. They have a process group of their
+// own, so Ctrl-C reaches only the worker.
 func (c childProcess) run(ctx context.Context, handle *childHandle, started func()) (executor.Exit, error) {
-	watcher := &lastWords{output: c.output}
+	watcher := &outputWatcher{output: c.output}
 	cmd, err := c.start(watcher)
 	if err != nil {
 		return executor.Exit{}, err
@@ -59,11 +59,11 @@ func (c childProcess) run(ctx context.Context, handle *childHandle, started func
 	return executor.Exit{Code: code, Reason: cmp.Or(executorprocess.QuietExitReason(code), watcher.explain(cmd.ProcessState.String()))}, nil
 }
 
-// start waits out "text file busy": a process forked while the binary was being
-// written holds it open until that process has run its own.
+// start retries on "text file busy". A process that was forked while the binary was being written
+// holds the binary open until that process calls exec.
 func (c childProcess) start(output io.Writer) (*exec.Cmd, error) {
 	for wait := time.Millisecond; ; wait *= 2 {
-		cmd := exec.Command(c.words[0], c.words[1:]...)
+		cmd := exec.Command(c.args[0], c.args[1:]...)
 		cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = c.env, c.dir, output, output
 		cmd.SysProcAttr, cmd.WaitDelay = childAttributes(), outputWithin
 		switch err := cmd.Start(); {
@@ -77,17 +77,17 @@ func (c childProcess) start(output io.Writer) (*exec.Cmd, error) {
 	}
 }
 
-// lastWords passes a process's output on, and keeps the line most likely to say
-// why it ended.
-type lastWords struct {
+// outputWatcher passes a process's output on, and keeps the line most likely to say why the process
+// ended.
+type outputWatcher struct {
 	output io.Writer
 	line   []byte
-	// last is the last line, and verdict the last that announced an end.
-	last, verdict string
+	// last is the last line. fatalLine is the last line that reported a panic or an exit.
+	last, fatalLine string
 }
 
-// Write ignores a failure of the log, which is no reason to break the pipe.
-func (w *lastWords) Write(p []byte) (int, error) {
+// Write ignores a failure to write the log, which is no reason to break the executor's pipe.
+func (w *outputWatcher) Write(p []byte) (int, error) {
 	_, _ = w.output.Write(p)
 	for piece := range bytes.Lines(p) {
 		w.line = append(w.line, piece[:min(len(piece), maxLine-len(w.line))]...)
@@ -98,25 +98,25 @@ func (w *lastWords) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (w *lastWords) endLine() {
+func (w *outputWatcher) endLine() {
 	line := strings.TrimSpace(string(w.line))
 	if w.line = w.line[:0]; line != "" {
 		w.last = line
 	}
 	for _, prefix := range []string{executorprocess.ExitPrefix, "panic: ", "fatal error: "} {
 		if strings.HasPrefix(line, prefix) {
-			w.verdict = line
+			w.fatalLine = line
 		}
 	}
 }
 
-func (w *lastWords) explain(status string) string {
+func (w *outputWatcher) explain(status string) string {
 	w.endLine()
-	switch own, ok := strings.CutPrefix(w.verdict, executorprocess.ExitPrefix); {
+	switch own, ok := strings.CutPrefix(w.fatalLine, executorprocess.ExitPrefix); {
 	case ok:
 		return own
-	case w.verdict != "":
-		return status + ": " + w.verdict
+	case w.fatalLine != "":
+		return status + ": " + w.fatalLine
 	case w.last != "" && !strings.HasPrefix(status, "signal"):
 		return status + ", after printing: " + w.last
 	}

@@ -8,5 +8,5 @@ import "syscall"
 // dies, as it does for any orphaned group.
 func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
-// awaitStop does not wait: without waitid, looking could reap the child.
+// awaitStop does not wait: without waitid, checking on the child could reap it.
 func awaitStop(int) {}

@@ -44,9 +44,9 @@ type ProcessLauncher struct {
 	cache  *appfiles.Cache
 
 	mu sync.Mutex
-	// logging counts the open logs of each application.
-	logging map[string]int
-	// tails stands in for the logs when there is no work folder, oldest first.
+	// openLogs counts the open logs of each application.
+	openLogs map[string]int
+	// tails keeps the end of each executor's output when there is no work folder, oldest first.
 	tails []executorTail
 	// children holds the processes that are running.
 	children map[standalone.ExecutorKey]*childHandle
@@ -54,7 +54,7 @@ type ProcessLauncher struct {
 
 // New returns the launcher for the worker on env.
 func New(env *rpcenv.Env, config Config) *ProcessLauncher {
-	l := &ProcessLauncher{env: env, config: config, logging: map[string]int{}, children: map[standalone.ExecutorKey]*childHandle{}}
+	l := &ProcessLauncher{env: env, config: config, openLogs: map[string]int{}, children: map[standalone.ExecutorKey]*childHandle{}}
 	l.cache = appfiles.NewCache(env, filepath.Join(config.WorkDir, "cache"), config.CacheSize)
 	env.Serve(logService, rpcenv.Answer(l.readLog))
 	if config.AllowFaults {
@@ -73,7 +73,8 @@ func (l *ProcessLauncher) Launch(ctx actors.Context, identity executor.Identity,
 		} else if err != nil {
 			exit = executor.Exit{Code: executor.ExitCannotStart, Reason: err.Error()}
 		}
-		// As an outcome it would be late by every pause that the worker has had.
+		// The result of ctx.Go would arrive late, by the length of every pause that the worker has
+		// had.
 		l.env.System().Send(worker, standalone.ProcessExited{ExecutorKey: key, Exit: exit})
 		return nil
 	})
@@ -93,7 +94,7 @@ func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, a
 		if err != nil {
 			return executor.Exit{}, err
 		}
-		defer func() { _ = home.Remove() }() // the next launch sweeps up what stays
+		defer func() { _ = home.Remove() }() // the next launch removes what is left
 		if app, err = l.stage(ctx, app, home.Path()); err != nil {
 			return executor.Exit{}, err
 		}
@@ -120,31 +121,31 @@ func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, a
 		return executor.Exit{}, err
 	}
 	child.env = slices.Concat(os.Environ(), app.Env, []string{executorprocess.SpecVariable + "=" + string(encoded), rpcenv.SecretVariable + "=" + l.config.Secret})
-	child.words = commandLine(app)
+	child.args = commandLine(app)
 	handle := &childHandle{ended: make(chan struct{})}
-	defer l.forget(key)
+	defer l.removeChild(key)
 	return child.run(ctx, handle, func() {
-		l.remember(key, handle)
+		l.addChild(key, handle)
 		started()
 	})
 }
 
-func commandLine(a standalone.ApplicationDescription) (words []string) {
+func commandLine(a standalone.ApplicationDescription) (args []string) {
 	program := append([]string{a.Program.Path}, a.Args...)
 	if len(a.Command) == 0 {
 		return program
 	}
 	for _, word := range a.Command {
 		if word == standalone.ProgramWord {
-			words = append(words, program...)
+			args = append(args, program...)
 		} else {
-			words = append(words, word)
+			args = append(args, word)
 		}
 	}
-	return words
+	return args
 }
 
-// stage puts the application's files under home, and returns it with their paths.
+// stage puts the application's files under home, and returns the description with their new paths.
 func (l *ProcessLauncher) stage(ctx context.Context, app standalone.ApplicationDescription, home string) (standalone.ApplicationDescription, error) {
 	err := errors.Join(os.Mkdir(filepath.Join(home, "bin"), 0o700), os.Mkdir(filepath.Join(home, "files"), 0o700))
 	provide := func(f *standalone.File, folder string) {

@@ -15,9 +15,10 @@ import (
 
 const (
 	logService = "executor-logs"
-	// retainedLogs is how many ended applications a worker keeps the logs of.
+	// retainedLogs is for how many ended applications a worker keeps logs.
 	retainedLogs = 100
-	// retainedTails is how many logs a worker without a work folder keeps the end of.
+	// retainedTails is for how many executors a worker without a work folder keeps the end of the
+	// output.
 	retainedTails = 32
 )
 
@@ -50,7 +51,8 @@ func (l *ProcessLauncher) readLog(r logRequest) (logs.Page, error) {
 	return logs.Page{}, logs.ErrNoLog
 }
 
-// openTail returns the output of an executor that shares the worker's standard error.
+// openTail returns the output for an executor without a log file. It goes to the worker's standard
+// error, and its end is kept in memory.
 func (l *ProcessLauncher) openTail(key standalone.ExecutorKey) io.Writer {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -70,7 +72,7 @@ func (l *ProcessLauncher) openLog(key standalone.ExecutorKey) (_ io.Writer, clos
 	dir := logs.In(l.config.WorkDir)
 	apps := appfiles.NewestFirst(string(dir))
 	for _, old := range apps[min(len(apps), retainedLogs):] {
-		if l.logging[old.Name()] == 0 {
+		if l.openLogs[old.Name()] == 0 {
 			_ = os.RemoveAll(filepath.Join(string(dir), old.Name()))
 		}
 	}
@@ -82,13 +84,13 @@ func (l *ProcessLauncher) openLog(key standalone.ExecutorKey) (_ io.Writer, clos
 	if err != nil {
 		return nil, nil, err
 	}
-	l.logging[key.App]++
+	l.openLogs[key.App]++
 	return file, func() {
 		_ = file.Close()
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.logging[key.App]--; l.logging[key.App] == 0 {
-			delete(l.logging, key.App)
+		if l.openLogs[key.App]--; l.openLogs[key.App] == 0 {
+			delete(l.openLogs, key.App)
 		}
 	}, nil
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/vonk/vonk/backend/internal/standalone"
 )
 
-// SignalService is on a worker that allows faults. It answers a Signal with true,
-// once that has taken effect.
+// SignalService is offered by a worker that allows faults. It answers a Signal with true, once the
+// signal has taken effect.
 const SignalService = "signals"
 
 // Signal is from a driver's fault plan, for one of its own executors.
@@ -27,13 +27,13 @@ type childHandle struct {
 	ended chan struct{}
 }
 
-func (l *ProcessLauncher) remember(key standalone.ExecutorKey, child *childHandle) {
+func (l *ProcessLauncher) addChild(key standalone.ExecutorKey, child *childHandle) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.children[key] = child
 }
 
-func (l *ProcessLauncher) forget(key standalone.ExecutorKey) {
+func (l *ProcessLauncher) removeChild(key standalone.ExecutorKey) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.children, key)

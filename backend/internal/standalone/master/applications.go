@@ -19,23 +19,26 @@ const retainedApplications = 200
 // appInfo is the Master's view of an application.
 type appInfo struct {
 	record appRecord
-	// The description and the link are zero from a take-over until it has answered.
+	// After a change of master, the description and the link are zero until the client has registered
+	// again.
 	standalone.ApplicationDescription
 	link    actors.Ref
 	removed bool
 
 	executors map[task.ExecutorID]*executorInfo
-	// These leave out the executors that are draining.
-	cores, serving int
-	// belief is what its client last said, until that has been set right.
-	belief standalone.Belief
-	// exhausted says that it wants more and has taken all it could, so only a worker
-	// that has gained room since is worth a look.
+	// cores and active count the application's cores and executors, without the executors that are
+	// draining.
+	cores, active int
+	// clientView is what the client knew of its executors when it last registered. reconcileApp
+	// corrects the client, and clears this field.
+	clientView standalone.KnownExecutors
+	// exhausted says that the application wants more cores and has taken all that it could. The next
+	// schedule then looks only at the workers that have gained room.
 	exhausted bool
 
 	failures
-	// starvedSince is when the last executor went, and unfitSince when the last
-	// worker that could run one did. Each is zero if there is one.
+	// starvedSince is when the application lost its last executor, and is zero while it has one.
+	// unfitSince is since when no worker could run one of its executors, or else zero.
 	starvedSince, unfitSince time.Time
 	waitingFor               string
 }
@@ -55,7 +58,8 @@ func (m *Master) findApp(match func(*appInfo) bool) *appInfo {
 	return nil
 }
 
-// tell skips an application that is gone, or that settle will bring up to date.
+// tell sends a message to an application's client. It skips an application that was removed, and one
+// that has yet to register again, which reconcileApp will bring up to date.
 func (m *Master) tell(app *appInfo, msg any) {
 	if !app.removed && app.link != (actors.Ref{}) {
 		m.send(app.link, msg)
@@ -71,30 +75,31 @@ func (m *Master) onRegisterApplication(ctx actors.Context, msg standalone.Regist
 			return
 		}
 		app = m.addApplication(ctx, msg)
-	} else if app.link != ctx.Sender() { // it noticed the end of its old link first
+	} else if app.link != ctx.Sender() { // the client saw its old link end before the master did
 		rpcenv.Disconnect(ctx, app.link)
 		delete(m.appByLink, app.link)
 	}
 	app.link, m.appByLink[ctx.Sender()] = ctx.Sender(), app
-	app.ApplicationDescription, app.belief, app.hasRun = msg.Application, msg.Belief, app.hasRun || msg.Previous != ""
+	app.ApplicationDescription, app.clientView, app.hasRun = msg.Application, msg.Belief, app.hasRun || msg.Previous != ""
 	app.MaxCores = cmp.Or(app.MaxCores, m.config.DefaultCores)
 	m.reply(ctx, standalone.RegisteredApplication{Term: m.term, App: app.record.ID})
 	if m.recovery.answered(app.record.key(), app.record.ID); m.recovery == nil {
-		m.settle(app)
+		m.reconcileApp(app)
 	}
 }
 
-// whyRefused lets in a new application, and one that was only lost from sight.
+// whyRefused says why an application may not register. It is empty for a new application, and for one
+// that was removed only because its driver was out of reach.
 func (m *Master) whyRefused(msg standalone.RegisterApplication) string {
 	for _, ended := range slices.Backward(m.finished) {
 		if ended.Token == msg.Token && ended.State == standalone.Lost {
 			return ""
 		} else if ended.Token == msg.Token {
-			return ended.obituary()
+			return ended.removalMessage()
 		}
 	}
 	if msg.Previous != "" && msg.Term.SameCluster(m.term) {
-		return appRecord{ID: msg.Previous, Reason: "it was out of reach, and so long ago that the reason is forgotten"}.obituary()
+		return appRecord{ID: msg.Previous, Reason: "it was out of reach, and so long ago that the reason is forgotten"}.removalMessage()
 	}
 	return ""
 }
@@ -113,18 +118,19 @@ func (m *Master) addApplication(ctx actors.Context, msg standalone.RegisterAppli
 	return app
 }
 
-// settle makes up for whatever was lost with a client's last link.
-func (m *Master) settle(app *appInfo) {
-	belief := app.belief
-	app.belief = standalone.Belief{}
-	for _, id := range belief.Executors {
+// reconcileApp tells a client what has become of its executors, and kills those that the client does
+// not want. Messages may have been lost with the client's previous link.
+func (m *Master) reconcileApp(app *appInfo) {
+	clientView := app.clientView
+	app.clientView = standalone.KnownExecutors{}
+	for _, id := range clientView.Executors {
 		if app.executors[id] == nil {
 			m.tell(app, standalone.ExecutorUpdated{Executor: id, Reason: "it ended, or its worker was lost, while the master was out of reach"})
 		}
 	}
 	for _, e := range app.inOrder() {
-		if _, known := slices.BinarySearch(belief.Executors, e.Executor); !known && e.Executor < belief.NextExecutor {
-			m.kill(e) // an earlier master has told the driver that it is gone
+		if _, known := slices.BinarySearch(clientView.Executors, e.Executor); !known && e.Executor < clientView.NextExecutor {
+			m.kill(e) // an earlier master has told the driver that this executor is gone
 		} else if !known {
 			m.tell(app, e.added())
 		}
@@ -132,7 +138,7 @@ func (m *Master) settle(app *appInfo) {
 			m.tell(app, standalone.ExecutorDraining{ExecutorKey: e.ExecutorKey})
 		}
 	}
-	for _, id := range belief.Unwanted {
+	for _, id := range clientView.Unwanted {
 		m.kill(app.executors[id])
 	}
 }
@@ -148,8 +154,8 @@ func (m *Master) onKillExecutors(ctx actors.Context, msg standalone.KillExecutor
 	if app == nil {
 		return
 	}
-	if m.recovery != nil { // their workers may have yet to answer
-		app.belief.Unwanted = append(app.belief.Unwanted, msg.Executors...)
+	if m.recovery != nil { // the executors' workers may have yet to register again
+		app.clientView.Unwanted = append(app.clientView.Unwanted, msg.Executors...)
 	}
 	for _, id := range msg.Executors {
 		m.kill(app.executors[id])
@@ -175,10 +181,10 @@ func (m *Master) onKillApplication(ctx actors.Context, msg standalone.KillApplic
 func (m *Master) removeApplication(ctx actors.Context, app *appInfo, state, reason string) {
 	app.record.State, app.record.Reason, app.record.Ended = state, shorten(reason), ctx.Now().UTC()
 	m.put(app.record)
-	m.retain(app.record)
+	m.retainApplication(app.record)
 	ctx.Log().Info().Msg(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", app.record.ID, state, reason), ": "))
 	if state == standalone.Failed || state == standalone.Killed {
-		m.tell(app, standalone.ApplicationRemoved{Term: m.term, Reason: app.record.obituary()})
+		m.tell(app, standalone.ApplicationRemoved{Term: m.term, Reason: app.record.removalMessage()})
 	}
 	app.removed = true
 	m.apps = slices.DeleteFunc(m.apps, func(other *appInfo) bool { return other == app })
@@ -189,7 +195,7 @@ func (m *Master) removeApplication(ctx actors.Context, app *appInfo, state, reas
 	}
 }
 
-func (m *Master) retain(ended appRecord) {
+func (m *Master) retainApplication(ended appRecord) {
 	if m.finished = append(m.finished, ended); len(m.finished) > retainedApplications {
 		m.erase(m.finished[0].key())
 		m.finished = m.finished[1:]

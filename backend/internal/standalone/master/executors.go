@@ -13,7 +13,7 @@ type executorInfo struct {
 	standalone.ExecutorDescription
 	app    *appInfo
 	worker *workerInfo
-	// runningSince is when this master heard that it is Running.
+	// runningSince is when this master heard that the executor is Running.
 	launched, runningSince time.Time
 	draining               bool
 }
@@ -25,7 +25,7 @@ func (e *executorInfo) added() standalone.ExecutorAdded {
 func (m *Master) addExecutor(ctx actors.Context, app *appInfo, w *workerInfo, d standalone.ExecutorDescription) *executorInfo {
 	e := &executorInfo{ExecutorDescription: d, app: app, worker: w, launched: ctx.Now()}
 	app.executors[e.Executor], w.executors[e.ExecutorKey] = e, e
-	app.cores, app.serving = app.cores+e.Cores, app.serving+1
+	app.cores, app.active = app.cores+e.Cores, app.active+1
 	m.rerank(w, func() { w.freeCores -= e.Cores })
 	w.freeMemory -= e.Memory
 	for name, addresses := range e.Resources {
@@ -34,8 +34,8 @@ func (m *Master) addExecutor(ctx actors.Context, app *appInfo, w *workerInfo, d 
 	return e
 }
 
-func (e *executorInfo) stopServing() {
-	e.app.cores, e.app.serving = e.app.cores-e.Cores, e.app.serving-1
+func (e *executorInfo) deactivate() {
+	e.app.cores, e.app.active = e.app.cores-e.Cores, e.app.active-1
 }
 
 func (m *Master) removeExecutor(e *executorInfo, reason string, appsFault bool) {
@@ -43,7 +43,7 @@ func (m *Master) removeExecutor(e *executorInfo, reason string, appsFault bool) 
 	delete(app.executors, e.Executor)
 	delete(w.executors, e.ExecutorKey)
 	if !e.draining {
-		e.stopServing()
+		e.deactivate()
 	}
 	m.rerank(w, func() { w.freeCores += e.Cores })
 	w.freeMemory += e.Memory
@@ -51,7 +51,7 @@ func (m *Master) removeExecutor(e *executorInfo, reason string, appsFault bool) 
 		w.taken[name] = without(w.taken[name], addresses)
 	}
 	m.freed = append(m.freed, w)
-	m.remember(e, reason)
+	m.retainExecutor(e, reason)
 	m.tell(app, standalone.ExecutorUpdated{Executor: e.Executor, Reason: reason, AppsFault: appsFault, NeverRan: !e.Running && !e.draining})
 }
 

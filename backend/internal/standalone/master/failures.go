@@ -10,15 +10,16 @@ import (
 )
 
 const (
-	// An application whose executors cannot start is removed after this many in
-	// a row, or after failing for this long.
+	// An application is removed after this many executors in a row have failed to start, or after its
+	// executors have failed to start for this long.
 	maxFailedStarts = 10
 	maxFailingTime  = 15 * time.Second
 
-	// An executor that ends within provenAfter of registering has ended early.
-	provenAfter = 5 * time.Second
-	// promptRounds of early ends are replaced at once, which is enough for a task
-	// that ends its process to use up its attempts. Then the pauses double.
+	// An executor that ends within stableAfter of registering has ended early.
+	stableAfter = 5 * time.Second
+	// The executors of the first promptRounds rounds of early ends are replaced at once. That is
+	// enough for a task that crashes its process to use up its attempts. Each later round is followed
+	// by a pause, which doubles each time.
 	promptRounds = 3
 	firstPause   = 500 * time.Millisecond
 	longestPause = 8 * time.Second
@@ -29,20 +30,21 @@ const (
 type failures struct {
 	// hasRun says that an executor has reached the driver at some time.
 	hasRun bool
-	// failedStarts counts the executors that did not since the last that did, the
-	// first of which was launched at failingSince.
+	// failedStarts counts the executors in a row that exited before they registered with the driver.
+	// failingSince is when the first of them was launched.
 	failedStarts int
 	failingSince time.Time
-	// failedAt holds the workers whose last executor failed to start or kept crashing,
-	// and when.
+	// failedAt holds the time of the failure for each worker whose last executor failed to start or
+	// kept crashing.
 	failedAt map[*workerInfo]time.Time
 
-	// rounds counts early ends in a row, the last at lastRound. Executors that were
-	// alive together make one round, so a large application has as many as a small.
+	// rounds counts the early ends in a row, and lastRound is the time of the latest. Executors that
+	// were alive together count as one round, so the count does not depend on the size of the
+	// application.
 	rounds    int
 	lastRound time.Time
-	// crashes counts those rounds in which the process failed by itself. One that
-	// is killed from outside says nothing about the program.
+	// crashes counts the rounds in which the process failed by itself. A process that is killed from
+	// outside says nothing about the program.
 	crashes int
 	// No executor is launched before pausedUntil.
 	pausedUntil time.Time
@@ -51,18 +53,18 @@ type failures struct {
 func (e *executorInfo) started(now time.Time) {
 	e.Running, e.runningSince = true, now
 	e.app.hasRun, e.app.failedStarts = true, 0
-	if _, resting := e.app.failedAt[e.worker]; resting {
+	if _, backingOff := e.app.failedAt[e.worker]; backingOff {
 		delete(e.app.failedAt, e.worker)
 		e.app.exhausted = false
 	}
 }
 
-func (e *executorInfo) proven(now time.Time) bool {
-	return e.Running && now.Sub(e.runningSince) >= provenAfter
+func (e *executorInfo) stable(now time.Time) bool {
+	return e.Running && now.Sub(e.runningSince) >= stableAfter
 }
 
-// onFailedStart gives an application up if all its hope is in workers that have
-// failed it before.
+// onFailedStart removes an application whose executors keep failing to start. It spares an application
+// that has an executor running, or one starting on a worker that has not failed it.
 func (m *Master) onFailedStart(ctx actors.Context, e *executorInfo, exit executor.Exit) {
 	app := e.app
 	if app.failedStarts++; app.failedStarts == 1 {
@@ -91,11 +93,11 @@ func (m *Master) onCrash(ctx actors.Context, e *executorInfo, exit executor.Exit
 	if e.launched.Before(app.lastRound) {
 		return
 	}
-	// A launch long after the last round means that the one before it has lasted.
-	if e.proven(now) || e.launched.Sub(app.lastRound) > longestPause+provenAfter {
+	// A launch long after the last round means that the previous executor ran for a good while.
+	if e.stable(now) || e.launched.Sub(app.lastRound) > longestPause+stableAfter {
 		app.rounds, app.crashes = 0, 0
 	}
-	if e.proven(now) {
+	if e.stable(now) {
 		return
 	}
 	if app.rounds, app.lastRound = app.rounds+1, now; app.rounds > promptRounds {
@@ -110,7 +112,7 @@ func (m *Master) onCrash(ctx actors.Context, e *executorInfo, exit executor.Exit
 		return
 	}
 	for _, other := range app.executors {
-		if other.proven(now) {
+		if other.stable(now) {
 			return
 		}
 	}

@@ -8,16 +8,17 @@ import (
 	"github.com/vonk/vonk/backend/internal/standalone/statestore"
 )
 
-// journal keeps a Master from saying anything that its Store could contradict: a
-// message leaves only when every change up to the end of its turn is stored. One
-// write runs at a time, and what gathers meanwhile makes up the next.
+// journal keeps a Master from sending a message that its Store could contradict. A message leaves only
+// when every change up to the end of its turn is stored. One write runs at a time, and the changes
+// made meanwhile form the next write.
 type journal struct {
 	store statestore.Store
 	// election is what the store's Load returned.
 	election int64
-	// changes has yet to be written, and holds nil for a key to erase.
+	// changes holds the records that have yet to be written, and nil for each key to erase.
 	changes map[string]record
-	// next waits for changes, and held for the write that runs.
+	// next holds the messages that wait for changes to be written. held holds those that wait for the
+	// write in progress.
 	next, held []actors.Envelope
 	writing    bool
 }
@@ -43,7 +44,8 @@ func (j *journal) reply(ctx actors.Context, msg any) {
 	j.next = append(j.next, actors.Envelope{To: ctx.Sender(), Tag: ctx.Tag(), Message: msg})
 }
 
-// flush ends a turn.
+// flush runs at the end of each turn. Unless a write is in progress, it starts one, or sends the
+// waiting messages if nothing has changed.
 func (j *journal) flush(ctx actors.Context) {
 	if j.writing {
 		return

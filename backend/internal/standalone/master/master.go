@@ -16,18 +16,18 @@ import (
 
 // Config describes a Master.
 type Config struct {
-	// Pack fills one worker before using the next, where the default is to spread
-	// an application over as many as it can.
+	// Pack fills one worker before using the next. The default is to spread an application over as
+	// many workers as possible.
 	Pack bool
-	// DefaultCores caps the applications that set no cap. Zero means none.
+	// DefaultCores caps the cores of the applications that set no cap. Zero means no cap.
 	DefaultCores int
-	// Store lets the next master carry on. With nil, it starts afresh.
+	// Store keeps the state for the next master. If it is nil, each master starts empty.
 	Store statestore.Store
 	// Standby has the master wait for ElectedLeader, which brings the Store.
 	Standby bool
 	// AllowFaults tells drivers that they may run fault plans here.
 	AllowFaults bool
-	// UI is the URL of its pages, for those of its workers to link to.
+	// UI is the URL of the master's pages, which the workers' pages link to.
 	UI string
 }
 
@@ -39,7 +39,7 @@ type Master struct {
 	// leading is false until the stored state has been read.
 	leading bool
 	term    standalone.Term
-	// recovery is nil unless someone in that state has yet to answer.
+	// recovery is nil unless a worker or driver in the stored state has yet to register again.
 	recovery *recovery
 
 	workerByLink    map[actors.Ref]*workerInfo
@@ -49,14 +49,14 @@ type Master struct {
 	// freed lists the workers that have gained room since the last schedule.
 	freed []*workerInfo
 
-	// apps holds the living, in order of registration.
+	// apps holds the live applications, in order of registration.
 	apps      []*appInfo
 	appByLink map[actors.Ref]*appInfo
-	// finished holds the latest applications to end, oldest first.
+	// finished holds the applications that ended most recently, oldest first.
 	finished       []appRecord
 	registeredApps int
 	review         *actors.Timer
-	// ended holds the latest executors to end, oldest first.
+	// ended holds the executors that ended most recently, oldest first.
 	ended []standalone.ExecutorState
 }
 
@@ -133,7 +133,8 @@ func (m *Master) standBy(ctx actors.Context, msg any) {
 	}
 }
 
-// followUp draws the consequences of whatever a message has changed.
+// followUp runs after each message: it ends a recovery that is complete, schedules, and stores what
+// has changed.
 func (m *Master) followUp(ctx actors.Context) {
 	if m.recovery != nil && len(m.recovery.absent) == 0 {
 		m.completeRecovery(ctx)

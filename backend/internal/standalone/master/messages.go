@@ -6,12 +6,13 @@ import "github.com/vonk/vonk/backend/internal/standalone/statestore"
 
 // From whoever runs the election to the Master.
 type (
-	// ElectedLeader has a standby take over from what is in Store. It is sent once.
+	// ElectedLeader makes a standby the leader, which takes over from the state in Store. It is sent
+	// once.
 	ElectedLeader struct {
 		Store statestore.Store `json:"-"`
 	}
-	// RevokedLeadership ends a master. It is also the outcome of a failed use of
-	// the Store.
+	// RevokedLeadership ends a master. A failed read or write of the Store also results in this
+	// message.
 	RevokedLeadership struct {
 		Err error `json:"-"`
 	}
@@ -19,7 +20,7 @@ type (
 
 // From the Master's use of its Store.
 type (
-	// loaded brings what the last master left.
+	// loaded carries the state that the previous master stored.
 	loaded struct{ state storedState }
 	// written says that a batch of changes is durable.
 	written struct{}

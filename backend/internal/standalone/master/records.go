@@ -18,17 +18,18 @@ import (
 )
 
 const (
-	// formatVersion is that of the records below.
+	// formatVersion is the version of the stored records.
 	formatVersion = 1
 	masterKey     = "master"
 	workerPrefix  = "worker-"
 	appPrefix     = "app-"
-	// maxText keeps an application's own words from making a write too large.
+	// maxText bounds an application's name and its reason for ending, so that no write is too large.
 	maxText = 4 << 10
 )
 
-// record is a piece of a master's stored state. It says whom to wait for and who has
-// ended. The rest, an application's environment included, comes with the answers.
+// record is a piece of a master's stored state. The records say only whom a new master must wait for,
+// and which applications have ended. The rest, including an application's environment, comes when
+// workers and clients register again.
 type record interface {
 	key() string
 	complete() bool
@@ -68,11 +69,11 @@ type appRecord struct {
 	Token  string `json:"token"`
 	Name   string `json:"name"`
 	Driver string `json:"driver"`
-	// Serial is its place in the order of registration.
+	// Serial is the application's place in the order of registration.
 	Serial       int             `json:"serial"`
 	Registered   time.Time       `json:"registered"`
 	NextExecutor task.ExecutorID `json:"nextExecutor"`
-	// These are zero while it lives.
+	// These are zero until the application has ended.
 	State  string    `json:"state,omitzero"`
 	Reason string    `json:"reason,omitzero"`
 	Ended  time.Time `json:"ended,omitzero"`
@@ -84,7 +85,7 @@ func (r appRecord) complete() bool {
 	return r.Token != "" && r.Driver != "" && slices.Contains([]string{"", standalone.Finished, standalone.Failed, standalone.Killed, standalone.Lost}, r.State)
 }
 
-func (r appRecord) obituary() string {
+func (r appRecord) removalMessage() string {
 	return fmt.Sprintf("the master removed application %s: %s", r.ID, cmp.Or(r.Reason, "it has "+r.State))
 }
 
@@ -116,7 +117,8 @@ type storedState struct {
 	election int64
 	master   masterRecord
 	workers  []workerRecord
-	// apps has the living in order of registration, and then the rest as they ended.
+	// apps has the live applications in order of registration, and then the others in the order in
+	// which they ended.
 	apps []appRecord
 }
 

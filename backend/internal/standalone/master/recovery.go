@@ -16,15 +16,16 @@ import (
 )
 
 const (
-	// recoverWithin is how long those in the stored state have to answer a new master.
+	// recoverWithin is how long the workers and drivers in the stored state have to register with a
+	// new master.
 	recoverWithin = 10 * time.Second
 	announceEvery = time.Second
 )
 
-// recovery is a new master's wait for those that the last one knew. It schedules
-// nothing meanwhile: only the workers can say which executors there are.
+// recovery is a new master's wait for the workers and drivers that the previous master knew. The
+// master schedules nothing meanwhile, because only the workers can say which executors exist.
 type recovery struct {
-	// absent holds who has yet to answer, by the key of its record.
+	// absent holds the workers and drivers that have yet to register, by the keys of their records.
 	absent map[string]*absentee
 	// calls holds the links that carry MasterChanged and have not ended.
 	calls           map[actors.Ref]struct{}
@@ -36,7 +37,7 @@ type absentee struct {
 	call                  actors.Ref
 }
 
-// answered ends the wait for a record, and reports whether it was for that id.
+// answered ends the wait for the record with that key, and reports whether the record had that id.
 func (r *recovery) answered(key, id string) (expected bool) {
 	if r == nil || r.absent[key] == nil {
 		return false
@@ -79,7 +80,7 @@ func (m *Master) takeOver(ctx actors.Context, msg loaded) {
 	for _, record := range s.apps {
 		m.registeredApps = max(m.registeredApps, record.Serial+1)
 		if record.State != "" {
-			m.retain(record)
+			m.retainApplication(record)
 			continue
 		}
 		m.apps = append(m.apps, newAppInfo(record))
@@ -94,12 +95,12 @@ func (m *Master) takeOver(ctx actors.Context, msg loaded) {
 	ctx.Publish(standalone.MasterLeading{})
 }
 
-// proveLeadership holds back the next messages until a write has succeeded, which
-// none of a deposed master's does.
+// proveLeadership holds back the next messages until a write to the store has succeeded. Every write
+// of a deposed master fails, so such a master never sends them.
 func (m *Master) proveLeadership() { m.put(masterRecord(m.term)) }
 
-// announce calls on the absent, whose links to a master that hangs would otherwise
-// outlast the recovery.
+// announce sends MasterChanged to the absent workers and drivers. If the previous master hangs, they
+// would not notice that before the recovery is over.
 func (m *Master) announce(ctx actors.Context) {
 	r := m.recovery
 	for _, key := range slices.Sorted(maps.Keys(r.absent)) {
@@ -127,7 +128,7 @@ func (m *Master) completeRecovery(ctx actors.Context) {
 		}
 	}
 	for _, app := range m.apps {
-		m.settle(app)
+		m.reconcileApp(app)
 	}
 	ctx.Log().Info().Msgf("recovered %d workers and %d applications", len(m.workerByAddress), len(m.apps))
 }

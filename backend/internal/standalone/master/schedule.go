@@ -12,16 +12,17 @@ import (
 
 const (
 	reviewEvery = 500 * time.Millisecond
-	// A worker rests after failing to start an application's executor: briefly if
-	// the application has nothing else, and otherwise long enough to be no burden.
-	shortRest = reviewEvery
-	longRest  = 10 * time.Second
+	// After a worker fails to start an application's executor, the master backs off from that worker.
+	// The backoff is short if the application has no other executor, and otherwise long, so that the
+	// retries cost little.
+	shortBackoff = reviewEvery
+	longBackoff  = 10 * time.Second
 )
 
-// schedule serves the applications in order, each taking what it can. It follows
-// every message, so it looks only at workers that may have something to give.
+// schedule serves the applications in order of registration, and each takes what it can. It runs after
+// every message, so it looks only at the workers that may have room.
 func (m *Master) schedule(ctx actors.Context) {
-	unsettled := false
+	needsReview := false
 	for _, app := range m.apps {
 		paused := ctx.Now().Before(app.pausedUntil)
 		if !paused && app.unitsWanted() > 0 {
@@ -29,18 +30,19 @@ func (m *Master) schedule(ctx actors.Context) {
 		}
 		app.exhausted = !paused && app.unitsWanted() > 0
 		app.noteStarvation(ctx.Now())
-		unsettled = unsettled || paused || app.starved() || len(app.failedAt) > 0
+		needsReview = needsReview || paused || app.starved() || len(app.failedAt) > 0
 	}
 	m.freed = nil
-	if unsettled && !m.review.Pending() {
+	if needsReview && !m.review.Pending() {
 		m.review = ctx.After(reviewEvery, reviewApplications{})
 	}
 }
 
-// onReview sees to what changes with time alone.
+// onReview handles what changes with time alone: backoffs that end, and applications that have waited
+// too long.
 func (m *Master) onReview(ctx actors.Context) {
 	for _, app := range slices.Clone(m.apps) {
-		if len(app.failedAt) > 0 { // a rest may be over
+		if len(app.failedAt) > 0 { // a backoff may be over
 			app.exhausted = false
 		}
 		m.explainWait(ctx, app)
@@ -49,17 +51,17 @@ func (m *Master) onReview(ctx actors.Context) {
 
 func (a *appInfo) unit() int { return standalone.AllocationUnit(a.ApplicationDescription) }
 
-// executorsWanted counts one that was killed until it has ended, so that an
-// application never has more processes than it has asked for.
+// executorsWanted returns how many more executors the limit allows. A killed executor counts until it
+// has ended, so an application never has more processes than it asked for.
 func (a *appInfo) executorsWanted() int {
 	if a.ExecutorLimit == nil {
 		return math.MaxInt
 	}
-	return max(*a.ExecutorLimit-a.serving, 0)
+	return max(*a.ExecutorLimit-a.active, 0)
 }
 
 func (a *appInfo) unitsWanted() int {
-	if a.contradiction() != "" || a.executorsWanted() == 0 {
+	if a.settingsConflict() != "" || a.executorsWanted() == 0 {
 		return 0
 	}
 	units := (cmp.Or(a.MaxCores, math.MaxInt) - a.cores) / a.unit()
@@ -69,7 +71,7 @@ func (a *appInfo) unitsWanted() int {
 	return units
 }
 
-// room returns how many units a worker has free for the application.
+// room returns how many allocation units a worker has free for the application.
 func (a *appInfo) room(w *workerInfo) int {
 	if !w.available() || w.Platform != a.Platform {
 		return 0
@@ -102,17 +104,17 @@ func (m *Master) serve(ctx actors.Context, app *appInfo) {
 	}
 }
 
-// usableWorkers returns enough of those with room, most free cores first. Those
-// that have failed the application go last, the latest at the very end, or a few
-// large bad workers could take turns at all the cores that it may have.
+// usableWorkers returns enough workers with room for the application, most free cores first. Workers
+// that have failed the application go last, with the latest failure at the very end. Otherwise a few
+// large, faulty workers could take turns at all of the application's cores.
 func (m *Master) usableWorkers(now time.Time, app *appInfo) (usable []*workerInfo) {
-	rest := longRest
+	backoff := longBackoff
 	if !app.hasRun || app.cores == 0 {
-		rest = shortRest
+		backoff = shortBackoff
 	}
 	wanted := min(app.unitsWanted(), app.executorsWanted())
 	consider := func(w *workerInfo) (more bool) {
-		if failed := app.failedAt[w]; app.room(w) > 0 && !now.Before(failed.Add(rest)) {
+		if failed := app.failedAt[w]; app.room(w) > 0 && !now.Before(failed.Add(backoff)) {
 			if usable = append(usable, w); failed.IsZero() {
 				wanted--
 			}
@@ -131,7 +133,7 @@ func (m *Master) usableWorkers(now time.Time, app *appInfo) (usable []*workerInf
 	return usable[:min(len(usable), app.executorsWanted())]
 }
 
-// divide returns the units that each worker gives.
+// divide returns how many allocation units each worker gives the application.
 func (m *Master) divide(app *appInfo, workers []*workerInfo) []int {
 	given, left := make([]int, len(workers)), app.unitsWanted()
 	for progress := true; progress; {
@@ -147,8 +149,8 @@ func (m *Master) divide(app *appInfo, workers []*workerInfo) []int {
 	return given
 }
 
-// launch stores the id before it is used, so that no later master uses it again
-// and no deposed one launches anything.
+// launch stores the executor's id before the id is used. So no later master reuses the id, and a
+// deposed master, whose writes fail, launches nothing.
 func (m *Master) launch(ctx actors.Context, app *appInfo, w *workerInfo, cores int) {
 	e := m.addExecutor(ctx, app, w, standalone.ExecutorDescription{
 		ExecutorKey: standalone.ExecutorKey{App: app.record.ID, Executor: app.record.NextExecutor},

@@ -8,7 +8,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// retainedExecutors is how many ended executors a master can tell of.
+// retainedExecutors is how many ended executors a master remembers for its pages.
 const retainedExecutors = 2000
 
 func (r appRecord) state() standalone.ApplicationState {
@@ -52,8 +52,8 @@ func (e *executorInfo) state() standalone.ExecutorState {
 	return standalone.ExecutorState{ExecutorDescription: e.ExecutorDescription, Worker: e.worker.ID, WorkerUI: e.worker.UI}
 }
 
-// remember keeps where an executor ran, which is where its log is.
-func (m *Master) remember(e *executorInfo, reason string) {
+// retainExecutor remembers on which worker an ended executor ran, because its log is there.
+func (m *Master) retainExecutor(e *executorInfo, reason string) {
 	state := e.state()
 	state.Ended, state.Reason = true, reason
 	m.ended = append(m.ended, state)

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// explainAfter is how long an application waits before it is told why.
+	// explainAfter is how long an application waits for an executor before it is told why.
 	explainAfter = time.Second
-	// unfitWithin is how long a worker that could run an application has to appear.
+	// unfitWithin is how long a new application waits for a worker that could run it, before it fails.
 	unfitWithin = 20 * time.Second
 )
 
@@ -27,7 +27,7 @@ func (a *appInfo) dormant() bool { return a.ExecutorLimit != nil && *a.ExecutorL
 func (a *appInfo) starved() bool { return a.cores == 0 && !a.dormant() }
 
 func (a *appInfo) noteStarvation(now time.Time) {
-	if a.dormant() { // or one bad start now and one in an hour would be an hour of them
+	if a.dormant() { // or two failed starts an hour apart would count as an hour of failing
 		a.failedStarts = 0
 	}
 	if !a.starved() {
@@ -37,9 +37,8 @@ func (a *appInfo) noteStarvation(now time.Time) {
 	}
 }
 
-// explainWait makes sure that no application waits in silence, and that none
-// waits for ever for what the cluster does not have. One that has run is left to
-// wait for its workers to come back.
+// explainWait tells an application without executors why it is waiting, and fails one that no worker
+// could run. An application that has had an executor is not failed: its workers may come back.
 func (m *Master) explainWait(ctx actors.Context, app *appInfo) {
 	if !app.starved() {
 		return
@@ -58,8 +57,8 @@ func (m *Master) explainWait(ctx actors.Context, app *appInfo) {
 	}
 }
 
-// contradiction says why no cluster could serve the application, if that is so.
-func (a *appInfo) contradiction() string {
+// settingsConflict says why no cluster could serve the application, or is empty.
+func (a *appInfo) settingsConflict() string {
 	switch {
 	case a.ExecutorCores > 0 && a.ExecutorCores < a.TaskCores:
 		return fmt.Sprintf("a task needs %d cores, and an executor has only %d; lower task.cpus or raise executor.cores", a.TaskCores, a.ExecutorCores)
@@ -69,14 +68,15 @@ func (a *appInfo) contradiction() string {
 	return ""
 }
 
-// whyNoExecutor reports unfit if waiting for other applications will not help.
+// whyNoExecutor says why the application has no executor. The result unfit is true if waiting for
+// other applications to end will not help.
 func (m *Master) whyNoExecutor(app *appInfo) (reason string, unfit bool) {
 	first, some := m.ranked.Min()
 	switch {
 	case m.recovery != nil:
 		return "the master is recovering", false
-	case app.contradiction() != "":
-		return app.contradiction(), true
+	case app.settingsConflict() != "":
+		return app.settingsConflict(), true
 	case len(m.workerByAddress) == 0:
 		return "the master has no workers", true
 	case !some:
@@ -102,7 +102,8 @@ func (m *Master) whyNoExecutor(app *appInfo) (reason string, unfit bool) {
 	return app.tooLargeFor(largest), true
 }
 
-// compareSize looks first at the named resources that the application needs.
+// compareSize orders two workers by size, starting with the named resources that the application
+// needs.
 func (a *appInfo) compareSize(v, w *workerInfo) int {
 	covered := func(w *workerInfo) (addresses int) {
 		for name, amount := range a.ExecutorResources {

@@ -21,12 +21,12 @@ type workerInfo struct {
 	freeCores  int
 	draining   bool
 	freeMemory int64
-	// taken holds the addresses that its executors have.
+	// taken holds the resource addresses that the worker's executors are using.
 	taken   task.Resources
 	removed bool
 }
 
-// byID puts worker/2 before worker/10. It is the same on every master.
+// byID puts worker/2 before worker/10. Every master sorts the workers alike.
 func byID(a, b *workerInfo) int {
 	return cmp.Or(cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Address, b.Address))
 }
@@ -52,7 +52,7 @@ func (w *workerInfo) inOrder() []*executorInfo {
 	return slices.SortedFunc(maps.Values(w.executors), func(a, b *executorInfo) int { return a.Compare(b.ExecutorKey) })
 }
 
-// pick returns the first free addresses of each name.
+// pick returns the first free addresses of each resource, in the given amounts.
 func (w *workerInfo) pick(amounts map[string]int) task.Resources {
 	if len(amounts) == 0 {
 		return nil
@@ -82,20 +82,21 @@ func (m *Master) onRegisterWorker(ctx actors.Context, msg standalone.RegisterWor
 	case w.ID != d.ID:
 		m.reply(ctx, standalone.RegisterWorkerFailed{Reason: fmt.Sprintf("%s is registered at %s already", w.ID, w.Address)})
 		return
-	case w.link != ctx.Sender(): // it noticed the end of its old link first
+	case w.link != ctx.Sender(): // the worker saw its old link end before the master did
 		rpcenv.Disconnect(ctx, w.link)
 		delete(m.workerByLink, w.link)
 	}
 	w.link, m.workerByLink[ctx.Sender()] = ctx.Sender(), w
 	m.proveLeadership()
 	m.reply(ctx, standalone.RegisteredWorker{Term: m.term, UI: m.config.UI})
-	m.reconcile(ctx, w, msg.Executors, expected)
+	m.reconcileWorker(ctx, w, msg.Executors, expected)
 	m.setDraining(w, msg.Draining)
 	m.freed = append(m.freed, w)
 }
 
-// reconcile makes up for whatever was lost with a worker's last link.
-func (m *Master) reconcile(ctx actors.Context, w *workerInfo, listed []standalone.ExecutorDescription, expected bool) {
+// reconcileWorker brings the master's records in line with the executors that a registering worker
+// lists. Messages may have been lost with the worker's previous link.
+func (m *Master) reconcileWorker(ctx actors.Context, w *workerInfo, listed []standalone.ExecutorDescription, expected bool) {
 	for _, e := range w.inOrder() {
 		if !slices.ContainsFunc(listed, func(d standalone.ExecutorDescription) bool { return d.ExecutorKey == e.ExecutorKey }) {
 			m.removeExecutor(e, "it ended while "+w.ID+" was out of reach", false)
@@ -115,8 +116,9 @@ func (m *Master) reconcile(ctx actors.Context, w *workerInfo, listed []standalon
 	}
 }
 
-// adopt books an executor that this master did not launch. One that it did not
-// expect belongs to no living application, but holds its share until it has ended.
+// adopt records an executor that this master did not launch. If the stored state did not list the
+// worker, the executor belongs to no live application. It still holds its cores and memory until it
+// has ended.
 func (m *Master) adopt(ctx actors.Context, w *workerInfo, d standalone.ExecutorDescription, expected bool) *executorInfo {
 	app := m.findApp(func(a *appInfo) bool { return a.record.ID == d.App })
 	if app == nil || !expected {
@@ -139,7 +141,7 @@ func (m *Master) setDraining(w *workerInfo, draining bool) {
 	for _, e := range w.inOrder() {
 		if draining && !e.draining {
 			e.draining = true
-			e.stopServing()
+			e.deactivate()
 			m.tell(e.app, standalone.ExecutorDraining{ExecutorKey: e.ExecutorKey})
 		}
 	}

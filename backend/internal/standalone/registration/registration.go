@@ -22,8 +22,8 @@ const (
 // ErrStandby is the cause to reject a master for, when it answers MasterInStandby.
 var ErrStandby = errors.New("it is a standby")
 
-// Registration is how workers and clients find their master. It keeps a link
-// open to every listed master until one accepts.
+// Registration is a worker's or a client's search for its master, and then its link to that master. It
+// is plain state of the actor. It keeps a link open to every listed master until one accepts.
 type Registration struct {
 	masters []string
 	// hello makes the first message of a link.
@@ -32,7 +32,7 @@ type Registration struct {
 
 	// master is zero while unregistered.
 	master actors.Ref
-	// term is the latest that it has heard of. No earlier master is obeyed.
+	// term is the latest term heard of. A master of an earlier term is not obeyed.
 	term standalone.Term
 	// links and failures are parallel to masters.
 	links    []actors.Ref
@@ -85,8 +85,8 @@ func (r *Registration) Try(ctx actors.Context) {
 	r.retry = ctx.After(retryEvery, r.retryMessage)
 }
 
-// Tell sends to the master or, while there is none, to all that might become it:
-// what their hello said is out of date.
+// Tell sends a message to the master. While there is none, it sends to every master that has an open
+// link, because the hello on that link is now out of date.
 func (r *Registration) Tell(ctx actors.Context, msg any) {
 	for _, link := range append([]actors.Ref{r.master}, r.links...) {
 		if link != (actors.Ref{}) {
@@ -95,16 +95,16 @@ func (r *Registration) Tell(ctx actors.Context, msg any) {
 	}
 }
 
-// Heeds reports whether the sender answers an open request and is not known to be
-// deposed.
-func (r *Registration) Heeds(ctx actors.Context, term standalone.Term) bool {
+// CheckAnswer reports whether the current message answers an open request to register. It rejects a
+// master of an earlier term, and reports false for it.
+func (r *Registration) CheckAnswer(ctx actors.Context, term standalone.Term) bool {
 	if term.Before(r.term) {
 		r.Reject(ctx, fmt.Errorf("it leads at revision %d, and a master at revision %d has replaced it", term.Revision, r.term.Revision))
 	}
 	return slices.Contains(r.links, ctx.Sender())
 }
 
-// Reject gives up on the sender until the next try.
+// Reject closes the link to the sender, and notes the cause. The next Try opens a new link.
 func (r *Registration) Reject(ctx actors.Context, cause error) {
 	if i := slices.Index(r.links, ctx.Sender()); i >= 0 {
 		rpcenv.Disconnect(ctx, ctx.Sender())
@@ -112,9 +112,9 @@ func (r *Registration) Reject(ctx actors.Context, cause error) {
 	}
 }
 
-// Follow answers a new master's call by registering, and reports whether that meant
-// leaving another. The call's own link is not used: two links to one master would
-// each end the other.
+// Follow answers MasterChanged by registering again, and reports whether that meant leaving another
+// master. It closes the link that the message came on: a master keeps one link for each peer, so two
+// links would each end the other.
 func (r *Registration) Follow(ctx actors.Context, term standalone.Term) (leftMaster bool) {
 	rpcenv.Disconnect(ctx, ctx.Sender())
 	if newcomer := r.term.Cluster == "" && !r.Registered(); !newcomer && !r.term.Before(term) {
@@ -130,9 +130,9 @@ func (r *Registration) Follow(ctx actors.Context, term standalone.Term) (leftMas
 	return true
 }
 
-// Accept makes the sender the master, unless another was quicker or is later.
+// Accept makes the sender the master, unless another master has answered first or has a later term.
 func (r *Registration) Accept(ctx actors.Context, term standalone.Term) bool {
-	if !r.Heeds(ctx, term) {
+	if !r.CheckAnswer(ctx, term) {
 		return false
 	}
 	for _, link := range r.links {
@@ -145,7 +145,7 @@ func (r *Registration) Accept(ctx actors.Context, term standalone.Term) bool {
 	return true
 }
 
-// OnDisconnected starts over if the link was the master's, and reports that.
+// OnDisconnected starts a new search if the link was the master's, and reports whether it was.
 func (r *Registration) OnDisconnected(ctx actors.Context, m rpcenv.Disconnected) (lostMaster bool) {
 	if i := slices.Index(r.links, m.Peer); i >= 0 {
 		r.links[i], r.failures[i] = actors.Ref{}, m.Err
@@ -158,7 +158,8 @@ func (r *Registration) OnDisconnected(ctx actors.Context, m rpcenv.Disconnected)
 	return true
 }
 
-// WrongSecret reports whether trying again cannot help.
+// WrongSecret reports whether every master has refused the cluster secret, so that retrying cannot
+// help.
 func (r *Registration) WrongSecret() bool {
 	return !r.Registered() && !slices.ContainsFunc(r.failures, func(err error) bool { return !errors.Is(err, rpcenv.ErrWrongSecret) })
 }

@@ -15,12 +15,12 @@ import (
 
 const (
 	entrySuffix = ".json"
-	// draftFolder holds files until they are whole.
+	// draftFolder holds each file until it is completely written.
 	draftFolder = ".vonk-drafts"
 )
 
-// Dir is a Store with a file for each entry. A lock takes the place of an
-// election, and the kernel drops it when the master dies.
+// Dir is a Store with a file for each entry. A file lock takes the place of an election, and the
+// kernel releases the lock when the master dies.
 type Dir struct {
 	dir  string
 	lock *os.File

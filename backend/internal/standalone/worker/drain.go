@@ -30,8 +30,8 @@ func (w *Worker) onDrain(ctx actors.Context, m Drain) {
 	w.stopIfDrained(ctx)
 }
 
-// tellDriver goes round the master, which may be dead, or hang unnoticed for
-// longer than the drain lasts.
+// tellDriver bypasses the master, which may be dead, or may hang unnoticed for longer than the drain
+// lasts.
 func (w *Worker) tellDriver(ctx actors.Context, p *process, msg any) {
 	if _, linked := w.drivers[p.driver]; !linked {
 		w.drivers[p.driver] = rpcenv.Connect(ctx, p.driver, standalone.ClientName)

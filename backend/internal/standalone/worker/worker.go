@@ -18,22 +18,22 @@ import (
 )
 
 const (
-	// outliveMaster is how long a worker waits for a master that it once had.
-	outliveMaster = 10 * time.Minute
+	// reconnectWithin is how long a worker that has lost its master waits for another.
+	reconnectWithin = 10 * time.Minute
 	// startWithin is how long a process has to register with its driver.
 	startWithin = 20 * time.Second
 )
 
 // Config describes a Worker.
 type Config struct {
-	// Description's ID is made up if it is empty.
+	// Description gets a random ID if it has none.
 	Description standalone.WorkerDescription
 	Masters     []string
 	Launcher    standalone.Launcher
 }
 
-// Worker is the actor that runs executors on one machine. They keep running
-// while it has no master.
+// Worker is the actor that runs executors on one machine. The executors keep running while the worker
+// has no master.
 type Worker struct {
 	registration *registration.Registration
 	config       Config
@@ -42,7 +42,7 @@ type Worker struct {
 	hadMaster bool
 	masterUI  string
 	draining  bool
-	// drivers holds, by address, the links that a drain has opened.
+	// drivers holds the links to drivers that a drain has opened, by address.
 	drivers map[string]actors.Ref
 }
 
@@ -52,13 +52,13 @@ type process struct {
 	kill                   func()
 	// deadline is pending from the start of the process until it has registered.
 	deadline *actors.Timer
-	// verdict is why the worker killed it, which says more than its exit.
-	verdict string
+	// killReason is why the worker killed the process, which says more than the exit status does.
+	killReason string
 }
 
-func (p *process) end(verdict string) {
+func (p *process) end(killReason string) {
 	if !p.Killed {
-		p.Killed, p.verdict = true, verdict
+		p.Killed, p.killReason = true, killReason
 		p.kill()
 	}
 }
@@ -126,19 +126,19 @@ func (w *Worker) start(ctx actors.Context) {
 }
 
 func (w *Worker) onRetry(ctx actors.Context) {
-	patience := registration.Timeout
+	timeout := registration.Timeout
 	if w.hadMaster {
-		patience = outliveMaster
+		timeout = reconnectWithin
 	}
-	if w.registration.Waited(ctx) >= patience {
+	if w.registration.Waited(ctx) >= timeout {
 		w.fail(ctx, w.registration.Failure())
 		return
 	}
 	w.registration.Try(ctx)
 }
 
-// onRefused tries again, because the worker that had this address may be dead
-// without the master knowing yet.
+// onRefused leaves the worker to try again: the previous worker at this address may be dead without
+// the master knowing yet.
 func (w *Worker) onRefused(ctx actors.Context, m standalone.RegisterWorkerFailed) {
 	w.registration.Reject(ctx, errors.New("refused: "+m.Reason))
 }
@@ -178,7 +178,7 @@ func (w *Worker) onLaunchExecutor(ctx actors.Context, m standalone.LaunchExecuto
 	if !w.registration.FromMaster(ctx) {
 		return
 	}
-	if w.draining { // the master has yet to hear
+	if w.draining { // the master has yet to hear of the drain
 		w.registration.Tell(ctx, standalone.ExecutorStateChanged{ExecutorKey: m.ExecutorKey, Exit: &executor.Exit{Code: executor.ExitCannotStart, Reason: "its worker is draining"}})
 		return
 	}
@@ -222,7 +222,7 @@ func (w *Worker) onProcessExited(ctx actors.Context, m standalone.ProcessExited)
 	p := w.executors[m.ExecutorKey]
 	delete(w.executors, m.ExecutorKey)
 	p.deadline.Cancel()
-	m.Exit.Reason = cmp.Or(p.verdict, m.Exit.Reason)
+	m.Exit.Reason = cmp.Or(p.killReason, m.Exit.Reason)
 	ctx.Log().Info().Msgf("executor %d of %s ended: %s", m.Executor, m.App, m.Exit.Reason)
 	w.registration.Tell(ctx, standalone.ExecutorStateChanged{ExecutorKey: m.ExecutorKey, Exit: &m.Exit})
 	if w.draining {
