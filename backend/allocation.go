@@ -13,17 +13,18 @@ import (
 
 // Allocation lets the number of executors follow the work.
 type Allocation struct {
-	// The application registers with Initial, and stays from Min to Max.
+	// The application starts with Initial executors, and keeps between Min and Max.
 	Min, Initial, Max int
-	// Slots is how many an executor is taken to have, until one has come.
+	// Slots is how many slots an executor is assumed to have, until the first has registered.
 	Slots int
 	// Ratio is the share of the tasks that should be able to run at once.
 	Ratio float64
 	// More executors are asked for BacklogTimeout after tasks begin to wait, and
 	// then every SustainedTimeout.
 	BacklogTimeout, SustainedTimeout time.Duration
-	// An executor goes when it has been idle for IdleTimeout. One with cached
-	// partitions or map output has the other two instead, where zero means for ever.
+	// An executor is released when it has been idle for IdleTimeout. CachedTimeout applies instead if
+	// it holds cached partitions, and ShuffleTimeout if it holds map output. For those two, zero means
+	// never.
 	IdleTimeout, CachedTimeout, ShuffleTimeout time.Duration
 }
 
@@ -31,29 +32,29 @@ type Allocation struct {
 // to give back (idle.go). It is plain state of the DriverEndpoint, and nil if
 // dynamic allocation is off.
 //
-// It decides only when a timer fires, so a task costs it next to nothing, and the
-// gap between two short stages does not pass for the end of the work.
+// It decides only when a timer fires. So it adds almost no work for each task, and the
+// gap between two short stages is not mistaken for the end of the work.
 type ExecutorAllocationManager struct {
 	config Allocation
 	driver *DriverEndpoint
-	// target is the total that the cluster manager was last asked for. There may be
-	// more, because lowering it does not stop those that are on their way.
+	// target is the total that the cluster manager was last asked for. There may be more executors,
+	// because lowering the target does not stop those that are already starting.
 	target int
-	// step is how many the next rise adds.
+	// step is how many executors the next increase adds.
 	step    int
 	backlog *actors.Timer
 
-	// live holds the executors that are ready and not draining, which have slots in all.
+	// live holds the executors that are ready and not draining, and slots is the sum of their slots.
 	live  map[task.ExecutorID]*allocated
 	slots int
 	sweep *actors.Timer
-	// asked is when the DAGScheduler was told of idle executors, until it has answered.
+	// asked is when ExecutorsIdle was sent to the DAGScheduler. It is zero once the answer has come.
 	asked time.Time
 }
 
 type allocated struct {
 	slots int
-	// active is when it came, or when its latest task ended.
+	// active is when the executor was added, or when its latest task ended.
 	active time.Time
 }
 
@@ -72,7 +73,7 @@ func (a *ExecutorAllocationManager) executorAdded(ctx actors.Context, id task.Ex
 	}
 }
 
-// executorGone leaves the target alone, so the cluster manager replaces one that was lost.
+// executorGone leaves the target alone, so the cluster manager replaces a lost executor.
 func (a *ExecutorAllocationManager) executorGone(id task.ExecutorID) {
 	if a != nil && a.live[id] != nil {
 		a.slots -= a.live[id].slots
@@ -86,7 +87,7 @@ func (a *ExecutorAllocationManager) taskEnded(ctx actors.Context, id task.Execut
 	}
 }
 
-// watchBacklog follows each round of offers.
+// watchBacklog runs after each round of offers, and starts the backlog timer if tasks are waiting.
 func (a *ExecutorAllocationManager) watchBacklog(ctx actors.Context) {
 	if a == nil || a.backlog.Pending() && a.target > 0 || !a.driver.tasks.Demand().Backlog() {
 		return
@@ -97,8 +98,8 @@ func (a *ExecutorAllocationManager) watchBacklog(ctx actors.Context) {
 	a.request(ctx, max(a.target, 1))
 }
 
-// onCheckBacklog doubles each rise, so a small job takes few executors and a large
-// one soon has many. It also withdraws the requests that are no longer needed.
+// onCheckBacklog raises the target by a step that doubles each time, so a small job takes few
+// executors and a large job soon has many. It also withdraws the requests that are no longer needed.
 func (a *ExecutorAllocationManager) onCheckBacklog(ctx actors.Context) {
 	demand, before, step := a.driver.tasks.Demand(), max(a.target, len(a.live)), 0
 	if demand.Backlog() {
@@ -117,7 +118,7 @@ func (a *ExecutorAllocationManager) needed(d taskscheduler.Demand) int {
 		executors, slots = 1, a.config.Slots
 	}
 	n := int(math.Ceil(a.config.Ratio * float64((d.Running+d.Pending+d.Copies)*executors) / float64(slots)))
-	if d.Copies > 0 { // a copy never runs beside its original
+	if d.Copies > 0 { // a speculative copy never runs on the same worker as its original
 		n = max(n, 2)
 	}
 	if d.Stuck {

@@ -9,7 +9,7 @@
 // the driver's own process, and package cluster has the others. Everything from
 // RegisterExecutor on is the same for all. So is dynamic allocation: the endpoint's
 // [ExecutorAllocationManager] says how many executors it wants and which can go,
-// and whatever actor the backend has attached sees to it.
+// and the actor that speaks for the cluster manager carries that out.
 //
 // An application's life is three calls:
 //

@@ -19,8 +19,8 @@ type SchedulerBackend interface {
 	Configure(node *rpcenv.Config, store *blocks.Config)
 	// Start asks for executors, and returns without waiting for them.
 	Start(context.Context, *Driver) error
-	// Stop gives them back, after they have been told to stop. It is also called
-	// when Start has failed.
+	// Stop releases the executors, after the driver has told them to stop. It is also called when
+	// Start has failed.
 	Stop(context.Context) error
 }
 
@@ -41,7 +41,7 @@ type Driver struct {
 	Env     *rpcenv.Env
 	Blocks  *blocks.Manager
 	Backend SchedulerBackend
-	// UI is the URL of its pages, if Config.Prepare has started any.
+	// UI is the URL of the driver's pages, if Config.Prepare has started any.
 	UI string
 }
 
@@ -78,8 +78,8 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 	return d, nil
 }
 
-// Leftovers returns the size of each table of the schedulers that should be empty
-// when no job is running, and is not.
+// Leftovers finds leaks. It returns the size of each table of the schedulers that is not empty. All
+// should be empty when no job is running.
 func (d *Driver) Leftovers(ctx context.Context) (map[string]int, error) {
 	inbox, err := d.Env.System().NewInbox()
 	if err != nil {

@@ -17,10 +17,12 @@ import (
 // EndpointConfig describes a DriverEndpoint.
 type EndpointConfig struct {
 	taskscheduler.Config
-	// No task starts until executors with MinCores have come, or MaxWarmUp has passed.
+	// No task starts until executors with a total of MinCores have registered, or MaxWarmUp has
+	// passed.
 	MinCores  int
 	MaxWarmUp time.Duration
-	// AccountWait, if it is set, replaces accountWait for a manager that is slow to learn.
+	// AccountWait is how long to wait for the cluster manager to say why a disconnected executor is
+	// gone. Zero means 5 seconds.
 	AccountWait time.Duration
 	// Allocation is nil if the application keeps all the executors that it can get.
 	Allocation *Allocation
@@ -33,21 +35,21 @@ type DriverEndpoint struct {
 	tasks  *taskscheduler.TaskScheduler
 	// reviving says that a ReviveOffers is in the mailbox already.
 	reviving bool
-	// warmUp is pending while tasks wait for the first executors, reoffer while some
-	// task has turned a slot down, and speculation while one could turn out slow.
+	// warmUp is pending while tasks wait for the first executors. reoffer is pending while a task has
+	// declined a slot, and speculation while a running task could turn out slow.
 	warmUp, reoffer, speculation *actors.Timer
-	// cores counts those of all executors that have ever been ready.
+	// cores is the total of all executors that have ever been ready.
 	cores int
 
 	executors map[task.ExecutorID]*executorData
 	byRef     map[actors.Ref]*executorData
-	// gone holds the ids that may never register, so no id has two lives.
+	// gone holds the executor ids that may not register any more, so that no id is used twice.
 	gone map[task.ExecutorID]struct{}
 
 	allocation *ExecutorAllocationManager
 	manager    actors.Ref
-	// stranded is why the manager cannot be reached, or nil.
-	stranded error
+	// managerErr is why the cluster manager cannot be reached, or nil.
+	managerErr error
 }
 
 // NewDriverEndpoint returns the actor. It fetches large results through blocks.
@@ -88,7 +90,7 @@ func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 	case RemoveExecutor:
 		d.removeExecutor(ctx, m)
 	case abandonExecutor:
-		d.giveUp(ctx, m)
+		d.abandon(ctx, m)
 	case DecommissionExecutor:
 		d.onDecommission(ctx, m)
 	case dagscheduler.ExecutorUnneeded:
@@ -123,7 +125,7 @@ func (d *DriverEndpoint) start(ctx actors.Context) {
 func (d *DriverEndpoint) onSubmitTasks(ctx actors.Context, m dagscheduler.SubmitTasks) {
 	d.tasks.Submit(m.Set)
 	d.revive(ctx)
-	d.failIfStranded(ctx)
+	d.failIfNoExecutorPossible(ctx)
 }
 
 func (d *DriverEndpoint) revive(ctx actors.Context) {
@@ -140,7 +142,7 @@ func (d *DriverEndpoint) makeOffers(ctx actors.Context) {
 	}
 }
 
-// setTimers leaves none running in an idle application.
+// setTimers starts the timers that are needed. An idle application has none running.
 func (d *DriverEndpoint) setTimers(ctx actors.Context) {
 	if !d.reoffer.Pending() {
 		if wait, worthIt := d.tasks.ReviveIn(); worthIt {

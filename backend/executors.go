@@ -16,20 +16,20 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// accountWait is how long the driver waits to hear why a disconnected executor
-// is gone, which decides whether its tasks count as failed.
-const accountWait = 5 * time.Second
+// lossReasonWait is how long the driver waits to hear why a disconnected executor is gone. The reason
+// decides whether the executor's tasks count as failed.
+const lossReasonWait = 5 * time.Second
 
 type executorData struct {
 	executor.RegisterExecutor
 	ref actors.Ref
-	// overdue is pending while the executor is disconnected.
-	overdue  *actors.Timer
-	draining bool
+	// lossTimeout is pending while the executor is disconnected, and the reason is not yet known.
+	lossTimeout *actors.Timer
+	draining    bool
 }
 
 func (d *DriverEndpoint) onRegisterExecutor(ctx actors.Context, m executor.RegisterExecutor) {
-	if reason := d.objection(m); reason != "" {
+	if reason := d.whyRefused(m); reason != "" {
 		ctx.Reply(executor.RegisterExecutorFailed{Reason: reason})
 		return
 	}
@@ -42,7 +42,7 @@ func (d *DriverEndpoint) onRegisterExecutor(ctx actors.Context, m executor.Regis
 	ctx.Reply(executor.RegisteredExecutor{})
 }
 
-func (d *DriverEndpoint) objection(m executor.RegisterExecutor) string {
+func (d *DriverEndpoint) whyRefused(m executor.RegisterExecutor) string {
 	switch _, gone := d.gone[m.Executor]; {
 	case gone || d.executors[m.Executor] != nil:
 		return fmt.Sprintf("the id %d has been used", m.Executor)
@@ -74,15 +74,15 @@ func (d *DriverEndpoint) onDisconnected(ctx actors.Context, m rpcenv.Disconnecte
 	}
 	loss := abandonExecutor{Executor: e.Executor, Reason: m.Err.Error(), AppsFault: true}
 	if errors.Is(m.Err, rpcenv.ErrSilent) {
-		d.giveUp(ctx, loss)
+		d.abandon(ctx, loss)
 		return
 	}
 	d.tasks.Close(e.Executor)
-	e.overdue = ctx.After(cmp.Or(d.config.AccountWait, accountWait), loss)
-	d.revive(ctx) // for the tasks that were waiting for it
+	e.lossTimeout = ctx.After(cmp.Or(d.config.AccountWait, lossReasonWait), loss)
+	d.revive(ctx) // for the tasks that were waiting for a slot on this executor
 }
 
-func (d *DriverEndpoint) giveUp(ctx actors.Context, m abandonExecutor) {
+func (d *DriverEndpoint) abandon(ctx actors.Context, m abandonExecutor) {
 	ctx.Send(d.manager, ReplaceExecutor{Executor: m.Executor})
 	d.removeExecutor(ctx, RemoveExecutor(m))
 }
@@ -101,8 +101,8 @@ func (d *DriverEndpoint) onDecommission(ctx actors.Context, m DecommissionExecut
 	}
 }
 
-// reportDraining leaves it to the DAGScheduler to say when the executor can go:
-// only that knows whether its map output is still to be read.
+// reportDraining lets the DAGScheduler decide when a draining executor can go. Only the DAGScheduler
+// knows whether the executor's map output is still to be read.
 func (d *DriverEndpoint) reportDraining(ctx actors.Context, e *executorData) {
 	if e.draining {
 		ctx.Send(scheduler, dagscheduler.ExecutorDraining{Executor: e.Executor, Idle: d.tasks.Idle(e.Executor)})
@@ -125,21 +125,22 @@ func (d *DriverEndpoint) removeExecutor(ctx actors.Context, m RemoveExecutor) {
 		failure.Kind = task.ExecutorLost
 	}
 	d.forget(ctx, ExecutorRemoved{Executor: m.Executor, Reason: m.Reason}, failure)
-	d.failIfStranded(ctx)
+	d.failIfNoExecutorPossible(ctx)
 }
 
-// release leaves it to the manager to end an idle executor. If that stopped by
-// itself, the manager might hear of it before the lower total, and replace it.
+// release drops an idle executor, and leaves it to the cluster manager to end the process. If the
+// executor stopped by itself, the manager might hear of the exit before it hears of the lower total,
+// and start a replacement.
 func (d *DriverEndpoint) release(ctx actors.Context, id task.ExecutorID, reason string) {
 	d.gone[id] = struct{}{}
 	ctx.Log().Info().Msgf("released executor %d: %s", id, reason)
 	d.forget(ctx, ExecutorRemoved{Executor: id, Reason: reason, Released: true}, nil)
 }
 
-// forget ends the executor's tasks, if it has any, with failure.
+// forget drops all state about an executor. Any tasks that were running there end with failure.
 func (d *DriverEndpoint) forget(ctx actors.Context, m ExecutorRemoved, failure *task.Failure) {
 	e := d.executors[m.Executor]
-	e.overdue.Cancel()
+	e.lossTimeout.Cancel()
 	ctx.Publish(m)
 	ctx.Send(scheduler, dagscheduler.ExecutorLost{Executor: m.Executor, Released: m.Released})
 	d.tasks.RemoveExecutor(m.Executor, failure)
@@ -150,22 +151,24 @@ func (d *DriverEndpoint) forget(ctx actors.Context, m ExecutorRemoved, failure *
 	d.revive(ctx)
 }
 
-// onManagerAttached repeats the total, which a job may have raised already.
+// onManagerAttached sends the manager the current total of executors, which a job may have raised
+// already.
 func (d *DriverEndpoint) onManagerAttached(ctx actors.Context) {
-	d.manager, d.stranded = ctx.Sender(), nil
+	d.manager, d.managerErr = ctx.Sender(), nil
 	d.allocation.tellManager(ctx)
 }
 
 func (d *DriverEndpoint) onManagerUnreachable(ctx actors.Context, m ManagerUnreachable) {
-	d.stranded = m.Err
-	d.failIfStranded(ctx)
+	d.managerErr = m.Err
+	d.failIfNoExecutorPossible(ctx)
 }
 
-// failIfStranded spares an application that is meant to have no executor at times,
-// until it needs one.
-func (d *DriverEndpoint) failIfStranded(ctx actors.Context) {
-	if d.stranded != nil && len(d.executors) == 0 && (d.allocation == nil || d.tasks.Demand().Backlog()) {
-		ctx.Send(scheduler, dagscheduler.ApplicationEnded{Err: fmt.Errorf("no executor is left, and %w", d.stranded)})
+// failIfNoExecutorPossible ends an application that has no executor and cannot reach its cluster
+// manager. Under dynamic allocation it is normal to have none, so the application fails only when
+// tasks are waiting.
+func (d *DriverEndpoint) failIfNoExecutorPossible(ctx actors.Context) {
+	if d.managerErr != nil && len(d.executors) == 0 && (d.allocation == nil || d.tasks.Demand().Backlog()) {
+		ctx.Send(scheduler, dagscheduler.ApplicationEnded{Err: fmt.Errorf("no executor is left, and %w", d.managerErr)})
 	}
 }
 

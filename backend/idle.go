@@ -11,11 +11,12 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Only the DAGScheduler knows what an executor holds, so releasing one takes a
-// question and an answer. The executor is offered tasks meanwhile. It gains
-// nothing to hold without one, so the answer is good if it has had none.
+// Only the DAGScheduler knows which cached partitions and map output an executor holds, so the manager
+// asks before it releases one: ExecutorsIdle is answered by ExecutorsSpared. The executor is offered
+// tasks meanwhile. Only a task can add to what it holds, so the answer is valid if it has run no task
+// since the question.
 
-// sweepEvery is how late an idle executor may be noticed.
+// sweepEvery is the time between checks for idle executors.
 func (c Allocation) sweepEvery() time.Duration {
 	return min(max(c.IdleTimeout/10, 10*time.Millisecond), time.Second)
 }
@@ -26,16 +27,18 @@ func (a *ExecutorAllocationManager) watchIdle(ctx actors.Context) {
 	}
 }
 
-// surplus keeps an idle executor for tasks that are waiting for a nearer one, and
-// keeps all of them while they could not be had back or have yet to be offered.
+// surplus returns how many executors could be released. Pending tasks count as needing an executor,
+// even if they are waiting for a nearer slot. There is no surplus while the cluster manager is out of
+// reach, or before the first offers.
 func (a *ExecutorAllocationManager) surplus() int {
-	if d := a.driver; d.stranded == nil && !d.warmUp.Pending() {
+	if d := a.driver; d.managerErr == nil && !d.warmUp.Pending() {
 		return len(a.live) - max(a.config.Min, a.needed(d.tasks.Demand()))
 	}
 	return 0
 }
 
-// idleFor is zero or less for an executor that is gone, or has been at work since then.
+// idleFor returns how long an executor had been idle at the given time. That is zero or less if the
+// executor is gone, or has run a task since.
 func (a *ExecutorAllocationManager) idleFor(id task.ExecutorID, then time.Time) time.Duration {
 	if a.live[id] == nil || !a.driver.tasks.Idle(id) {
 		return 0

@@ -14,20 +14,20 @@ type ReviveOffers struct{}
 type (
 	// ManagerAttached says that the manager can be reached, through the sender.
 	ManagerAttached struct{}
-	// ManagerUnreachable says that no new executor can be had for now. The
-	// application goes on for as long as it has one.
+	// ManagerUnreachable says that no new executor can be had for now. The application goes on for as
+	// long as it has an executor.
 	ManagerUnreachable struct {
 		Err error `json:"-"`
 	}
-	// RemoveExecutor is the manager's account of why an executor is gone.
+	// RemoveExecutor says that an executor is gone, and why.
 	RemoveExecutor struct {
 		Executor task.ExecutorID
 		Reason   string `json:"-"`
 		// AppsFault makes the tasks that ran there count as failed.
 		AppsFault bool
 	}
-	// DecommissionExecutor says that the executor's worker is draining. The driver
-	// gives it no more tasks, and stops it once no running job needs it.
+	// DecommissionExecutor says that the executor's worker is draining. The driver gives the executor
+	// no more tasks, and stops it once no running job needs it.
 	DecommissionExecutor struct{ Executor task.ExecutorID }
 	// ApplicationDead says that the manager has refused or removed the application.
 	ApplicationDead struct {
@@ -35,12 +35,13 @@ type (
 	}
 )
 
-// From the DriverEndpoint to that actor.
+// From the DriverEndpoint to the actor that speaks for a cluster manager.
 type (
-	// ReplaceExecutor is about an executor that it has given up and that may still be alive.
+	// ReplaceExecutor asks the manager to end and replace an executor that the driver has given up on,
+	// and that may still be alive.
 	ReplaceExecutor struct{ Executor task.ExecutorID }
-	// RequestExecutors says how many executors it wants in all. The manager may call
-	// off those that have yet to start, but ends none that is Live.
+	// RequestExecutors says how many executors the driver wants in all. The manager may cancel
+	// executors that have yet to start, but ends none that is in Live.
 	RequestExecutors struct {
 		Total int
 		Live  []task.ExecutorID
@@ -52,11 +53,11 @@ type (
 type (
 	// checkSpeculation is the DriverEndpoint's timer for finding slow tasks.
 	checkSpeculation struct{}
-	// checkBacklog and checkIdle are its timers for dynamic allocation.
+	// checkBacklog and checkIdle are the DriverEndpoint's timers for dynamic allocation.
 	checkBacklog struct{}
 	checkIdle    struct{}
-	// abandonExecutor is from the DriverEndpoint to itself, about an executor that it
-	// will not wait for the manager to remove.
+	// abandonExecutor is from the DriverEndpoint to itself. It removes an executor without waiting any
+	// longer for the manager's RemoveExecutor.
 	abandonExecutor RemoveExecutor
 	// resultFetched is from blocking work, with a result that was too large for
 	// its StatusUpdate.
@@ -75,10 +76,11 @@ type (
 		Host     string          `json:"host"`
 		Rack     string          `json:"rack,omitempty"`
 		Cores    int             `json:"cores"`
-		// Slots is how many tasks it can run at once.
+		// Slots is how many tasks the executor can run at once.
 		Slots     int            `json:"slots"`
 		Resources task.Resources `json:"resources,omitempty"`
-		// Address and Keeper lead to its goroutines and its log, while the driver runs.
+		// Address is where the pages get the executor's goroutines, and Keeper where they get its log,
+		// while the driver runs.
 		Address string          `json:"-"`
 		Keeper  executor.Keeper `json:"-"`
 	}
@@ -86,7 +88,7 @@ type (
 	ExecutorRemoved struct {
 		Executor task.ExecutorID `json:"executor"`
 		Reason   string          `json:"reason"`
-		// Released says that it was idle and was given back, which is no failure.
+		// Released says that the executor was idle and was given back, which is not a failure.
 		Released bool `json:"released,omitempty"`
 	}
 	// ExecutorsRequested says that dynamic allocation has changed the total that it asks for.
@@ -98,7 +100,8 @@ type (
 	ExecutorDecommissioned struct {
 		Executor task.ExecutorID `json:"executor"`
 	}
-	// ExecutorExcluded says that failures have barred an executor or its worker.
+	// ExecutorExcluded says that an executor or its worker is excluded because tasks have failed
+	// there.
 	ExecutorExcluded struct{ taskscheduler.Excluded }
 	// TaskStart goes with each LaunchTask.
 	TaskStart struct{ taskscheduler.Launched }

@@ -8,7 +8,7 @@ type (
 	Pool = taskscheduler.Pool
 	// Speculation says when a slow task gets a second copy.
 	Speculation = taskscheduler.Speculation
-	// Exclusion says when failures bar an executor or its worker.
+	// Exclusion says when task failures exclude an executor or its worker.
 	Exclusion = taskscheduler.Exclusion
 	// LocalityWait says how long a task waits for a place near its data.
 	LocalityWait = taskscheduler.LocalityWait

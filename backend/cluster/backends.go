@@ -25,7 +25,7 @@ const (
 type (
 	// ApplicationDescription is what an application needs of a master.
 	ApplicationDescription = standalone.ApplicationDescription
-	// File is something that the driver serves to workers.
+	// File is a binary or a side file that the driver serves to workers.
 	File = standalone.File
 	// PodSettings says where an application's pods go, and what they are like.
 	PodSettings = pods.Settings
@@ -44,7 +44,7 @@ func NewStandalone(masters []string, app ApplicationDescription) backend.Schedul
 // LocalConfig describes the workers of a local cluster.
 type LocalConfig struct {
 	Workers int
-	// Cores and Memory, in bytes, are what each offers.
+	// Cores and Memory, in bytes, are what each worker offers.
 	Cores  int
 	Memory int64
 }
@@ -62,8 +62,8 @@ type KubernetesConfig struct {
 	Log zerolog.Logger
 }
 
-// NewKubernetes returns the backend of k8s://. It fails in a process that the vonk
-// command has not given a master.
+// NewKubernetes returns the backend of k8s://. It fails unless vonk submit has started this process,
+// and a Kubernetes master for it.
 func NewKubernetes(config KubernetesConfig, app ApplicationDescription) (backend.SchedulerBackend, error) {
 	b, err := pods.NewBackend(app, config.Pods, config.Log)
 	if err != nil {

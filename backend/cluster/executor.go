@@ -12,5 +12,5 @@ type (
 // IsExecutor reports whether a worker or a pod started this process.
 func IsExecutor() bool { return executorprocess.IsExecutor() }
 
-// RunExecutor is the whole life of an executor process. It never returns.
+// RunExecutor is the main function of an executor process. It never returns.
 func RunExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) { executorprocess.Run(setUp) }

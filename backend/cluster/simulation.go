@@ -20,8 +20,8 @@ type Simulation interface {
 	World() *sim.Sim
 	// KillExecutor ends an executor as SIGKILL would, as a step of the simulation.
 	KillExecutor(task.ExecutorID)
-	// Leftovers returns the size of each table of the executors that should be empty
-	// when no job is running, and is not.
+	// Leftovers finds leaks. It returns the size of each table of the executors that is not empty. All
+	// should be empty when no job is running.
 	Leftovers() map[string]int
 	// Overbooked describes the first time that a worker ran executors with more cores
 	// than it has, or is nil.

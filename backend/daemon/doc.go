@@ -1,5 +1,5 @@
-// Package daemon runs the long-lived processes of a cluster. The vonk command is
-// flags and signals around it. It links the clients of etcd and Kubernetes, which
+// Package daemon runs the long-lived processes of a cluster. The vonk command only adds
+// flags and signal handling. This package links the clients of etcd and Kubernetes, which
 // package rdd does not.
 //
 // Each Run function serves until its context ends. A master with one worker:

@@ -17,8 +17,8 @@ type election struct {
 	campaign context.Context
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
-	// troubled keeps one outage from being logged for each try.
-	troubled bool
+	// failing keeps one outage from being logged for each retry.
+	failing bool
 }
 
 func newElection(ctx context.Context, p *process, client *etcd.Client) *election {
@@ -39,14 +39,15 @@ func (e *election) enter(env *rpcenv.Env, candidate actors.Ref) {
 	})
 }
 
-// report counts a standby as healthy for as long as it could take over.
+// report is told of each attempt to become a candidate. A standby counts as healthy while it is a
+// candidate, because it could take over.
 func (e *election) report(err error) {
 	if e.process.setHealth(err); err == nil {
 		e.process.Log.Info().Msgf("standing by, as a candidate in %s", e.client)
-	} else if !e.troubled {
+	} else if !e.failing {
 		e.process.Log.Warn().Msgf("%v; trying again", err)
 	}
-	e.troubled = err != nil
+	e.failing = err != nil
 }
 
 func (e *election) withdraw() {

@@ -13,15 +13,16 @@ import (
 )
 
 const (
-	// KubernetesMasterVariable is the environment variable in which a driver on k8s://
-	// finds the contact of its master.
+	// KubernetesMasterVariable is the environment variable in which a driver on k8s:// finds its
+	// master's secret and address.
 	KubernetesMasterVariable = pods.MasterVariable
-	// PodCommand is the argument with which a pod starts its image's vonk command, to
-	// have it call RunPod with the next.
+	// PodCommand is the first argument of the vonk command in a pod. The command then calls RunPod
+	// with the second argument.
 	PodCommand = kubernetes.PodCommand
 
-	// driverSilence outlasts any likely network.timeout. A driver that dies is noticed at once.
-	driverSilence = time.Hour
+	// driverTimeout is longer than any likely network.timeout. A driver that dies is still noticed at
+	// once, because its connection closes.
+	driverTimeout = time.Hour
 )
 
 // KubernetesMasterConfig describes the master of one driver on Kubernetes.
@@ -31,10 +32,11 @@ type KubernetesMasterConfig struct {
 	Log   zerolog.Logger
 }
 
-// RunKubernetesMaster keeps a driver's pods. When ctx ends, it deletes them and returns.
+// RunKubernetesMaster creates and watches a driver's pods. When ctx ends, it deletes the pods and
+// returns.
 func RunKubernetesMaster(ctx context.Context, config KubernetesMasterConfig) error {
 	secret := rpcenv.NewSecret()
-	env, err := rpcenv.New(rpcenv.Config{Bind: loopback + ":0", Secret: secret, Timeout: driverSilence, Log: config.Log})
+	env, err := rpcenv.New(rpcenv.Config{Bind: loopback + ":0", Secret: secret, Timeout: driverTimeout, Log: config.Log})
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,8 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// DefaultLease and the 10 s of a recovery add up to the longest time without a master.
+// DefaultLease is how long a leader may be out of touch with etcd. The lease and the 10 s of a
+// recovery add up to the longest time without a master.
 const DefaultLease = 3 * time.Second
 
 // EtcdConfig describes a master's use of etcd. A Lease of zero is DefaultLease.
@@ -25,9 +26,10 @@ type EtcdConfig = etcd.Config
 // MasterConfig describes a master.
 type MasterConfig struct {
 	Node
-	// Pack fills one worker before the next, where the default spreads each application out.
+	// Pack fills one worker before using the next. The default is to spread each application over the
+	// workers.
 	Pack bool
-	// DefaultCores caps the applications that set no cap. Zero does not.
+	// DefaultCores caps the cores of the applications that set no cap. Zero means no cap.
 	DefaultCores int
 	// StateDir keeps the state, so that a restart does not harm running applications.
 	StateDir string
@@ -37,7 +39,7 @@ type MasterConfig struct {
 	Ready func(url string)
 }
 
-// RunMaster serves until ctx ends, or the master loses its state or its lead.
+// RunMaster serves until ctx ends, or until the master loses its leadership or cannot store its state.
 func RunMaster(ctx context.Context, config MasterConfig) error {
 	p := newProcess(config.Node, errors.New("starting"))
 	actor := master.Config{Pack: config.Pack, DefaultCores: config.DefaultCores, AllowFaults: config.AllowFaults, Standby: len(config.Etcd.Endpoints) > 0}

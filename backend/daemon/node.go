@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	// TokenVariable is the environment variable with the token that pages need off loopback.
+	// TokenVariable is the environment variable with the token that the pages require when they are
+	// not on loopback.
 	TokenVariable = web.TokenVariable
 
 	// closeWithin is a little more than a worker gives an executor to end.
@@ -26,8 +27,8 @@ const (
 
 // Node is what a master and a worker have in common.
 type Node struct {
-	// Host is the address to listen on, by default loopback. Advertise is the HOST[:PORT]
-	// that others dial, if that is another.
+	// Host is the address to listen on, by default loopback. Advertise is the HOST[:PORT] that others
+	// dial, if that differs from Host.
 	Host, Advertise string
 	// Port may be zero, for a free one.
 	Port  int
@@ -41,7 +42,7 @@ type Node struct {
 
 // Pages says where a process serves HTTP.
 type Pages struct {
-	// Host is by default that of the Node, or else loopback.
+	// Host defaults to the Node's Host, or else to loopback.
 	Host string
 	// Port may be zero, for a free one. Tries is how many ports to try from there, if more than one.
 	Port, Tries int
@@ -53,26 +54,26 @@ type process struct {
 	secret string
 	// pages is the URL of the HTTP port.
 	pages string
-	// sick is what /healthz reports, and failure why the endpoint gave up.
-	sick, failure atomic.Pointer[error]
+	// health is the error that /healthz reports, if any. failure is why the master or worker gave up.
+	health, failure atomic.Pointer[error]
 }
 
-func newProcess(node Node, sick error) *process {
+func newProcess(node Node, health error) *process {
 	p := &process{Node: node}
 	p.Host = cmp.Or(p.Host, loopback)
-	p.setHealth(sick)
+	p.setHealth(health)
 	return p
 }
 
-func (p *process) setHealth(err error) { p.sick.Store(&err) }
+func (p *process) setHealth(err error) { p.health.Store(&err) }
 func (p *process) fail(err error)      { p.failure.Store(&err) }
 
-// webConfig lets a process on a public Host go on without a token, for the sake of
-// its /healthz. To give the pages a host is to ask for them.
+// webConfig lets a process on a public Host start without a token, and then serve only /healthz.
+// Setting Pages.Host asks for the pages, so the token is then required.
 func (p *process) webConfig(env *rpcenv.Env) web.Config {
 	config := web.Config{
 		Host: cmp.Or(p.Pages.Host, p.Host), Port: p.Pages.Port, Tries: p.Pages.Tries,
-		HealthAlone: p.Pages.Host == "", Health: func() error { return *p.sick.Load() },
+		HealthAlone: p.Pages.Host == "", Health: func() error { return *p.health.Load() },
 	}
 	if config.Host == p.Host {
 		config.Advertise, _, _ = net.SplitHostPort(env.Address())
@@ -80,9 +81,9 @@ func (p *process) webConfig(env *rpcenv.Env) web.Config {
 	return config
 }
 
-// run serves the endpoint that start spawns and the pages that show adds, until it
-// stops or ctx ends.
-func (p *process) run(ctx context.Context, show func(*web.Config, *rpcenv.Env), start func(*rpcenv.Env) (actors.Ref, error)) (err error) {
+// run serves the endpoint that start spawns and the pages that addPages adds, until the endpoint stops
+// or ctx ends.
+func (p *process) run(ctx context.Context, addPages func(*web.Config, *rpcenv.Env), start func(*rpcenv.Env) (actors.Ref, error)) (err error) {
 	if p.secret, err = rpcenv.LoadSecret(); err != nil {
 		return err
 	}
@@ -96,11 +97,12 @@ func (p *process) run(ctx context.Context, show func(*web.Config, *rpcenv.Env), 
 	defer func() {
 		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeWithin)
 		defer cancel()
-		// The endpoint goes first, or it would take its own links' end for its peers'.
+		// Stop the endpoint first, or it would take the closing of its own links for the loss of its
+		// peers.
 		_, _ = env.System().Stop(closing, endpoint), env.Close(closing) // it ends either way
 	}()
 	config := p.webConfig(env)
-	show(&config, env)
+	addPages(&config, env)
 	server, err := web.Serve(config)
 	if err != nil {
 		return fmt.Errorf("%w (see --ui-host and --ui-port)", err)
@@ -108,7 +110,7 @@ func (p *process) run(ctx context.Context, show func(*web.Config, *rpcenv.Env), 
 	defer server.Close()
 	p.pages = server.URL()
 
-	// Both ports are had by now, so nobody hears of a process that is about to fail.
+	// Both ports are open by now, so no peer hears of a process that then fails to listen.
 	if endpoint, err = start(env); err != nil {
 		return err
 	}

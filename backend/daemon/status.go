@@ -12,7 +12,8 @@ import (
 const answerWithin = 10 * time.Second
 
 type (
-	// MasterState is what a master knows. Its JSON is that of vonk status --json.
+	// MasterState is a snapshot of a master's workers and applications. Its JSON is the output of vonk
+	// status --json.
 	MasterState = standalone.MasterState
 	// WorkerState describes a living worker.
 	WorkerState = standalone.WorkerState

@@ -36,22 +36,22 @@ type WorkerConfig struct {
 	Node
 	// MasterURL is vonk://HOST:PORT, with commas between several masters.
 	MasterURL string
-	// Cores, Memory in bytes, and Resources are what it offers.
+	// Cores, Memory in bytes, and Resources are what the worker offers.
 	Cores     int
 	Memory    int64
 	Resources task.Resources
 	Rack      string
 	// WorkDir is for logs, binaries and scratch: by default vonk/work in the user's cache folder.
 	WorkDir string
-	// CacheSize is the most to keep of binaries and side files that are not in use, in bytes.
+	// CacheSize limits the cache of binaries and side files that are not in use, in bytes.
 	CacheSize int64
-	// Drain, when closed, has the worker take no more executors, and return after its
-	// last one. Those that still run after DrainTimeout are killed.
+	// When Drain is closed, the worker takes no more executors, and returns after its last executor
+	// has ended. Executors that still run after DrainTimeout are killed.
 	Drain        <-chan struct{}
 	DrainTimeout time.Duration
 }
 
-// RunWorker serves until ctx ends, or it has drained. It runs whatever binary a holder
+// RunWorker serves until ctx ends, or the worker has drained. The worker runs whatever binary a holder
 // of the cluster secret sends it.
 func RunWorker(ctx context.Context, config WorkerConfig) error {
 	masters, err := standalone.ParseURL(config.MasterURL)
@@ -67,8 +67,8 @@ func RunWorker(ctx context.Context, config WorkerConfig) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p := newProcess(config.Node, errNoMaster)
-	show := func(pages *web.Config, env *rpcenv.Env) { clusterpages.Worker(pages, env, dir) }
-	return p.run(ctx, show, func(env *rpcenv.Env) (actors.Ref, error) {
+	addPages := func(pages *web.Config, env *rpcenv.Env) { clusterpages.Worker(pages, env, dir) }
+	return p.run(ctx, addPages, func(env *rpcenv.Env) (actors.Ref, error) {
 		if onLoopback(env.Address()) && !slices.ContainsFunc(masters, onLoopback) {
 			p.Log.Warn().Msgf("this worker is at %s, so other machines cannot fetch from its executors: set --host to an address that they can reach", env.Address())
 		}
@@ -95,7 +95,7 @@ func RunWorker(ctx context.Context, config WorkerConfig) error {
 }
 
 func (p *process) onWorkerEvent(e actors.Event) {
-	if errors.Is(*p.sick.Load(), errDraining) {
+	if errors.Is(*p.health.Load(), errDraining) {
 		return
 	}
 	switch e := e.Value.(type) {

@@ -12,8 +12,8 @@ import (
 	"github.com/vonk/vonk/actors/fault/inject"
 )
 
-// inExecutor reports whether the fault acts on tasks or their data. On a worker,
-// it acts on the worker's executors.
+// inExecutor reports whether the fault acts on tasks or their data. If the target is a worker, such a
+// fault acts on the worker's executors.
 func inExecutor(do fault.Kind) bool {
 	return slices.Contains([]fault.Kind{fault.Slow, fault.FailTask, fault.LoseShuffle, fault.CorruptShuffle, fault.LoseCache, fault.DiskFull}, do)
 }
@@ -60,7 +60,8 @@ func (s site) admitFault(do fault.Kind) error {
 	return nil
 }
 
-// targetRole returns "" if there is no target, or no telling before the rule fires.
+// targetRole returns "" if the rule has no target, or if the target's role is unknown until the rule
+// fires.
 func (s site) targetRole(r *fault.Rule, on *inject.Topic, ends route) (string, error) {
 	if r.Target == "" && r.Do == fault.FailTask {
 		if !ends.passes(executorRole) {

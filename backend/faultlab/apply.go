@@ -24,12 +24,12 @@ func (s site) Resolve(target string, pick func(int) int) (string, error) {
 		return target, nil
 	}
 	if id, err := strconv.Atoi(number); err == nil {
-		if s.startsWith(id) && s.roster.starting(target) {
+		if s.isInitialExecutor(id) && s.roster.starting(target) {
 			return "", fmt.Errorf("%s %w", target, inject.ErrNotYet)
 		}
 		return target, nil
 	}
-	live := slices.DeleteFunc(s.roster.list(""), func(e *member) bool { return !s.venue.running(e) })
+	live := slices.DeleteFunc(s.roster.list(""), func(e *executorNode) bool { return !s.environment.running(e) })
 	switch {
 	case len(live) > 0:
 		return live[pick(len(live))].name, nil
@@ -39,9 +39,9 @@ func (s site) Resolve(target string, pick func(int) int) (string, error) {
 	return "", errors.New("no executor was running")
 }
 
-// startsWith reports whether an id may belong to one of the first executors,
-// rather than to a replacement.
-func (l *Lab) startsWith(id int) bool {
+// isInitialExecutor reports whether an id may belong to one of the first executors, rather than to a
+// replacement.
+func (l *Lab) isInitialExecutor(id int) bool {
 	if l.cluster == nil {
 		return l.roster.starting("")
 	}
@@ -61,11 +61,11 @@ func (s site) Apply(f inject.Fault) (heal func(), err error) {
 	}
 	switch role {
 	case executorRole:
-		return s.harmExecutor(f)
+		return s.applyToExecutor(f)
 	case workerRole:
-		return s.harmWorker(f)
+		return s.applyToWorker(f)
 	}
-	return s.harmNode(f)
+	return s.applyToNode(f)
 }
 
 // env returns a node of the driver's process, or nil if it has yet to be made.
@@ -76,14 +76,15 @@ func (l *Lab) env(node string) *rpcenv.Env {
 	return l.cluster.Node(node)
 }
 
-// harmNode lets a machine be cut off while its process is down.
-func (l *Lab) harmNode(f inject.Fault) (heal func(), _ error) {
+// applyToNode applies a fault to a node in the driver's process. A partition applies even while the
+// node is down, because it cuts off the machine.
+func (l *Lab) applyToNode(f inject.Fault) (heal func(), _ error) {
 	env := l.env(f.Node)
 	if env == nil {
 		return nil, notRunning(f.Node)
 	}
 	if f.Do == fault.Partition {
-		return l.venue.cutStreams(f.Node), nil
+		return l.environment.cutStreams(f.Node), nil
 	} else if f.Do.PerMessage() {
 		return nil, nil
 	}
@@ -98,11 +99,11 @@ func (l *Lab) harmNode(f inject.Fault) (heal func(), _ error) {
 			heal = func() { l.restart(f.Node) }
 		}
 	case fault.Pause:
-		heal = both(env.System().Pause(), l.venue.cutStreams(f.Node))
+		heal = both(env.System().Pause(), l.environment.cutStreams(f.Node))
 	case fault.Drain:
 		env.System().Send(endpoint, worker.Drain{Timeout: worker.DefaultDrainTimeout})
 	case fault.Disconnect:
-		return nil, l.venue.disconnect(f.Node)
+		return nil, l.environment.disconnect(f.Node)
 	default:
 	}
 	return heal, nil
@@ -112,7 +113,7 @@ func (l *Lab) restart(node string) {
 	if err := l.cluster.Restart(node); err != nil {
 		l.config.Log.Error().Msgf("cannot start %s again: %v", node, err)
 	}
-	l.venue.intercept()
+	l.environment.intercept()
 }
 
 func both(first, second func()) func() {
@@ -127,23 +128,25 @@ func both(first, second func()) func() {
 	}
 }
 
-// harmWorker takes the worker for its machine, unless the fault is a signal.
-func (l *Lab) harmWorker(f inject.Fault) (heal func(), err error) {
+// applyToWorker applies a fault to the worker's whole machine, including its executors. A signal
+// (kill, pause or drain) goes to the worker alone.
+func (l *Lab) applyToWorker(f inject.Fault) (heal func(), err error) {
 	if inExecutor(f.Do) {
 		return l.orderAll(f)
 	}
-	if heal, err = l.harmNode(f); err != nil {
+	if heal, err = l.applyToNode(f); err != nil {
 		return nil, err
 	}
 	if f.Do == fault.Kill || f.Do == fault.Pause {
-		// A cluster that is starting waits for each worker's first word.
+		// A cluster that is starting waits for each worker's first event, which a killed or paused
+		// worker would never publish.
 		l.env(f.Node).System().Publish(standalone.WorkerConnected{})
 	} else if f.Do == fault.Disconnect {
 		for _, e := range l.roster.list(f.Node) {
-			_ = l.venue.disconnect(e.name) // one that has just died has no connections
+			_ = l.environment.disconnect(e.name) // an executor that has just died has no connections
 		}
 	} else if f.Do == fault.Partition && l.sim == nil {
-		more, _ := l.orderAll(f) // which cannot miss, as the fault lasts
+		more, _ := l.orderAll(f) // a lasting fault cannot miss
 		heal = both(heal, more)
 	}
 	if f.For == 0 && f.Do != fault.Disconnect && !f.Do.PerMessage() {
@@ -152,33 +155,33 @@ func (l *Lab) harmWorker(f inject.Fault) (heal func(), err error) {
 	return heal, nil
 }
 
-func (l *Lab) harmExecutor(f inject.Fault) (heal func(), _ error) {
+func (l *Lab) applyToExecutor(f inject.Fault) (heal func(), _ error) {
 	e, err := l.roster.find(f.Node)
 	if err != nil {
 		return nil, err
-	} else if !l.venue.running(e) {
+	} else if !l.environment.running(e) {
 		return nil, notRunning(f.Node)
 	}
 	switch {
 	case f.Do == fault.Kill:
-		return nil, l.venue.kill(e)
+		return nil, l.environment.kill(e)
 	case f.Do == fault.Pause:
-		return l.venue.pause(e)
+		return l.environment.pause(e)
 	case f.Do == fault.Disconnect:
-		return nil, l.venue.disconnect(f.Node)
+		return nil, l.environment.disconnect(f.Node)
 	case f.Do.PerMessage(), f.Do == fault.Partition && l.sim != nil:
 		return nil, nil
 	}
 	order := l.newOrder(f)
-	if err := l.venue.order(e, aimed(order, e, f.Trigger)); err != nil || !f.Do.Lasts() {
+	if err := l.environment.order(e, withTriggerTask(order, e, f.Trigger)); err != nil || !f.Do.Lasts() {
 		return nil, err
 	}
 	return func() { l.revoke(e, order) }, nil
 }
 
-// aimed has a fail-task take the task that triggered it, if that is on its way to
-// this executor.
-func aimed(order executor.FaultOrder, e *member, trigger inject.Occurrence) executor.FaultOrder {
+// withTriggerTask makes a fail-task order name the task that triggered the rule, if that task is on
+// its way to this executor.
+func withTriggerTask(order executor.FaultOrder, e *executorNode, trigger inject.Occurrence) executor.FaultOrder {
 	switch t := trigger.Value.(type) {
 	case backend.TaskStart:
 		if t.Executor == e.id {

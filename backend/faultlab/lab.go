@@ -2,8 +2,8 @@
 // is part of the engine: programs use rdd.Faults and Context.Inject.
 //
 // A Lab lives in the driver. It sees the driver's events and messages in the
-// publisher's or receiver's own turn, and lands a fault before it returns, so
-// nothing that follows from a trigger can get ahead of its fault. The master and
+// turn of the actor that publishes or receives them, and applies a fault before that
+// turn goes on. So no consequence of a trigger can get ahead of its fault. The master and
 // workers of sim and local-cluster are nodes in the same process, and are faulted
 // alike. Only the network and the executors' processes differ.
 //
@@ -34,24 +34,24 @@ import (
 // Config describes a Lab.
 type Config struct {
 	Backend backend.SchedulerBackend
-	// Master is the URL, for messages.
+	// Master is the master URL, for error messages.
 	Master string
 	Plan   fault.Plan
 	Seed   uint64
 	Log    zerolog.Logger
 }
 
-// Refusal is the error of a plan that is wrong, or that the master will not carry out.
+// Refusal is the error for a plan that is invalid, or that the master will not carry out.
 type Refusal struct{ error }
 
 func (r Refusal) Error() string { return "fault plan: " + r.error.Error() }
 
 // Lab is the fault plan of one application. It is safe for concurrent use.
 type Lab struct {
-	config   Config
-	injector *inject.Injector
-	driver   *backend.Driver
-	venue    venue
+	config      Config
+	injector    *inject.Injector
+	driver      *backend.Driver
+	environment environment
 	// cluster is nil unless the master and workers are the application's own.
 	cluster *inprocess.Cluster
 	// sim is nil on real processes.
@@ -62,34 +62,35 @@ type Lab struct {
 	local bool
 
 	roster *roster
-	// arming is held while the first rule is let in.
+	// arming guards armed, which is set when the first rule is accepted.
 	arming sync.Mutex
 	armed  bool
 }
 
-// venue is what differs between the simulator and real processes.
-type venue interface {
-	// intercept puts the network under the plan. It is called again when a node is new.
+// environment is what differs between the simulator and real processes.
+type environment interface {
+	// intercept has the plan decide the fate of each frame on the network. It is called again after a
+	// node has been started or restarted.
 	intercept()
 	// cutStreams stalls the streams of a node in the driver's process.
 	cutStreams(node string) (heal func())
 	disconnect(node string) error
 	machine(node string) string
 
-	running(*member) bool
-	kill(*member) error
-	pause(*member) (resume func(), err error)
-	order(*member, executor.FaultOrder) error
+	running(*executorNode) bool
+	kill(*executorNode) error
+	pause(*executorNode) (resume func(), err error)
+	order(*executorNode, executor.FaultOrder) error
 }
 
 // New checks the plan. Nothing happens before Attach.
 func New(config Config) (*Lab, error) {
 	l := &Lab{config: config, roster: newRoster()}
-	l.venue = processes{l}
+	l.environment = processes{l}
 	var world actors.World
 	switch b := config.Backend.(type) {
 	case *simcluster.Cluster:
-		l.sim, l.cluster, l.venue, world = b, &b.Cluster, simulation{l}, b.World()
+		l.sim, l.cluster, l.environment, world = b, &b.Cluster, simulation{l}, b.World()
 	case *inprocess.Cluster:
 		l.cluster = b
 	case *client.Backend:
@@ -129,11 +130,11 @@ func (l *Lab) arm(ctx context.Context) error {
 		}
 	}
 	l.armed = true
-	l.venue.intercept()
+	l.environment.intercept()
 	return nil
 }
 
-// Inject lands a rule that has no trigger, and arms any other.
+// Inject applies a rule without a trigger at once. Any other rule is added to the plan.
 func (l *Lab) Inject(ctx context.Context, rule fault.Rule) error {
 	if err := l.injector.Check(fault.Plan{rule}); err != nil {
 		return Refusal{err}
@@ -147,7 +148,7 @@ func (l *Lab) Inject(ctx context.Context, rule fault.Rule) error {
 	return l.injector.Add(fault.Plan{rule})
 }
 
-// Plan returns the rules so far, the injected ones too.
+// Plan returns all rules so far, including those given to Inject.
 func (l *Lab) Plan() fault.Plan { return l.injector.Plan() }
 
 // Close lifts the faults in force, so that the application can end in good order,
@@ -166,7 +167,7 @@ func (l *Lab) onEvent(e actors.Event) {
 	l.observe(e.Value)
 }
 
-// onMessage leaves what has crossed the network to the venue.
+// onMessage observes only local messages. The environment observes those that cross the network.
 func (l *Lab) onMessage(e actors.Envelope) {
 	if m, ok := e.Message.(executor.RegisterExecutor); ok {
 		l.roster.learn(m)
@@ -185,11 +186,11 @@ func (l *Lab) observe(value any) {
 	}
 }
 
-// site keeps the methods of inject.Site out of Lab's own.
+// site implements inject.Site, so that Lab need not export those methods.
 type site struct{ *Lab }
 
 func (site) Topics() *inject.Vocabulary   { return topics().vocabulary }
-func (s site) Machine(node string) string { return s.venue.machine(node) }
+func (s site) Machine(node string) string { return s.environment.machine(node) }
 
 func (s site) Announce(event any) {
 	if missed, ok := event.(fault.FaultMissed); ok {

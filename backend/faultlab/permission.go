@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	// leaderWithin is as patient as an application that registers.
+	// leaderWithin is as long as an application waits to register with a master.
 	leaderWithin = 25 * time.Second
 	askEvery     = time.Second
 )
 
-// askPermission finds out whether a standalone cluster allows faults. It only
-// makes for an early and clear error: the guard is that without --allow-faults,
-// workers and executors do not offer the services that land them.
+// askPermission finds out whether a standalone cluster allows faults. Its only purpose is an early and
+// clear error. The real guard is that without --allow-faults, workers and executors do not offer the
+// services that apply faults.
 func (l *Lab) askPermission(ctx context.Context) error {
 	state, err := l.masterState(ctx)
 	for deadline := time.Now().Add(leaderWithin); err != nil && !errors.Is(err, rpcenv.ErrWrongSecret) && time.Now().Before(deadline); {

@@ -17,19 +17,19 @@ import (
 // landWithin bounds how long one of the driver's actors is held up for a fault.
 const landWithin = 5 * time.Second
 
-// processes is the venue of every master but sim. Each link that it can fault has
-// an end in the driver's process, where the frames of both directions are judged.
-// The link between an executor and its worker is left alone.
+// processes is the environment of every master except sim. Each link that it can fault has an end in
+// the driver's process, which decides the fate of the frames in both directions. The link between an
+// executor and its worker is left alone.
 type processes struct{ *Lab }
 
-// process is what that venue keeps about an executor.
+// process is the state of an executor's real process.
 type process struct {
 	// mu is held throughout a signal or an order.
 	mu sync.Mutex
 	// identity is nil until the executor has answered an order.
 	identity *executor.Identity
 	killed   bool
-	// pauses counts those in force, and backlog holds the orders given meanwhile.
+	// pauses counts the pauses in force, and backlog holds the orders given during them.
 	pauses  int
 	backlog []executor.FaultOrder
 }
@@ -71,7 +71,7 @@ func (p processes) workersFate(t inject.Transmission) inject.Fate {
 	return p.injector.Fate(t)
 }
 
-// cutStreams has nothing to do on a master or worker, whose streams are the lab's own.
+// cutStreams has nothing to do on a master or a worker, because only the lab opens streams to those.
 func (p processes) cutStreams(node string) (heal func()) {
 	if node != driverRole {
 		return nil
@@ -93,13 +93,13 @@ func (p processes) disconnect(node string) error {
 
 func (p processes) machine(node string) string { return p.roster.workerOf(node) }
 
-func (processes) running(e *member) bool {
+func (processes) running(e *executorNode) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return !e.killed
 }
 
-func (p processes) kill(e *member) error {
+func (p processes) kill(e *executorNode) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	err := p.signal(e, fault.Kill)
@@ -107,7 +107,7 @@ func (p processes) kill(e *member) error {
 	return err
 }
 
-func (p processes) pause(e *member) (resume func(), _ error) {
+func (p processes) pause(e *executorNode) (resume func(), _ error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if err := p.signal(e, fault.Pause); err != nil {
@@ -117,19 +117,20 @@ func (p processes) pause(e *member) (resume func(), _ error) {
 	return func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		// Its worker wakes and ends a process that cannot be reached from here.
+		// If the signal fails, the executor's worker will wake and end the process.
 		if e.pauses--; e.pauses > 0 || p.signal(e, "") != nil {
 			return
 		}
 		for _, o := range e.backlog {
-			_ = p.send(e, o) // it may have been given up, and exit as it wakes
+			_ = p.send(e, o) // the driver may have given the executor up, and then it exits as it wakes
 		}
 		e.backlog = nil
 	}, nil
 }
 
-// signal asks the executor itself which worker and application it belongs to.
-func (p processes) signal(e *member, do fault.Kind) error {
+// signal has the executor's worker send a signal. The first time, it asks the executor which worker
+// and application it belongs to.
+func (p processes) signal(e *executorNode, do fault.Kind) error {
 	if e.identity == nil {
 		if err := p.send(e, executor.FaultOrder{}); err != nil {
 			return err
@@ -140,7 +141,7 @@ func (p processes) signal(e *member, do fault.Kind) error {
 	return err
 }
 
-func (p processes) order(e *member, o executor.FaultOrder) error {
+func (p processes) order(e *executorNode, o executor.FaultOrder) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch {
@@ -153,7 +154,7 @@ func (p processes) order(e *member, o executor.FaultOrder) error {
 	return p.send(e, o)
 }
 
-func (p processes) send(e *member, o executor.FaultOrder) error {
+func (p processes) send(e *executorNode, o executor.FaultOrder) error {
 	o.Driver, o.Executor = p.driver.Env.Address(), e.id
 	identity, err := call[executor.Identity](p, e, e.address, executor.FaultService, o)
 	if err == nil {
@@ -162,7 +163,7 @@ func (p processes) send(e *member, o executor.FaultOrder) error {
 	return err
 }
 
-func call[R, Q any](p processes, about *member, address, service string, question Q) (R, error) {
+func call[R, Q any](p processes, about *executorNode, address, service string, question Q) (R, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), landWithin)
 	defer cancel()
 	reply, err := rpcenv.Call[R](ctx, p.driver.Env, address, service, question)

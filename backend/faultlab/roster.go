@@ -10,8 +10,8 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// member is an executor that has made itself known.
-type member struct {
+// executorNode is an executor that has sent RegisterExecutor.
+type executorNode struct {
 	id                    task.ExecutorID
 	name, worker, address string
 	// added and gone are guarded by the roster's lock.
@@ -19,16 +19,16 @@ type member struct {
 	process
 }
 
-// roster is what the lab knows of the nodes, and the faults that concern the
-// executors still to come.
+// roster holds the nodes that the lab knows, and the faults that also apply to executors that start
+// later.
 type roster struct {
 	mu     sync.Mutex
-	byName map[string]*member
-	// nodeAt goes by address, and has the other nodes too.
+	byName map[string]*executorNode
+	// nodeAt maps an address to a node's name. It covers all nodes, not only executors.
 	nodeAt map[string]string
-	// live holds those that the driver has added, and that are not gone.
-	live map[task.ExecutorID]*member
-	// anyGone says that the executors are no longer just starting up.
+	// live holds the executors that the driver has added, and that are not gone.
+	live map[task.ExecutorID]*executorNode
+	// anyGone says that some executor has been removed, so the application is past its start.
 	anyGone bool
 
 	lastSerial uint64
@@ -38,19 +38,19 @@ type roster struct {
 }
 
 func newRoster() *roster {
-	return &roster{byName: map[string]*member{}, nodeAt: map[string]string{}, live: map[task.ExecutorID]*member{}, lostWorkers: map[string]bool{}}
+	return &roster{byName: map[string]*executorNode{}, nodeAt: map[string]string{}, live: map[task.ExecutorID]*executorNode{}, lostWorkers: map[string]bool{}}
 }
 
 func (r *roster) learn(m executor.RegisterExecutor) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if name := m.Executor.Node(); r.byName[name] == nil {
-		r.byName[name], r.nodeAt[m.Address] = &member{id: m.Executor, name: name, worker: m.Host, address: m.Address}, name
+		r.byName[name], r.nodeAt[m.Address] = &executorNode{id: m.Executor, name: name, worker: m.Host, address: m.Address}, name
 	}
 }
 
-// add also returns the orders that stand for the executor's worker.
-func (r *roster) add(id task.ExecutorID) (e *member, orders []*standingOrder) {
+// add marks an executor as live, and returns the standing orders of its worker.
+func (r *roster) add(id task.ExecutorID) (e *executorNode, orders []*standingOrder) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if e = r.byName[id.Node()]; e.gone {
@@ -73,7 +73,7 @@ func (r *roster) remove(id task.ExecutorID) {
 }
 
 // find returns an executor that is not gone, whether or not it has been added.
-func (r *roster) find(name string) (*member, error) {
+func (r *roster) find(name string) (*executorNode, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch e := r.byName[name]; {
@@ -88,24 +88,25 @@ func (r *roster) find(name string) (*member, error) {
 
 func notRunning(node string) error { return fmt.Errorf("%s was not running", node) }
 
-// list returns the live executors in order: those of one worker, or with "" all.
-func (r *roster) list(worker string) (members []*member) {
+// list returns a worker's live executors in order of id. If worker is empty, it returns all live
+// executors.
+func (r *roster) list(worker string) (executors []*executorNode) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.listLocked(worker)
 }
 
-func (r *roster) listLocked(worker string) (members []*member) {
+func (r *roster) listLocked(worker string) (executors []*executorNode) {
 	for _, id := range slices.Sorted(maps.Keys(r.live)) {
 		if e := r.live[id]; worker == "" || e.worker == worker {
-			members = append(members, e)
+			executors = append(executors, e)
 		}
 	}
-	return members
+	return executors
 }
 
-// starting reports whether the executor, or with "" the first, may yet be added as
-// one of those that the application starts with.
+// starting reports whether the named executor may yet be added. With an empty name, it reports whether
+// the application may still be waiting for its first executor.
 func (r *roster) starting(name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -8,8 +8,8 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// simulation is the venue of sim. Its network asks the injector about streams
-// too, so they need no cutting.
+// simulation is the environment of sim. The simulated network asks the injector about streams too, so
+// cutStreams has nothing to do.
 type simulation struct{ *Lab }
 
 func (s simulation) intercept() {
@@ -23,23 +23,23 @@ func (s simulation) intercept() {
 
 func (simulation) cutStreams(string) (heal func()) { return nil }
 func (s simulation) machine(node string) string    { return s.sim.WorkerOf(node) }
-func (s simulation) running(e *member) bool        { return s.sim.Executor(e.id) != nil }
+func (s simulation) running(e *executorNode) bool  { return s.sim.Executor(e.id) != nil }
 
 func (s simulation) disconnect(node string) error {
 	s.sim.Network.Reset(node)
 	return nil
 }
 
-func (s simulation) kill(e *member) error {
+func (s simulation) kill(e *executorNode) error {
 	s.sim.KillNow(e.id)
 	return nil
 }
 
-func (s simulation) pause(e *member) (resume func(), _ error) {
+func (s simulation) pause(e *executorNode) (resume func(), _ error) {
 	return s.sim.Executor(e.id).System().Pause(), nil
 }
 
-func (s simulation) order(e *member, o executor.FaultOrder) error {
+func (s simulation) order(e *executorNode, o executor.FaultOrder) error {
 	env := s.sim.Executor(e.id)
 	if env == nil {
 		return notRunning(e.name)

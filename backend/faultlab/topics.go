@@ -63,13 +63,13 @@ var inDriver = slices.Concat(driverEvents, typesOf(
 	backend.ReviveOffers{}, backend.RemoveExecutor{},
 ))
 
-// route is the roles at the ends of a message. One is empty if it varies.
+// route is the roles of a message's sender and receiver. A role is empty if it varies.
 type route struct{ sender, receiver string }
 
 func (r route) passes(role string) bool { return r.sender == role || r.receiver == role }
 
-// routes is what lets a rule be refused before it fires. A message that is not
-// here still works in the simulator, where a senseless target is then a miss.
+// routes lets the lab refuse a rule before the rule fires. A message that is not listed still works as
+// a trigger in the simulator, where a target that makes no sense is then reported as a miss.
 var routes = map[route][]reflect.Type{
 	{executorRole, driverRole}: typesOf(executor.RegisterExecutor{}, executor.LaunchedExecutor{}, executor.StatusUpdate{}),
 	{driverRole, executorRole}: typesOf(executor.RegisteredExecutor{}, executor.RegisterExecutorFailed{}, executor.LaunchTask{},
@@ -120,8 +120,8 @@ func (c *catalogue) routeOf(t reflect.Type) route {
 	return c.routes[t]
 }
 
-// occurrence describes something that happens within the driver's node. If that
-// is also the executor's, it may be a message between the two.
+// occurrence describes an event or a message within the driver's node. On local[N] the executor shares
+// that node, so the message may also be one between the driver and the executor.
 func (c *catalogue) occurrence(value any, local bool) (o inject.Occurrence, known bool) {
 	t := reflect.TypeOf(value)
 	o.Value = value

@@ -13,7 +13,8 @@ import (
 	"github.com/vonk/vonk/backend/internal/standalone/statestore"
 )
 
-// resignWithin bounds the courtesy of not making the next leader wait out the lease.
+// resignWithin bounds the attempt to revoke the lease, which saves the next leader from waiting for it
+// to expire.
 const resignWithin = time.Second
 
 var errLeaseLost = errors.New("its lease ran out, because etcd was out of reach or the master stood still")
@@ -23,21 +24,22 @@ var errLeaseLost = errors.New("its lease ran out, because etcd was out of reach 
 type Leadership struct {
 	client  *Client
 	session *concurrency.Session
-	// key is the candidate's, and revision the one that created it.
+	// key is the candidate's key in the election, and revision is the etcd revision that created the
+	// key.
 	key      string
 	revision int64
-	// version is the key's, and rises with each write.
+	// version is etcd's version of the key, which rises with each write.
 	version int64
-	// life ends, with the cause, when the lead is lost.
-	life context.Context
-	end  context.CancelCauseFunc
+	// leading is cancelled, with the cause, when the leadership is lost.
+	leading context.Context
+	end     context.CancelCauseFunc
 }
 
-// Campaign waits until the caller leads or ctx ends. It tells report nil whenever
-// the caller has become a candidate, and the cause whenever it has failed to stay one.
+// Campaign waits until the caller leads or ctx ends. It calls report with nil each time the caller
+// becomes a candidate, and with the cause each time a candidacy fails.
 func (c *Client) Campaign(ctx context.Context, name string, report func(error)) (*Leadership, error) {
 	for {
-		l, err := c.stand(ctx, name, report)
+		l, err := c.campaignOnce(ctx, name, report)
 		if err == nil {
 			return l, nil
 		}
@@ -50,7 +52,7 @@ func (c *Client) Campaign(ctx context.Context, name string, report func(error)) 
 	}
 }
 
-func (c *Client) stand(ctx context.Context, name string, report func(error)) (*Leadership, error) {
+func (c *Client) campaignOnce(ctx context.Context, name string, report func(error)) (*Leadership, error) {
 	granting, cancel := context.WithTimeout(ctx, c.config.Lease)
 	defer cancel()
 	lease, err := c.etcd.Grant(granting, int64(c.config.Lease/time.Second))
@@ -61,7 +63,7 @@ func (c *Client) stand(ctx context.Context, name string, report func(error)) (*L
 	if l.session, err = concurrency.NewSession(c.etcd, concurrency.WithLease(lease.ID)); err != nil {
 		return nil, err
 	}
-	l.life, l.end = context.WithCancelCause(context.Background())
+	l.leading, l.end = context.WithCancelCause(context.Background())
 	context.AfterFunc(l.session.Ctx(), func() { l.depose(errLeaseLost) })
 	report(nil)
 	if err := l.win(ctx, name); err != nil {
@@ -74,33 +76,34 @@ func (c *Client) stand(ctx context.Context, name string, report func(error)) (*L
 
 func (l *Leadership) win(ctx context.Context, name string) error {
 	election, won := concurrency.NewElection(l.session, l.client.config.Prefix+"election"), make(chan error, 1)
-	// Once cancelled, Campaign withdraws with no time limit, so it is not waited for.
-	go func() { won <- election.Campaign(l.life, name) }()
+	// A cancelled Campaign withdraws with no time limit, so do not wait for it to return.
+	go func() { won <- election.Campaign(l.leading, name) }()
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-l.life.Done():
+	case <-l.leading.Done():
 		return errLeaseLost
 	case err := <-won:
 		if err != nil {
 			return err
 		}
 	}
-	// Campaign returns when the older keys are gone, even if its own went with them.
+	// Campaign returns when the older keys are gone, even if the candidate's own key is gone too. The
+	// empty commit checks the key.
 	l.key, l.revision, l.version = election.Key(), election.Rev(), 1
 	return l.commit(ctx, nil)
 }
 
-// watch notices a key that is deleted while its lease lives on. etcd ends a watch whose
-// revision has been compacted, so each starts from a fresh look at the key.
+// watch notices if the candidate's key is deleted while its lease lives on. etcd ends a watch whose
+// revision has been compacted, so each new watch starts by reading the key.
 func (l *Leadership) watch() {
 	for {
-		if now, err := l.client.etcd.Get(l.life, l.key); err == nil {
+		if now, err := l.client.etcd.Get(l.leading, l.key); err == nil {
 			if len(now.Kvs) == 0 || l.awaitDeletion(now.Header.Revision+1) {
 				l.depose(errKeyGone)
 			}
 		}
-		if actors.Sleep(l.life, retryEvery) != nil {
+		if actors.Sleep(l.leading, retryEvery) != nil {
 			return
 		}
 	}
@@ -108,7 +111,7 @@ func (l *Leadership) watch() {
 
 // awaitDeletion returns false if the watch ends first.
 func (l *Leadership) awaitDeletion(from int64) bool {
-	for response := range l.client.etcd.Watch(l.life, l.key, clientv3.WithRev(from), clientv3.WithFilterPut()) {
+	for response := range l.client.etcd.Watch(l.leading, l.key, clientv3.WithRev(from), clientv3.WithFilterPut()) {
 		if len(response.Events) > 0 {
 			return true
 		}
@@ -123,8 +126,8 @@ func (l *Leadership) depose(cause error) {
 // Wait returns when the lead is lost or ctx ends, and says why.
 func (l *Leadership) Wait(ctx context.Context) error {
 	select {
-	case <-l.life.Done():
-		return context.Cause(l.life)
+	case <-l.leading.Done():
+		return context.Cause(l.leading)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -136,5 +139,5 @@ func (l *Leadership) Resign() {
 	l.session.Orphan()
 	ctx, cancel := context.WithTimeout(context.Background(), resignWithin)
 	defer cancel()
-	_, _ = l.client.etcd.Revoke(ctx, l.session.Lease()) // or else it runs out
+	_, _ = l.client.etcd.Revoke(ctx, l.session.Lease()) // if this fails, the lease expires
 }

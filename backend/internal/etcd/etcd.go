@@ -2,7 +2,7 @@
 // package daemon links it.
 //
 // Under the prefix, election/ has a key for each candidate, bound to its lease, and
-// the oldest leads. state/ has the entries of the [statestore.Store].
+// the candidate with the oldest key leads. state/ has the entries of the [statestore.Store].
 package etcd
 
 import (
@@ -29,9 +29,10 @@ const (
 	// reachWithin is how long etcd has to answer a master that starts.
 	reachWithin = 10 * time.Second
 	retryEvery  = 250 * time.Millisecond
-	// pingAfter is the least that gRPC allows, and above the least that etcd does.
+	// pingAfter is the shortest keepalive time that gRPC allows, which is above etcd's own minimum.
 	pingAfter = 10 * time.Second
-	// pongWithin does not grow with the lease, so that a long one outlasts a member that hangs.
+	// pongWithin does not grow with the lease, so that the client leaves a hung etcd member before a
+	// long lease runs out.
 	pongWithin = 3 * time.Second
 )
 
@@ -84,7 +85,7 @@ func (c Config) tls() (*tls.Config, error) {
 	if c.CACert+c.Cert+c.Key == "" && !hasScheme("https") {
 		return nil, nil
 	}
-	if hasScheme("http") { // the client would drop TLS without a word
+	if hasScheme("http") { // the client would silently drop TLS
 		return nil, errors.New("an http:// endpoint of etcd does not go with TLS: use https://")
 	}
 	config, err := transport.TLSInfo{TrustedCAFile: c.CACert, CertFile: c.Cert, KeyFile: c.Key}.ClientConfig()
@@ -94,8 +95,8 @@ func (c Config) tls() (*tls.Config, error) {
 	return config, nil
 }
 
-// probe goes round the client's own calls, which wait for a connection and then
-// say only that time ran out, whatever the cause.
+// probe checks that etcd answers. It uses gRPC directly, because the etcd client's calls wait for a
+// connection and then report only a timeout, whatever the cause.
 func (c *Client) probe(ctx context.Context) (cause error) {
 	ctx, cancel := context.WithTimeout(ctx, reachWithin)
 	defer cancel()

@@ -64,9 +64,9 @@ func (l *Leadership) Write(ctx context.Context, _ int64, entries []statestore.En
 	return nil
 }
 
-// commit applies ops exactly once, and only while the candidate's key exists. A try
-// that timed out may still be applied, even after a later write: the key's version
-// rules that out, and tells a repeat that its work is done.
+// commit applies ops exactly once, and only while the candidate's key exists. An attempt that timed
+// out may still reach etcd, even after a later write. So each commit checks and raises the key's
+// version: a late attempt then fails, and a retry can see that an earlier attempt has succeeded.
 func (l *Leadership) commit(ctx context.Context, ops []clientv3.Op) error {
 	ops = append(ops, clientv3.OpPut(l.key, "", clientv3.WithIgnoreValue(), clientv3.WithIgnoreLease()))
 	return l.retry(ctx, func(ctx context.Context) error {
@@ -88,26 +88,26 @@ func (l *Leadership) commit(ctx context.Context, ops []clientv3.Op) error {
 	})
 }
 
-// retry rides out a change of etcd's own leader, or the loss of one of its members.
+// retry repeats a call while etcd elects a new leader of its own, or has just lost a member.
 func (l *Leadership) retry(ctx context.Context, call func(context.Context) error) error {
 	for try := 1; ; try++ {
 		attempt, cancel := context.WithTimeout(ctx, l.client.config.Lease)
-		stop := context.AfterFunc(l.life, cancel)
+		stop := context.AfterFunc(l.leading, cancel)
 		err := call(attempt)
 		stop()
 		cancel()
 		switch {
 		case err == nil:
 			return nil
-		case l.life.Err() != nil:
-			return context.Cause(l.life)
-		case try == maxTries || !passing(err) || actors.Sleep(ctx, retryEvery) != nil:
+		case l.leading.Err() != nil:
+			return context.Cause(l.leading)
+		case try == maxTries || !transient(err) || actors.Sleep(ctx, retryEvery) != nil:
 			return fmt.Errorf("%s: %w", l.client, err)
 		}
 	}
 }
 
-func passing(err error) bool {
+func transient(err error) bool {
 	code := status.Code(err)
 	if own, ok := errors.AsType[rpctypes.EtcdError](err); ok {
 		code = own.Code()

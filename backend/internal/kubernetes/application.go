@@ -14,31 +14,32 @@ import (
 
 // application is the Master's state for one driver.
 type application struct {
-	// id names its Secret, and starts the names of its pods.
+	// id is the name of the application's Secret, and the prefix of its pods' names.
 	id          string
 	description standalone.ApplicationDescription
 	settings    pods.Settings
-	// backend is the link of its pods.Backend, and question the tag of what that has
-	// last asked. client is the link of its ClientEndpoint, or zero.
+	// backend is the link to the driver's pods.Backend, and requestTag is the tag of its latest
+	// request. client is the link to the driver's ClientEndpoint, or zero.
 	backend, client actors.Ref
-	question        uint64
+	requestTag      uint64
 
-	// executors holds, by rising id, those whose end has not been reported.
+	// executors holds the executors whose end has not been reported, in order of id.
 	executors    []*executorInfo
 	nextExecutor task.ExecutorID
 	calls
 	failures
 	waiting
 
-	// An application that is ending only deletes. One that is over does nothing.
-	ending, over bool
-	released     bool
+	// An application that is ending only deletes its pods and Secret. One that is finished does
+	// nothing more.
+	ending, finished bool
+	released         bool
 }
 
 func newApplication(ctx actors.Context, request pods.Prepare) *application {
 	return &application{
 		id:          fmt.Sprintf("%s-%08x", nameStem(request.Application.Name), ctx.Rand().Uint32()),
-		description: request.Application, settings: request.Settings, backend: ctx.Sender(), question: ctx.Tag(),
+		description: request.Application, settings: request.Settings, backend: ctx.Sender(), requestTag: ctx.Tag(),
 	}
 }
 
@@ -53,7 +54,7 @@ func nameStem(name string) string {
 func (a *application) registered() bool { return a.client != actors.Ref{} }
 
 func (a *application) receive(ctx actors.Context, msg any) {
-	if a.over {
+	if a.finished {
 		return
 	}
 	switch m := msg.(type) {
@@ -80,7 +81,7 @@ func (a *application) receive(ctx actors.Context, msg any) {
 	case starved:
 		a.onStarved(ctx)
 	case pods.Release:
-		a.released, a.question = true, ctx.Tag()
+		a.released, a.requestTag = true, ctx.Tag()
 		a.end()
 	case standalone.UnregisterApplication, rpcenv.Disconnected:
 		a.end()
@@ -92,15 +93,15 @@ func (a *application) receive(ctx actors.Context, msg any) {
 	a.followUp(ctx)
 }
 
-// followUp draws the consequences of whatever a message has changed.
+// followUp runs after each message: it scales the application, and starts the next call to Kubernetes.
 func (a *application) followUp(ctx actors.Context) {
 	if a.registered() && !a.ending {
 		a.scale(ctx)
 		a.noteStarvation(ctx)
 	}
 	a.callNext(ctx)
-	if a.over && a.released {
-		ctx.SendTagged(a.backend, a.question, pods.Released{})
+	if a.finished && a.released {
+		ctx.SendTagged(a.backend, a.requestTag, pods.Released{})
 	}
 }
 
@@ -109,11 +110,11 @@ func (a *application) onConnected(ctx actors.Context, m connected) {
 	switch {
 	case a.ending:
 	case m.err != nil:
-		ctx.SendTagged(a.backend, a.question, pods.Prepared{Error: m.err.Error()})
+		ctx.SendTagged(a.backend, a.requestTag, pods.Prepared{Error: m.err.Error()})
 		a.end()
 	default:
 		a.cluster = m.cluster
-		ctx.SendTagged(a.backend, a.question, pods.Prepared{Selector: selector(a.id)})
+		ctx.SendTagged(a.backend, a.requestTag, pods.Prepared{Selector: selector(a.id)})
 	}
 }
 
@@ -137,7 +138,8 @@ func (a *application) fail(ctx actors.Context, reason string) {
 	a.end()
 }
 
-// end lets a write that is under way finish, or it could land after the clearing.
+// end starts the clean-up. A call that is in progress may finish first, or it could create a pod after
+// the pods were deleted.
 func (a *application) end() {
 	if !a.ending {
 		a.ending, a.executors = true, nil

@@ -15,23 +15,23 @@ const (
 	clearTries = 3
 )
 
-// errWatchOver is how watches end in good order: servers limit their time, and
-// forget old versions.
+// errWatchOver is the normal end of a watch: servers limit how long a watch lasts, and forget old
+// resource versions.
 var errWatchOver = errors.New("the watch is over")
 
-// calls is an application's use of Kubernetes. Apart from the watch there is one
-// call at a time, so a pod that was created and is not in a list is gone.
+// calls is the state of an application's calls to Kubernetes. Apart from the watch, there is one call
+// at a time. So a pod that was created, and is missing from a later list, is gone.
 type calls struct {
-	// cluster is nil until it has connected.
+	// cluster is nil until the application has connected to Kubernetes.
 	cluster cluster
 	busy    bool
 	// No call is made while retry is pending.
 	retry *actors.Timer
-	// interrupt cancels the connecting, or the watch.
+	// interrupt cancels the attempt to connect, or the watch.
 	interrupt           func()
 	hasSecret, watching bool
-	// doomed lists the executors whose pods are still to be deleted.
-	doomed       []task.ExecutorID
+	// toDelete lists the executors whose pods are still to be deleted.
+	toDelete     []task.ExecutorID
 	failedClears int
 }
 
@@ -40,7 +40,8 @@ func (a *application) call(ctx actors.Context, work func(context.Context) any) (
 	return ctx.Go(func(ctx context.Context) any { return forApplication{a, work(ctx)} })
 }
 
-// finish reports whether a call has succeeded. If not, callNext will come to it again.
+// finish ends a call, and reports whether it succeeded. After a failure, callNext repeats the call
+// when the retry timer fires.
 func (a *application) finish(ctx actors.Context, err error) bool {
 	if a.busy = false; err != nil && !a.ending {
 		a.explain(ctx, err.Error())
@@ -52,9 +53,9 @@ func (a *application) finish(ctx actors.Context, err error) bool {
 func (a *application) callNext(ctx actors.Context) {
 	c := a.cluster
 	switch {
-	case a.busy || a.over || a.retry.Pending():
+	case a.busy || a.finished || a.retry.Pending():
 	case !a.registered(): // so nothing has been created
-		a.over = a.ending
+		a.finished = a.ending
 	case a.ending:
 		a.call(ctx, func(work context.Context) any { return cleared{c.clear(work)} })
 	case !a.hasSecret:
@@ -65,8 +66,8 @@ func (a *application) callNext(ctx actors.Context) {
 			pods, err := c.list(work)
 			return listed{pods, err}
 		})
-	case len(a.doomed) > 0:
-		id := a.doomed[0]
+	case len(a.toDelete) > 0:
+		id := a.toDelete[0]
 		a.call(ctx, func(work context.Context) any { return podDeleted{c.deletePod(work, id)} })
 	default:
 		if i := slices.IndexFunc(a.executors, func(e *executorInfo) bool { return !e.created }); i >= 0 {
@@ -88,7 +89,7 @@ func (a *application) onListed(ctx actors.Context, m listed) {
 	}
 	for _, e := range slices.Clone(a.executors) {
 		if e.created && !present[e.id] {
-			a.onPod(ctx, podState{executor: e.id, phase: removed, reason: deletedReason, leaving: true})
+			a.onPod(ctx, podState{executor: e.id, phase: removed, reason: deletedReason, deleting: true})
 		}
 	}
 	a.watch(ctx)
@@ -129,18 +130,18 @@ func (a *application) onPodCreated(ctx actors.Context, m podCreated) {
 
 func (a *application) onPodDeleted(ctx actors.Context, m podDeleted) {
 	if a.finish(ctx, m.err) {
-		a.doomed = a.doomed[1:]
+		a.toDelete = a.toDelete[1:]
 	}
 }
 
-func (a *application) doom(id task.ExecutorID) {
-	if !slices.Contains(a.doomed, id) {
-		a.doomed = append(a.doomed, id)
+func (a *application) queueDeletion(id task.ExecutorID) {
+	if !slices.Contains(a.toDelete, id) {
+		a.toDelete = append(a.toDelete, id)
 	}
 }
 
 func (a *application) onCleared(ctx actors.Context, m cleared) {
-	if a.busy, a.over = false, m.err == nil; a.over {
+	if a.busy, a.finished = false, m.err == nil; a.finished {
 		return
 	}
 	if a.failedClears++; a.failedClears < clearTries {
@@ -148,5 +149,5 @@ func (a *application) onCleared(ctx actors.Context, m cleared) {
 		return
 	}
 	ctx.Log().Error().Msg(m.err.Error())
-	a.over = true
+	a.finished = true
 }

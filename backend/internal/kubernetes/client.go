@@ -23,8 +23,8 @@ func newScheme() (*runtime.Scheme, error) {
 	return scheme, corev1.AddToScheme(scheme)
 }
 
-// findCluster looks where kubectl does: in the kubeconfig, and then in the pod that
-// this runs in. The master URL replaces only the server's address.
+// findCluster looks where kubectl does: in the kubeconfig, and then at the service account of the pod
+// that this process runs in. The master URL replaces only the server's address.
 func findCluster(s pods.Settings) (config *rest.Config, namespace string, err error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{CurrentContext: s.Context})
 	if config, err = loader.ClientConfig(); err == nil {

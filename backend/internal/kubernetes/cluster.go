@@ -20,11 +20,11 @@ import (
 
 const (
 	callWithin = 20 * time.Second
-	// watchFor bounds the time for which a watch that has gone deaf is trusted.
+	// watchFor bounds how long a watch lasts, in case it has silently stopped delivering changes.
 	watchFor = 5 * time.Minute
 )
 
-// apiCluster is the cluster that a real API server keeps.
+// apiCluster implements cluster with a real API server.
 type apiCluster struct {
 	client                 *rest.RESTClient
 	parameters             runtime.ParameterCodec
@@ -34,7 +34,8 @@ type apiCluster struct {
 	pod    *corev1.Pod
 	owners []metav1.OwnerReference
 
-	// version is that of the last list. watch is nil until next has opened one from there.
+	// version is the resource version of the last list. watch is nil until next has opened a watch
+	// from that version.
 	version   string
 	watch     watch.Interface
 	stopWatch context.CancelFunc
@@ -51,7 +52,7 @@ func (c *apiCluster) ownPods(r *rest.Request, options metav1.ListOptions) *rest.
 
 func do(ctx context.Context, r *rest.Request) rest.Result { return r.Timeout(callWithin).Do(ctx) }
 
-// decode prefers the server's own words for a failure, as Into does not always.
+// decode returns the server's own message for a failure, which Result.Into does not always do.
 func decode(result rest.Result, into runtime.Object) error {
 	if err := result.Error(); err != nil {
 		return err

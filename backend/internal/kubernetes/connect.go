@@ -18,7 +18,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/standalone"
 )
 
-// connect finds out what it can before anything is created.
+// connect checks the program, the pod template and the permissions, before anything is created.
 func connect(ctx context.Context, id, secret string, request pods.Prepare) (cluster, error) {
 	s := request.Settings
 	if err := checkProgram(request.Application); err != nil {
@@ -46,7 +46,7 @@ func connect(ctx context.Context, id, secret string, request pods.Prepare) (clus
 	ctx, cancel := context.WithTimeout(ctx, callWithin)
 	defer cancel()
 	if err = c.findOwner(ctx, s.DriverPod); err == nil {
-		err = c.rehearse(ctx, request.Application)
+		err = c.dryRunCalls(ctx, request.Application)
 	}
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") {
 		err = fmt.Errorf("%w; deploy/rbac.yaml in Vonk's source grants what is needed", err)
@@ -85,9 +85,9 @@ func (c *apiCluster) findOwner(ctx context.Context, name string) error {
 	return nil
 }
 
-// rehearse tries each kind of call as a dry run, so that nothing is created which
-// could not be watched or deleted. A full quota may pass, and is waited out.
-func (c *apiCluster) rehearse(ctx context.Context, app standalone.ApplicationDescription) error {
+// dryRunCalls tries each kind of call as a dry run, so that nothing is created which could not be
+// watched or deleted. A full quota is no error here, because it may be temporary.
+func (c *apiCluster) dryRunCalls(ctx context.Context, app standalone.ApplicationDescription) error {
 	secret, err := c.newSecret(app)
 	if err != nil {
 		return err
@@ -118,7 +118,7 @@ func (c *apiCluster) rehearse(ctx context.Context, app standalone.ApplicationDes
 	return nil
 }
 
-// overQuota has only the words to go by: the status is that of any other refusal.
+// overQuota must match the error's text, because the status code is the same as for any other refusal.
 func overQuota(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
 }

@@ -17,11 +17,12 @@ const maxPending = 100
 // executorInfo is the Master's view of an executor.
 type executorInfo struct {
 	id task.ExecutorID
-	// requested says that its pod may exist, and created that it has existed.
+	// requested says that the executor's pod may exist, and created that the pod has certainly
+	// existed.
 	requested, created bool
-	// runningSince is zero until its container has started.
+	// runningSince is zero until the executor's container has started.
 	launched, runningSince time.Time
-	// status is the last that Kubernetes said of a pod that has not.
+	// status is the last reason that Kubernetes gave for a pod that has not started.
 	status string
 }
 
@@ -47,7 +48,8 @@ func (a *application) wanted() int {
 	return n
 }
 
-// scale takes back only pods that have not started. The driver says which others go.
+// scale adds executors, or removes those whose pods have not started. Only the driver decides which
+// running executors go.
 func (a *application) scale(ctx actors.Context) {
 	pending := slices.DeleteFunc(slices.Clone(a.executors), (*executorInfo).running)
 	for _, e := range slices.Backward(pending) {
@@ -62,7 +64,8 @@ func (a *application) scale(ctx actors.Context) {
 	}
 }
 
-// onRequestExecutors takes the driver's word for what runs: a kubelet's comes seconds later.
+// onRequestExecutors trusts the driver's list of running executors, because a kubelet's report comes
+// seconds later.
 func (a *application) onRequestExecutors(ctx actors.Context, m standalone.RequestExecutors) {
 	a.description.ExecutorLimit = &m.Total
 	for _, id := range m.Live {
@@ -80,20 +83,20 @@ func (a *application) onKillExecutors(ctx actors.Context, m standalone.KillExecu
 	}
 }
 
-func (a *application) remove(ctx actors.Context, e *executorInfo, account standalone.ExecutorUpdated) {
+func (a *application) remove(ctx actors.Context, e *executorInfo, update standalone.ExecutorUpdated) {
 	a.executors = slices.DeleteFunc(a.executors, func(other *executorInfo) bool { return other == e })
 	if e.requested {
-		a.doom(e.id)
+		a.queueDeletion(e.id)
 	}
-	account.Executor = e.id
-	a.tell(ctx, account)
+	update.Executor = e.id
+	a.tell(ctx, update)
 }
 
 func (a *application) onPod(ctx actors.Context, pod podState) {
 	e := a.find(pod.executor)
 	if e == nil {
-		if !pod.leaving { // its creation outlasted the call, and the executor
-			a.doom(pod.executor)
+		if !pod.deleting { // the pod was created late, after its executor had been removed
+			a.queueDeletion(pod.executor)
 		}
 		return
 	}
@@ -105,7 +108,7 @@ func (a *application) onPod(ctx actors.Context, pod podState) {
 		a.explain(ctx, pod.reason)
 	case running:
 		if !e.running() {
-			e.runningSince, a.said = ctx.Now(), nil
+			e.runningSince, a.reported = ctx.Now(), nil
 		}
 	default:
 		a.remove(ctx, e, standalone.ExecutorUpdated{Reason: pod.reason, AppsFault: pod.appsFault, NeverRan: pod.phase == failedToStart})

@@ -49,14 +49,14 @@ func (c *fakeCluster) call(ctx context.Context, effect func()) error {
 func (c *fakeCluster) set(id task.ExecutorID, s podState) {
 	if _, exists := c.pods[id]; exists {
 		s.executor = id
-		if c.pods[id], c.changes = s, append(c.changes, s); s.leaving {
+		if c.pods[id], c.changes = s, append(c.changes, s); s.deleting {
 			delete(c.pods, id)
 		}
 	}
 }
 
 func (c *fakeCluster) remove(id task.ExecutorID) {
-	c.set(id, podState{phase: removed, reason: deletedReason, leaving: true})
+	c.set(id, podState{phase: removed, reason: deletedReason, deleting: true})
 }
 
 func (c *fakeCluster) ids() []task.ExecutorID { return slices.Sorted(maps.Keys(c.pods)) }
@@ -106,7 +106,7 @@ func (c *fakeCluster) next(ctx context.Context) (s podState, _ error) {
 			return
 		}
 		actors.Spend(ctx, 200*time.Millisecond)
-		s = podState{executor: -1, phase: removed, leaving: true}
+		s = podState{executor: -1, phase: removed, deleting: true}
 	})
 	return s, err
 }

@@ -25,7 +25,7 @@ const (
 	// The keys of the Secret.
 	secretKey = "secret"
 	launchKey = "launch"
-	// nonRootUser is the one of the stock image.
+	// nonRootUser is the user of the stock image.
 	nonRootUser = 65532
 )
 
@@ -61,7 +61,7 @@ func completePod(pod *corev1.Pod, app, namespace string, request pods.Prepare) e
 	if err := completeContainer(own, app, request); err != nil {
 		return err
 	}
-	return confine(spec, own)
+	return restrictSecurity(spec, own)
 }
 
 func with[M ~map[K]V, K comparable, V any](base, more M) M {
@@ -109,9 +109,9 @@ func fromSecret(variable, secret, key string) corev1.EnvVar {
 	}}
 }
 
-// confine fills in what the restricted Pod Security level asks for. A template that
-// has a security context for the pod chooses the user, or leaves that to the image.
-func confine(spec *corev1.PodSpec, c *corev1.Container) error {
+// restrictSecurity fills in what the restricted Pod Security level asks for. If the template has a
+// security context for the pod, the user comes from that context, or else from the image.
+func restrictSecurity(spec *corev1.PodSpec, c *corev1.Container) error {
 	user := new(int64(nonRootUser))
 	spec.SecurityContext = cmp.Or(spec.SecurityContext, &corev1.PodSecurityContext{RunAsUser: user, RunAsGroup: user, FSGroup: user})
 	c.SecurityContext = cmp.Or(c.SecurityContext, &corev1.SecurityContext{})

@@ -18,9 +18,9 @@ type cluster interface {
 	// createPod and deletePod succeed if an earlier attempt has.
 	createPod(context.Context, task.ExecutorID) error
 	deletePod(context.Context, task.ExecutorID) error
-	// list sees all that was done before it, and starts a watch from there.
+	// list reflects every earlier call, and sets the point from which next watches.
 	list(context.Context) ([]podState, error)
-	// next waits for a change. After an error it needs another list.
+	// next waits for a pod to change. After an error, list must be called again first.
 	next(context.Context) (podState, error)
 	// clear deletes the pods and the Secret.
 	clear(context.Context) error
@@ -33,8 +33,8 @@ type Master struct {
 	closing bool
 }
 
-// NewMaster returns the actor, to be spawned as standalone.MasterName on a node that
-// has the secret. Pods get it too.
+// NewMaster returns the actor, to be spawned as standalone.MasterName on a node that uses the given
+// secret. The pods get the same secret.
 func NewMaster(secret string) *Master {
 	return &Master{connect: func(ctx context.Context, id string, request pods.Prepare) (cluster, error) {
 		return connect(ctx, id, secret, request)
@@ -59,7 +59,7 @@ func (m *Master) Receive(ctx actors.Context, msg any) {
 	case Shutdown:
 		m.onShutdown(ctx, msg)
 	}
-	if m.apps = slices.DeleteFunc(m.apps, func(a *application) bool { return a.over }); m.closing && len(m.apps) == 0 {
+	if m.apps = slices.DeleteFunc(m.apps, func(a *application) bool { return a.finished }); m.closing && len(m.apps) == 0 {
 		ctx.Stop()
 	}
 }
@@ -77,7 +77,7 @@ func (m *Master) onPrepare(ctx actors.Context, request pods.Prepare) {
 	})
 }
 
-// onRegisterApplication refuses a second link, because the end of the first has
+// onRegisterApplication refuses a client that registers again, because the end of its first link has
 // ended the application.
 func (m *Master) onRegisterApplication(ctx actors.Context, msg standalone.RegisterApplication) {
 	for _, a := range m.apps {
@@ -102,7 +102,7 @@ func (m *Master) onShutdown(ctx actors.Context, msg Shutdown) {
 	}
 }
 
-// forward reports whether the link is an application's.
+// forward passes a message to the application that owns the link, and reports whether there is one.
 func (m *Master) forward(ctx actors.Context, link actors.Ref, msg any) bool {
 	i := slices.IndexFunc(m.apps, func(a *application) bool { return a.client == link || a.backend == link })
 	if i >= 0 {

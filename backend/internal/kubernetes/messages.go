@@ -5,11 +5,11 @@ import "github.com/vonk/vonk/executor/task"
 // The Master also takes the messages of package pods, and those that a
 // ClientEndpoint sends.
 
-// Shutdown is from whoever runs the Master. It ends every application, and stops
-// when their pods are deleted.
+// Shutdown is from the code that runs the Master. The Master ends every application, and stops when
+// their pods are deleted.
 type Shutdown struct{}
 
-// forApplication wraps each outcome and timer below.
+// forApplication wraps each result and timer below, and says which application it is for.
 type forApplication struct {
 	app *application
 	msg any
@@ -24,12 +24,12 @@ type (
 	}
 	// secretCreated comes before any pod is asked for.
 	secretCreated struct{ err error }
-	// listed brings all the pods, first and after each watch that has ended.
+	// listed carries all the pods. They are listed at the start, and again after each watch ends.
 	listed struct {
 		pods []podState
 		err  error
 	}
-	// changed brings the next change since then, or the end of the watch.
+	// changed carries the next change to a pod since the list, or the error that ended the watch.
 	changed struct {
 		pod podState
 		err error
@@ -39,7 +39,7 @@ type (
 		executor task.ExecutorID
 		err      error
 	}
-	// podDeleted ends an attempt to delete the first of the doomed.
+	// podDeleted ends an attempt to delete the first pod in calls.toDelete.
 	podDeleted struct{ err error }
 	// cleared ends an attempt to delete everything.
 	cleared struct{ err error }
@@ -49,13 +49,13 @@ type (
 type (
 	// resume ends a pause, after a failed call or a crash.
 	resume struct{}
-	// podSlow is the Master's, for a pod that has yet to start.
+	// podSlow is the Master's timer for a pod that has yet to start.
 	podSlow struct{ executor task.ExecutorID }
-	// starved is the Master's, while an application wants executors and has none.
+	// starved is the Master's timer while an application wants executors and has none.
 	starved struct{}
-	// registrationOverdue is a keeper's, until its executor has reached the driver.
+	// registrationOverdue is a podWorker's timer until its executor has registered with the driver.
 	registrationOverdue struct{}
 )
 
-// terminate is from RunPod to its keeper, on a signal.
+// terminate is from RunPod to its podWorker, on a signal.
 type terminate struct{}

@@ -23,7 +23,7 @@ const (
 	addressVariable  = "VONK_POD_IP"
 	launchVariable   = "VONK_POD_LAUNCH"
 
-	verdictPrefix = "vonk pod: "
+	exitPrefix = "vonk pod: "
 )
 
 // RunPod runs a pod's executor in workDir until it ends, or ctx does. The exit code
@@ -36,8 +36,8 @@ func RunPod(ctx context.Context, workDir string) (exitCode int) {
 	if exit.Code == executor.ExitOK {
 		return exit.Code
 	}
-	fmt.Fprintf(os.Stderr, "\n%s%s\n", verdictPrefix, words("", exit.Reason))
-	return max(exit.Code, 1) // a process that was killed has none
+	fmt.Fprintf(os.Stderr, "\n%s%s\n", exitPrefix, joinWords("", exit.Reason))
+	return max(exit.Code, 1) // a process that was killed has no exit code
 }
 
 func runPod(ctx context.Context, workDir string) (exit executor.Exit, _ error) {
@@ -54,9 +54,9 @@ func runPod(ctx context.Context, workDir string) (exit executor.Exit, _ error) {
 	if err != nil {
 		return exit, err
 	}
-	defer env.Kill(nil) // its one peer has ended
+	defer env.Kill(nil) // the node's only peer, the executor, has ended
 
-	k := &keeper{
+	k := &podWorker{
 		launcher: launcher.New(env, launcher.Config{WorkDir: workDir, Host: host, Secret: secret, Echo: true}),
 		identity: executor.Identity{
 			App: l.App, ID: task.ExecutorID(id), Host: podName(l.App, task.ExecutorID(id)),

@@ -36,9 +36,9 @@ func TestAPodsStatusIsPutInKubernetesOwnWords(t *testing.T) {
 			podState{phase: stuck, reason: "a pod is not scheduled: Unschedulable: 0/3 nodes are available"}},
 		{state("running: {}"), false, podState{phase: running}},
 		{disrupted + state("running: {}"), false, podState{phase: running}}, // it may yet be called off
-		{disrupted + state("running: {}"), true, podState{phase: removed, reason: "its pod was taken away: PreemptionByScheduler: to make room", leaving: true}},
+		{disrupted + state("running: {}"), true, podState{phase: removed, reason: "its pod was taken away: PreemptionByScheduler: to make room", deleting: true}},
 		{disrupted + exit("Error", 137, ""), false, podState{phase: removed, reason: "its pod was taken away: PreemptionByScheduler: to make room"}},
-		{state("running: {}"), true, podState{phase: removed, reason: deletedReason, leaving: true}},
+		{state("running: {}"), true, podState{phase: removed, reason: deletedReason, deleting: true}},
 		{"phase: Failed, reason: Evicted, message: over its limit", false, podState{phase: crashed, reason: "its pod failed: Evicted: over its limit", appsFault: true}},
 		{"phase: Failed, reason: OutOfcpu, message: the node is full", false, podState{phase: failedToStart, reason: "its pod failed: OutOfcpu: the node is full"}},
 		{"phase: Failed, initContainerStatuses: [{name: fetch, state: {terminated: {reason: Error, exitCode: 3}}}]", false,

@@ -54,7 +54,7 @@ func readTemplate(path string) (*corev1.Pod, error) {
 	return &pod, err
 }
 
-// onlyDocument returns it as JSON.
+// onlyDocument returns the one YAML document in text, as JSON.
 func onlyDocument(text []byte) (manifest []byte, _ error) {
 	reader := documents.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	for {

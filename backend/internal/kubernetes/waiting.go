@@ -13,32 +13,33 @@ import (
 // slowAfter is how long a pod may take to start before the user hears of it.
 const slowAfter = 15 * time.Second
 
-// waiting makes sure that no application waits in silence, or for ever.
+// waiting is the state for telling an application why it has no executor, and for failing it if that
+// lasts too long.
 type waiting struct {
-	// cause is the last thing that has stood in the way.
+	// cause is the latest reason why a pod has not started.
 	cause string
-	// said holds what the driver has been told since a pod last started. Many pods,
-	// and many attempts, have the same to say.
-	said map[string]bool
-	// starvation is pending while it wants executors and none is running.
+	// reported holds the reasons that the driver has been told since a pod last started. Many pods and
+	// retries give the same reason.
+	reported map[string]bool
+	// starvation is pending while the application wants executors and none is running.
 	starvation *actors.Timer
 }
 
 func (a *application) explain(ctx actors.Context, reason string) {
-	if a.cause = reason; a.said[reason] {
+	if a.cause = reason; a.reported[reason] {
 		return
 	}
-	if a.said == nil {
-		a.said = map[string]bool{}
+	if a.reported == nil {
+		a.reported = map[string]bool{}
 	}
-	a.said[reason] = true
+	a.reported[reason] = true
 	a.tell(ctx, standalone.ApplicationWaiting{Reason: reason})
 }
 
 // onPodSlow covers what a pod's status does not call a problem, such as a volume
 // that cannot be mounted.
 func (a *application) onPodSlow(ctx actors.Context, m podSlow) {
-	if e := a.find(m.executor); e != nil && !e.running() && !a.said[e.status] {
+	if e := a.find(m.executor); e != nil && !e.running() && !a.reported[e.status] {
 		a.explain(ctx, fmt.Sprintf("a pod is still %s after %v; kubectl describe pods -l %s says why", cmp.Or(e.status, "Pending"), slowAfter, selector(a.id)))
 	}
 }

@@ -42,9 +42,10 @@ type Cluster struct {
 	config    Config
 	node      rpcenv.Config
 	processes map[task.ExecutorID]*process
-	// workerOf goes by the names of nodes, and remembers the dead.
+	// workerOf maps the name of an executor's node to its worker. It keeps dead executors too.
 	workerOf map[string]string
-	// coresInUse goes by each life of a worker, and counts what its processes hold.
+	// coresInUse counts the cores that each worker's processes hold. A restarted worker has a new Env,
+	// and so a new count.
 	coresInUse map[*rpcenv.Env]int
 	overbooked error
 }
@@ -57,7 +58,8 @@ func (*Cluster) simulated() {}
 // World returns the simulation.
 func (c *Cluster) World() *sim.Sim { return c.world }
 
-// Overbooked describes the first time that a worker ran more than it has cores for.
+// Overbooked describes the first time that a worker ran executors with more cores than it has, or is
+// nil.
 func (c *Cluster) Overbooked() error { return c.overbooked }
 
 // New returns a cluster in a new simulation.
@@ -80,7 +82,7 @@ func (c *Cluster) KillExecutor(id task.ExecutorID) {
 	c.world.AfterFunc(0, func() { c.KillNow(id) })
 }
 
-// KillNow is KillExecutor for what is a step of the simulation already.
+// KillNow is KillExecutor for a caller that is already within a step of the simulation.
 func (c *Cluster) KillNow(id task.ExecutorID) {
 	if p := c.processes[id]; p != nil {
 		p.end(executor.Exit{Code: -1, Reason: errKilled.Error()})
@@ -98,8 +100,8 @@ func (c *Cluster) Executor(id task.ExecutorID) *rpcenv.Env {
 // WorkerOf returns the worker that started a node, or "" if none did.
 func (c *Cluster) WorkerOf(node string) string { return c.workerOf[node] }
 
-// Leftovers returns the size of each table of the executors that should be empty
-// when no job is running, and is not.
+// Leftovers finds leaks. It returns the size of each table of the executors that is not empty. All
+// should be empty when no job is running.
 func (c *Cluster) Leftovers() map[string]int {
 	left := map[string]int{}
 	for id, p := range c.processes {
@@ -119,7 +121,7 @@ func (c *Cluster) Leftovers() map[string]int {
 func (c *Cluster) Stop(ctx context.Context) error {
 	err := c.Cluster.Stop(ctx)
 	// Executors whose workers are gone end by themselves, given time.
-	_ = c.world.Run(time.Minute) // jobs have reported a panic
+	_ = c.world.Run(time.Minute) // this fails only after a panic, which the jobs have reported
 	for _, p := range c.processes {
 		p.end(executor.Exit{})
 	}
@@ -138,7 +140,7 @@ type process struct {
 	parent  actors.Ref
 	env     *rpcenv.Env
 	backend *executor.Backend
-	// cores is zero until it has started.
+	// cores is zero until the executor has started.
 	cores int
 	ended bool
 }
@@ -173,7 +175,7 @@ func (p *process) start(identity executor.Identity) (err error) {
 	config := executor.Config{Identity: identity, Limits: c.config.Limits, Blocks: blocks.NewManager(p.env, blocks.Config{}), Program: c.config.Program}
 	config.Faults = executor.ServeFaults(p.env, config)
 	p.backend = executor.NewBackend(config, func(exit executor.Exit) {
-		c.world.AfterFunc(time.Millisecond, func() { p.end(exit) }) // after its links have said goodbye
+		c.world.AfterFunc(time.Millisecond, func() { p.end(exit) }) // after its links have closed in good order
 	})
 	_, err = p.env.Spawn("executor", p.backend)
 	return err

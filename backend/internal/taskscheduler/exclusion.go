@@ -9,38 +9,40 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Exclusion keeps tasks away from the executors and workers that have failed them.
+// Exclusion keeps tasks away from the executors and workers on which tasks have failed.
 type Exclusion struct {
-	// Timeout is how long a failure counts against an executor in later sets, and
-	// how long such a bar lasts.
+	// Timeout is how long a failure counts against an executor in later sets, and how long an
+	// exclusion from the whole application lasts.
 	Timeout time.Duration
-	// UnschedulableTimeout is how long a task that is barred everywhere waits for
-	// a new executor.
+	// UnschedulableTimeout is how long a task that is excluded from every executor waits for a new
+	// executor.
 	UnschedulableTimeout time.Duration
 }
 
-// Excluded is the event of an executor, or its whole worker, being barred.
+// Excluded says that an executor, or its whole worker, has been excluded.
 type Excluded struct {
 	Executor task.ExecutorID `json:"executor"`
-	// Worker is empty if only the executor is barred.
+	// Worker is empty if only the executor is excluded.
 	Worker string `json:"worker,omitempty"`
-	// Set is empty if the bar holds for the whole application.
+	// Set is empty if the exclusion holds for the whole application.
 	Set string `json:"set,omitempty"`
 }
 
-// strikes is how often the next smaller thing must fail for something to be
-// barred: one task on a worker, different tasks on an executor, or executors on a worker.
-const strikes = 2
+// failureLimit is the threshold of every exclusion. A task is excluded from a worker after failing
+// there this often. An executor is excluded after this many different tasks have failed on it, and a
+// worker after this many of its executors are excluded.
+const failureLimit = 2
 
-// setFailures holds the bars within one set, which never expire. A nil one has none.
+// setFailures holds the exclusions within one set, which never expire. A nil setFailures excludes
+// nothing.
 type setFailures struct {
-	// tasks lists those that failed on each executor.
+	// tasks lists the tasks that have failed on each executor.
 	tasks map[*executor][]int
 	// onWorker counts the failures of each task on each worker.
 	onWorker map[taskOnWorker]int
-	// barred counts the barred executors of each worker.
-	barred map[string]int
-	last   *task.Failure
+	// excluded counts the excluded executors of each worker.
+	excluded map[string]int
+	last     *task.Failure
 }
 
 type taskOnWorker struct {
@@ -48,12 +50,12 @@ type taskOnWorker struct {
 	worker string
 }
 
-func (f *setFailures) bars(index int, e *executor) bool {
-	return f != nil && (slices.Contains(f.tasks[e], index) || f.onWorker[taskOnWorker{index, e.Worker}] >= strikes)
+func (f *setFailures) excludes(index int, e *executor) bool {
+	return f != nil && (slices.Contains(f.tasks[e], index) || f.onWorker[taskOnWorker{index, e.Worker}] >= failureLimit)
 }
 
-func (f *setFailures) barsAll(e *executor) bool {
-	return f != nil && (len(f.tasks[e]) >= strikes || f.barred[e.Worker] >= strikes)
+func (f *setFailures) excludesAll(e *executor) bool {
+	return f != nil && (len(f.tasks[e]) >= failureLimit || f.excluded[e.Worker] >= failureLimit)
 }
 
 func (s *TaskScheduler) noteFailure(a *attempt, failure *task.Failure) {
@@ -62,64 +64,65 @@ func (s *TaskScheduler) noteFailure(a *attempt, failure *task.Failure) {
 	}
 	m, e := a.set, a.executor
 	if m.failures == nil {
-		m.failures = &setFailures{tasks: map[*executor][]int{}, onWorker: map[taskOnWorker]int{}, barred: map[string]int{}}
+		m.failures = &setFailures{tasks: map[*executor][]int{}, onWorker: map[taskOnWorker]int{}, excluded: map[string]int{}}
 	}
 	f := m.failures
 	f.last = failure
 	f.onWorker[taskOnWorker{a.index, e.Worker}]++
-	if f.tasks[e] = append(f.tasks[e], a.index); len(f.tasks[e]) != strikes {
+	if f.tasks[e] = append(f.tasks[e], a.index); len(f.tasks[e]) != failureLimit {
 		return
 	}
 	s.out.Excluded(Excluded{Executor: a.info.Executor, Set: m.name})
-	if f.barred[e.Worker]++; f.barred[e.Worker] == strikes {
+	if f.excluded[e.Worker]++; f.excluded[e.Worker] == failureLimit {
 		s.out.Excluded(Excluded{Executor: a.info.Executor, Worker: e.Worker, Set: m.name})
 	}
 }
 
-// health holds the bars for the whole application.
+// health holds the exclusions for the whole application.
 type health struct {
 	executors map[task.ExecutorID]*record
 	workers   map[string]*record
 }
 
 type record struct {
-	// expiries holds when each recent strike stops counting.
-	expiries    []time.Time
-	barredUntil time.Time
+	// expiries holds when each recent failure stops counting.
+	expiries      []time.Time
+	excludedUntil time.Time
 }
 
 func newHealth() health {
 	return health{executors: map[task.ExecutorID]*record{}, workers: map[string]*record{}}
 }
 
-func (r *record) barred(now time.Time) bool { return r != nil && now.Before(r.barredUntil) }
+func (r *record) excluded(now time.Time) bool { return r != nil && now.Before(r.excludedUntil) }
 
-// strike reports whether it has just led to a bar.
-func strike[K comparable](records map[K]*record, key K, now time.Time, timeout time.Duration) bool {
+// countFailure counts a failure against an executor or a worker, and reports whether that has just
+// excluded it.
+func countFailure[K comparable](records map[K]*record, key K, now time.Time, timeout time.Duration) bool {
 	if records[key] == nil {
 		records[key] = &record{}
 	}
 	r := records[key]
 	r.expiries = append(slices.DeleteFunc(r.expiries, func(t time.Time) bool { return !now.Before(t) }), now.Add(timeout))
-	if len(r.expiries) < strikes || r.barred(now) {
+	if len(r.expiries) < failureLimit || r.excluded(now) {
 		return false
 	}
-	r.expiries, r.barredUntil = nil, now.Add(timeout)
+	r.expiries, r.excludedUntil = nil, now.Add(timeout)
 	return true
 }
 
-// blame is for a set that has succeeded: only then is it known that its failures
-// were the executors' fault, and not the code's.
-func (s *TaskScheduler) blame(m *TaskSetManager) {
+// chargeFailures counts a set's failures against their executors, for the whole application. It runs
+// when the set has succeeded, because only then is it known that the code was not at fault.
+func (s *TaskScheduler) chargeFailures(m *TaskSetManager) {
 	if m.failures == nil {
 		return
 	}
 	now, timeout := s.out.Now(), s.config.Exclusion.Timeout
 	for _, e := range inOrder(m.failures.tasks) {
 		for range m.failures.tasks[e] {
-			if id := e.Location.Executor; strike(s.health.executors, id, now, timeout) {
+			if id := e.Location.Executor; countFailure(s.health.executors, id, now, timeout) {
 				s.out.Excluded(Excluded{Executor: id})
-				if strike(s.health.workers, e.Worker, now, timeout) {
+				if countFailure(s.health.workers, e.Worker, now, timeout) {
 					s.out.Excluded(Excluded{Executor: id, Worker: e.Worker})
 				}
 			}
@@ -131,20 +134,20 @@ func inOrder[V any](executors map[*executor]V) []*executor {
 	return slices.SortedFunc(maps.Keys(executors), func(a, b *executor) int { return int(a.Location.Executor - b.Location.Executor) })
 }
 
-// WorkerExcluded reports whether the application has barred a worker.
+// WorkerExcluded reports whether a worker is excluded from the whole application.
 func (s *TaskScheduler) WorkerExcluded(worker string) bool {
-	return s.health.workers[worker].barred(s.out.Now())
+	return s.health.workers[worker].excluded(s.out.Now())
 }
 
 // excluded reports whether the executor may run no task of the set.
 func (s *TaskScheduler) excluded(m *TaskSetManager, e *executor, now time.Time) bool {
 	return s.config.Exclusion != nil &&
-		(m.failures.barsAll(e) || s.health.executors[e.Location.Executor].barred(now) || s.health.workers[e.Worker].barred(now))
+		(m.failures.excludesAll(e) || s.health.executors[e.Location.Executor].excluded(now) || s.health.workers[e.Worker].excluded(now))
 }
 
-// checkStuck keeps a set from hanging when its next task is barred from every
-// executor. An idle one is exchanged for a new one, which may be allowed.
-// Dynamic allocation can also add one.
+// checkStuck keeps a set from hanging when its next task is excluded from every executor. It has an
+// idle executor replaced by a new one, which may be allowed to run the task, or waits for dynamic
+// allocation to add one. Failing both, it aborts the set.
 func (s *TaskScheduler) checkStuck(m *TaskSetManager, now time.Time) {
 	index, pending := m.queue.next()
 	if s.config.Exclusion == nil || !pending {
@@ -156,7 +159,7 @@ func (s *TaskScheduler) checkStuck(m *TaskSetManager, now time.Time) {
 		if e.closed {
 			continue
 		}
-		if open++; !s.excluded(m, e, now) && !m.failures.bars(index, e) {
+		if open++; !s.excluded(m, e, now) && !m.failures.excludes(index, e) {
 			m.stuckSince = time.Time{}
 			return
 		}
@@ -166,11 +169,11 @@ func (s *TaskScheduler) checkStuck(m *TaskSetManager, now time.Time) {
 	}
 	switch fresh := m.stuckSince.IsZero(); {
 	case fresh && open == 0:
-	case idle != nil && (fresh || !m.exchanged):
-		m.stuckSince, m.exchanged = now, true
+	case idle != nil && (fresh || !m.replaced):
+		m.stuckSince, m.replaced = now, true
 		s.out.Replace(idle.Location.Executor, fmt.Sprintf("it is excluded, like every other, for partition %d of stage %d", m.Partitions[index], m.ID.Stage))
 	case fresh && s.out.CanGrow():
-		m.stuckSince, m.exchanged = now, false
+		m.stuckSince, m.replaced = now, false
 	case fresh || now.Sub(m.stuckSince) >= s.config.Exclusion.UnschedulableTimeout:
 		err := fmt.Errorf("partition %d cannot run, because failures have excluded every executor (see excludeOnFailure.enabled)", m.Partitions[index])
 		if m.failures != nil {

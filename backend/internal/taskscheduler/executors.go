@@ -10,8 +10,8 @@ import (
 // Executor is what an executor offers.
 type Executor struct {
 	task.Location
-	// Worker is the unit of speculation and exclusion. Locality goes by the host
-	// in the address.
+	// Worker is what speculation and exclusion treat as one machine. Locality uses the host in the
+	// executor's address instead.
 	Worker    string
 	Rack      string
 	Cores     int
@@ -29,16 +29,16 @@ func (c Config) Slots(cores int, resources task.Resources) int {
 
 const noSlot = -1
 
-// executor is divided into slots once, because all tasks of an application are
-// the same size. Each slot has addresses of its own, so none can be given twice.
+// executor is divided into slots once, because all tasks of an application are the same size. Each
+// slot has resource addresses of its own, so no address is given to two tasks.
 type executor struct {
 	Executor
 	places    [anywhere + 1]place
 	slots     int
 	freeSlots []int
-	// freeAt is the place in TaskScheduler.free, while there is a free slot.
+	// freeAt is the executor's index in TaskScheduler.free, while it has a free slot.
 	freeAt int
-	// closed says that it gets no more tasks.
+	// closed says that the executor gets no more tasks.
 	closed   bool
 	attempts map[task.ID]*attempt
 }
@@ -56,7 +56,7 @@ func (s *TaskScheduler) AddExecutor(offered Executor) {
 	}
 }
 
-// Close stops offering an executor. Its tasks go on until they end or it is removed.
+// Close stops offering an executor's slots. Its tasks go on until they end or the executor is removed.
 func (s *TaskScheduler) Close(id task.ExecutorID) {
 	e := s.executors[id]
 	if e == nil || e.closed {
@@ -76,8 +76,8 @@ func (s *TaskScheduler) Idle(id task.ExecutorID) bool {
 	return s.executors[id] == nil || len(s.executors[id].attempts) == 0
 }
 
-// RemoveExecutor ends the executor's tasks with a failure, and has live map sets
-// redo what they had finished there.
+// RemoveExecutor ends the executor's tasks with a failure. Active map stages queue again the tasks
+// that had finished there, because their output is lost.
 func (s *TaskScheduler) RemoveExecutor(id task.ExecutorID, failure *task.Failure) {
 	e := s.executors[id]
 	if e == nil {
@@ -89,7 +89,7 @@ func (s *TaskScheduler) RemoveExecutor(id task.ExecutorID, failure *task.Failure
 		s.Finish(a.info.Task, Outcome{Failure: failure})
 	}
 	for _, m := range s.sets {
-		for _, partition := range m.redo(e) {
+		for _, partition := range m.requeueLost(e) {
 			s.out.Resubmitted(dagscheduler.Resubmitted{Set: m.ID, Partition: partition})
 		}
 	}

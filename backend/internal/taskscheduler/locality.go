@@ -21,15 +21,16 @@ const (
 
 func (l level) String() string { return [...]string{"process", "node", "none", "rack", "any"}[l] }
 
-// LocalityWait is how long a set holds out at each level before it takes the next.
+// LocalityWait is how long a task set waits for a slot at each locality level before it accepts the
+// next level.
 type LocalityWait struct{ Process, Node, Rack time.Duration }
 
 func (w LocalityWait) at(l level) time.Duration {
 	return [...]time.Duration{processLocal: w.Process, nodeLocal: w.Node, rackLocal: w.Rack}[l]
 }
 
-// place is one executor, host or rack. At the other two levels all executors are
-// in the same place.
+// place is one executor, host or rack. At the levels noPreference and anywhere, all executors are in
+// the same place.
 type place struct {
 	level    level
 	executor task.ExecutorID
@@ -40,13 +41,13 @@ type place struct {
 type topology struct {
 	// open counts the executors that take tasks in each place.
 	open map[place]int
-	// hosts holds that of each open executor.
+	// hosts holds the host of each open executor.
 	hosts map[task.ExecutorID]string
-	// racks holds that of each host on which an executor has ever stated one.
+	// racks holds the rack of each host on which an executor has ever stated a rack.
 	racks map[string]string
 }
 
-// add reports whether this is the first news of the host's rack.
+// add records an executor, and reports whether its host's rack was unknown until now.
 func (t *topology) add(e *executor) (newRack bool) {
 	id, host := e.Location.Executor, e.Host()
 	e.places = [...]place{{processLocal, id, ""}, {nodeLocal, 0, host}, {level: noPreference}, {rackLocal, 0, e.Rack}, {level: anywhere}}
@@ -99,17 +100,17 @@ type delay struct {
 	declined bool
 }
 
-// advance returns the worst level that the set accepts now. Wanted counts the
-// pending tasks that could run at each.
-func (d *delay) advance(now time.Time, wanted *[anywhere + 1]int) level {
-	if d.allowed < anywhere && wanted[d.allowed] == 0 {
+// advance returns the worst level that the set accepts now. pendingAt counts the pending tasks that
+// could run at each level.
+func (d *delay) advance(now time.Time, pendingAt *[anywhere + 1]int) level {
+	if d.allowed < anywhere && pendingAt[d.allowed] == 0 {
 		d.since = now
 	}
 	for ; d.allowed < anywhere; d.allowed++ {
-		if wanted[d.allowed] == 0 {
+		if pendingAt[d.allowed] == 0 {
 			continue
 		}
-		// Moving on by the wait, and not to now, lets one long pause pass several levels.
+		// Advancing since by the wait, and not to now, lets one long pause pass several levels.
 		passes := d.since.Add(d.wait.at(d.allowed))
 		if now.Before(passes) {
 			break
@@ -119,8 +120,8 @@ func (d *delay) advance(now time.Time, wanted *[anywhere + 1]int) level {
 	return d.allowed
 }
 
-// afterRound restarts the timer only for a set that is getting every slot it
-// could. If any near launch did, one busy executor could keep the rest idle.
+// afterRound restarts the timer only if the set has declined no slot. If every local launch restarted
+// it, one busy executor could keep the others idle.
 func (d *delay) afterRound(now time.Time, r round, offeredAll bool) {
 	switch {
 	case r.declined:

@@ -15,35 +15,36 @@ const reviveEvery = time.Second
 // Launched says how a task was placed.
 type Launched struct {
 	dagscheduler.TaskInfo
-	// Locality is how near its input is: process, node, rack, any, or none if the
-	// task had nothing to wait for.
+	// Locality is how near the task is to its input: process, node, rack or any. It is none if the
+	// task had no preferred place to wait for.
 	Locality    string `json:"locality"`
 	Speculative bool   `json:"speculative,omitempty"`
 }
 
-// round is what one set made of one round of offers.
+// round is the result of one round of offers for one set.
 type round struct {
 	launched int
 	best     level
 	declined bool
 }
 
-// pass names the executors of a round: only one, or else all in a random order.
-type pass struct {
+// candidates is the executors of one round of offers: either a single executor, or all in a random
+// order.
+type candidates struct {
 	scheduler *TaskScheduler
 	only      *executor
 	random    *rand.Rand
 }
 
-// executors visits those with a free slot, once. Their order is drawn as they are
-// needed, so a small stage costs little on a large cluster.
-func (p pass) executors(yield func(*executor) bool) {
+// executors visits each candidate with a free slot once. The random order is drawn lazily, so a small
+// stage costs little on a large cluster.
+func (p candidates) executors(yield func(*executor) bool) {
 	if p.only != nil {
 		_ = len(p.only.freeSlots) > 0 && yield(p.only)
 		return
 	}
-	// From the back, so that an executor that fills up is replaced by one that
-	// has had its turn.
+	// Go from the back. When an executor fills up, its place in the list is then taken by an executor
+	// that has been visited already.
 	s := p.scheduler
 	for i := len(s.free) - 1; i >= 0; i-- {
 		if s.swapFree(i, p.random.IntN(i+1)); !yield(s.free[i]) {
@@ -53,23 +54,25 @@ func (p pass) executors(yield func(*executor) bool) {
 }
 
 // OfferAll offers every free slot.
-func (s *TaskScheduler) OfferAll(random *rand.Rand) { s.offer(pass{scheduler: s, random: random}) }
+func (s *TaskScheduler) OfferAll(random *rand.Rand) {
+	s.offer(candidates{scheduler: s, random: random})
+}
 
 // Offer offers the free slots of one executor.
 func (s *TaskScheduler) Offer(id task.ExecutorID) {
 	if e := s.executors[id]; e != nil && len(e.freeSlots) > 0 {
-		s.offer(pass{only: e})
+		s.offer(candidates{only: e})
 	}
 }
 
-// offer is one round.
-func (s *TaskScheduler) offer(pass pass) {
-	now, sets, all := s.out.Now(), s.inTurn(), pass.only == nil
+// offer runs one round of offers: first for pending tasks, and then for speculative copies.
+func (s *TaskScheduler) offer(candidates candidates) {
+	now, sets, all := s.out.Now(), s.sortedSets(), candidates.only == nil
 	for _, m := range sets {
 		if m.queue.size() == 0 {
 			continue
 		}
-		r := s.serve(m, now, pass)
+		r := s.serve(m, now, candidates)
 		m.queue.delay.afterRound(now, r, all)
 		if r.launched > 0 {
 			m.stuckSince = time.Time{}
@@ -78,35 +81,35 @@ func (s *TaskScheduler) offer(pass pass) {
 		}
 	}
 	for _, m := range sets {
-		s.launchCopies(m, now, pass)
+		s.launchCopies(m, now, candidates)
 	}
 }
 
-// serve goes from the best level to the worst. At each it launches one task on
-// every executor in turn, so that a small stage spreads over the cluster.
-func (s *TaskScheduler) serve(m *TaskSetManager, now time.Time, pass pass) round {
+// serve launches a set's tasks, from the best locality level to the worst. At each level it launches
+// one task on every executor in turn, so that a small stage spreads over the cluster.
+func (s *TaskScheduler) serve(m *TaskSetManager, now time.Time, candidates candidates) round {
 	q, r := &m.queue, round{best: anywhere}
 	for ceiling := range anywhere + 1 {
-		for before := -1; before < r.launched && q.wanted[ceiling] > 0; {
+		for before := -1; before < r.launched && q.pendingAt[ceiling] > 0; {
 			before = r.launched
-			for e := range pass.executors {
+			for e := range candidates.executors {
 				if s.excluded(m, e, now) {
 					continue
 				}
 				worst := ceiling
 				if ceiling != noPreference {
-					worst = min(ceiling, q.delay.advance(now, &q.wanted))
+					worst = min(ceiling, q.delay.advance(now, &q.pendingAt))
 				}
-				index, at, ok := q.take(e, worst, func(index int) bool { return m.failures.bars(index, e) })
+				index, at, ok := q.take(e, worst, func(index int) bool { return m.failures.excludes(index, e) })
 				if !ok {
 					r.declined = r.declined || ceiling == anywhere
 					continue
 				}
 				s.launch(m, index, e, Launched{Locality: at.String()})
 				if r.launched++; at == noPreference {
-					at = processLocal // it gave nothing up, so the others go on waiting
+					at = processLocal // this task lost no locality, so the other tasks keep waiting for theirs
 				}
-				if r.best = min(r.best, at); q.wanted[ceiling] == 0 {
+				if r.best = min(r.best, at); q.pendingAt[ceiling] == 0 {
 					break
 				}
 			}

@@ -14,21 +14,21 @@ const taskOverhead = 256
 
 // Outcome is how a task ended.
 type Outcome struct {
-	// Failure is nil if it succeeded.
+	// Failure is nil if the task succeeded.
 	Failure *task.Failure
 	Result  task.Result
 	Metrics task.Metrics
 	Effects task.Effects
 }
 
-// Admit frees the slot of a task that has succeeded, and reports whether its
-// result is wanted. If not, the task has been finished.
+// Admit frees the slot of a task that has succeeded, and reports whether the task's result is wanted.
+// If the result is not wanted, Admit has called Finish.
 func (s *TaskScheduler) Admit(id task.ID, outcome Outcome) bool {
 	a := s.attempts[id]
 	if a == nil {
 		return false
 	}
-	if a.beaten {
+	if a.superseded {
 		s.Finish(id, outcome)
 		return false
 	}
@@ -59,8 +59,8 @@ func (s *TaskScheduler) Finish(id task.ID, outcome Outcome) (requeued bool) {
 	delete(m.running, id)
 	delete(a.executor.attempts, id)
 	m.pool.running--
-	if a.beaten {
-		outcome.Failure, outcome.Result = &task.Failure{Kind: task.Killed, Message: beaten}, task.Result{}
+	if a.superseded {
+		outcome.Failure, outcome.Result = &task.Failure{Kind: task.Killed, Message: supersededReason}, task.Result{}
 	} else {
 		m.tasks[a.index].copies--
 	}
@@ -69,9 +69,9 @@ func (s *TaskScheduler) Finish(id task.ID, outcome Outcome) (requeued bool) {
 		Failure: outcome.Failure, Result: outcome.Result, Metrics: outcome.Metrics, Effects: outcome.Effects,
 	})
 	switch {
-	case a.beaten:
+	case a.superseded:
 	case outcome.Failure == nil:
-		s.settleRace(a)
+		s.killOtherCopies(a)
 		s.markDone(m, a.index, a.executor)
 	default:
 		requeued = s.onFailure(a, outcome.Failure)
@@ -89,7 +89,7 @@ func (s *TaskScheduler) markDone(m *TaskSetManager, index int, on *executor) {
 	m.queue.remove(index)
 	if m.done++; m.done == len(m.tasks) && !m.zombie {
 		m.zombie = true
-		s.blame(m)
+		s.chargeFailures(m)
 	}
 }
 

@@ -8,14 +8,14 @@ import (
 // DefaultPool takes the jobs that name no pool, and all jobs unless Config.Fair.
 const DefaultPool = "default"
 
-// Pool is a share of the executors. The zero value is what a pool gets that has
-// no definition.
+// Pool is a share of the executors. A pool that has no definition gets the zero value.
 type Pool struct {
-	// MinShare is how many tasks the pool runs before any other gets more than its own.
+	// MinShare is how many tasks the pool may run before any other pool gets more than its own
+	// MinShare.
 	MinShare int
-	// Weight is its part of what is left. Zero means one.
+	// Weight is the pool's relative share of the remaining slots. Zero means one.
 	Weight int
-	// Fair divides the pool equally among its sets, and not by their age.
+	// Fair divides the pool equally among its task sets. Without Fair, the oldest set goes first.
 	Fair bool
 }
 
@@ -23,7 +23,7 @@ type pool struct {
 	Pool
 	name string
 	sets []*TaskSetManager
-	// running counts the tasks of zombies too.
+	// running counts the running tasks, including those of zombie sets.
 	running int
 }
 
@@ -47,13 +47,13 @@ func (s *TaskScheduler) leavePool(m *TaskSetManager) {
 	}
 }
 
-// inTurn returns the live sets in the order in which one round of offers serves them.
-func (s *TaskScheduler) inTurn() (sets []*TaskSetManager) {
-	slices.SortFunc(s.pools, func(a, b *pool) int { return a.claim().compare(b.claim()) })
+// sortedSets returns the live sets in the order in which one round of offers serves them.
+func (s *TaskScheduler) sortedSets() (sets []*TaskSetManager) {
+	slices.SortFunc(s.pools, func(a, b *pool) int { return a.usage().compare(b.usage()) })
 	for _, p := range s.pools {
 		slices.SortFunc(p.sets, func(a, b *TaskSetManager) int {
 			if p.Fair {
-				return a.claim().compare(b.claim())
+				return a.usage().compare(b.usage())
 			}
 			return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.ID.Stage, b.ID.Stage), cmp.Compare(a.ID.Attempt, b.ID.Attempt))
 		})
@@ -66,31 +66,32 @@ func (s *TaskScheduler) inTurn() (sets []*TaskSetManager) {
 	return sets
 }
 
-// claim is the standing of a pool or a set in the fair order.
-type claim struct {
+// usage is what fair scheduling compares between two pools, or two sets.
+type usage struct {
 	name                      string
 	running, minShare, weight int
 }
 
-func (p *pool) claim() claim { return claim{p.name, p.running, p.MinShare, max(p.Weight, 1)} }
+func (p *pool) usage() usage { return usage{p.name, p.running, p.MinShare, max(p.Weight, 1)} }
 
-func (m *TaskSetManager) claim() claim { return claim{m.name, len(m.running), 0, 1} }
+func (m *TaskSetManager) usage() usage { return usage{m.name, len(m.running), 0, 1} }
 
-func (c claim) needy() bool { return c.running < c.minShare }
+func (c usage) belowMinShare() bool { return c.running < c.minShare }
 
-// used is how much it has of what it is due.
-func (c claim) used() float64 {
-	if c.needy() {
+// used is the ratio of running tasks to the minimum share while below that share, and otherwise to the
+// weight.
+func (c usage) used() float64 {
+	if c.belowMinShare() {
 		return float64(c.running) / float64(c.minShare)
 	}
 	return float64(c.running) / float64(c.weight)
 }
 
-func (c claim) compare(other claim) int {
+func (c usage) compare(other usage) int {
 	switch {
-	case c.needy() == other.needy():
+	case c.belowMinShare() == other.belowMinShare():
 		return cmp.Or(cmp.Compare(c.used(), other.used()), cmp.Compare(c.name, other.name))
-	case c.needy():
+	case c.belowMinShare():
 		return -1
 	default:
 		return 1

@@ -7,21 +7,22 @@ import (
 	"github.com/vonk/vonk/dagscheduler"
 )
 
-// queue holds the tasks of a set that wait to be launched, by index. A task is
-// listed under each place that it prefers, and the listings that it leaves
-// behind are dropped when they come up, so taking one costs O(1) on average.
+// queue holds the indexes of a set's pending tasks. A task is listed under each place that it prefers.
+// When it is taken from one list, its entries in the others are dropped lazily, so taking a task costs
+// O(1) on average.
 type queue struct {
 	topology *topology
 	// preferred is nil if no task has a preference.
 	preferred []dagscheduler.Preference
-	// lists has the next task last: the lowest index, unless a retry is ahead of it.
+	// lists holds the tasks of each place, with the next task last. That is the lowest index, unless a
+	// retry is ahead of it.
 	lists map[place][]int32
-	// levels holds those at which an open executor could run each task. It is empty
-	// for a task that is not pending.
+	// levels holds, for each task, the locality levels at which some open executor could run it. The
+	// set is empty for a task that is not pending.
 	levels []levelSet
-	// wanted counts the tasks that have each level.
-	wanted [anywhere + 1]int
-	delay  delay
+	// pendingAt counts the pending tasks that could run at each level.
+	pendingAt [anywhere + 1]int
+	delay     delay
 }
 
 type levelSet uint8
@@ -36,14 +37,15 @@ func newQueue(set *dagscheduler.TaskSet, t *topology, wait LocalityWait, now tim
 	for index := len(set.Partitions) - 1; index >= 0; index-- {
 		q.push(index)
 	}
-	// Otherwise the first offer would find its level empty, and restart the timer.
-	for q.delay.allowed < anywhere && q.wanted[q.delay.allowed] == 0 {
+	// Skip the levels without tasks. Otherwise the first offer would find its level empty, and restart
+	// the timer.
+	for q.delay.allowed < anywhere && q.pendingAt[q.delay.allowed] == 0 {
 		q.delay.allowed++
 	}
 	return q
 }
 
-func (q *queue) size() int { return q.wanted[anywhere] }
+func (q *queue) size() int { return q.pendingAt[anywhere] }
 
 func (q *queue) push(index int) {
 	if q.preferred != nil {
@@ -52,14 +54,14 @@ func (q *queue) push(index int) {
 		}
 		q.list(place{level: anywhere}, index)
 	}
-	q.rate(index)
+	q.updateLevels(index)
 }
 
 func (q *queue) list(p place, index int) { q.lists[p] = append(q.lists[p], int32(index)) }
 
-// rate works out a pending task's levels. One whose wishes no executor can meet
-// has nothing to wait for.
-func (q *queue) rate(index int) {
+// updateLevels works out a pending task's levels. If no executor matches the task's preferences, the
+// task has nothing to wait for, and counts as having no preference.
+func (q *queue) updateLevels(index int) {
 	levels, eager := levelSet(0), true
 	if q.preferred != nil {
 		for p := range q.topology.near(q.preferred[index]) {
@@ -80,10 +82,10 @@ func (q *queue) rate(index int) {
 func (q *queue) setLevels(index int, levels levelSet) {
 	for l := range anywhere + 1 {
 		if q.levels[index].has(l) {
-			q.wanted[l]--
+			q.pendingAt[l]--
 		}
 		if levels.has(l) {
-			q.wanted[l]++
+			q.pendingAt[l]++
 		}
 	}
 	q.levels[index] = levels
@@ -92,12 +94,12 @@ func (q *queue) setLevels(index int, levels levelSet) {
 func (q *queue) remove(index int) { q.setLevels(index, 0) }
 
 // take returns the nearest task for an executor, from the levels up to worst.
-func (q *queue) take(e *executor, worst level, barred func(index int) bool) (index int, at level, ok bool) {
+func (q *queue) take(e *executor, worst level, excluded func(index int) bool) (index int, at level, ok bool) {
 	for at = range worst + 1 {
-		if q.wanted[at] == 0 {
+		if q.pendingAt[at] == 0 {
 			continue
 		}
-		if index, ok = q.first(e.places[at], barred); ok {
+		if index, ok = q.first(e.places[at], excluded); ok {
 			q.remove(index)
 			return index, at, true
 		}
@@ -105,7 +107,7 @@ func (q *queue) take(e *executor, worst level, barred func(index int) bool) (ind
 	return 0, 0, false
 }
 
-func (q *queue) first(p place, barred func(index int) bool) (index int, ok bool) {
+func (q *queue) first(p place, excluded func(index int) bool) (index int, ok bool) {
 	listed := q.lists[p]
 	if len(listed) == 0 {
 		return 0, false
@@ -114,7 +116,7 @@ func (q *queue) first(p place, barred func(index int) bool) (index int, ok bool)
 		if index = int(listed[i]); !q.levels[index].has(p.level) {
 			listed = slices.Delete(listed, i, i+1)
 		} else {
-			ok = !barred(index)
+			ok = !excluded(index)
 		}
 	}
 	q.lists[p] = listed
@@ -130,36 +132,38 @@ func (q *queue) next() (index int, ok bool) {
 	return q.first(p, func(int) bool { return false })
 }
 
-// executorAdded returns to a better level if that has just become possible.
+// executorAdded updates the levels of the tasks that prefer the new executor. If a better level has
+// just become possible, delay scheduling goes back to that level.
 func (q *queue) executorAdded(e *executor, newRack bool, now time.Time) {
 	if q.preferred == nil {
 		return
 	}
-	before := q.wanted
+	before := q.pendingAt
 	if rack := e.places[rackLocal]; newRack {
 		q.lists[rack] = slices.Concat(q.lists[e.places[nodeLocal]], q.lists[rack])
 	}
-	q.rateAround(e, 1)
+	q.updateLevelsAround(e, 1)
 	for l := range q.delay.allowed {
-		if before[l] == 0 && q.wanted[l] > 0 {
+		if before[l] == 0 && q.pendingAt[l] > 0 {
 			q.delay.allowed, q.delay.since = l, now
 			break
 		}
 	}
 }
 
-func (q *queue) executorClosed(e *executor) { q.rateAround(e, 0) }
+func (q *queue) executorClosed(e *executor) { q.updateLevelsAround(e, 0) }
 
-// rateAround rates again the tasks of those places of an executor that have just
-// come to have that many open executors.
-func (q *queue) rateAround(e *executor, open int) {
+// updateLevelsAround updates the levels of the tasks that prefer an executor, its host or its rack. It
+// looks only at places that have exactly the given number of open executors: 1 if the first has just
+// been added, and 0 if the last has just closed.
+func (q *queue) updateLevelsAround(e *executor, open int) {
 	for _, l := range []level{processLocal, nodeLocal, rackLocal} {
 		if q.topology.open[e.places[l]] != open {
 			continue
 		}
 		for _, index := range q.lists[e.places[l]] {
 			if q.levels[index] != 0 {
-				q.rate(int(index))
+				q.updateLevels(int(index))
 			}
 		}
 	}

@@ -5,8 +5,8 @@
 // [Outbox] what has to happen.
 //
 // Three questions are answered for each free slot, each in a file of its own:
-// which set goes first (pool.go), which of its tasks is worth running there
-// (locality.go), and whether that place has failed the task before
+// which set goes first (pool.go), which of the set's tasks is near enough to run there
+// (locality.go), and whether the task has failed there before
 // (exclusion.go). Slots that are left over go to copies of slow tasks
 // (speculation.go).
 package taskscheduler
@@ -21,8 +21,8 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Outbox carries out a TaskScheduler's decisions, and is its clock. It must not
-// call back.
+// Outbox carries out a TaskScheduler's decisions, and is its clock. Its methods must not call the
+// TaskScheduler.
 type Outbox interface {
 	Now() time.Time
 	Launch(Launched, task.Description)
@@ -31,7 +31,7 @@ type Outbox interface {
 	Forget(task.ExecutorID, task.StageAttempt)
 	// Replace asks for an executor to be exchanged for a new one.
 	Replace(executor task.ExecutorID, reason string)
-	// CanGrow reports whether a Demand that is stuck would have an executor added.
+	// CanGrow reports whether dynamic allocation would add an executor for a Demand that is Stuck.
 	CanGrow() bool
 	Excluded(Excluded)
 	Completed(dagscheduler.CompletionEvent)
@@ -48,18 +48,18 @@ type Config struct {
 	// MaxTaskSize bounds an encoded task, in bytes.
 	MaxTaskSize int
 
-	// TaskCores is what each task takes, where zero means one. TaskResources is
-	// how many addresses of each name it takes.
+	// TaskCores is how many cores each task takes, where zero means one. TaskResources is how many
+	// addresses of each resource a task takes.
 	TaskCores     int
 	TaskResources map[string]int
 
-	// Fair shares the executors among Pools, and those that jobs name. Without it
-	// the oldest job goes first.
+	// Fair shares the executors among the pools in Pools, and any other pools that jobs name. Without
+	// Fair, the oldest job goes first.
 	Fair  bool
 	Pools map[string]Pool
 
 	LocalityWait LocalityWait
-	// These are nil if they are off.
+	// Speculation and Exclusion are nil if the feature is off.
 	Speculation *Speculation
 	Exclusion   *Exclusion
 }
@@ -75,9 +75,10 @@ type TaskScheduler struct {
 	topology topology
 	health   health
 
-	// sets is in order of submission. A zombie stays until its last task ends.
+	// sets is in order of submission. A zombie set, which launches no more tasks, stays until its last
+	// task ends.
 	sets []*TaskSetManager
-	// pools holds those that have a set.
+	// pools holds the pools that have a set.
 	pools    []*pool
 	attempts map[task.ID]*attempt
 	nextTask task.ID
@@ -92,8 +93,8 @@ type attempt struct {
 	launched time.Time
 	// slot is noSlot while the driver fetches a large result.
 	slot int
-	// beaten says that another copy has succeeded, so this one no longer matters.
-	beaten bool
+	// superseded says that another copy of the task has succeeded, so this attempt no longer matters.
+	superseded bool
 }
 
 // New returns a scheduler with no executors.
@@ -130,7 +131,8 @@ func (s *TaskScheduler) Cancel(stage task.StageID, reason string) {
 	}
 }
 
-// MarkCompleted spares a set one partition. A copy that is running goes on.
+// MarkCompleted tells a set that a partition is done, so the set need not run it. An attempt that is
+// already running goes on.
 func (s *TaskScheduler) MarkCompleted(set task.StageAttempt, partition int) {
 	for _, m := range s.setsOf(set.Stage) {
 		if index, ok := m.indexOf(partition); ok && m.ID == set {
@@ -140,8 +142,8 @@ func (s *TaskScheduler) MarkCompleted(set task.StageAttempt, partition int) {
 	}
 }
 
-// Leftovers counts what the scheduler still holds, by table. With no job running
-// and every task reported, it is empty.
+// Leftovers counts what the scheduler still holds, by table. The result is empty when no job is
+// running and every task has reported.
 func (s *TaskScheduler) Leftovers() map[string]int {
 	taken := 0
 	for _, e := range s.executors {

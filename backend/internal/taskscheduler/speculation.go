@@ -10,25 +10,25 @@ import (
 type Speculation struct {
 	// Interval is how often the owner calls Speculate.
 	Interval time.Duration
-	// Once Quantile of a set's tasks have succeeded, one is slow if it has run for
-	// Multiplier times their median, and at least MinRuntime.
+	// Once Quantile of a set's tasks have succeeded, a task is slow if it has run for Multiplier times
+	// their median run time, and at least MinRuntime.
 	Quantile, Multiplier float64
 	MinRuntime           time.Duration
-	// Threshold, if not zero, makes a task slow before that, in a set that would
-	// fit on one executor.
+	// Threshold, if not zero, applies until Quantile is reached: a task is slow if it has run this
+	// long, and its whole set would fit on one executor.
 	Threshold time.Duration
 }
 
-// beaten is why the slower copy of a task is killed.
-const beaten = "another attempt succeeded"
+// supersededReason is why the slower copy of a task is killed.
+const supersededReason = "another attempt succeeded"
 
-// speculation is what a set remembers for it, if it is on.
+// speculation is a set's state for speculative execution. It is unused if that is off.
 type speculation struct {
 	// tried holds every attempt of each unfinished task.
 	tried map[int][]*attempt
-	// took holds the run time of each success in this set. The first sorted are in order.
-	took   []time.Duration
-	sorted int
+	// runTimes holds the run time of each successful task of the set. runTimes[:sorted] is in order.
+	runTimes []time.Duration
+	sorted   int
 	// slow lists the attempts that should get a copy, the oldest last.
 	slow []*attempt
 }
@@ -40,27 +40,28 @@ func (p *speculation) launched(a *attempt) {
 	p.tried[a.index] = append(p.tried[a.index], a)
 }
 
-// median may leave out the latest few, so that a large set is not sorted at each check.
+// median may leave out the latest 1% of the run times, so that a large set is not sorted at each
+// check.
 func (p *speculation) median() time.Duration {
-	if len(p.took) > p.sorted+p.sorted/100 {
-		slices.Sort(p.took)
-		p.sorted = len(p.took)
+	if len(p.runTimes) > p.sorted+p.sorted/100 {
+		slices.Sort(p.runTimes)
+		p.sorted = len(p.runTimes)
 	}
-	return p.took[p.sorted/2]
+	return p.runTimes[p.sorted/2]
 }
 
-// settleRace kills the other copy of a task that has succeeded.
-func (s *TaskScheduler) settleRace(winner *attempt) {
+// killOtherCopies notes the run time of a task that has succeeded, and kills its other copies.
+func (s *TaskScheduler) killOtherCopies(winner *attempt) {
 	if s.config.Speculation == nil {
 		return
 	}
 	m := winner.set
-	m.speculation.took = append(m.speculation.took, s.out.Now().Sub(winner.launched))
+	m.speculation.runTimes = append(m.speculation.runTimes, s.out.Now().Sub(winner.launched))
 	for _, a := range m.speculation.tried[winner.index] {
-		if m.running[a.info.Task] != nil && !a.beaten {
-			a.beaten = true
+		if m.running[a.info.Task] != nil && !a.superseded {
+			a.superseded = true
 			m.tasks[a.index].copies--
-			s.out.Kill(a.info.Executor, a.info.Task, beaten)
+			s.out.Kill(a.info.Executor, a.info.Task, supersededReason)
 		}
 	}
 	delete(m.speculation.tried, winner.index)
@@ -84,7 +85,7 @@ func (s *TaskScheduler) Speculate() (found bool) {
 			continue
 		}
 		for _, a := range m.running { // in any order: they are sorted below
-			if now.Sub(a.launched) > threshold && a.alone() {
+			if now.Sub(a.launched) > threshold && a.isOnlyCopy() {
 				m.speculation.slow, found = append(m.speculation.slow, a), true
 			}
 		}
@@ -98,7 +99,7 @@ func (s *TaskScheduler) slowAfter(m *TaskSetManager) (_ time.Duration, ok bool) 
 	if !m.mayCopy() {
 		return 0, false
 	}
-	if len(m.speculation.took) >= max(1, int(c.Quantile*float64(len(m.tasks)))) {
+	if len(m.speculation.runTimes) >= max(1, int(c.Quantile*float64(len(m.tasks)))) {
 		return max(time.Duration(c.Multiplier*float64(m.speculation.median())), c.MinRuntime), true
 	}
 	for _, a := range m.running { // in any order: one is enough
@@ -107,18 +108,19 @@ func (s *TaskScheduler) slowAfter(m *TaskSetManager) (_ time.Duration, ok bool) 
 	return c.Threshold, ok && c.Threshold > 0
 }
 
-// alone reports whether the attempt is still computing, and is its task's only hope.
-func (a *attempt) alone() bool {
+// isOnlyCopy reports whether the attempt is still computing, and is the only running copy of its task.
+func (a *attempt) isOnlyCopy() bool {
 	t := &a.set.tasks[a.index]
-	return a.slot != noSlot && !a.beaten && !t.done && t.copies == 1
+	return a.slot != noSlot && !a.superseded && !t.done && t.copies == 1
 }
 
-// launchCopies does not wait for a near slot: these tasks are late already.
-func (s *TaskScheduler) launchCopies(m *TaskSetManager, now time.Time, pass pass) {
+// launchCopies launches copies of the slow tasks. It ignores locality, because these tasks are late
+// already.
+func (s *TaskScheduler) launchCopies(m *TaskSetManager, now time.Time, candidates candidates) {
 	p := &m.speculation
 	for before := -1; before != len(p.slow) && len(p.slow) > 0 && !m.zombie; {
 		before = len(p.slow)
-		for e := range pass.executors {
+		for e := range candidates.executors {
 			if s.excluded(m, e, now) {
 				continue
 			}
@@ -132,13 +134,13 @@ func (s *TaskScheduler) launchCopies(m *TaskSetManager, now time.Time, pass pass
 	}
 }
 
-// takeSlow returns a task that the executor's worker has not tried. It drops the
-// attempts that have ended on the way, so that no later offer looks at them again.
+// takeSlow returns a slow task that has not been tried on the executor's worker. It also drops the
+// ended attempts that it passes, so that no later offer looks at them again.
 func (p *speculation) takeSlow(e *executor) (index int, ok bool) {
 	sameWorker := func(earlier *attempt) bool { return earlier.executor.Worker == e.Worker }
 	for i := len(p.slow) - 1; i >= 0 && !ok; i-- {
 		a := p.slow[i]
-		if index, ok = a.index, a.alone() && !slices.ContainsFunc(p.tried[a.index], sameWorker); ok || !a.alone() {
+		if index, ok = a.index, a.isOnlyCopy() && !slices.ContainsFunc(p.tried[a.index], sameWorker); ok || !a.isOnlyCopy() {
 			p.slow = slices.Delete(p.slow, i, i+1)
 		}
 	}

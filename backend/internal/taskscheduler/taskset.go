@@ -20,30 +20,30 @@ type TaskSetManager struct {
 	// queue holds every task that is neither done nor has a copy running.
 	queue       queue
 	speculation speculation
-	// failures is nil until exclusion has one to remember.
+	// failures is nil until a task fails while exclusion is on.
 	failures *setFailures
-	// stuckSince is when a task was found to be barred everywhere, or zero. Exchanged
-	// says that an executor has been replaced for it.
+	// stuckSince is when a task was found to be excluded from every executor, or zero. replaced says
+	// that an executor has since been replaced for that task's sake.
 	stuckSince time.Time
-	exchanged  bool
+	replaced   bool
 
 	running     map[task.ID]*attempt
 	done        int
 	resultBytes int64
 	// hasPlan holds the executors that were sent the plan.
 	hasPlan map[task.ExecutorID]struct{}
-	// A zombie launches nothing more, and is retired once nothing of it runs.
+	// A zombie set launches no more tasks, and is retired once none of its tasks is running.
 	zombie, retired bool
 }
 
 type taskState struct {
 	launches, failures int32
-	// copies counts the running attempts that have not been beaten.
+	// copies counts the running attempts that are not superseded.
 	copies int8
 	done   bool
 	// doneOn is the executor that holds the output, if this set made it.
 	doneOn *executor
-	// resultBytes is the size of its latest result.
+	// resultBytes is the size of the task's latest result.
 	resultBytes int64
 }
 
@@ -54,7 +54,8 @@ func newTaskSetManager(set *dagscheduler.TaskSet, q queue) *TaskSetManager {
 	}
 }
 
-// requeue reports false if a running copy makes that needless.
+// requeue queues a task again, unless a copy of it is still running. It reports whether the task was
+// queued.
 func (m *TaskSetManager) requeue(index int) bool {
 	if m.tasks[index].copies > 0 {
 		return false
@@ -63,9 +64,9 @@ func (m *TaskSetManager) requeue(index int) bool {
 	return true
 }
 
-// redo queues again the finished tasks whose output was on an executor, and
-// returns their partitions.
-func (m *TaskSetManager) redo(lost *executor) (partitions []int) {
+// requeueLost queues again the finished tasks whose output was on a lost executor, and returns their
+// partitions.
+func (m *TaskSetManager) requeueLost(lost *executor) (partitions []int) {
 	if _, ranThere := m.hasPlan[lost.Location.Executor]; m.zombie || !m.WritesShuffle || !ranThere {
 		return nil
 	}

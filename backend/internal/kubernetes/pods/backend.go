@@ -22,26 +22,27 @@ import (
 const (
 	// Scheme starts a master URL.
 	Scheme = "k8s://"
-	// MasterVariable is the environment variable in which the vonk command tells a
-	// program of the master that it has started for it, as SECRET@ADDRESS.
+	// MasterVariable is the environment variable in which the vonk command gives a program its master,
+	// as SECRET@ADDRESS.
 	MasterVariable = "VONK_KUBERNETES_MASTER"
-	// answerWithin is longer than the master gives Kubernetes.
+	// answerWithin is longer than the master's own time limits for calls to Kubernetes.
 	answerWithin = 2 * time.Minute
 )
 
-// Backend is the SchedulerBackend of k8s://. To the ClientEndpoint, the master is
-// like any other. A second link tells it about pods, and lasts as long as they may.
+// Backend is the SchedulerBackend of k8s://. The ClientEndpoint talks to the master as it would to a
+// standalone master. A second link carries the pod settings, and the master deletes the pods when that
+// link ends.
 type Backend struct {
 	standalone client.Backend
 	settings   Settings
 	secret     string
 	log        zerolog.Logger
-	// master and selector are set by Start, as far as that gets.
+	// Start sets master and selector. Either is zero if Start failed before that point.
 	master   *rpcenv.Client
 	selector string
 }
 
-// NewBackend fails in a process that the vonk command has not given a master.
+// NewBackend fails unless the vonk command has started a master for this process.
 func NewBackend(app standalone.ApplicationDescription, settings Settings, log zerolog.Logger) (*Backend, error) {
 	secret, address, found := strings.Cut(os.Getenv(MasterVariable), "@")
 	if !found {

@@ -12,12 +12,12 @@ type (
 		Application standalone.ApplicationDescription `json:"-"`
 		Settings    Settings                          `json:"-"`
 	}
-	// Prepared has the label Selector of all that will be created, or an Error if the
+	// Prepared has the label Selector of everything that will be created, or an Error if the
 	// application could never get a pod.
 	Prepared struct{ Selector, Error string }
-	// Release has the master delete what it has created. So does the end of the link.
+	// Release has the master delete what it has created. The end of the link has the same effect.
 	Release struct{}
-	// Released says that it has done so, or given up.
+	// Released says that the master has deleted everything, or has given up.
 	Released struct{}
 )
 

@@ -4,10 +4,10 @@ import "time"
 
 // Settings says where an application's pods go, and what they are like.
 type Settings struct {
-	// Server is what follows k8s://. Where it, Context or Namespace is empty, the
-	// kubeconfig or the driver's own pod says.
+	// Server is what follows k8s://. If Server, Context or Namespace is empty, it comes from the
+	// kubeconfig or from the driver's own pod.
 	Server, Context, Namespace string
-	// DriverPod names the owner of all that is created, if there is one.
+	// DriverPod names the driver's pod, if there is one. That pod owns everything that is created.
 	DriverPod string
 
 	// Instances is the number of executors, unless the application sets a limit.

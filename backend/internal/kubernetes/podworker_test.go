@@ -38,9 +38,9 @@ func TestAPodsExitCodeSaysHowFarItsExecutorGot(t *testing.T) {
 		{script{}, executor.ExitCannotStart, "did not register"},
 		{script{executor.ExecutorRunning{}, terminate{}}, executor.ExitSignalled, "asked to end"},
 	} {
-		world, k := sim.New(sim.Config{}), &keeper{launcher: c.script}
+		world, k := sim.New(sim.Config{}), &podWorker{launcher: c.script}
 		system := actors.NewSystem(actors.Config{World: world})
-		ref, err := system.Spawn("keeper", k)
+		ref, err := system.Spawn("worker", k)
 		if err == nil {
 			err = system.Join(t.Context(), ref)
 		}

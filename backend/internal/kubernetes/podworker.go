@@ -12,9 +12,9 @@ import (
 // registerWithin is how long a process has to register with its driver.
 const registerWithin = 20 * time.Second
 
-// keeper is the actor in a pod that its executor takes for a worker. It stops when
-// the executor has ended.
-type keeper struct {
+// podWorker is the actor that plays the worker's part for the one executor in a pod. It stops when the
+// executor has ended.
+type podWorker struct {
 	launcher standalone.Launcher
 	identity executor.Identity
 	app      standalone.ApplicationDescription
@@ -22,11 +22,12 @@ type keeper struct {
 	kill       func()
 	deadline   *actors.Timer
 	registered bool
-	// exit is set early if the keeper ends the process, since it then knows best why.
+	// exit is set before the process ends if the podWorker kills it, because the podWorker then knows
+	// the reason best.
 	exit executor.Exit
 }
 
-func (k *keeper) Receive(ctx actors.Context, msg any) {
+func (k *podWorker) Receive(ctx actors.Context, msg any) {
 	switch m := msg.(type) {
 	case actors.Started:
 		k.kill = k.launcher.Launch(ctx, k.identity, k.app)
@@ -44,20 +45,20 @@ func (k *keeper) Receive(ctx actors.Context, msg any) {
 	}
 }
 
-func (k *keeper) onProcessStarted(ctx actors.Context) {
+func (k *podWorker) onProcessStarted(ctx actors.Context) {
 	if !k.registered {
 		k.deadline = ctx.After(registerWithin, registrationOverdue{})
 	}
 }
 
-func (k *keeper) end(code int, reason string) {
+func (k *podWorker) end(code int, reason string) {
 	k.exit = executor.Exit{Code: code, Reason: reason}
 	k.kill()
 }
 
-// onProcessExited puts in the code whether the executor ever registered, which the
-// Master has no other way to learn.
-func (k *keeper) onProcessExited(ctx actors.Context, exit executor.Exit) {
+// onProcessExited makes the exit code say whether the executor ever registered. The Master has no
+// other way to learn that.
+func (k *podWorker) onProcessExited(ctx actors.Context, exit executor.Exit) {
 	if !k.registered && exit.Code != executor.ExitDriverUnreachable {
 		exit.Code = executor.ExitCannotStart
 	}
