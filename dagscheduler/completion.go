@@ -16,6 +16,7 @@ func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
 		}
 	}
 	end.Cache, end.Uncached = d.onCacheChanges(ctx, m.Location, m.Effects)
+	d.updateAccumulators(m)
 	ctx.Publish(end)
 
 	switch s := d.stages[m.Stage]; {
@@ -26,6 +27,16 @@ func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
 		d.onResultSuccess(ctx, s, m)
 	case m.Failure.Kind == task.FetchFailed:
 		d.onFetchFailed(ctx, s, m)
+	}
+}
+
+// updateAccumulators also counts the partitions that a failed task finished, because those may
+// be in the cache, never to be computed again.
+func (d *DAGScheduler) updateAccumulators(m CompletionEvent) {
+	for _, update := range m.Effects.Updates {
+		if d.config.Accumulators != nil && (update.Complete || m.Failure == nil) {
+			d.config.Accumulators.Update(update, m.Epoch)
+		}
 	}
 }
 

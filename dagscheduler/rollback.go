@@ -51,6 +51,9 @@ func (d *DAGScheduler) recordInputs(ctx actors.Context, s *stage) {
 func (d *DAGScheduler) rollBack(ctx actors.Context, changed *stage, partition int) {
 	ctx.Log().Warn().Msgf("partition %d of stage %d (%s) came out differently the second time, so all that was made from it is made again",
 		partition, changed.id, changed.name)
+	if d.config.Accumulators != nil {
+		d.config.Accumulators.RolledBack()
+	}
 	ctx.Publish(ShuffleChanged{Stage: changed.id, Partition: partition})
 	for _, id := range d.tracker.invalidate(changed.shuffle.ID) {
 		s := d.mapStages[id]

@@ -23,6 +23,18 @@ type Config struct {
 	MaxAttempts int
 	// ReducerLocality makes reducers prefer the hosts that hold much of their input.
 	ReducerLocality bool
+	// Accumulators, if set, gets what tasks have added to accumulators.
+	Accumulators Accumulators
+}
+
+// Accumulators keeps the totals of a driver's accumulators. The DAGScheduler calls it before a
+// job's waiter hears of the task, so its methods must return at once.
+type Accumulators interface {
+	// Update takes the sums of one partition. A task that read a shuffle before a rollback has a
+	// lower epoch than any task that read the shuffle afterwards.
+	Update(update task.Update, epoch int64)
+	// RolledBack says that partitions will be computed again, from a changed input.
+	RolledBack()
 }
 
 // DAGScheduler is the actor that turns jobs into stages. With no job running, its tables of

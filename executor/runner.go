@@ -10,6 +10,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/taskframe"
 	"github.com/vonk/vonk/executor/task"
 )
 
@@ -41,7 +42,8 @@ func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 		defer func() { t.recordPanic(returned, recover()) }()
 		t.Check(e.config.Faults.injectedFailure(d.ID))
 		t.plan = r.plan.get(t)
-		value := e.config.Program.Run(t)
+		var value []byte
+		taskframe.Run(func() { value = e.config.Program.Run(t) })
 		t.ReadOnly.finish(t)
 		status.Result = r.storeResult(t, value)
 		returned = true

@@ -1,28 +1,14 @@
 package rdd
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"sync"
+	"reflect"
+	"unsafe"
 
 	"github.com/vonk/vonk/executor/callsite"
-	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/rdd/internal/records"
+	"github.com/vonk/vonk/rdd/internal/replay"
 )
-
-// definition is what Define registers.
-type definition struct {
-	name, site string
-	// rebuild runs the body for an executor, with the driver's arguments.
-	rebuild func(sc *Context, args []byte, bind func(i int, h handle) any) error
-}
-
-var definitions = struct {
-	sync.Mutex
-	byName map[string]*definition
-	// closedAt is the site of the first Init.
-	closedAt string
-}{byName: map[string]*definition{}}
 
 // Define registers a function that builds a lineage, so that executors can build
 // it too: Go cannot send them a closure. Call it at package level.
@@ -39,134 +25,100 @@ var definitions = struct {
 //
 // Define panics if the name is taken, or if Init has been called.
 func Define[A, R any](name string, build func(sc *Context, args A) R) func(sc *Context, args A) R {
-	argsCodec := sync.OnceValues(func() (codec.Codec[A], error) { return codec.WithHandles[A](isHandle) })
-	def := &definition{name: name, site: callsite.Caller()}
-	def.rebuild = func(sc *Context, encoded []byte, bind func(int, handle) any) error {
-		c, err := argsCodec()
-		if err != nil {
-			return err
-		}
-		args, err := decodeArgs(c, encoded, bind)
-		if err == nil {
-			build(sc, args)
-		}
-		return err
-	}
-	register(def)
-
-	return func(sc *Context, args A) R {
-		if sc == nil {
-			panic(fmt.Sprintf("definition %q was called with a nil context at %s", name, callsite.Caller()))
-		}
-		s := sc.scope
-		nested := s.isOpen() // then it is simply a part of the outer call
-		if !nested {
-			s = sc.app.openCall(def)
-		}
-		c, err := argsCodec()
-		var encoded encodedArgs
-		if err == nil {
-			encoded, args, err = copyArgs(c, args, s)
-		}
-		var result R
-		var panicked any
-		if err != nil {
-			s.fail(fmt.Errorf("the arguments of %q: %w", name, err))
-		} else if nested {
-			result = build(sc, args)
-		} else {
-			panicked = s.guard(func() { result = build(&Context{sc.app, s}, args) })
-		}
-		if !nested {
-			s.close(encoded)
-		}
-		if err := s.failure(); err != nil && !poison(&result, err) && !nested {
-			if panicked != nil {
-				panic(panicked)
-			}
-			sc.app.failNextAction(err)
-		}
+	def := register(name, reflect.TypeFor[A](), func(sc *Context, args records.Pointer) { build(sc, *(*A)(unsafe.Pointer(args))) })
+	return func(sc *Context, args A) (result R) {
+		call(def, sc, records.Pointer(unsafe.Pointer(&args)), reflect.ValueOf(&result), func(sc *Context) { result = build(sc, args) })
 		return result
 	}
 }
 
-func register(def *definition) {
-	definitions.Lock()
-	defer definitions.Unlock()
-	if other := definitions.byName[def.name]; other != nil {
-		panic(fmt.Sprintf("rdd.Define: %q is defined at both %s and %s", def.name, other.site, def.site))
+//go:noinline
+func register(name string, args reflect.Type, build func(*Context, records.Pointer)) *replay.Definition {
+	def := &replay.Definition{
+		Name: name, Args: args, ArgumentAt: argumentAt,
+		Build: func(c replay.Context, args records.Pointer) { build(&Context{replay: c}, args) },
 	}
-	if definitions.closedAt != "" {
-		panic(fmt.Sprintf("rdd.Define: %q is defined at %s, after Init at %s, where executors would never see it: define it at package level",
-			def.name, def.site, definitions.closedAt))
+	replay.Register(def)
+	return def
+}
+
+// call takes pointers to the arguments and to the result.
+//
+//go:noinline
+func call(def *replay.Definition, sc *Context, args records.Pointer, result reflect.Value, body func(*Context)) {
+	if sc == nil {
+		panic(fmt.Sprintf("definition %q was called with a nil context at %s", def.Name, callsite.Caller()))
 	}
-	definitions.byName[def.name] = def
+	def.Call(sc.replay, args,
+		func(c replay.Context) { body(&Context{c, sc.driver}) },
+		func(err error) bool { return failAllIn(result.Elem(), err, 0) })
 }
 
-func lookUpDefinition(name string) *definition {
-	definitions.Lock()
-	defer definitions.Unlock()
-	return definitions.byName[name]
+// isOwnType tells this package's types from the user's structs that merely embed one.
+func isOwnType(t reflect.Type) bool { return t.PkgPath() == reflect.TypeFor[Context]().PkgPath() }
+
+func argumentAt(pointer reflect.Value) replay.Argument {
+	if holder, ok := pointer.Interface().(interface{ argument() replay.Argument }); ok && isOwnType(pointer.Type().Elem()) {
+		return holder.argument()
+	}
+	return nil
 }
 
-func closeDefinitions(site string) {
-	definitions.Lock()
-	defer definitions.Unlock()
-	definitions.closedAt = cmp.Or(definitions.closedAt, site)
+// handleAt returns the handle in the RDD or Job that a pointer points to, or else nil.
+func handleAt(pointer reflect.Value) *handle {
+	if job, ok := pointer.Interface().(interface{ input() *handle }); ok && isOwnType(pointer.Type().Elem()) {
+		return job.input()
+	}
+	return replay.HandleOf(argumentAt(pointer))
 }
 
-func initialized() bool {
-	definitions.Lock()
-	defer definitions.Unlock()
-	return definitions.closedAt != ""
+// failAllIn makes every RDD and Job in a definition's result fail with err, and
+// reports whether it found any.
+func failAllIn(v reflect.Value, err error, depth int) (found bool) {
+	const maxDepth = 8                                           // results are shallow, and may have cycles
+	v = reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Elem() // reaches unexported fields
+	if h := handleAt(v.Addr()); h != nil {
+		*h = replay.Failed(err)
+		return true
+	}
+	switch kind := v.Kind(); {
+	case depth == maxDepth:
+	case kind == reflect.Struct:
+		for i := range v.NumField() {
+			found = failAllIn(v.Field(i), err, depth+1) || found
+		}
+	case kind == reflect.Array || kind == reflect.Slice:
+		for i := range v.Len() {
+			found = failAllIn(v.Index(i), err, depth+1) || found
+		}
+	case kind == reflect.Pointer && depth == 0:
+		if v.IsNil() {
+			v.Set(reflect.New(v.Type().Elem()))
+		}
+		return failAllIn(v.Elem(), err, depth+1)
+	}
+	return found
 }
 
 // Fail reports a definition's own error. The definition should then return, with
 // any value: every action on what it returns fails with err. Outside a
 // definition, the next action does.
-func (sc *Context) Fail(err error) {
-	switch {
-	case err == nil:
-	case sc.scope.isOpen():
-		sc.scope.fail(err)
-	default:
-		sc.app.failNextAction(err)
-	}
-}
-
-func (app *application) failNextAction(err error) { app.failure.CompareAndSwap(nil, &err) }
+func (sc *Context) Fail(err error) { sc.replay.Fail(err) }
 
 // OnDriver calls f once, on the driver, and gives executors a copy of its value
 // when they rebuild the definition. Use it for whatever would differ there: the
 // clock, random numbers, a map's order, the driver's files. An error goes to Fail.
-func OnDriver[T any](sc *Context, f func() (T, error)) T {
-	site := callsite.Caller()
-	value, err := onDriver(sc, site, f)
-	if err != nil {
-		sc.Fail(fmt.Errorf("OnDriver at %s: %w", site, err))
-	}
+func OnDriver[T any](sc *Context, f func() (T, error)) (value T) {
+	sc.onDriver(records.TypeOf[T](), records.PointerTo(&value), func() (err error) {
+		value, err = f()
+		return err
+	})
 	return value
 }
 
-func onDriver[T any](sc *Context, site string, f func() (T, error)) (none T, _ error) {
-	if !sc.app.onDriver() {
-		if !sc.scope.isOpen() {
-			panic(errors.New("OnDriver, NewBroadcast and NewCounter belong in a definition or the main program, not in a task"))
-		}
-		encoded, err := sc.scope.replay(site)
-		if err != nil {
-			return none, err
-		}
-		return codec.Unmarshal[T](encoded)
+func (sc *Context) onDriver(valueType *records.Type, variable records.Pointer, compute func() error) {
+	site := callsite.Caller()
+	if err := sc.replay.OnDriver(site, valueType, variable, compute); err != nil {
+		sc.Fail(fmt.Errorf("OnDriver at %s: %w", site, err))
 	}
-	value, err := f()
-	if err != nil {
-		return none, err
-	}
-	encoded, err := codec.Marshal(value)
-	if err != nil {
-		return none, err
-	}
-	sc.scope.record(site, encoded)
-	return codec.Unmarshal[T](encoded)
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // DriverOf lets tests listen to events and inject faults.
-func DriverOf(sc *Context) *backend.Driver { return sc.app.driver }
+func DriverOf(sc *Context) *backend.Driver { return sc.driver.Graph.Driver.Schedulers }
 
 // SimulationOf returns the backend of a context on sim.
-func SimulationOf(sc *Context) cluster.Simulation { return sc.app.driver.Backend.(cluster.Simulation) }
+func SimulationOf(sc *Context) cluster.Simulation { return DriverOf(sc).Backend.(cluster.Simulation) }

@@ -1,10 +1,10 @@
 package rdd
 
 import (
-	"iter"
-
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/shuffle"
+	"github.com/vonk/vonk/rdd/internal/records"
+	"github.com/vonk/vonk/rdd/internal/replay"
 )
 
 // Optional is the side of an outer join that may have had no match.
@@ -15,19 +15,23 @@ type Optional[T any] struct {
 
 func some[T any](v T) Optional[T] { return Optional[T]{v, true} }
 
-// match is the step behind every operation on the keys of two inputs. The right
-// one is held in memory, or on disk if need be, and the left one streams past.
-func match[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts []ShuffleOption,
-	compute func(t *executor.Task, partition int, left hashed[K, V], right hashed[K, W]) iter.Seq[Pair[K, U]],
-) RDD[Pair[K, U]] {
-	left, right := byKey(op, a, opts, b), byKey(op, b, opts, a)
-	out := derive[Pair[K, U]](op, left, right)
-	out.node.compute = func(t *executor.Task, partition int) iter.Seq[Pair[K, U]] { return compute(t, partition, left, right) }
-	return out.keepingKeys()
+// matchByKey is the step behind every operation on the keys of two inputs. The right
+// input is held in memory, or on disk if need be, and the left input streams past.
+//
+//go:noinline
+func matchByKey[K comparable, V, W, U any](op string, a, b handle, opts []ShuffleOption,
+	compute func(t *executor.Task, partition int, left keyedInput[K, V], right keyedInput[K, W], yield func(Pair[K, U]) bool),
+) handle {
+	left, right := byKey[K, V](op, a, opts, b), byKey[K, W](op, b, opts, a)
+	h := replay.Derive(op, records.TypeOf[Pair[K, U]](), left.h, right.h)
+	h.Dataset().Compute = func(t *executor.Task, partition int, out records.Consumer) {
+		compute(t, partition, left, right, records.Typed[Pair[K, U]](out))
+	}
+	return h.KeepingKeys()
 }
 
-// joiner says what a join makes of two values, and of one that has no match. A
-// nil function drops those.
+// joiner says what a join makes of two values, and of a value that has no match. A
+// nil function drops such values.
 type joiner[V, W, U any] struct {
 	both      func(V, W) U
 	leftOnly  func(V) U
@@ -36,24 +40,25 @@ type joiner[V, W, U any] struct {
 	once bool
 }
 
-func join[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts []ShuffleOption, j joiner[V, W, U]) RDD[Pair[K, U]] {
+//go:noinline
+func join[K comparable, V, W, U any](op string, a, b handle, opts []ShuffleOption, j joiner[V, W, U]) handle {
 	type lefts = shuffle.Input[shuffle.Entry[K, shuffle.Numbered[V]]]
-	return match(op, a, b, opts, func(t *executor.Task, partition int, left hashed[K, V], right hashed[K, W]) iter.Seq[Pair[K, U]] {
+	return matchByKey(op, a, b, opts, func(t *executor.Task, partition int, left keyedInput[K, V], right keyedInput[K, W], yield func(Pair[K, U]) bool) {
 		// Results that repeat a value get a copy each, which later steps may change.
 		copyLeft, copyRight := copier[V](t), copier[W](t)
 		visit := func(rights *shuffle.Groups[K, W], lefts lefts, emit func(int64, Pair[K, U]) bool) bool {
 			var current *shuffle.Entry[K, shuffle.Numbered[V]]
 			repeated, more := false, true
-			var matched []bool // only if needed, since each write to it misses the cache
+			var matched []bool // only if needed, since each write to the slice misses the cache
 			if j.once || j.rightOnly != nil {
 				matched = make([]bool, rights.Len())
 			}
 			pair := func(w W) bool {
 				v := current.Value.Value
 				if t.Poll(); repeated {
-					v = copyLeft(v)
+					v = copyWith(copyLeft, v)
 				}
-				more = emit(current.Value.N, Pair[K, U]{current.Key, j.both(v, copyRight(w))})
+				more = emit(current.Value.N, Pair[K, U]{current.Key, j.both(v, copyWith(copyRight, w))})
 				return more && !j.once
 			}
 			shuffle.Probe(t, rights, lefts, func(e *shuffle.Entry[K, shuffle.Numbered[V]], i int) bool {
@@ -70,61 +75,59 @@ func join[K comparable, V, W, U any](op string, a RDD[Pair[K, V]], b RDD[Pair[K,
 			if !more || j.rightOnly == nil {
 				return more
 			}
-			for i := range rights.InOrder() {
-				if !matched[i] && !rights.Each(i, func(w W) bool { return emit(shuffle.AfterAll, Pair[K, U]{rights.Key(i), j.rightOnly(w)}) }) {
-					return false
-				}
-			}
-			return true
+			rights.InOrder()(func(i int, _ uint64) bool {
+				more = matched[i] || rights.Each(i, func(w W) bool { return emit(shuffle.AfterAll, Pair[K, U]{rights.Key(i), j.rightOnly(w)}) })
+				return more
+			})
+			return more
 		}
-		return shuffle.MatchInOrder(t, right.keyed, right.read(t, partition), left.read(t, partition), visit)
+		shuffle.MatchInOrder(t, right.keyed, readKeyed(t, right, partition), readKeyed(t, left, partition), visit)(yield)
 	})
 }
 
 // Join pairs every value of a with every value of b that has the same key. It is
 // quickest with the smaller input as b.
 func Join[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, Pair[V, W]]] {
-	return join("Join", a, b, opts, joiner[V, W, Pair[V, W]]{both: KV[V, W]})
+	return RDD[Pair[K, Pair[V, W]]]{h: join[K]("Join", a.h, b.h, opts, joiner[V, W, Pair[V, W]]{both: KV[V, W]})}
 }
 
 // LeftJoin is Join that also keeps the values of a that have no match.
 func LeftJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, Pair[V, Optional[W]]]] {
 	type joined = Pair[V, Optional[W]]
-	return join("LeftJoin", a, b, opts, joiner[V, W, joined]{
+	return RDD[Pair[K, joined]]{h: join[K]("LeftJoin", a.h, b.h, opts, joiner[V, W, joined]{
 		both:     func(v V, w W) joined { return joined{v, some(w)} },
 		leftOnly: func(v V) joined { return joined{Key: v} },
-	})
+	})}
 }
 
 // RightJoin is Join that also keeps the values of b that have no match.
 func RightJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, Pair[Optional[V], W]]] {
 	type joined = Pair[Optional[V], W]
-	return join("RightJoin", a, b, opts, joiner[V, W, joined]{
+	return RDD[Pair[K, joined]]{h: join[K]("RightJoin", a.h, b.h, opts, joiner[V, W, joined]{
 		both:      func(v V, w W) joined { return joined{some(v), w} },
 		rightOnly: func(w W) joined { return joined{Value: w} },
-	})
+	})}
 }
 
 // FullJoin is Join that also keeps the values of either input that have no match.
 func FullJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, Pair[Optional[V], Optional[W]]]] {
 	type joined = Pair[Optional[V], Optional[W]]
-	return join("FullJoin", a, b, opts, joiner[V, W, joined]{
+	return RDD[Pair[K, joined]]{h: join[K]("FullJoin", a.h, b.h, opts, joiner[V, W, joined]{
 		both:      func(v V, w W) joined { return joined{some(v), some(w)} },
 		leftOnly:  func(v V) joined { return joined{Key: some(v)} },
 		rightOnly: func(w W) joined { return joined{Value: some(w)} },
-	})
+	})}
 }
 
 // CoGroup gathers, for each key of either input, its values in a and in b.
 func CoGroup[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, Pair[[]V, []W]]] {
-	return match("CoGroup", a, b, opts, func(t *executor.Task, partition int, left hashed[K, V], right hashed[K, W]) iter.Seq[Pair[K, Pair[[]V, []W]]] {
-		return func(yield func(Pair[K, Pair[[]V, []W]]) bool) {
-			shuffle.Match(t, right.keyed, right.read(t, partition), left.keyed, left.read(t, partition),
-				func(rights *shuffle.Groups[K, W], lefts shuffle.Input[shuffle.Entry[K, V]]) bool {
-					return coGroup(t, left.keyed, lefts, rights, yield)
-				})
-		}
-	})
+	type grouped = Pair[K, Pair[[]V, []W]]
+	return RDD[grouped]{h: matchByKey("CoGroup", a.h, b.h, opts, func(t *executor.Task, partition int, left keyedInput[K, V], right keyedInput[K, W], yield func(grouped) bool) {
+		shuffle.Match(t, right.keyed, readKeyed(t, right, partition), left.keyed, readKeyed(t, left, partition),
+			func(rights *shuffle.Groups[K, W], lefts shuffle.Input[shuffle.Entry[K, V]]) bool {
+				return coGroup(t, left.keyed, lefts, rights, yield)
+			})
+	})}
 }
 
 // coGroup merges the keys of both sides by rank.
@@ -158,18 +161,20 @@ func coGroup[K comparable, V, W any](t *executor.Task, keyed shuffle.Keyed[K, V]
 
 // SubtractByKey keeps the pairs of a whose key is not in b.
 func SubtractByKey[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, V]] {
-	keys := mapAs("SubtractByKey", b, func(p Pair[K, W]) Pair[K, nothing] { return Pair[K, nothing]{Key: p.Key} }).keepingKeys()
-	return join("SubtractByKey", a, keys, opts, joiner[V, nothing, V]{leftOnly: identity[V]})
+	keys := mapAs("SubtractByKey", b.h, func(p Pair[K, W]) Pair[K, nothing] { return Pair[K, nothing]{Key: p.Key} }).KeepingKeys()
+	return RDD[Pair[K, V]]{h: join[K]("SubtractByKey", a.h, keys, opts, joiner[V, nothing, V]{leftOnly: identity[V]})}
 }
 
 // Subtract keeps the records of a that are not in b, repeats included.
 func Subtract[T comparable](a, b RDD[T], opts ...ShuffleOption) RDD[T] {
 	const op = "Subtract"
-	return keysAs(op, join(op, asKeys(op, a), asKeys(op, b), opts, joiner[nothing, nothing, nothing]{leftOnly: identity[nothing]}))
+	keys := join[T](op, asKeys[T](op, a.h), asKeys[T](op, b.h), opts, joiner[nothing, nothing, nothing]{leftOnly: identity[nothing]})
+	return RDD[T]{h: mapAs(op, keys, keyOf[T, nothing])}
 }
 
 // Intersection returns the records that are in both inputs, once each.
 func Intersection[T comparable](a, b RDD[T], opts ...ShuffleOption) RDD[T] {
 	const op = "Intersection"
-	return keysAs(op, join(op, asKeys(op, a), asKeys(op, b), opts, joiner[nothing, nothing, nothing]{both: either, once: true}))
+	keys := join[T](op, asKeys[T](op, a.h), asKeys[T](op, b.h), opts, joiner[nothing, nothing, nothing]{both: mergeNothing, once: true})
+	return RDD[T]{h: mapAs(op, keys, keyOf[T, nothing])}
 }

@@ -8,18 +8,14 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"syscall"
 
-	"github.com/vonk/vonk/backend/cluster"
-	"github.com/vonk/vonk/backend/ui"
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/memory"
+	"github.com/vonk/vonk/rdd/internal/app"
+	"github.com/vonk/vonk/rdd/internal/replay"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
-
-// startArgs is safe from programs that consume os.Args as they parse it.
-var startArgs = slices.Clone(os.Args)
 
 // Init is where executors branch off. Call it at the top of main or TestMain,
 // after parsing flags. In the driver it returns at once. An executor is the same
@@ -27,21 +23,8 @@ var startArgs = slices.Clone(os.Args)
 //
 // Programs that only use local[N] and sim need not call it.
 func Init() {
-	closeDefinitions(callsite.Caller())
-	if cluster.IsExecutor() {
-		cluster.RunExecutor(setUpExecutor)
-	}
-}
-
-func setUpExecutor(spec cluster.ExecutorSpec) (cluster.ExecutorSetup, error) {
-	s, err := settings.Parse(spec.Settings)
-	if err != nil {
-		return cluster.ExecutorSetup{}, err
-	}
-	memory.SteerCollector(spec.Identity.Memory)
-	app := &application{settings: s, files: spec.Files, log: ui.NewLogger(s.LogLevel).With().Int("executor", int(spec.Identity.ID)).Logger()}
-	setup := cluster.ExecutorSetup{Node: app.nodeConfig(), Port: s.ExecutorPort, Limits: app.limits(), Program: app.newProgram(), Close: app.close}
-	return setup, app.startProfile(fmt.Sprint("executor-", spec.Identity.ID))
+	replay.CloseDefinitions(callsite.Caller())
+	app.RunIfExecutor()
 }
 
 // Main is the whole of a typical program's main. It calls Run, and if that fails
@@ -51,7 +34,7 @@ func Main(run func(ctx context.Context, sc *Context) error, opts ...Option) {
 	if err == nil {
 		return
 	}
-	fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(startArgs[0]), err)
+	fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(app.StartArgs[0]), err)
 	if errors.Is(err, ErrSetting) {
 		os.Exit(2)
 	}
@@ -75,7 +58,7 @@ func Run(run func(ctx context.Context, sc *Context) error, opts ...Option) (err 
 		return err
 	}
 	defer func() { err = cmp.Or(err, sc.Stop()) }()
-	if s := sc.app.settings; s.Master.Kind == settings.Local {
+	if s := sc.replay.Graph.Settings; s.Master.Kind == settings.Local {
 		defer memory.SteerCollector(s.ExecutorMemory)()
 	}
 	return run(ctx, sc)

@@ -1,13 +1,6 @@
 package rdd
 
 import (
-	"encoding/json"
-	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
-
-	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/rdd/internal/option"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
@@ -34,27 +27,3 @@ func Master(url string) Option { return Set("master", url) }
 
 // AppName names the application.
 func AppName(name string) Option { return Set("app.name", name) }
-
-func choose(opts []Option) option.Chosen {
-	chosen := option.Chosen{Settings: map[string]string{}}
-	for _, opt := range opts {
-		chosen.Add(option.Option(opt))
-	}
-	return chosen
-}
-
-// resolve lays the chosen settings over what vonk submit has set.
-func resolve(chosen map[string]string) (*settings.Settings, error) {
-	given := map[string]string{"app.name": filepath.Base(os.Args[0])}
-	if submitted := os.Getenv(cluster.SettingsVariable); submitted != "" {
-		var values map[string]string
-		if err := json.Unmarshal([]byte(submitted), &values); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", cluster.SettingsVariable, err)
-		}
-		for key, value := range values {
-			given[settings.Key(key)] = value
-		}
-	}
-	maps.Copy(given, chosen)
-	return settings.Parse(given)
-}

@@ -2,14 +2,16 @@ package rdd
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"sync/atomic"
+	"unsafe"
 
-	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/shuffle"
+	"github.com/vonk/vonk/rdd/internal/lineage"
+	"github.com/vonk/vonk/rdd/internal/records"
+	"github.com/vonk/vonk/rdd/internal/steps"
 )
 
 // Partitioner is a rule that puts each key of an RDD[Pair[K, V]] in a partition.
@@ -20,16 +22,17 @@ import (
 type Partitioner[K any] struct {
 	partitions int
 	// name is empty for ranges, since no two divisions by range are the same.
-	name    string
-	of      func(*K) int
-	compare func(a, b K) int
-	err     error
+	name string
+	// A range partitioner has compare, and the others have partitionOf.
+	partitionOf func(*K) int
+	compare     func(a, b K) int
+	err         error
 }
 
 // HashPartitioner divides keys by their hash, as operations by key do by default.
 func HashPartitioner[K comparable](partitions int) Partitioner[K] {
 	hash, err := codec.HashFor[K]()
-	return Partitioner[K]{partitions: partitions, name: byHash, err: err, of: func(key *K) int { return shuffle.PartitionOf(hash(key), partitions) }}
+	return Partitioner[K]{partitions: partitions, name: lineage.ByHash, err: err, partitionOf: func(key *K) int { return shuffle.PartitionOf(hash(key), partitions) }}
 }
 
 // RangePartitioner gives each partition a range of keys, in order, with about
@@ -45,7 +48,7 @@ var customPartitioners atomic.Int64
 func CustomPartitioner[K any](partitions int, f func(K) int) Partitioner[K] {
 	p := Partitioner[K]{partitions: partitions, name: fmt.Sprint("custom ", customPartitioners.Add(1))}
 	if f != nil {
-		p.of = func(key *K) int { return f(*key) }
+		p.partitionOf = func(key *K) int { return f(*key) }
 	}
 	return p
 }
@@ -54,56 +57,27 @@ func CustomPartitioner[K any](partitions int, f func(K) int) Partitioner[K] {
 func PartitionBy[K, V any](r RDD[Pair[K, V]], p Partitioner[K]) (out RDD[Pair[K, V]]) {
 	const op = "PartitionBy"
 	if p.compare != nil {
-		out = byRange(op, r, ordering[Pair[K, V], K]{key: keyOf[K, V], compare: p.compare}, p.partitions)
-		out.node.checkCount(p.partitions, 1)
+		out.h = steps.ByRange(op, r.h, keyOrder(p.compare), p.partitions)
+		out.h.Dataset().RequirePartitions(p.partitions, 1)
 		return out
 	}
-	out = exchange(op, r, func(t *executor.Task, partitions int) func(*Pair[K, V]) int {
-		return func(record *Pair[K, V]) int {
-			partition := p.of(&record.Key)
+	out.h = steps.Exchange(op, r.h, func(t *executor.Task, partitions int) func(records.Pointer) int {
+		return func(pair records.Pointer) int {
+			key := (*K)(unsafe.Pointer(pair)) // a pair starts with its key
+			partition := p.partitionOf(key)
 			if partition < 0 || partition >= partitions {
-				t.Check(executor.Hopeless(fmt.Errorf("the partitioner put the key %v in partition %d, and there are %d", record.Key, partition, partitions)))
+				t.Check(executor.Hopeless(fmt.Errorf("the partitioner put the key %v in partition %d, and there are %d", *key, partition, partitions)))
 			}
 			return partition
 		}
 	})
-	n := out.node
-	n.detail = fmt.Sprint(p.partitions)
-	n.check(p.err)
-	n.checkCount(p.partitions, 1)
-	n.require(p.of != nil, nilFunction)
-	n.lay = func(*action) (layout, error) {
-		return layout{partitions: p.partitions, partitioner: p.name}.from(n.parents[0]), nil
+	d := out.h.Dataset()
+	d.Detail = fmt.Sprint(p.partitions)
+	d.Check(p.err)
+	d.RequirePartitions(p.partitions, 1)
+	d.RequireFunction(p.partitionOf != nil)
+	d.ComputeLayout = func(lineage.Planner) (lineage.Layout, error) {
+		return lineage.Layout{Partitions: p.partitions, Partitioner: p.name}.ReachedFrom(d.Parents[0]), nil
 	}
 	return out
-}
-
-// ShuffleSizes runs only the map side of the last shuffle that r comes from, and
-// returns the bytes that each partition will read. Later jobs reuse the output.
-func (r RDD[T]) ShuffleSizes(ctx context.Context) ([]int64, error) {
-	return act(ctx, "ShuffleSizes", r, func(a *action) ([]int64, error) {
-		d := &r.node.dataset
-		if err := a.fix(d); err != nil {
-			return nil, err
-		}
-		for !d.layout().shuffled {
-			if len(d.parents) != 1 {
-				return nil, fmt.Errorf("%s: %s does not come from one shuffle", a.name, r.node.name())
-			}
-			d = d.parents[0]
-		}
-		dep, driver := d.fixed.Load().rdd.Shuffles[0], a.app.driver
-		outputs, err := dagscheduler.RunMapStage(a.ctx, driver.Env.System(), dagscheduler.MapStageSubmitted{Properties: a.properties(), Shuffle: dep})
-		parts, sizes := make([][]int64, len(outputs.Holders)), make([]int64, dep.Reducers)
-		for _, output := range outputs.Maps {
-			parts[output.Holder] = append(parts[output.Holder], int64(output.Task))
-		}
-		for i := 0; err == nil && i < len(parts); i++ {
-			err = driver.Blocks.AddSizes(a.ctx, outputs.Holders[i].Address, shuffle.Blocks(dep.ID), parts[i], sizes)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return sizes, nil
-	})
 }

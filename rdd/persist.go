@@ -3,10 +3,10 @@ package rdd
 import (
 	"fmt"
 
-	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/callsite"
-	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rdd/internal/replay"
+	"github.com/vonk/vonk/rdd/internal/steps"
 )
 
 // StorageLevel says where a persisted RDD is kept.
@@ -22,47 +22,45 @@ const (
 	MemoryAndDisk
 )
 
-func (l StorageLevel) storage() task.Storage {
-	return task.Storage{Memory: l == MemoryOnly || l == MemoryAndDisk, Disk: l == DiskOnly || l == MemoryAndDisk}
-}
-
 // Cache is Persist(MemoryOnly).
-func (r RDD[T]) Cache() RDD[T] { return r.persist("Cache", MemoryOnly) }
+func (r RDD[T]) Cache() RDD[T] { return RDD[T]{h: persist("Cache", r.h, MemoryOnly)} }
 
 // Persist has executors keep the partitions of r as later actions compute them,
 // and returns r. Later tasks go to where their partition is, and share its
 // records, which are therefore read-only. It works outside definitions too.
-func (r RDD[T]) Persist(level StorageLevel) RDD[T] { return r.persist("Persist", level) }
+func (r RDD[T]) Persist(level StorageLevel) RDD[T] { return RDD[T]{h: persist("Persist", r.h, level)} }
 
-func (r RDD[T]) persist(op string, level StorageLevel) RDD[T] {
-	if r.node == nil {
-		return r
+func persist(op string, h handle, level StorageLevel) handle {
+	if h.IsZero() {
+		return h
 	}
-	_, err := codec.For[T]()
-	if level.storage() == (task.Storage{}) {
+	storage := task.Storage{Memory: level == MemoryOnly || level == MemoryAndDisk, Disk: level == DiskOnly || level == MemoryAndDisk}
+	_, err := h.Dataset().Type.Codec()
+	if storage == (task.Storage{}) {
 		err = fmt.Errorf("%d is not a storage level", level)
 	}
 	if err != nil {
-		return failed[T](fmt.Errorf("%s at %s: %w", op, callsite.Caller(), err))
+		return replay.Failed(fmt.Errorf("%s at %s: %w", op, callsite.Caller(), err))
 	}
-	r.node.store(level)
-	return r
+	h.Dataset().Persist(storage)
+	return h
 }
 
 // Unpersist drops what Persist has kept, and returns r. It is not needed for an
 // RDD that the program can no longer reach.
-func (r RDD[T]) Unpersist() RDD[T] {
-	if r.node != nil {
-		r.node.store(0)
-	}
-	return r
+func (r RDD[T]) Unpersist() RDD[T] { return RDD[T]{h: unpersist(r.h)} }
+
+//go:noinline
+func unpersist(h handle) handle {
+	h.Dataset().Persist(task.Storage{})
+	return h
 }
 
-// store does nothing in an executor's copy: each stage's plan has the level.
-func (d *dataset) store(level StorageLevel) {
-	if d.app.onDriver() {
-		d.own()
-		d.storage.Store(int32(level))
-		d.app.tellScheduler(dagscheduler.StorageChanged{RDD: d.id, Storage: level.storage()})
-	}
-}
+// Checkpoint returns an RDD with the records and the partitioner of r, and with
+// no past. The first action that needs it saves r to a new folder in dir, a shared
+// folder or a bucket's URL, and it is read from there ever after.
+// A loop that goes on from the result lets go of its earlier rounds.
+//
+// It works outside definitions too. The folder is removed when the program can no
+// longer reach the result, or the Context stops.
+func (r RDD[T]) Checkpoint(dir string) RDD[T] { return RDD[T]{h: steps.Checkpoint(r.h, dir)} }

@@ -6,26 +6,27 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/vonk/vonk/rdd/internal/filesource"
 	"github.com/vonk/vonk/rdd/internal/textfile"
 	"github.com/vonk/vonk/rdd/internal/where"
 )
 
 // ReadOption adjusts how files are read.
-type ReadOption struct{ apply func(*fileSource) }
+type ReadOption struct{ apply func(*filesource.Source) }
 
 // MinPartitions divides the input into at least n partitions. By default there
 // is one for each core, and more for input over files.maxPartitionBytes.
 func MinPartitions(n int) ReadOption {
-	return ReadOption{func(s *fileSource) {
-		s.layout.Partitions = n
-		s.dataset.checkCount(n, 0)
+	return ReadOption{func(s *filesource.Source) {
+		s.Layout.Partitions = n
+		s.Dataset.RequirePartitions(n, 0)
 	}}
 }
 
 // MorePaths reads further files, folders or globs after the first. A file that
 // several paths name is read once.
 func MorePaths(paths ...string) ReadOption {
-	return ReadOption{func(s *fileSource) { s.paths = append(s.paths, paths...) }}
+	return ReadOption{func(s *filesource.Source) { s.Paths = append(s.Paths, paths...) }}
 }
 
 // Encoding decodes files that have no byte-order mark. It takes the names that web
@@ -33,13 +34,13 @@ func MorePaths(paths ...string) ReadOption {
 // "utf-32le" and "utf-32be". Bytes that the encoding lacks become U+FFFD. A file that
 // needs decoding is not divided.
 func Encoding(name string) ReadOption {
-	return ReadOption{func(s *fileSource) {
+	return ReadOption{func(s *filesource.Source) {
 		found, err := textfile.EncodingNamed(name)
 		if err != nil || found == encoding.Replacement {
-			s.dataset.check(fmt.Errorf("the encoding %q is not known: name one such as utf-8, utf-16le, windows-1252 or shift_jis", name))
+			s.Dataset.Check(fmt.Errorf("the encoding %q is not known: name one such as utf-8, utf-16le, windows-1252 or shift_jis", name))
 		}
-		if s.options.Encoding = found; found == unicode.UTF8 {
-			s.options.Encoding = nil
+		if s.Options.Encoding = found; found == unicode.UTF8 {
+			s.Options.Encoding = nil
 		}
 	}}
 }
@@ -56,21 +57,21 @@ func Encoding(name string) ReadOption {
 // text, the only columns are those in the files' paths.
 func Where(column, op string, value any) ReadOption {
 	condition, err := where.Parse(column, op, value)
-	return ReadOption{func(s *fileSource) {
+	return ReadOption{func(s *filesource.Source) {
 		if err != nil {
-			s.dataset.check(fmt.Errorf("Where(%q, %q, ...): %w", column, op, err))
+			s.Dataset.Check(fmt.Errorf("Where(%q, %q, ...): %w", column, op, err))
 			return
 		}
-		s.options.Conditions = append(s.options.Conditions, condition)
+		s.Options.Conditions = append(s.Options.Conditions, condition)
 	}}
 }
 
 // FileNameColumn gives every record a column of this name, with the absolute path or URL of its
 // file. A field reads it as it does any other column.
 func FileNameColumn(name string) ReadOption {
-	return ReadOption{func(s *fileSource) {
-		s.dataset.require(name != "", "FileNameColumn needs a name")
-		s.nameColumn = name
+	return ReadOption{func(s *filesource.Source) {
+		s.Dataset.Require(name != "", "FileNameColumn needs a name")
+		s.NameColumn = name
 	}}
 }
 
@@ -78,9 +79,9 @@ func FileNameColumn(name string) ReadOption {
 // to a counter. A file that cannot be read on, such as a cut-off archive or one with
 // a line over the limit, still fails the job: see SkipDamagedFiles.
 func SkipBadRecords(skipped Counter) ReadOption {
-	return ReadOption{func(s *fileSource) {
-		s.dataset.require(skipped.isSet(), "SkipBadRecords needs a counter from NewCounter")
-		s.options.SkipBad, s.skipped = true, skipped
+	return ReadOption{func(s *filesource.Source) {
+		s.Dataset.Require(skipped.a != nil, "SkipBadRecords needs a counter from NewCounter")
+		s.Options.SkipBad, s.CountSkipped = true, skipped.add
 	}}
 }
 
@@ -88,9 +89,9 @@ func SkipBadRecords(skipped Counter) ReadOption {
 // number of such files to a counter. To find them, a job of its own first reads all of the input.
 // A file that is whole, but lacks a column or has one of another type, still fails the job.
 func SkipDamagedFiles(skipped Counter) ReadOption {
-	return ReadOption{func(s *fileSource) {
-		s.dataset.require(skipped.isSet(), "SkipDamagedFiles needs a counter from NewCounter")
-		s.damaged = skipped
+	return ReadOption{func(s *filesource.Source) {
+		s.Dataset.Require(skipped.a != nil, "SkipDamagedFiles needs a counter from NewCounter")
+		s.CountDamaged = skipped.add
 	}}
 }
 
@@ -100,8 +101,8 @@ func SkipDamagedFiles(skipped Counter) ReadOption {
 //
 // The folder may be a bucket's URL, and may exist. It is never read as part of the input.
 func Quarantine(dir string) ReadOption {
-	return ReadOption{func(s *fileSource) {
-		s.dataset.require(dir != "", "Quarantine needs a folder")
-		s.options.SkipBad, s.quarantineDir = true, dir
+	return ReadOption{func(s *filesource.Source) {
+		s.Dataset.Require(dir != "", "Quarantine needs a folder")
+		s.Options.SkipBad, s.QuarantineDir = true, dir
 	}}
 }

@@ -17,10 +17,10 @@ type Statistics struct {
 
 // Stats describes the records, in one pass.
 func Stats[T Number](r RDD[T]) Job[Statistics] {
-	return aggregate("Stats", r, Statistics{}, func(s Statistics, n T) Statistics {
+	return aggregate("Stats", r.h, Statistics{}, func(s Statistics, n T) Statistics {
 		x := float64(n)
 		return s.merge(Statistics{Count: 1, Sum: x, Mean: x, Min: x, Max: x})
-	}, Statistics.merge, false)
+	}, Statistics.merge, nil)
 }
 
 // Variance returns the variance of the numbers as a whole population.

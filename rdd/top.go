@@ -6,43 +6,45 @@ import (
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/rdd/internal/records"
 )
 
 // Top returns the n greatest records by compare, greatest first.
 func Top[T any](r RDD[T], n int, compare func(a, b T) int) Job[[]T] {
-	return least("Top", r, n, compare != nil, func(a, b T) int { return compare(b, a) })
+	return least("Top", r.h, n, compare != nil, func(a, b T) int { return compare(b, a) })
 }
 
-// TakeOrdered returns the n least records by compare, least first. Equal ones
+// TakeOrdered returns the n least records by compare, least first. Equal records
 // keep their order.
 func TakeOrdered[T any](r RDD[T], n int, compare func(a, b T) int) Job[[]T] {
-	return least("TakeOrdered", r, n, compare != nil, compare)
+	return least("TakeOrdered", r.h, n, compare != nil, compare)
 }
 
-func least[T any](op string, r RDD[T], n int, valid bool, compare func(a, b T) int) Job[[]T] {
-	trim := func(records []T) []T {
-		slices.SortStableFunc(records, compare)
-		return records[:min(n, len(records))]
+//go:noinline
+func least[T any](op string, in handle, n int, hasFunction bool, compare func(a, b T) int) Job[[]T] {
+	trim := func(all []T) []T {
+		slices.SortStableFunc(all, compare)
+		return all[:min(n, len(all))]
 	}
-	job := summarize(op, r, valid, func(tc *TaskContext, records iter.Seq[T]) (best []T, _ error) {
-		t := tc.task
-		c, err := codec.For[T]()
-		t.Check(err)
+	candidates := summaries(op, in, hasFunction, func(tc *TaskContext, all iter.Seq[T]) (best []T, _ error) {
+		t := tc.step.Task
+		c := tc.step.Dataset.Type.CodecIn(t)
 		var arena codec.Arena
-		// Once best has been trimmed, its n-th record is the one to beat.
-		trimmed := false
-		for record := range records {
-			if n == 0 || trimmed && compare(record, best[n-1]) >= 0 {
-				continue
+		// Once best has been trimmed, a record must beat its last record.
+		isTrimmed := false
+		all(func(record T) bool {
+			if n == 0 || isTrimmed && compare(record, best[n-1]) >= 0 {
+				return true
 			}
 			best = append(best, record)
-			if c.Clone(&arena, &best[len(best)-1]); len(best)/2 > n {
-				best, trimmed = trim(best), true
+			if c.Clone(&arena, records.PointerTo(&best[len(best)-1])); len(best)/2 > n {
+				best, isTrimmed = trim(best), true
 			}
-		}
+			return true
+		})
 		t.Check(executor.Hopeless(arena.Err))
 		return trim(best), nil
-	}, func(all []T) ([]T, error) { return trim(all), nil })
-	job.require(n >= 0, "cannot take %d records", n)
-	return job
+	})
+	candidates.Dataset().Require(n >= 0, "cannot take %d records", n)
+	return collecting(op, candidates, func(all []T) ([]T, error) { return trim(all), nil })
 }

@@ -14,6 +14,8 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+
+	"github.com/vonk/vonk/executor/internal/taskframe"
 )
 
 // engine lists the folders whose frames are left out. Frames are told apart by
@@ -48,8 +50,8 @@ func isStandard(file string) bool {
 	return isStandardTrimmed(file, mainModule())
 }
 
-// isStandardTrimmed goes by the import path, which is what -trimpath leaves. That of
-// a dependency has its version.
+// isStandardTrimmed is for builds with -trimpath, where a file's name starts with its import
+// path. The path of a dependency also has a version after an @.
 func isStandardTrimmed(file, mainModule string) bool {
 	first, _, _ := strings.Cut(file, "/")
 	return !strings.Contains(first, ".") && !strings.Contains(file, "@") && !strings.HasPrefix(file, mainModule+"/")
@@ -94,8 +96,8 @@ func Caller() string {
 	return "an unknown line"
 }
 
-// Stack returns the user's frames, innermost first, in Go's usual layout. Of the
-// standard library it has only those in which a panic began.
+// Stack returns the user's frames, innermost first, in Go's usual layout. Frames of the
+// standard library are kept only if a panic began in them.
 func Stack() string {
 	var lines []string
 	atPanic := false
@@ -110,19 +112,4 @@ func Stack() string {
 }
 
 // InTask reports whether the calling goroutine is the one that runs a task.
-func InTask() bool {
-	callers := make([]uintptr, 64)
-	for runtime.Callers(0, callers) == len(callers) {
-		callers = make([]uintptr, 4*len(callers))
-	}
-	// The runner is among the goroutine's first frames, after those that start it.
-	depth := runtime.Callers(0, callers)
-	frames := runtime.CallersFrames(callers[max(depth-5, 0):depth])
-	for more := true; more; {
-		var frame runtime.Frame
-		if frame, more = frames.Next(); strings.Contains(frame.Function, "/executor.(*TaskRunner).") {
-			return true
-		}
-	}
-	return false
-}
+func InTask() bool { return taskframe.IsOnStack() }

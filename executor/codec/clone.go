@@ -37,25 +37,27 @@ func (a *Arena) copy(data []byte) []byte {
 
 // Clone replaces *v with a deep copy, which shares nothing with the original
 // and so keeps no read buffer alive.
-func (c Codec[T]) Clone(a *Arena, v *T) {
-	if c.plan.flat {
+func (c Codec[T]) Clone(a *Arena, v *T) { c.plan.clone(a, unsafe.Pointer(v)) }
+
+func (p *plan) clone(a *Arena, v unsafe.Pointer) {
+	if p.flat {
 		return
 	}
-	if steps := c.plan.steps; len(steps) == 1 && steps[0].kind == stepString {
-		s := (*string)(unsafe.Add(unsafe.Pointer(v), steps[0].offset))
+	if steps := p.steps; len(steps) == 1 && steps[0].kind == stepString {
+		s := (*string)(unsafe.Add(v, steps[0].offset))
 		kept := a.copy(unsafe.Slice(unsafe.StringData(*s), len(*s)))
 		*s = unsafe.String(unsafe.SliceData(kept), len(kept))
 		return
 	}
 	a.writer.Buf = a.writer.Buf[:0]
-	if c.Encode(&a.writer, v); a.writer.Err != nil {
+	if p.encode(&a.writer, v); a.writer.Err != nil {
 		a.Err = a.writer.Err
 		return
 	}
-	if a.reader.Reset(a.writer.Buf); c.plan.shares {
+	if a.reader.Reset(a.writer.Buf); p.shares {
 		a.reader.Reset(a.copy(a.writer.Buf))
 	}
-	if c.Decode(&a.reader, v); a.reader.Err != nil {
+	if p.decode(&a.reader, v); a.reader.Err != nil {
 		a.Err = a.reader.Err
 	}
 }

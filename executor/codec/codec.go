@@ -17,47 +17,21 @@ package codec
 
 import (
 	"reflect"
-	"slices"
-	"sync"
 	"unsafe"
 )
 
 // Codec encodes and decodes values of one type. It is safe for concurrent use.
 type Codec[T any] struct{ plan *plan }
 
-var compiled sync.Map // reflect.Type to *plan
-
 // For returns the codec of T, or an error naming the field that has none.
-func For[T any]() (Codec[T], error) {
-	t := reflect.TypeFor[T]()
-	if p, ok := compiled.Load(t); ok {
-		return Codec[T]{p.(*plan)}, nil
-	}
-	c, err := WithHandles[T](func(reflect.Type) bool { return false })
-	if err == nil {
-		compiled.Store(t, c.plan)
-	}
-	return c, err
-}
+func For[T any]() (Codec[T], error) { return WithHandles[T](nil) }
 
 // WithHandles is For, except that values of the types that isHandle picks are
 // not encoded. They are set aside in Writer.Handles, and decoding takes their
 // replacements from Reader.Handle.
 func WithHandles[T any](isHandle func(reflect.Type) bool) (Codec[T], error) {
-	t := reflect.TypeFor[T]()
-	c := &compiler{isHandle: isHandle, plans: map[reflect.Type]*plan{}}
-	p, err := c.compile(t, t.String())
-	if err != nil {
-		return Codec[T]{}, err
-	}
-	for _, part := range c.plans {
-		p.custom = p.custom || slices.ContainsFunc(part.steps, func(s step) bool { return s.kind == stepMarshaler })
-		p.shares = p.shares || slices.ContainsFunc(part.steps, func(s step) bool { return s.kind == stepString || s.kind == stepTime })
-	}
-	if i := slices.IndexFunc(p.steps, func(s step) bool { return s.kind == stepString || s.kind == stepRawSlice }); i >= 0 {
-		p.body = &p.steps[i]
-	}
-	return Codec[T]{p}, nil
+	c, err := ForType(reflect.TypeFor[T](), isHandle)
+	return Codec[T](c), err
 }
 
 // Encode appends at least one byte to w. A failure is left in w.Err. To avoid

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -15,10 +16,13 @@ type plan struct {
 	steps         []step
 	size          uintptr
 	flat, mutable bool
-	// These are set on the plan of a whole Codec. Custom says that some part has a
-	// marshaler, and shares that a decoded value points into the encoded bytes.
-	custom, shares bool
-	// body is the first step with a string or numbers behind it, or nil.
+	// The fields below are set only on the plan of a whole Codec.
+
+	// custom says that some part of the type has its own marshaler.
+	custom bool
+	// shares says that a decoded value points into the encoded bytes.
+	shares bool
+	// body is the first step that is a string or a slice of numbers, or nil.
 	body *step
 }
 
@@ -57,6 +61,23 @@ type compiler struct {
 	isHandle func(reflect.Type) bool
 	// plans also holds unfinished plans, which recursive types point back to.
 	plans map[reflect.Type]*plan
+}
+
+// compileCodec returns the plan of a whole Codec.
+func compileCodec(t reflect.Type, isHandle func(reflect.Type) bool) (*plan, error) {
+	c := &compiler{isHandle: isHandle, plans: map[reflect.Type]*plan{}}
+	p, err := c.compile(t, t.String())
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range c.plans {
+		p.custom = p.custom || slices.ContainsFunc(part.steps, func(s step) bool { return s.kind == stepMarshaler })
+		p.shares = p.shares || slices.ContainsFunc(part.steps, func(s step) bool { return s.kind == stepString || s.kind == stepTime })
+	}
+	if i := slices.IndexFunc(p.steps, func(s step) bool { return s.kind == stepString || s.kind == stepRawSlice }); i >= 0 {
+		p.body = &p.steps[i]
+	}
+	return p, nil
 }
 
 func (c *compiler) compile(t reflect.Type, path string) (*plan, error) {
@@ -103,7 +124,7 @@ func (c *compiler) steps(t reflect.Type, offset uintptr, path string) ([]step, e
 	if s.marshaler = findMarshaler(t, textMarshalers); s.marshaler == nil {
 		return c.byStructure(t, offset, path)
 	}
-	// A try that fails leaves plans that point to unfinished ones.
+	// A failed attempt leaves plans that point to unfinished plans, so it is rolled back.
 	before := maps.Clone(c.plans)
 	if steps, err := c.byStructure(t, offset, path); err == nil {
 		return steps, nil

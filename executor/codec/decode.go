@@ -29,7 +29,7 @@ type Reader struct {
 	data []byte
 	at   int
 	slab []uint64
-	// typed has a slab for each other type of slice that has come up.
+	// typed has a slab for each type of slice, other than of numbers, that has been decoded.
 	typed []typedSlab
 	depth int
 }

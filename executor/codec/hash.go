@@ -14,11 +14,17 @@ var ErrNaNKey = keyhash.ErrNaNKey
 // HashFor returns a hash function that is the same in every process, and the same for keys
 // that are ==. It fails if == on a K would mean something else in another process.
 func HashFor[K comparable]() (func(*K) uint64, error) {
-	key, err := keyhash.New(reflect.TypeFor[K]())
+	hash, err := HashForType(reflect.TypeFor[K]())
+	return *(*func(*K) uint64)(unsafe.Pointer(&hash)), err // both kinds of function take one pointer
+}
+
+// HashForType is HashFor for a comparable type that is known only at run time.
+func HashForType(t reflect.Type) (func(*Untyped) uint64, error) {
+	key, err := keyhash.New(t)
 	if err != nil {
 		return nil, err
 	}
-	return func(k *K) uint64 { return key.Hash(unsafe.Pointer(k)) }, nil
+	return func(k *Untyped) uint64 { return key.Hash(unsafe.Pointer(k)) }, nil
 }
 
 // HashMany fills hashes for as many keys, which lie stride bytes apart.

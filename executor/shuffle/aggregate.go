@@ -2,10 +2,12 @@ package shuffle
 
 import (
 	"iter"
+	"reflect"
+	"unsafe"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
-	"github.com/vonk/vonk/executor/memory"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 )
 
 // Aggregator folds the values V of each key into a C.
@@ -18,63 +20,93 @@ type Aggregator[K comparable, V, C any] struct {
 	// Merge joins two results, of which the first came from earlier values.
 	Merge func(C, C) C
 	// Copy, if set, makes a value safe to keep or change. Values that cannot be
-	// changed, or that nobody else has seen, need none.
+	// changed, or that no other code has seen, need no copy.
 	Copy func(*codec.Arena, *V)
 
+	// fresh says that the values come straight from a block.
 	fresh bool
 }
 
-// Copier returns an Aggregator's Copy for values that others may have seen, such
+// Copier returns an Aggregator's Copy for values that other code may have seen, such
 // as cached records. It is nil if a V cannot be changed.
 func Copier[V any]() func(*codec.Arena, *V) {
-	if c, err := codec.For[V](); err == nil && c.Mutable() {
+	clone := copierOf(reflect.TypeFor[V]())
+	return *(*func(*codec.Arena, *V))(unsafe.Pointer(&clone)) // both kinds of function take two pointers
+}
+
+func copierOf(t reflect.Type) func(*codec.Arena, *untyped) {
+	if c, err := codec.ForType(t, nil); err == nil && c.Mutable() {
 		return c.Clone
 	}
 	return nil
 }
 
-// Merger returns the aggregator of this one's results, as read from a block.
+// Merger returns the aggregator that merges a's results, as they are read from a block.
 func (a Aggregator[K, V, C]) Merger() Aggregator[K, C, C] {
-	return Aggregator[K, C, C]{Combined: a.Combined, Create: func(c C) C { return c }, Add: a.Merge, Merge: a.Merge, fresh: true}
+	return Aggregator[K, C, C]{Combined: a.Combined, Create: identity[C], Add: a.Merge, Merge: a.Merge, fresh: true}
 }
+
+func identity[T any](value T) T { return value }
 
 // WriteCombined writes the task's map output, with the values of each key combined
 // for as long as keys repeat. A key may have several entries, in the order of the input.
+//
+//go:noinline
 func WriteCombined[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], input iter.Seq[Entry[K, V]]) {
-	WriteMapOutput(t, a.Combined.Entry, func(w *Writer[Entry[K, C]]) {
-		c := newCombiner(t, a, func(entries []Entry[K, C], hashes []uint64) {
-			for i, hash := range hashes {
-				w.Write(PartitionOf(hash, w.Segments()), &entries[i])
-			}
-		})
-		c.repeats = new(repeatMeter)
-		c.addAll(input)
-		c.flush()
-	})
+	writeCombined(t, untypedAggregator(&a), feeder(input))
 }
 
 // Aggregate returns one entry for each key of input. What does not fit in
 // memory is divided by hash on disk, and each part is then merged by itself.
+//
+//go:noinline
 func Aggregate[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], input iter.Seq[Entry[K, V]]) iter.Seq[Entry[K, C]] {
-	return func(yield func(Entry[K, C]) bool) { aggregate(t, a, input, 0, yield) }
+	return func(yield func(Entry[K, C]) bool) {
+		aggregate(t, untypedAggregator(&a), feeder(input), 0, func(entries keyhash.Column, numbers []int32) bool {
+			for _, n := range numbers {
+				if t.Poll(); !yield(*(*Entry[K, C])(entries.At(int(n)))) {
+					return false
+				}
+			}
+			return true
+		})
+	}
 }
 
-func aggregate[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], input iter.Seq[Entry[K, V]], depth int, yield func(Entry[K, C]) bool) bool {
-	spill := newHashSpill(t, a.Combined, depth)
-	defer spill.remove()
-	c := newCombiner(t, a, spill.addAll)
-	if depth == maxSpillDepth {
-		c.reserved = memory.Unlimited()
+//go:noinline
+func untypedAggregator[K comparable, V, C any](a *Aggregator[K, V, C]) aggregator {
+	return aggregator{
+		input: codec.TypeOf[Entry[K, V]](), combined: a.Combined.untyped, fold: folder(a.Create, a.Add), merge: folder(identity[C], a.Merge),
+		copy: *(*func(*codec.Arena, *untyped))(unsafe.Pointer(&a.Copy)), fresh: a.fresh,
 	}
-	if c.addAll(input); !spill.used() {
-		defer c.reserved.Release()
-		return c.each(yield)
-	}
-	c.flush()
-	for part := range spillParts {
-		if !aggregate(t, a.Merger(), spill.read(part), depth+1, yield) {
-			return false
+}
+
+//go:noinline
+func folder[V, C any](create func(V) C, add func(C, V) C) foldFunc {
+	return func(results, values keyhash.Column, targets []int32) {
+		for i, target := range targets {
+			if target >= 0 {
+				result := (*C)(results.At(int(target)))
+				*result = add(*result, *(*V)(values.At(i)))
+			} else if target != noTarget {
+				*(*C)(results.At(int(^target))) = create(*(*V)(values.At(i)))
+			}
 		}
 	}
-	return true
+}
+
+// feeder returns a function that gives all of input to a combiner.
+//
+//go:noinline
+func feeder[E any](input iter.Seq[E]) func(*combiner) {
+	return func(c *combiner) {
+		batch := unsafe.Slice((*E)(c.batch.first), batchSize)
+		input(func(entry E) bool {
+			batch[c.batch.len] = entry
+			if c.batch.len++; c.measuresBatch || c.batch.len == c.batchLimit {
+				c.afterAdd()
+			}
+			return true
+		})
+	}
 }

@@ -1,205 +1,246 @@
 package shuffle
 
 import (
-	"iter"
-	"slices"
-
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/internal/keyhash"
 	"github.com/vonk/vonk/executor/memory"
 )
 
-// combiner aggregates in memory, and hands over what it has whenever memory
-// runs out.
-type combiner[K comparable, V, C any] struct {
+// overflowFunc takes a batch of entries, with the hashes of their keys.
+type overflowFunc func(entries keyhash.Column, hashes []uint64)
+
+// combiner aggregates in memory, and passes all its entries to overflow whenever memory runs out.
+type combiner struct {
+	// batch holds the records that wait to be looked up together. It is drained when it has
+	// batchLimit records, which is at most maxBatch.
+	batch                slice
+	batchLimit, maxBatch int
+	// measuresBatch says that values may be large, so a batch also ends by its bytes.
+	measuresBatch bool
+	// bufferedAtDrain is what buffered returned when the batch was last drained.
+	bufferedAtDrain int64
+	// valueOffset locates the value in a record of the batch.
+	valueOffset uintptr
+
 	task       *executor.Task
-	aggregator Aggregator[K, V, C]
-	// overflow takes a batch of entries, with the hashes of their keys.
-	overflow func([]Entry[K, C], []uint64)
-	// repeats is nil unless the combiner may give up. It then only appends an entry for
-	// each record to the table, and uncombined counts those.
-	repeats    *repeatMeter
-	uncombined int
+	aggregator aggregator
+	overflow   overflowFunc
 	reserved   *memory.Reservation
-	table      table[K, C]
-	// array takes integer keys from the table, if it can. That is tried when the
-	// table has more than tryArrayAt keys.
-	array      array[K, C]
-	tryArrayAt int
+	table      table
+	// dense takes over integer keys that lie close together. The combiner tries that when the
+	// table has more than tryDenseAt keys.
+	dense      denseArray
+	tryDenseAt int
 	values     valueMeter
 	copies     codec.Arena
 
-	// weighs says that values may be large, so a batch also ends by its bytes.
-	weighs    bool
-	drainedAt int64
+	// repeats is set only in a map task, which stops combining while keys do not repeat. It then
+	// appends each record to the table without a lookup, and uncombined counts those entries.
+	repeats    *repeatMeter
+	uncombined int
 
-	// The batch is drained when it has limit records, which is at most batchSize.
-	waiting, limit, batchSize int
-	batch                     [batchSize]Entry[K, V]
-	hashes                    [batchSize]uint64
+	hashes  [batchSize]uint64
+	targets [batchSize]int32
 }
 
-func newCombiner[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], overflow func([]Entry[K, C], []uint64)) *combiner[K, V, C] {
-	c := &combiner[K, V, C]{task: t, aggregator: a, overflow: overflow, reserved: t.Memory.Reserve(), batchSize: batchSize}
-	switch values, err := codec.For[V](); {
-	case a.Copy != nil || a.fresh:
+func newCombiner(t *executor.Task, a aggregator, overflow overflowFunc) *combiner {
+	value := a.input.Reflect.Field(1)
+	c := &combiner{task: t, aggregator: a, overflow: overflow, reserved: t.Memory.Reserve(), maxBatch: batchSize, valueOffset: value.Offset}
+	switch values, err := codec.ForType(value.Type, nil); {
+	case a.copy != nil || a.fresh:
 	case err != nil || values.Mutable():
-		c.batchSize = 1 // a value that is not copied may be reused for the next record
+		c.maxBatch = 1 // a value that is not copied may be reused for the next record
 	case !values.Flat():
-		c.aggregator.Copy = values.Clone // which is how the size of strings is known
+		c.aggregator.copy = values.Clone // copying the strings also measures them
 	}
-	c.limit, c.weighs = c.batchSize, c.aggregator.Copy != nil || a.fresh && !a.Combined.Value.Flat()
-	c.table, c.values = newTable[K, C](a.Combined.Key, a.Combined.key), valueMeter{buffered: c.buffered()}
+	c.batch = newSlice(a.input.Reflect, 0)
+	c.batch.reserve(batchSize)
+	c.batchLimit, c.measuresBatch = c.maxBatch, c.aggregator.copy != nil || a.fresh && !a.combined.value.codec.Flat()
+	c.table, c.values = newTable(a.combined, a.combined.entry.Reflect), valueMeter{buffered: c.buffered()}
 	return c
 }
 
-// addAll takes all records of input.
-func (c *combiner[K, V, C]) addAll(input iter.Seq[Entry[K, V]]) {
-	input(func(e Entry[K, V]) bool {
-		c.batch[c.waiting] = e
-		if c.waiting++; c.weighs && c.weighLast() || c.waiting == c.limit {
-			c.drain()
-			c.makeRoom()
-		}
-		return true
-	})
-	c.drain()
+// add takes one record. It always returns true, so that it can consume a sequence.
+func (c *combiner) add(entry *untyped) bool {
+	c.aggregator.input.Assign(c.batch.at(c.batch.extend(1)), entry)
+	c.afterAdd()
+	return true
 }
 
-func (c *combiner[K, V, C]) add(e Entry[K, V]) {
-	c.batch[c.waiting] = e
-	if c.waiting++; c.weighs && c.weighLast() || c.waiting == c.limit {
+// afterAdd copies the batch's latest value if need be, and drains a batch that is full.
+func (c *combiner) afterAdd() {
+	if c.aggregator.copy != nil {
+		c.aggregator.copy(&c.copies, fieldAt(c.batch.at(c.batch.len-1), c.valueOffset))
+	}
+	if c.batch.len == c.batchLimit || c.measuresBatch && c.buffered()-c.bufferedAtDrain > c.task.Memory.Share()/8 {
 		c.drain()
 		c.makeRoom()
 	}
 }
 
-// weighLast copies the latest value if need be, and reports whether the batch is too heavy.
-func (c *combiner[K, V, C]) weighLast() bool {
-	if c.aggregator.Copy != nil {
-		c.aggregator.Copy(&c.copies, &c.batch[c.waiting-1].Value)
-	}
-	return c.buffered()-c.drainedAt > c.task.Memory.Share()/8
-}
-
-func (c *combiner[K, V, C]) drain() {
-	batch := c.batch[:c.waiting]
-	c.waiting, c.drainedAt = 0, c.buffered()
-	c.values.records += int64(len(batch))
+// drain folds the batch into the dense array and the table.
+func (c *combiner) drain() {
+	batch := c.batch.column()
+	c.batch.len, c.bufferedAtDrain = 0, c.buffered()
+	c.values.records += int64(batch.Len)
 	c.task.Check(executor.Hopeless(c.copies.Err))
-	if c.array.width > 0 {
-		batch = combineInArray(&c.array, &c.aggregator, batch)
+	if c.dense.width > 0 {
+		batch = c.foldIntoDense(batch)
 	}
-	m := c.repeats
-	var added []Entry[K, C]
-	if m != nil && m.givenUp {
-		added = c.appendUncombined(batch)
+	keysBefore, meter := c.table.entries.len, c.repeats
+	if meter != nil && meter.givenUp {
+		c.appendUncombined(batch)
 	} else {
-		added = c.combine(batch)
+		c.foldIntoTable(c.aggregator.fold, batch, c.valueOffset)
 	}
-	if c.task.Check(executor.Hopeless(c.table.keys.Err)); m == nil {
-		c.tryArray()
+	if c.task.Check(executor.Hopeless(c.table.keys.Err)); meter == nil {
+		c.tryDense()
 		return
 	}
-	m.note(c.aggregator.Combined.key.QuickHashAll(keyhash.ColumnOf(added), c.hashes[:]))
-	if m.count(len(batch)); !m.givenUp {
-		c.catchUp()
-		c.tryArray()
+	if c.table.entries.len > keysBefore {
+		meter.note(c.aggregator.combined.hasher.QuickHashAll(c.table.entries.column().Slice(keysBefore, batchSize), c.hashes[:]))
 	}
-	c.limit = min(c.batchSize, m.left())
+	if meter.count(batch.Len); !meter.givenUp {
+		c.combineAppended()
+		c.tryDense()
+	}
+	c.batchLimit = min(c.maxBatch, meter.left())
 }
 
-// tryArray moves the table's entries to the array, if they are close enough together.
-// That changes the order of a map output, so it needs batches that end at fixed records.
-func (c *combiner[K, V, C]) tryArray() {
-	keys, combined := len(c.table.entries), &c.aggregator.Combined
-	if keys <= c.tryArrayAt || c.weighs || !combined.key.IsWord() || !combined.Value.Flat() {
-		return
+func (c *combiner) foldIntoTable(fold foldFunc, batch keyhash.Column, valueOffset uintptr) {
+	targets, added := c.table.addAll(batch)
+	for _, i := range added {
+		targets[i] = ^targets[i]
 	}
-	fits := func(bytes int64) bool { return c.reserved.Fit(c.table.size() + c.array.size() + bytes) }
-	if c.tryArrayAt = 2 * keys; c.array.absorb(c.table.entries, fits) {
-		c.table.clear()
-		c.tryArrayAt = 0
-	}
+	fold(c.results(), fields(batch, valueOffset), targets)
 }
 
-// combine returns the entries of the keys that are new to the table.
-func (c *combiner[K, V, C]) combine(batch []Entry[K, V]) []Entry[K, C] {
-	old := len(c.table.entries)
-	numbers := c.table.addAll(keyhash.ColumnOf(batch))
-	entries, next, add := c.table.entries, int32(old), c.aggregator.Add
-	for i, n := range numbers {
-		if combined := &entries[n].Value; n != next {
-			*combined = add(*combined, batch[i].Value)
-		} else {
-			*combined = c.aggregator.Create(batch[i].Value)
-			next++
+// results returns the value of each of the table's entries.
+func (c *combiner) results() keyhash.Column {
+	return fields(c.table.entries.column(), c.aggregator.combined.valueOffset)
+}
+
+// foldIntoDense takes the records that are in the dense array's range, and returns the others.
+func (c *combiner) foldIntoDense(batch keyhash.Column) (others keyhash.Column) {
+	targets := c.targets[:batch.Len]
+	outside := c.dense.place(batch, targets)
+	c.aggregator.fold(c.dense.values.column(), fields(batch, c.valueOffset), targets)
+	others = batch
+	others.Len = 0
+	for i := 0; others.Len < outside; i++ {
+		if targets[i] == noTarget {
+			c.aggregator.input.Assign(recordAt(batch, others.Len), recordAt(batch, i))
+			others.Len++
 		}
 	}
-	return entries[old:]
+	return others
 }
 
-// flush hands over all entries, and frees their memory.
-func (c *combiner[K, V, C]) flush() {
-	c.handOver(c.table.entries)
-	for buffer := make([]Entry[K, C], 0, min(batchSize, c.array.len)); c.array.len > 0; {
-		c.handOver(c.array.take(buffer))
+// tryDense moves the table's entries to the dense array, if their keys are close enough together.
+// That changes the order of a map output, so it needs batches that end at fixed records.
+func (c *combiner) tryDense() {
+	keys, combined := c.table.entries.len, c.aggregator.combined
+	if keys <= c.tryDenseAt || c.measuresBatch || !combined.hasher.IsWord() || !combined.value.codec.Flat() {
+		return
+	}
+	fits := func(bytes int64) bool { return c.reserved.Fit(c.table.size() + c.dense.size() + bytes) }
+	if c.tryDenseAt = 2 * keys; c.dense.absorb(combined, c.table.entries.column(), fits) {
+		c.table.clear()
+		c.tryDenseAt = 0
+	}
+}
+
+// appendUncombined gives each record an entry of its own, which needs no lookup.
+func (c *combiner) appendUncombined(batch keyhash.Column) {
+	first, targets := c.table.entries.extend(batch.Len), c.targets[:batch.Len]
+	for i := range targets {
+		c.table.setKey(first+i, recordAt(batch, i))
+		targets[i] = ^int32(first + i)
+	}
+	c.aggregator.fold(c.results(), fields(batch, c.valueOffset), targets)
+	c.uncombined += batch.Len
+}
+
+// combineAppended merges the entries that were only appended. So keys that turn out to repeat
+// are written once, as if combining had never stopped.
+func (c *combiner) combineAppended() {
+	if c.uncombined == 0 {
+		return
+	}
+	entries, combined := &c.table.entries, c.aggregator.combined
+	next, end := entries.len-c.uncombined, entries.len
+	entries.len, c.uncombined = next, 0
+	// The table grows back over the appended entries, so each batch is copied out first.
+	for batch := newSlice(combined.entry.Reflect, batchSize); next < end; next += batch.len {
+		batch.len = min(batchSize, end-next)
+		for i := range batch.len {
+			combined.entry.Assign(batch.at(i), entries.at(next+i))
+		}
+		c.foldIntoTable(c.aggregator.merge, batch.column(), combined.valueOffset)
+	}
+	entries.zero(entries.len, end)
+}
+
+// allEntries moves the dense array's entries to the end of the table's, and returns them all.
+// No record may be added afterwards, until clear is called.
+func (c *combiner) allEntries() keyhash.Column {
+	c.table.entries.reserve(c.table.entries.len + c.dense.len)
+	c.dense.moveTo(&c.table.entries)
+	return c.table.entries.column()
+}
+
+// flush passes all entries to overflow, and frees their memory.
+func (c *combiner) flush() {
+	c.passToOverflow(c.table.entries.column())
+	if c.dense.len > 0 {
+		for batch := newSlice(c.aggregator.combined.entry.Reflect, batchSize); c.dense.len > 0; {
+			batch.len = 0
+			c.dense.moveTo(&batch)
+			c.passToOverflow(batch.column())
+		}
 	}
 	c.clear()
 }
 
-func (c *combiner[K, V, C]) clear() {
+func (c *combiner) passToOverflow(entries keyhash.Column) {
+	for from := 0; from < entries.Len; from += batchSize {
+		batch := entries.Slice(from, batchSize)
+		c.overflow(batch, c.aggregator.combined.hasher.HashAll(batch, c.hashes[:]))
+	}
+}
+
+func (c *combiner) clear() {
 	c.table.clear()
-	c.array, c.tryArrayAt, c.uncombined = array[K, C]{}, 0, 0
+	c.dense, c.tryDenseAt, c.uncombined = denseArray{}, 0, 0
 	c.values = valueMeter{buffered: c.buffered()}
 	c.reserved.Release()
 }
 
-func (c *combiner[K, V, C]) handOver(entries []Entry[K, C]) {
-	for len(entries) > 0 {
-		batch := entries[:min(batchSize, len(entries))]
-		c.overflow(batch, c.aggregator.Combined.key.HashAll(keyhash.ColumnOf(batch), c.hashes[:]))
-		entries = entries[len(batch):]
-	}
-}
+// buffered is a running total of the bytes that values could be pointing into.
+func (c *combiner) buffered() int64 { return c.task.Buffered + int64(c.copies.Size()) }
 
-// each yields the entries by rank, and reports whether it got to the end.
-func (c *combiner[K, V, C]) each(yield func(Entry[K, C]) bool) bool {
-	entries := c.array.take(slices.Grow(c.table.entries, c.array.len))
-	for numbers := range inRankOrder(c.aggregator.Combined.key, keyhash.ColumnOf(entries)) {
-		for _, n := range numbers {
-			if c.task.Poll(); !yield(entries[n]) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-func (c *combiner[K, V, C]) buffered() int64 { return c.task.Buffered + int64(c.copies.Size()) }
-
-func (c *combiner[K, V, C]) makeRoom() {
-	size := c.table.size() + c.array.size()
-	if !c.aggregator.Combined.Value.Flat() {
-		if c.values.due() || !c.reserved.Fit(size+c.values.estimate(c.buffered())) && c.values.vague(c.buffered()) {
+// makeRoom reserves memory for what the combiner holds, and flushes if that is refused.
+func (c *combiner) makeRoom() {
+	size := c.table.size() + c.dense.size()
+	if !c.aggregator.combined.value.codec.Flat() {
+		if c.values.isDue() || !c.reserved.Fit(size+c.values.estimate(c.buffered())) && c.values.mayOverestimate(c.buffered()) {
 			c.compact()
 		}
 		size += c.values.estimate(c.buffered())
 	}
-	// One key's value has to fit in the end, so spilling it alone would gain
-	// nothing.
-	if keys := len(c.table.entries) + c.array.len; keys >= maxKeys || !c.reserved.Fit(size) && keys > 1 {
+	// One key's value has to fit in the end, so spilling it alone would gain nothing.
+	if keys := c.table.entries.len + c.dense.len; keys >= maxKeys || !c.reserved.Fit(size) && keys > 1 {
 		c.flush()
 	}
 }
 
-// compact copies every value, which both measures it and lets go of the read
-// buffers that it was cut from.
-func (c *combiner[K, V, C]) compact() {
+// compact copies every value. That measures the values, and frees the read buffers that
+// they pointed into.
+func (c *combiner) compact() {
 	var arena codec.Arena
-	for i := range c.table.entries {
-		c.aggregator.Combined.Value.Clone(&arena, &c.table.entries[i].Value)
+	for i, results := 0, c.results(); i < results.Len; i++ {
+		c.aggregator.combined.value.codec.Clone(&arena, recordAt(results, i))
 	}
 	c.task.Check(executor.Hopeless(arena.Err))
 	c.values.measure(int64(arena.Size()), c.buffered())

@@ -8,8 +8,10 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/internal/keyhash"
 	"github.com/vonk/vonk/executor/memory"
 )
 
@@ -71,10 +73,9 @@ func expected[K comparable](keys []K) []Entry[K, trail] {
 
 // mapSide returns what a map task would write.
 func mapSide[K comparable, V, C any](task *executor.Task, a Aggregator[K, V, C], input iter.Seq[Entry[K, V]]) (written []Entry[K, C]) {
-	c := newCombiner(task, a, func(entries []Entry[K, C], _ []uint64) { written = append(written, entries...) })
-	c.repeats = new(repeatMeter)
-	c.addAll(input)
-	c.flush()
+	combineForMapOutput(task, untypedAggregator(&a), feeder(input), func(entries keyhash.Column, _ []uint64) {
+		written = append(written, unsafe.Slice((*Entry[K, C])(entries.First), entries.Len)...)
+	})
 	return written
 }
 

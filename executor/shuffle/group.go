@@ -2,166 +2,142 @@ package shuffle
 
 import (
 	"iter"
+	"reflect"
 	"unsafe"
 
-	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/internal/keyhash"
+	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
-// Groups holds the values of some keys. Keys are numbered, and values listed, in
-// the order of their arrival.
-type Groups[K comparable, V any] struct {
-	keyed  Keyed[K, V]
-	table  table[K, run]
-	values Vector[member[V]]
+// groups is a Groups without its types.
+type groups struct {
+	keyed *entryType
+	// table has a groupEntry for each key, and values has a member for each value.
+	table  table
+	values UntypedVector
+	// rangeOffset locates groupEntry.values, and keyOffset locates member.key.
+	rangeOffset, keyOffset uintptr
 	// order lists the values of the keys that have several, key after key.
 	order []int32
-	// onDisk replaces values if there is one key, with more than memory holds.
-	onDisk iter.Seq[Entry[K, V]]
-	// whole says that these are all the groups of the input.
-	whole bool
-	// probe is a key on the heap, where a hash function needs it.
-	probe K
-	// next is the key after the one that was last found.
+	// onDisk replaces values if there is a single key, whose values do not fit in memory.
+	onDisk iter.Seq[*untyped]
+	// isWhole says that these are all the groups of the input.
+	isWhole bool
+	// next is the key after the key that was last found.
 	next int
-	// unlinked holds the keys of the latest values, which are not in the table yet.
-	unlinked []K
-	// tableSize is the table's size when keys were last linked.
-	tableSize int64
 }
 
-// run has the number of a key's only value, or else where in order its values start.
-type run struct{ first, count int32 }
+// valueRange says where a key's values are. If count is 1, first is the value's index in the
+// vector. Otherwise first is where the key's run starts in groups.order.
+type valueRange struct{ first, count int32 }
 
-type member[V any] struct {
-	value V
-	key   int32
+func (g *groups) rangeOf(key int32) *valueRange {
+	return (*valueRange)(unsafe.Add(unsafe.Pointer(g.table.entries.at(int(key))), g.rangeOffset))
 }
 
-// Len returns the number of keys.
-func (g *Groups[K, V]) Len() int { return len(g.table.entries) }
+func (g *groups) checkedRange(key int) valueRange {
+	if uint(key) >= uint(g.table.entries.len) {
+		panic("shuffle.Groups: index out of range")
+	}
+	return *g.rangeOf(int32(key))
+}
 
-// Key returns the i-th key.
-func (g *Groups[K, V]) Key(i int) K { return g.table.entries[i].Key }
+func (g *groups) keyOfValue(value int) *int32 {
+	return (*int32)(unsafe.Add(unsafe.Pointer(g.values.At(value)), g.keyOffset))
+}
 
-// Count returns how many values the i-th key has, or at least 2 if they are on disk.
-func (g *Groups[K, V]) Count(i int) int { return int(g.table.entries[i].Value.count) }
-
-// InOrder yields the number and rank of each key, by rank. Ranks rise from one round to the next.
-func (g *Groups[K, V]) InOrder() iter.Seq2[int, uint64] {
-	return func(yield func(int, uint64) bool) {
-		for numbers := range inRankOrder(g.keyed.key, keyhash.ColumnOf(g.table.entries)) {
-			g.prefetchValues(numbers)
-			for _, n := range numbers {
-				if !yield(int(n), rankOf(g.keyed.Hash(&g.table.entries[n].Key))) {
-					return
-				}
+func (g *groups) inOrder(yield func(key int, rank uint64) bool) {
+	for keys := range inRankOrder(g.keyed.hasher, g.table.entries.column()) {
+		g.prefetchValues(keys)
+		for _, key := range keys {
+			if !yield(int(key), rankOf(g.keyed.hash(g.table.entries.at(int(key))))) {
+				return
 			}
 		}
 	}
 }
 
-// Find returns the number of a key, or -1.
-func (g *Groups[K, V]) Find(key K) int {
-	// Two inputs that came out of tables are in the same order, as in each round of a
-	// loop that joins its result with a cached dataset.
-	if g.next < g.Len() && g.Key(g.next) == key {
-		if g.next++; g.next%batchSize == 1 {
-			g.prefetchFrom(g.next)
-		}
-		return g.next - 1
+// takeNext is find for a key that is known to follow the key that was last found.
+func (g *groups) takeNext() int {
+	if g.next++; g.next%batchSize == 1 {
+		g.prefetchFrom(g.next)
 	}
-	g.probe = key
-	i := int(g.table.index.find(unsafe.Pointer(&g.probe), keyhash.ColumnOf(g.table.entries)))
-	if i >= 0 {
-		g.next = i + 1
-	}
-	return i
+	return g.next - 1
 }
 
-// Each yields the values of the i-th key, and reports whether it got to the end.
-func (g *Groups[K, V]) Each(i int, yield func(V) bool) bool {
-	if g.onDisk != nil {
-		return g.eachOnDisk(yield)
+func (g *groups) find(key *untyped) int {
+	number := int(g.table.index.find(unsafe.Pointer(key), g.table.entries.column()))
+	if number >= 0 {
+		g.next = number + 1
 	}
-	r := g.table.entries[i].Value
+	return number
+}
+
+// valueIndexes returns where a key's values are in the vector.
+func (g *groups) valueIndexes(key int32) []int32 {
+	r := g.rangeOf(key)
 	if r.count == 1 {
-		return yield(g.values.At(int(r.first)).value)
+		return unsafe.Slice(&r.first, 1)
 	}
-	for _, at := range g.order[r.first:][:r.count] {
-		if !yield(g.values.At(int(at)).value) {
+	return g.order[r.first:][:r.count]
+}
+
+func (g *groups) eachOnDisk(yield func(value *untyped) bool) bool {
+	for entry := range g.onDisk {
+		if !yield(fieldAt(entry, g.keyed.valueOffset)) {
 			return false
 		}
 	}
 	return true
 }
 
-func (g *Groups[K, V]) eachOnDisk(yield func(V) bool) bool {
-	for e := range g.onDisk {
-		if !yield(e.Value) {
-			return false
-		}
-	}
-	return true
-}
-
-// Slice returns the values of the i-th key, and none for -1.
-func (g *Groups[K, V]) Slice(i int) []V {
-	if i < 0 {
-		return nil
-	}
-	r := g.table.entries[i].Value
-	values := make([]V, 0, r.count)
-	if r.count > 1 && g.onDisk == nil { // in a loop without calls, the misses overlap
-		for _, at := range g.order[r.first:][:r.count] {
-			values = append(values, g.values.At(int(at)).value)
-		}
-		return values
-	}
-	g.Each(i, func(v V) bool {
-		values = append(values, v)
+// sliceFromDisk returns a *[]V with all values of the single key.
+func (g *groups) sliceFromDisk() unsafe.Pointer {
+	values := newSlice(g.keyed.value.Reflect, 0)
+	g.eachOnDisk(func(value *untyped) bool {
+		g.keyed.value.Assign(values.at(values.extend(1)), value)
 		return true
 	})
-	return values
+	header := reflect.New(reflect.SliceOf(values.element))
+	header.Elem().Set(reflect.SliceAt(values.element, values.first, values.len))
+	return header.UnsafePointer()
 }
 
-// link gives the latest values the numbers of their keys.
-func (g *Groups[K, V]) link(t *executor.Task) {
-	numbers := g.table.addAll(keyhash.ColumnOf(g.unlinked))
-	entries, at := g.table.entries, g.values.Len()-len(numbers)
-	for i, n := range numbers {
-		r := &entries[n].Value
-		r.first, r.count = int32(at+i), r.count+1
-		g.values.At(at + i).key = n
+// addKeys adds the keys of the latest values to the table, and tells each value its key's number.
+func (g *groups) addKeys(keys keyhash.Column) {
+	numbers, _ := g.table.addAll(keys)
+	first := g.values.Len() - len(numbers)
+	for i, key := range numbers {
+		r := g.rangeOf(key)
+		r.first, r.count = int32(first+i), r.count+1
+		*g.keyOfValue(first + i) = key
 	}
-	g.unlinked, g.tableSize = g.unlinked[:0], g.table.size()
-	t.Check(executor.Hopeless(g.table.keys.Err))
 }
 
-// finish lists each key's values together, by a counting sort. A linked list would
-// cost a cache miss for each value, one after another.
-func (g *Groups[K, V]) finish(t *executor.Task) {
-	g.link(t)
-	entries, end := g.table.entries, int32(0)
-	for i := range entries {
-		if r := &entries[i].Value; r.count > 1 {
+// sortValues lists each key's values together in order, by a counting sort. A linked list
+// would cost a cache miss for each value, one after another.
+func (g *groups) sortValues() {
+	end := int32(0)
+	for key := range int32(g.table.entries.len) {
+		if r := g.rangeOf(key); r.count > 1 {
 			end += r.count
 			r.first = end
 		}
 	}
 	g.order = make([]int32, end)
-	// Each batch first takes its places in order and then fills them, so that both can be prefetched.
+	// Each batch first picks its places in order and then fills them, so that both steps can be prefetched.
 	var keys, places [batchSize]int32
 	for to := g.values.Len(); to > 0 && end > 0; to -= batchSize {
 		n := min(to, batchSize)
 		for i := range n {
-			keys[i] = g.values.At(to - 1 - i).key
+			keys[i] = *g.keyOfValue(to - 1 - i)
 		}
-		prefetchElements(entries, keys[:n])
+		prefetch.Elements(g.table.entries.first, g.table.entries.size, keys[:n])
 		for i, key := range keys[:n] {
-			if places[i] = absent; entries[key].Value.count > 1 {
-				entries[key].Value.first--
-				places[i] = entries[key].Value.first
+			places[i] = absent
+			if r := g.rangeOf(key); r.count > 1 {
+				r.first--
+				places[i] = r.first
 			}
 		}
 		prefetchElements(g.order, places[:n])

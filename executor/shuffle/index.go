@@ -17,21 +17,21 @@ const maxKeys = 1<<30 - batchSize
 // absent is the number of a key that is not in the index.
 const absent = -1
 
-// index is the half of a table that needs no types. It numbers keys in the order of
+// index is the slots of a hash table with open addressing. It numbers keys in the order of
 // their arrival, and finds their numbers again. The table holds the keys themselves,
-// and passes them to each call as the column stored.
+// and passes them to each call in the argument stored.
 type index struct {
 	key   *keyhash.Key
 	equal func(a, b unsafe.Pointer) bool
-	// A slot is zero, or has a key's number plus one in the bits that count the slots,
-	// and more of its hash above them. At most half are used, and collisions go to the
-	// next slot.
+	// An empty slot is zero. A used slot has a key's number plus one in its low bits, and part
+	// of the key's hash in the other bits. At most half of the slots are used, and a collision
+	// goes to the next slot.
 	slots []uint32
-	// packed has the form of each key, if the keys pack.
+	// packed has the packed form of each key, if the type of key has one.
 	packed []keyhash.Packed
 
 	// lazy says that there are no slots yet, because the keys have come in rising rank,
-	// as they come out of another table. Such keys are all distinct. The last had lastRank.
+	// as they do out of another table. Such keys are all distinct. The last key had lastRank.
 	lazy     bool
 	lastRank uint64
 
@@ -104,7 +104,7 @@ func (x *index) prefetchSlots(hashes []uint64) {
 	}
 }
 
-// readSlots takes, for each hash, the first slot that agrees with it.
+// readSlots finds, for each hash, the first slot that has the same hash bits.
 func (x *index) readSlots(hashes []uint64, numbers []int32) {
 	x.prefetchSlots(hashes)
 	slots, mask := x.slots, uint32(len(x.slots)-1)
@@ -118,34 +118,34 @@ func (x *index) readSlots(hashes []uint64, numbers []int32) {
 	}
 }
 
-// verify compares the keys with those that readSlots found, and searches on in the
-// rare case that they differ. It lists the keys that are absent in missing.
+// verify compares each key with the key that readSlots found, and searches further in the
+// rare case that they differ. It lists the absent keys in x.missing.
 func (x *index) verify(batch, stored keyhash.Column, numbers []int32) {
 	x.missing = x.missing[:0]
 	switch {
 	case x.key.IsWord():
 		for i, n := range numbers {
 			if n == absent || *(*int64)(batch.At(i)) != *(*int64)(stored.At(int(n))) {
-				x.settle(i, batch, stored)
+				x.searchFurther(i, batch, stored)
 			}
 		}
 	case x.key.Packs():
 		packed, forms := x.packed, x.forms[:len(numbers)]
 		for i, n := range numbers {
 			if n == absent || forms[i] != packed[n] || !forms[i].Exact() && !x.equal(batch.At(i), stored.At(int(n))) {
-				x.settle(i, batch, stored)
+				x.searchFurther(i, batch, stored)
 			}
 		}
 	default:
 		for i, n := range numbers {
 			if n == absent || !x.equal(batch.At(i), stored.At(int(n))) {
-				x.settle(i, batch, stored)
+				x.searchFurther(i, batch, stored)
 			}
 		}
 	}
 }
 
-func (x *index) settle(i int, batch, stored keyhash.Column) {
+func (x *index) searchFurther(i int, batch, stored keyhash.Column) {
 	if x.numbers[i] != absent {
 		x.numbers[i], _ = x.search(i, &batch, &stored)
 	}
@@ -154,8 +154,8 @@ func (x *index) settle(i int, batch, stored keyhash.Column) {
 	}
 }
 
-// search returns the number of the batch's i-th key, or absent and the slot that it
-// would take. A number past those stored is that of a key that this batch has added.
+// search returns the number of the batch's i-th key, or absent and the slot that the key
+// would take. A number past the stored keys belongs to a key that this batch has added.
 func (x *index) search(i int, batch, stored *keyhash.Column) (number int32, slot *uint32) {
 	hash, mask := uint32(x.hashes[i]), uint32(len(x.slots)-1)
 	for at := hash; ; at++ {

@@ -37,7 +37,7 @@ func (x *index) addAll(batch, stored keyhash.Column) (numbers, added []int32) {
 	return numbers, x.added[:count]
 }
 
-// rises reports whether each key has a higher rank than all before it.
+// rises reports whether each key has a higher rank than all earlier keys.
 func (x *index) rises(batch keyhash.Column) bool {
 	for _, hash := range x.key.HashAll(batch, x.hashes[:]) {
 		if rankOf(hash) <= x.lastRank {
@@ -76,8 +76,8 @@ func (x *index) grow(stored keyhash.Column, size int) {
 	}
 }
 
-// rehash is hash for the stored keys from a number on. It uses the forms that they
-// have, and keeps those that they lack.
+// rehash is hash for the stored keys from a number on. It uses their packed forms, and
+// first stores the forms that are missing.
 func (x *index) rehash(keys keyhash.Column, from int) []uint64 {
 	if from < len(x.packed) {
 		for i := range keys.Len {

@@ -4,49 +4,64 @@ import (
 	"cmp"
 	"iter"
 	"math"
+	"unsafe"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
 )
 
-// Numbered is a value with its place in a stream.
+// Numbered is a value with its position in a stream.
 type Numbered[T any] struct {
 	N     int64
 	Value T
 }
 
-// AfterAll is the place of results that come from no streamed record.
+// AfterAll is the position of results that come from no streamed record.
 const AfterAll = math.MaxInt64
 
-// MatchInOrder is Match for results that follow the streamed input. Visit emits
-// each with the number of the record that it came from. If there is more than one
-// round, the results are sorted back into that order.
+// MatchInOrder is Match for results that keep the order of the streamed input. The function
+// visit emits each result with the position of the record that the result came from. If there
+// is more than one round, the results are sorted back into that order.
+//
+//go:noinline
 func MatchInOrder[K comparable, V, W, U any](t *executor.Task, hk Keyed[K, V], held Input[Entry[K, V]], streamed Input[Entry[K, W]],
 	visit func(g *Groups[K, V], streamed Input[Entry[K, Numbered[W]]], emit func(int64, U) bool) bool,
 ) iter.Seq[U] {
-	sk, keyErr := NewKeyed[K, Numbered[W]]()
-	results, err := codec.For[Numbered[U]]()
-	t.Check(executor.Hopeless(cmp.Or(keyErr, err)))
-	numbered := Input[Entry[K, Numbered[W]]]{Fresh: streamed.Fresh, Records: func(yield func(Entry[K, Numbered[W]]) bool) {
+	type numberedEntry = Entry[K, Numbered[W]]
+	streamedType, err := newEntryType(codec.TypeOf[numberedEntry](), hk.untyped.key.Type, codec.TypeOf[Numbered[W]](), hk.untyped.equalKeys)
+	t.Check(executor.Hopeless(err))
+	numbered := Input[numberedEntry]{Fresh: streamed.Fresh, Records: func(yield func(numberedEntry) bool) {
 		var n int64
 		streamed.Records(func(e Entry[K, W]) bool {
 			n++
-			return yield(Entry[K, Numbered[W]]{e.Key, Numbered[W]{n, e.Value}})
+			return yield(numberedEntry{e.Key, Numbered[W]{n, e.Value}})
 		})
 	}}
-	byNumber := Order[Numbered[U]]{
-		Compare: func(a, b *Numbered[U]) int { return cmp.Compare(a.N, b.N) },
-		Prefix:  func(r *Numbered[U]) uint64 { return uint64(r.N) },
-	}
 	return func(yield func(U) bool) {
-		scattered := func(collect func(Numbered[U]) bool) {
-			Match(t, hk, held, sk, numbered, func(g *Groups[K, V], in Input[Entry[K, Numbered[W]]]) bool {
-				if g.whole {
-					return visit(g, in, func(_ int64, result U) bool { return yield(result) })
-				}
-				return visit(g, in, func(n int64, result U) bool { return collect(Numbered[U]{n, result}) })
+		results := newResultSorter(t, codec.TypeOf[Numbered[U]]())
+		defer results.close()
+		join := hashJoin{task: t, held: heldTypeOf(hk), streamed: streamedType, visit: func(g *groups, part iter.Seq[*untyped]) bool {
+			if g.isWhole {
+				return visit(&Groups[K, V]{core: g}, numbered, func(_ int64, result U) bool { return yield(result) })
+			}
+			return visit(&Groups[K, V]{core: g}, Input[numberedEntry]{typedSeq[numberedEntry](part), true}, func(n int64, result U) bool {
+				stored := results.records.Add()
+				*(*Numbered[U])(unsafe.Pointer(stored)) = Numbered[U]{n, result}
+				return results.afterAdd(stored)
 			})
-		}
-		Sort(t, results, byNumber, Input[Numbered[U]]{Records: scattered})(func(r Numbered[U]) bool { return yield(r.Value) })
+		}}
+		join.round(heldInputOf(held), untypedSeq(numbered.Records), 0)
+		results.finish(func(result *untyped) bool { return yield((*Numbered[U])(unsafe.Pointer(result)).Value) })
 	}
+}
+
+// newResultSorter sorts records of a Numbered type by their positions.
+func newResultSorter(t *executor.Task, numbered codec.Type) *sorter {
+	c, err := codec.ForType(numbered.Reflect, nil)
+	t.Check(executor.Hopeless(err))
+	position := func(record *untyped) int64 { return *(*int64)(unsafe.Pointer(record)) }
+	return newSorter(t, recordType{numbered, c}, false, Order[untyped]{
+		Compare: func(a, b *untyped) int { return cmp.Compare(position(a), position(b)) },
+		Prefix:  func(record *untyped) uint64 { return uint64(position(record)) },
+	})
 }

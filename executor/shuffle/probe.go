@@ -11,9 +11,11 @@ import (
 
 // Probe calls visit with each record of input and the number of its key, or -1. It
 // reports whether visit always asked for more.
+//
+//go:noinline
 func Probe[K comparable, V, W any](t *executor.Task, g *Groups[K, V], input Input[Entry[K, W]], visit func(e *Entry[K, W], key int) bool) bool {
 	more := true
-	if !input.Fresh { // whoever made a record may reuse its memory, so none can wait in a batch
+	if !input.Fresh { // the maker of a record may reuse its memory, so records cannot wait in a batch
 		e := new(Entry[K, W])
 		input.Records(func(record Entry[K, W]) bool {
 			*e = record
@@ -24,17 +26,16 @@ func Probe[K comparable, V, W any](t *executor.Task, g *Groups[K, V], input Inpu
 	}
 	var batch []Entry[K, W]
 	var found [batchSize]int32
-	drainedAt := t.Buffered
+	bufferedAtDrain := t.Buffered
 	drain := func() {
-		numbers := found[:copy(found[:], g.table.index.findAll(keyhash.ColumnOf(batch), keyhash.ColumnOf(g.table.entries)))]
-		g.prefetchValues(numbers)
+		g.core.findAll(keyhash.ColumnOf(batch), &found)
 		for b := 0; b < len(batch) && more; b++ {
-			more = visit(&batch[b], int(numbers[b]))
+			more = visit(&batch[b], int(found[b]))
 		}
-		batch, drainedAt = batch[:0], t.Buffered
+		batch, bufferedAtDrain = batch[:0], t.Buffered
 	}
 	input.Records(func(e Entry[K, W]) bool {
-		if batch = append(batch, e); len(batch) == batchSize || t.Buffered-drainedAt > t.Memory.Share()/8 {
+		if batch = append(batch, e); len(batch) == batchSize || t.Buffered-bufferedAtDrain > t.Memory.Share()/8 {
 			drain()
 		}
 		return more
@@ -43,51 +44,52 @@ func Probe[K comparable, V, W any](t *executor.Task, g *Groups[K, V], input Inpu
 	return more
 }
 
+// findAll gives the number of each key, and prefetches the keys' values.
+func (g *groups) findAll(keys keyhash.Column, numbers *[batchSize]int32) {
+	copy(numbers[:], g.table.index.findAll(keys, g.table.entries.column()))
+	g.prefetchValues(numbers[:keys.Len])
+}
+
 // prefetchedValues is how many of a key's values are prefetched. Once a loop over more
 // values is running, their cache misses overlap anyway.
 const prefetchedValues = 16
 
-// prefetchValues asks for the first values of some keys, and then for what they point to.
-func (g *Groups[K, V]) prefetchValues(keys []int32) {
+// prefetchValues prefetches the first values of some keys, and then what those values point to.
+func (g *groups) prefetchValues(keys []int32) {
 	if g.onDisk != nil {
 		return
 	}
-	entries := g.table.entries
 	if len(g.order) > 0 {
 		var starts [batchSize]int32
 		for i, key := range keys {
-			if key != absent && entries[key].Value.count > 1 {
-				starts[i] = entries[key].Value.first
+			if key != absent && g.rangeOf(key).count > 1 {
+				starts[i] = g.rangeOf(key).first
 			}
 		}
 		prefetchElements(g.order, starts[:len(keys)])
 	}
-	var buffer [batchSize]*V
+	var buffer [batchSize]*untyped
 	values := buffer[:0]
 	for _, key := range keys {
 		if key == absent {
 			continue
 		}
 		if len(values)+prefetchedValues > batchSize {
-			prefetchRecords(g.keyed.Value, values)
+			prefetchRecords(g.keyed.value.codec, values)
 			values = values[:0]
 		}
-		r := entries[key].Value
-		if r.count == 1 {
-			values = append(values, &g.values.At(int(r.first)).value)
-			continue
-		}
-		for _, at := range g.order[r.first:][:min(r.count, prefetchedValues)] {
-			values = append(values, &g.values.At(int(at)).value)
+		indexes := g.valueIndexes(key)
+		for _, at := range indexes[:min(len(indexes), prefetchedValues)] {
+			values = append(values, g.values.At(int(at)))
 		}
 	}
-	prefetchRecords(g.keyed.Value, values)
+	prefetchRecords(g.keyed.value.codec, values)
 }
 
-// prefetchFrom is prefetchValues for a batch of keys that follow each other.
-func (g *Groups[K, V]) prefetchFrom(first int) {
+// prefetchFrom is prefetchValues for a batch of consecutive keys.
+func (g *groups) prefetchFrom(first int) {
 	var buffer [batchSize]int32
-	keys := buffer[:min(batchSize, g.Len()-first)]
+	keys := buffer[:min(batchSize, g.table.entries.len-first)]
 	for i := range keys {
 		keys[i] = int32(first + i)
 	}
@@ -98,8 +100,8 @@ func prefetchElements[T any](list []T, indexes []int32) {
 	prefetch.Elements(unsafe.Pointer(unsafe.SliceData(list)), unsafe.Sizeof(list[0]), indexes)
 }
 
-// prefetchRecords takes at most batchSize.
-func prefetchRecords[T any](c codec.Codec[T], records []*T) {
+// prefetchRecords takes at most batchSize records.
+func prefetchRecords(c codec.Codec[untyped], records []*untyped) {
 	var wanted [2 * batchSize]uintptr
 	for i, record := range records {
 		wanted[i] = uintptr(unsafe.Pointer(record))

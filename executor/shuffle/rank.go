@@ -12,8 +12,8 @@ import (
 // rankOf gives the order in which keys come out of a table. Spills divide keys by
 // its leading bits, so the order is the same whether or not they happen.
 //
-// It depends on all bits of the hash: the high ones are the same throughout a
-// partition, and the low ones must stay varied for the table that reads a part.
+// The rank depends on all bits of the hash: the high bits are the same throughout a
+// partition, and the low bits must stay varied for the table that reads a part.
 func rankOf(hash uint64) uint64 { return hash * 0x9e3779b97f4a7c15 }
 
 // rankCost is the bytes that inRankOrder takes for each key.

@@ -18,31 +18,40 @@ const maxFetches = 8
 
 // Read returns a reducer's records, in map order.
 func Read[T any](t *executor.Task, c codec.Codec[T], id task.ShuffleID, partition int) iter.Seq[T] {
-	return Decode(t, c, mapOutputFrames(t, t.Input(id), partition), &t.Metrics.ShuffleReadRecords)
+	return Decode(t, c, Frames(t, id, partition), &t.Metrics.ShuffleReadRecords)
 }
 
 // Decode returns the records in frames, and adds their number to count.
 func Decode[T any](t *executor.Task, c codec.Codec[T], frames iter.Seq[[]byte], count *int64) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		decoder, record := new(codec.Reader), new(T)
-		for frame := range frames {
-			t.Buffered += int64(len(frame))
-			for decoder.Reset(frame); decoder.More(); {
-				before := decoder.Allocated
-				if c.Decode(decoder, record); decoder.Err != nil {
-					t.Check(executor.Hopeless(decoder.Err))
-				}
-				t.Buffered += int64(decoder.Allocated - before)
-				*count++
-				if t.Poll(); !yield(*record) {
-					return
-				}
-			}
-		}
+		DecodeUntyped(t, codec.Codec[untyped](c), frames, count, erase(new(T)), byValue(yield))
 	}
 }
 
-func mapOutputFrames(t *executor.Task, input task.ShuffleInput, partition int) iter.Seq[[]byte] {
+// DecodeUntyped is Decode for a type that is known only at run time. It decodes each
+// record into the same variable, and yields that variable's address.
+func DecodeUntyped(t *executor.Task, c codec.Codec[codec.Untyped], frames iter.Seq[[]byte], count *int64, record *codec.Untyped, yield func(*codec.Untyped) bool) {
+	decoder := new(codec.Reader)
+	frames(func(frame []byte) bool {
+		t.Buffered += int64(len(frame))
+		for decoder.Reset(frame); decoder.More(); {
+			before := decoder.Allocated
+			if c.Decode(decoder, record); decoder.Err != nil {
+				t.Check(executor.Hopeless(decoder.Err))
+			}
+			t.Buffered += int64(decoder.Allocated - before)
+			*count++
+			if t.Poll(); !yield(record) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// Frames returns a reducer's encoded records, in map order.
+func Frames(t *executor.Task, id task.ShuffleID, partition int) iter.Seq[[]byte] {
+	input := t.Input(id)
 	return func(yield func([]byte) bool) {
 		for i, output := range input.Maps {
 			if output.Holder == task.Missing {

@@ -21,7 +21,7 @@ type repeatMeter struct {
 	seen map[uint32]struct{}
 	// records and newSamples count within the current window.
 	records, newSamples int
-	// windows counts those since givenUp last changed.
+	// windows counts the windows since givenUp last changed.
 	windows int
 }
 

@@ -1,6 +1,5 @@
-// Package shuffle is the typed half of the data plane: it partitions, writes,
-// reads and combines records within a task's memory. It is part of the engine:
-// programs use package rdd.
+// Package shuffle partitions, writes, reads, combines, joins and sorts records within
+// a task's memory. It is part of the engine: programs use package rdd.
 //
 // Everything here belongs to one task's goroutine and reports failure by
 // aborting that task. The order of what it returns depends only on the input, and
@@ -15,17 +14,16 @@
 //
 //	for entry := range shuffle.Read(t, keyed.Entry, id, t.Partition) { ... }
 //
-// [Aggregate], [Group], [Match] and [Sort] are what a reducer then does with them.
+// [Aggregate], [Group], [Match] and [Sort] are what a reducer then does with the entries.
+// Each is a thin generic loop over an untyped core, so that programs are quick to compile.
 package shuffle
 
 import (
 	"math/bits"
-	"reflect"
 	"unsafe"
 
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/codec"
-	"github.com/vonk/vonk/executor/internal/keyhash"
 	"github.com/vonk/vonk/executor/task"
 )
 
@@ -42,39 +40,27 @@ type Format[K, V any] struct {
 	Entry codec.Codec[Entry[K, V]]
 }
 
-// newFormat fails if K or V would not survive a shuffle.
-func newFormat[K, V any]() (f Format[K, V], err error) {
-	if f.Key, err = codec.For[K](); err != nil {
-		return f, err
-	}
-	if f.Value, err = codec.For[V](); err != nil {
-		return f, err
-	}
-	f.Entry, err = codec.For[Entry[K, V]]()
-	return f, err
-}
-
 // Keyed is a Format whose keys can be hashed.
 type Keyed[K comparable, V any] struct {
 	Format[K, V]
 	// Hash decides a key's partition.
-	Hash func(*K) uint64
-	key  *keyhash.Key
+	Hash    func(*K) uint64
+	untyped *entryType
 }
 
-// NewKeyed also fails if K cannot be a key.
-func NewKeyed[K comparable, V any]() (k Keyed[K, V], err error) {
-	if k.key, err = keyhash.New(reflect.TypeFor[K]()); err != nil {
-		return k, err
-	}
-	key := k.key
-	k.Hash = func(k *K) uint64 { return key.Hash(unsafe.Pointer(k)) }
-	k.Format, err = newFormat[K, V]()
-	return k, err
+// NewKeyed fails if K cannot be a key, or if K or V would not survive a shuffle.
+//
+//go:noinline
+func NewKeyed[K comparable, V any]() (Keyed[K, V], error) {
+	e, err := newEntryType(codec.TypeOf[Entry[K, V]](), codec.TypeOf[K](), codec.TypeOf[V](), equalKeys[K])
+	format, hash := Format[K, V]{codec.Codec[K](e.key.codec), codec.Codec[V](e.value.codec), codec.Codec[Entry[K, V]](e.entry.codec)}, e.hash
+	return Keyed[K, V]{format, *(*func(*K) uint64)(unsafe.Pointer(&hash)), e}, err // both kinds of function take one pointer
 }
+
+func equalKeys[K comparable](a, b unsafe.Pointer) bool { return *(*K)(a) == *(*K)(b) }
 
 // PartitionOf maps a key's hash to one of n partitions. It uses the high bits,
-// which leaves the low ones random for the tables inside a partition.
+// which leaves the low bits random for the tables inside a partition.
 func PartitionOf(hash uint64, n int) int {
 	partition, _ := bits.Mul64(hash, uint64(n))
 	return int(partition)

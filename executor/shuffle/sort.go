@@ -5,9 +5,11 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/memory"
 )
 
 // maxMerge bounds the runs that are open at once.
@@ -24,50 +26,76 @@ type Order[T any] struct {
 // Sort returns the records in order, and equal ones in the order of the input.
 // What does not fit in memory is written as sorted runs, which are then merged.
 func Sort[T any](t *executor.Task, c codec.Codec[T], order Order[T], input Input[T]) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		s := &sorter[T]{task: t, codec: c, order: order, keeper: newKeeper(t, c, input.Fresh)}
-		reserved := t.Memory.Reserve()
-		defer reserved.Release()
-		defer func() { removeAll(s.runs) }()
-		for record := range input.Records {
-			s.keeper.keep(s.records.Add(record))
-			n := s.records.Len()
-			if n == math.MaxInt32 || !reserved.Fit(s.records.Size()+int64(n)*sortKeyCost+s.keeper.size()) && n > 1 {
-				s.runs = append(s.runs, s.spill(s.sorted))
-				s.records, s.keeper = Vector[T]{}, newKeeper(t, c, input.Fresh)
-			}
-		}
-		if s.runs == nil {
-			s.sorted(yield)
-			return
-		}
-		s.runs = append(s.runs, s.spill(s.sorted))
-		s.records = Vector[T]{}
-		reserved.Release()
-		s.mergeRuns(yield)
+	untypedOrder := *(*Order[untyped])(unsafe.Pointer(&order)) // the functions of both kinds of Order take only pointers
+	return typedSeq[T](SortUntyped(t, codec.TypeOf[T](), codec.Codec[untyped](c), untypedOrder, Input[*untyped]{untypedSeq(input.Records), input.Fresh}))
+}
+
+// SortUntyped is Sort for a type that is known only at run time. It takes and yields the
+// addresses of records, each of which is valid until the next record.
+func SortUntyped(t *executor.Task, records codec.Type, c codec.Codec[codec.Untyped], order Order[codec.Untyped], input Input[*codec.Untyped]) iter.Seq[*codec.Untyped] {
+	return func(yield func(*untyped) bool) {
+		s := newSorter(t, recordType{records, c}, input.Fresh, order)
+		defer s.close()
+		input.Records(func(record *untyped) bool {
+			stored := s.records.Add()
+			records.Assign(stored, record)
+			return s.afterAdd(stored)
+		})
+		s.finish(yield)
 	}
 }
 
-type sorter[T any] struct {
-	task    *executor.Task
-	codec   codec.Codec[T]
-	order   Order[T]
-	records Vector[T]
-	keeper  *keeper[T]
-	runs    []*spill[T]
+// sorter is Sort without its type.
+type sorter struct {
+	task       *executor.Task
+	recordType recordType
+	order      Order[untyped]
+	reserved   *memory.Reservation
+	// records are in memory, and came after those in runs.
+	records  UntypedVector
+	retainer *retainer
+	runs     []*spill
 }
 
-// sortKey stands for a record while sorting. It holds no pointer, so moving it is
-// cheap and the collector ignores it.
-type sortKey struct {
-	prefix uint64
-	index  int
+func newSorter(t *executor.Task, records recordType, fresh bool, order Order[untyped]) *sorter {
+	return &sorter{
+		task: t, recordType: records, order: order, reserved: t.Memory.Reserve(),
+		records: NewUntypedVector(records.Reflect), retainer: newRetainer(t, records.codec, fresh),
+	}
 }
 
-// sortKeyCost allows for the second array of a radix pass.
-const sortKeyCost = 2 * 16
+// afterAdd follows the storing of a record in records. It always returns true.
+func (s *sorter) afterAdd(record *untyped) bool {
+	s.retainer.retain(record)
+	if n := s.records.Len(); n == math.MaxInt32 || !s.reserved.Fit(s.records.Size()+int64(n)*sortKeyCost+s.retainer.size()) && n > 1 {
+		s.spillRecords()
+	}
+	return true
+}
 
-func (s *sorter[T]) sorted(yield func(T) bool) {
+func (s *sorter) spillRecords() {
+	s.runs = append(s.runs, s.spill(s.sorted))
+	s.records, s.retainer = NewUntypedVector(s.recordType.Reflect), newRetainer(s.task, s.recordType.codec, s.retainer.fresh)
+}
+
+// finish yields all records in order.
+func (s *sorter) finish(yield func(*untyped) bool) {
+	if s.runs == nil {
+		s.sorted(yield)
+		return
+	}
+	s.spillRecords()
+	s.reserved.Release()
+	s.mergeRuns(yield)
+}
+
+func (s *sorter) close() {
+	removeAll(s.runs)
+	s.reserved.Release()
+}
+
+// sorted yields the records that are in memory.
+func (s *sorter) sorted(yield func(*untyped) bool) {
 	keys := make([]sortKey, s.records.Len())
 	for i := range keys {
 		if keys[i].index = i; s.order.Prefix != nil {
@@ -84,84 +112,40 @@ func (s *sorter[T]) sorted(yield func(T) bool) {
 		}
 	}
 	// Sorted records lie all over memory, so they are fetched a batch at a time.
-	var batch [batchSize]*T
+	var batch [batchSize]*untyped
 	for some := range slices.Chunk(keys, batchSize) {
 		for i, key := range some {
 			batch[i] = s.records.At(key.index)
 		}
-		prefetchRecords(s.codec, batch[:len(some)])
+		prefetchRecords(s.recordType.codec, batch[:len(some)])
 		for _, record := range batch[:len(some)] {
-			if s.task.Poll(); !yield(*record) {
+			if s.task.Poll(); !yield(record) {
 				return
 			}
 		}
 	}
 }
 
-// runsOf yields the runs of keys that agree in the bits of mask.
-func runsOf(keys []sortKey, mask uint64) iter.Seq[[]sortKey] {
-	return func(yield func([]sortKey) bool) {
-		for n := 1; len(keys) > 0; keys, n = keys[n:], 1 {
-			for n < len(keys) && (keys[n].prefix^keys[0].prefix)&mask == 0 {
-				n++
-			}
-			if !yield(keys[:n]) {
-				return
-			}
-		}
-	}
-}
-
-// sortByPrefix is a stable radix sort on the bytes of mask. It skips those in
-// which all prefixes agree.
-func sortByPrefix(keys []sortKey, mask uint64) []sortKey {
-	var differing uint64
-	for _, key := range keys {
-		differing |= (key.prefix ^ keys[0].prefix) & mask
-	}
-	var spare []sortKey
-	for shift := 0; shift < 64; shift += 8 {
-		if byte(differing>>shift) == 0 {
-			continue
-		}
-		var starts [257]int
-		for _, key := range keys {
-			starts[int(byte(key.prefix>>shift))+1]++
-		}
-		for b := range 256 {
-			starts[b+1] += starts[b]
-		}
-		spare = slices.Grow(spare[:0], len(keys))[:len(keys)]
-		for _, key := range keys {
-			at := &starts[byte(key.prefix>>shift)]
-			spare[*at] = key
-			*at++
-		}
-		keys, spare = spare, keys
-	}
-	return keys
-}
-
-func (s *sorter[T]) spill(records iter.Seq[T]) *spill[T] {
-	run, record := &spill[T]{task: s.task, codec: s.codec, segments: 1}, new(T)
-	for *record = range records {
+func (s *sorter) spill(records iter.Seq[*untyped]) *spill {
+	run := &spill{task: s.task, records: s.recordType, segments: 1}
+	for record := range records {
 		run.write(0, record)
 	}
 	run.finish()
 	return run
 }
 
-func removeAll[T any](runs []*spill[T]) {
+func removeAll(runs []*spill) {
 	for _, run := range runs {
 		run.remove()
 	}
 }
 
-func (s *sorter[T]) mergeRuns(yield func(T) bool) {
+func (s *sorter) mergeRuns(yield func(*untyped) bool) {
 	for len(s.runs) > maxMerge {
-		var longer []*spill[T]
+		var longer []*spill
 		for some := range slices.Chunk(s.runs, maxMerge) {
-			longer = append(longer, s.spill(func(yield func(T) bool) { s.merge(some, yield) }))
+			longer = append(longer, s.spill(func(yield func(*untyped) bool) { s.merge(some, yield) }))
 			removeAll(some)
 		}
 		s.runs = longer
@@ -170,21 +154,21 @@ func (s *sorter[T]) mergeRuns(yield func(T) bool) {
 }
 
 // head is the next record of a run.
-type head[T any] struct {
-	record T
+type head struct {
+	record *untyped
 	run    int
-	next   func() (T, bool)
+	next   func() (*untyped, bool)
 }
 
-// merge keeps the heads in order. With so few, that beats a heap.
-func (s *sorter[T]) merge(runs []*spill[T], yield func(T) bool) {
-	compare := func(a, b *head[T]) int { return cmp.Or(s.order.Compare(&a.record, &b.record), a.run-b.run) }
-	var heads []*head[T]
+// merge keeps the heads in order. With so few runs, a sorted list beats a heap.
+func (s *sorter) merge(runs []*spill, yield func(*untyped) bool) {
+	compare := func(a, b *head) int { return cmp.Or(s.order.Compare(a.record, b.record), a.run-b.run) }
+	var heads []*head
 	for i, run := range runs {
 		next, stop := iter.Pull(run.read(0))
 		defer stop()
 		if record, ok := next(); ok {
-			heads = append(heads, &head[T]{record, i, next})
+			heads = append(heads, &head{record, i, next})
 		}
 	}
 	slices.SortFunc(heads, compare)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
-	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/internal/keyhash"
 )
 
@@ -18,76 +17,83 @@ const (
 	maxSpillDepth = 12
 )
 
-// spill is a temporary block of records, made when the first is written and
-// finished when it is first read.
-type spill[T any] struct {
+// spill is a temporary block of records. The block is made when the first record is
+// written, and finished when it is first read.
+type spill struct {
 	task     *executor.Task
-	codec    codec.Codec[T]
+	records  recordType
 	segments int
 	id       blocks.ID
-	writer   *Writer[T]
+	writer   *Writer[untyped]
 }
 
-func (s *spill[T]) used() bool { return s.id != blocks.ID{} }
+func (s *spill) used() bool { return s.id != blocks.ID{} }
 
-func (s *spill[T]) write(segment int, record *T) {
+func (s *spill) write(segment int, record *untyped) {
 	if !s.used() {
 		s.id = s.task.NewSpill()
-		s.writer = NewWriter(s.task, s.codec, s.id, s.segments)
+		s.writer = NewWriter(s.task, s.records.codec, s.id, s.segments)
 	}
 	s.writer.Write(segment, record)
 }
 
-func (s *spill[T]) finish() {
+func (s *spill) finish() {
 	if s.writer != nil {
 		s.task.Metrics.SpillBytes += s.writer.Commit()
 		s.writer = nil
 	}
 }
 
-func (s *spill[T]) read(segment int) iter.Seq[T] {
-	if s.finish(); !s.used() {
-		return func(func(T) bool) {}
+func (s *spill) read(segment int) iter.Seq[*untyped] {
+	s.finish()
+	return func(yield func(*untyped) bool) {
+		if s.used() {
+			DecodeUntyped(s.task, s.records.codec, s.task.LocalFrames(s.id, segment), new(int64), s.records.New(), yield)
+		}
 	}
-	return Decode(s.task, s.codec, s.task.LocalFrames(s.id, segment), new(int64))
 }
 
-func (s *spill[T]) remove() {
+func (s *spill) remove() {
 	if s.used() {
 		s.task.Blocks.Remove(s.id)
 	}
 }
 
 // hashSpill divides entries into spillParts by the next bits of their keys' ranks.
-type hashSpill[K comparable, V any] struct {
-	spill[Entry[K, V]]
-	key   *keyhash.Key
+type hashSpill struct {
+	spill
+	keyed *entryType
 	depth int
-	// first is each part's first key, and keys says whether it has had no key, one, or more.
-	first [spillParts]K
-	keys  [spillParts]uint8
+	// firstKeys has a copy of each part's first key, and severalKeys says that another has followed.
+	firstKeys   [spillParts]*untyped
+	severalKeys [spillParts]bool
 }
 
-func newHashSpill[K comparable, V any](t *executor.Task, k Keyed[K, V], depth int) *hashSpill[K, V] {
-	return &hashSpill[K, V]{spill: spill[Entry[K, V]]{task: t, codec: k.Entry, segments: spillParts}, key: k.key, depth: depth}
+func newHashSpill(t *executor.Task, keyed *entryType, depth int) *hashSpill {
+	return &hashSpill{spill: spill{task: t, records: keyed.entry, segments: spillParts}, keyed: keyed, depth: depth}
 }
 
-func (s *hashSpill[K, V]) add(e *Entry[K, V]) { s.addHashed(e, s.key.Hash(unsafe.Pointer(&e.Key))) }
-
-func (s *hashSpill[K, V]) addHashed(e *Entry[K, V], hash uint64) {
-	part := bits.RotateLeft64(rankOf(hash), spillBits*(s.depth+1)) % spillParts
-	if s.keys[part] == 0 {
-		s.first[part], s.keys[part] = e.Key, 1
-	} else if s.keys[part] == 1 && s.first[part] != e.Key {
-		s.keys[part] = 2
-	}
-	s.write(int(part), e)
+// add always returns true, so that it can consume a sequence.
+func (s *hashSpill) add(entry *untyped) bool {
+	s.addHashed(entry, s.keyed.hash(entry))
+	return true
 }
 
-func (s *hashSpill[K, V]) oneKey(part int) bool { return s.keys[part] == 1 }
-
-func (s *hashSpill[K, V]) addAll(entries []Entry[K, V], hashes []uint64) {
+func (s *hashSpill) addAll(entries keyhash.Column, hashes []uint64) {
 	for i, hash := range hashes {
-		s.addHashed(&entries[i], hash)
+		s.addHashed(recordAt(entries, i), hash)
 	}
 }
+
+func (s *hashSpill) addHashed(entry *untyped, hash uint64) {
+	part := bits.RotateLeft64(rankOf(hash), spillBits*(s.depth+1)) % spillParts
+	if first := s.firstKeys[part]; first == nil {
+		s.firstKeys[part] = s.keyed.key.New()
+		s.keyed.key.Assign(s.firstKeys[part], entry)
+	} else if !s.severalKeys[part] {
+		s.severalKeys[part] = !s.keyed.equalKeys(unsafe.Pointer(first), unsafe.Pointer(entry))
+	}
+	s.write(int(part), entry)
+}
+
+func (s *hashSpill) hasOneKey(part int) bool { return s.firstKeys[part] != nil && !s.severalKeys[part] }

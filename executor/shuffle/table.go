@@ -1,7 +1,7 @@
 package shuffle
 
 import (
-	"unsafe"
+	"reflect"
 
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/internal/keyhash"
@@ -9,59 +9,51 @@ import (
 
 // table is a hash table that keeps its entries in the order of their arrival.
 // Unlike a Go map it has a known size and the same order in every process.
-type table[K comparable, V any] struct {
-	index   *index
-	entries []Entry[K, V]
-	// keys holds copies of the keys, close together and off the read buffers.
-	keys     codec.Arena
-	keyCodec codec.Codec[K]
+type table struct {
+	index *index
+	// entries are structs that start with their key.
+	entries slice
+	keyType recordType
+	// keys holds copies of the keys' strings, close together and apart from the read buffers.
+	keys codec.Arena
 }
 
-func newTable[K comparable, V any](keys codec.Codec[K], key *keyhash.Key) table[K, V] {
-	return table[K, V]{index: newIndex(key, equalKeys[K]), keyCodec: keys}
+// newTable takes its type of key from keyed. The entries may have other values than keyed's.
+func newTable(keyed *entryType, entry reflect.Type) table {
+	return table{index: newIndex(keyed.hasher, keyed.equalKeys), entries: newSlice(entry, 0), keyType: keyed.key}
 }
 
-func equalKeys[K comparable](a, b unsafe.Pointer) bool { return *(*K)(a) == *(*K)(b) }
-
-// addAll returns the number of each key's entry, until the next call. A new key gets
-// the next entry.
-func (t *table[K, V]) addAll(batch keyhash.Column) []int32 {
-	numbers, added := t.index.addAll(batch, keyhash.ColumnOf(t.entries))
-	entries := t.extend(len(added))
+// addAll returns the number of each key's entry, and where in the batch each new key first
+// comes. New keys get the next entries. Both results are valid until the next call.
+func (t *table) addAll(batch keyhash.Column) (numbers, added []int32) {
+	numbers, added = t.index.addAll(batch, t.entries.column())
+	first := t.entries.extend(len(added))
 	for i, at := range added {
-		t.setKey(&entries[i], (*K)(batch.At(int(at))))
+		t.setKey(first+i, recordAt(batch, int(at)))
 	}
-	return numbers
+	return numbers, added
 }
 
-// extend returns n more entries, which the index does not know of.
-func (t *table[K, V]) extend(n int) []Entry[K, V] {
-	old := len(t.entries)
-	if old+n > cap(t.entries) {
-		t.entries = append(make([]Entry[K, V], 0, powerOfTwo(old+n)), t.entries...)
-	}
-	t.entries = t.entries[:old+n]
-	return t.entries[old:]
-}
-
-func (t *table[K, V]) setKey(e *Entry[K, V], key *K) {
-	if e.Key = *key; !t.keyCodec.Flat() {
-		t.keyCodec.Clone(&t.keys, &e.Key)
+func (t *table) setKey(entry int, key *untyped) {
+	stored := t.entries.at(entry)
+	if t.keyType.Assign(stored, key); !t.keyType.codec.Flat() {
+		t.keyType.codec.Clone(&t.keys, stored)
 	}
 }
 
-// clear lets go of all entries and their memory.
-func (t *table[K, V]) clear() {
+// clear frees all entries.
+func (t *table) clear() {
 	t.index.clear()
-	t.entries, t.keys = nil, codec.Arena{}
+	t.entries.release()
+	t.keys = codec.Arena{}
 }
 
-// size estimates the bytes held, apart from what the values point to, and those
-// of putting the entries in order. A table that is about to double is counted as if it had.
-func (t *table[K, V]) size() int64 {
-	room := cap(t.entries)
-	if len(t.entries)+batchSize >= room {
+// size estimates the bytes that the table holds and that sorting its entries would take, without
+// what the values point to. A table that is about to double is counted as if it had.
+func (t *table) size() int64 {
+	room := t.entries.cap
+	if t.entries.len+batchSize >= room {
 		room *= 2
 	}
-	return t.index.size(room) + int64(room)*int64(unsafe.Sizeof(Entry[K, V]{})) + int64(t.keys.Size()+len(t.entries)*rankCost)
+	return t.index.size(room) + int64(room)*int64(t.entries.size) + int64(t.keys.Size()+t.entries.len*rankCost)
 }

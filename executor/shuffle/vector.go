@@ -1,117 +1,114 @@
 package shuffle
 
 import (
-	"iter"
+	"reflect"
 	"unsafe"
 
-	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/internal/prefetch"
 )
 
-const chunkBits = 9
+const (
+	chunkBits = 9
+	chunkLen  = 1 << chunkBits
+)
 
-// Vector is a list that grows in chunks, so it never needs twice its size.
-type Vector[T any] struct {
-	chunks [][]T
-	len    int
+// UntypedVector is a list that grows in chunks, so it never needs twice its size.
+type UntypedVector struct {
+	element  reflect.Type
+	size     uintptr
+	chunks   []unsafe.Pointer
+	len, cap int
+}
+
+// NewUntypedVector returns an empty vector.
+func NewUntypedVector(element reflect.Type) UntypedVector {
+	return UntypedVector{element: element, size: element.Size()}
 }
 
 // Len returns the number of elements.
-func (v *Vector[T]) Len() int { return v.len }
+func (v *UntypedVector) Len() int { return v.len }
 
-// At returns the place of an element, which is good until the next Add.
-func (v *Vector[T]) At(i int) *T { return &v.chunks[i>>chunkBits][i&(1<<chunkBits-1)] }
+// Size returns the bytes of the elements, without what they point to.
+func (v *UntypedVector) Size() int64 { return int64(v.len) * int64(v.size) }
 
-// Add appends an element and returns its place.
-func (v *Vector[T]) Add(element T) *T {
-	chunk, i := v.len>>chunkBits, v.len&(1<<chunkBits-1)
-	if chunk == len(v.chunks) || i == len(v.chunks[chunk]) {
+// At returns the address of an element, which is valid until the next Add.
+func (v *UntypedVector) At(i int) *codec.Untyped {
+	return (*untyped)(unsafe.Add(v.chunks[i>>chunkBits], uintptr(i&(chunkLen-1))*v.size))
+}
+
+// Add appends a zero element and returns its address.
+func (v *UntypedVector) Add() *codec.Untyped {
+	if v.len == v.cap {
 		v.grow()
 	}
 	v.len++
-	place := &v.chunks[chunk][i]
-	*place = element
-	return place
+	return v.At(v.len - 1)
 }
 
-func (v *Vector[T]) grow() {
-	if v.len >= 1<<chunkBits {
-		v.chunks = append(v.chunks, make([]T, 1<<chunkBits))
+func (v *UntypedVector) grow() {
+	if v.len >= chunkLen {
+		v.chunks, v.cap = append(v.chunks, newSlice(v.element, chunkLen).first), v.cap+chunkLen
 		return
 	}
-	// The first chunk doubles, for the sake of tiny partitions.
-	first := make([]T, max(2*v.len, 1))
+	// The first chunk starts small and grows, for the sake of tiny partitions.
+	first := slice{element: v.element, size: v.size, len: v.len, cap: v.cap}
 	if v.len > 0 {
-		copy(first, v.chunks[0])
+		first.first = v.chunks[0]
 	}
-	v.chunks = append(v.chunks[:0], first)
+	first.extend(1)
+	v.chunks, v.cap = append(v.chunks[:0], first.first), first.cap
 }
 
-// Prefetch is for a loop that reads the elements in order, and calls it before each. The
-// processor's own prefetching loses track of such a loop if each step reads at random.
-func (v *Vector[T]) Prefetch(c codec.Codec[T], i int) {
+// prefetchedElements divides chunkLen, so such a run of elements lies in one chunk.
+const prefetchedElements = 64
+
+// Prefetch is for a loop that reads the elements in order, and calls Prefetch before each. The
+// processor's own prefetching loses track of such a loop if its body reads other memory at random.
+func (v *UntypedVector) Prefetch(c codec.Codec[codec.Untyped], i int) {
 	if i%prefetchedElements == 0 {
 		v.prefetchFrom(c, i)
 	}
 }
 
-const prefetchedElements = 64
-
-// prefetchFrom asks for what the next elements point to, and for the elements after those.
-func (v *Vector[T]) prefetchFrom(c codec.Codec[T], from int) {
+// prefetchFrom prefetches what one run of elements points to, and the run after that.
+func (v *UntypedVector) prefetchFrom(c codec.Codec[untyped], from int) {
 	if !c.Flat() {
 		var wanted [2 * prefetchedElements]uintptr
 		n := min(prefetchedElements, v.len-from)
-		for i, some := 0, unsafe.Slice(v.At(from), n); i < n; i++ {
-			wanted[2*i], wanted[2*i+1] = c.Body(&some[i])
+		for i := range n {
+			wanted[2*i], wanted[2*i+1] = c.Body(v.At(from + i))
 		}
 		prefetch.All(wanted[:2*n])
 	}
 	if next := from + prefetchedElements; next < v.len {
-		prefetch.Range(unsafe.Pointer(v.At(next)), unsafe.Sizeof(*v.At(next))*uintptr(min(prefetchedElements, v.len-next)))
+		prefetch.Range(unsafe.Pointer(v.At(next)), v.size*uintptr(min(prefetchedElements, v.len-next)))
 	}
 }
+
+// Vector is an UntypedVector of T. The zero value is empty.
+type Vector[T any] struct{ elements UntypedVector }
+
+// Len returns the number of elements.
+func (v *Vector[T]) Len() int { return v.elements.Len() }
 
 // Size returns the bytes of the elements, without what they point to.
-func (v *Vector[T]) Size() int64 {
-	var element T
-	return int64(v.len) * int64(unsafe.Sizeof(element))
-}
+func (v *Vector[T]) Size() int64 { return v.elements.Size() }
 
-// Input is records for an operator that holds on to them.
-type Input[T any] struct {
-	Records iter.Seq[T]
-	// Fresh says that they come straight from a block. Then nobody else has them
-	// and they fill the buffers that they keep alive, so they need no copy.
-	Fresh bool
-}
-
-// keeper makes an Input's values safe to hold, and knows what they point to.
-type keeper[V any] struct {
-	task  *executor.Task
-	codec codec.Codec[V]
-	fresh bool
-	// buffered is the task's count from when the keeper held nothing.
-	buffered int64
-	arena    codec.Arena
-}
-
-func newKeeper[V any](t *executor.Task, c codec.Codec[V], fresh bool) *keeper[V] {
-	return &keeper[V]{task: t, codec: c, fresh: fresh, buffered: t.Buffered}
-}
-
-func (k *keeper[V]) keep(v *V) {
-	if !k.fresh {
-		if k.codec.Clone(&k.arena, v); k.arena.Err != nil {
-			k.task.Check(executor.Hopeless(k.arena.Err))
-		}
+// At returns the address of an element, which is valid until the next Add.
+func (v *Vector[T]) At(i int) *T {
+	if uint(i) >= uint(v.elements.cap) {
+		panic("shuffle.Vector: index out of range")
 	}
+	return (*T)(unsafe.Pointer(v.elements.At(i)))
 }
 
-func (k *keeper[V]) size() int64 {
-	if k.fresh && !k.codec.Flat() {
-		return k.task.Buffered - k.buffered
+// Add appends an element and returns its address.
+func (v *Vector[T]) Add(element T) *T {
+	if v.elements.element == nil {
+		v.elements = NewUntypedVector(reflect.TypeFor[T]())
 	}
-	return int64(k.arena.Size())
+	added := (*T)(unsafe.Pointer(v.elements.Add()))
+	*added = element
+	return added
 }

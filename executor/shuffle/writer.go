@@ -24,8 +24,8 @@ type Writer[T any] struct {
 	frameSize int
 	encoder   codec.Writer
 	records   int64
-	// sealed, if set, sees each frame.
-	sealed func(segment int, frame []byte)
+	// onFrame, if set, sees each finished frame.
+	onFrame func(segment int, frame []byte)
 }
 
 // NewWriter starts a block. It is discarded unless Commit is called.
@@ -35,7 +35,7 @@ func NewWriter[T any](t *executor.Task, c codec.Codec[T], id blocks.ID, segments
 	return &Writer[T]{
 		task: t, codec: c, block: block, frames: make([][]byte, segments),
 		// A little under the ideal, so that the record that fills a frame does not
-		// push it into the allocator's next size.
+		// push the frame into the allocator's next size class.
 		frameSize: int(min(max(t.Memory.Share()/8/int64(segments), minFrame), blocks.FrameSize-minFrame)),
 	}
 }
@@ -44,7 +44,7 @@ func NewWriter[T any](t *executor.Task, c codec.Codec[T], id blocks.ID, segments
 func WriteMapOutput[T any](t *executor.Task, c codec.Codec[T], fill func(*Writer[T])) {
 	w := NewWriter(t, c, blocks.ID{Group: Blocks(t.Plan().Shuffle), Part: int64(t.ID)}, t.Plan().Reducers)
 	segments := make([]segmentSummary, w.Segments())
-	w.sealed = func(i int, frame []byte) {
+	w.onFrame = func(i int, frame []byte) {
 		s := &segments[i]
 		s.size, s.sum = s.size+int64(len(frame)), crc32.Update(s.sum, castagnoli, frame)
 	}
@@ -82,14 +82,14 @@ func (w *Writer[T]) Write(segment int, record *T) {
 	w.codec.Encode(&w.encoder, record)
 	w.frames[segment] = w.encoder.Buf
 	if w.records++; len(w.encoder.Buf) >= w.frameSize || w.encoder.Err != nil {
-		w.seal(segment)
+		w.endFrame(segment)
 	}
 }
 
-func (w *Writer[T]) seal(segment int) {
+func (w *Writer[T]) endFrame(segment int) {
 	w.task.Check(executor.Hopeless(w.encoder.Err))
-	if w.task.Check(w.block.Append(segment, w.frames[segment])); w.sealed != nil {
-		w.sealed(segment, w.frames[segment])
+	if w.task.Check(w.block.Append(segment, w.frames[segment])); w.onFrame != nil {
+		w.onFrame(segment, w.frames[segment])
 	}
 	if w.frames[segment] = w.frames[segment][:0]; cap(w.frames[segment]) > 2*w.frameSize {
 		w.frames[segment] = nil // one large record must not cost its size for each segment
@@ -101,7 +101,7 @@ func (w *Writer[T]) Commit() int64 {
 	w.task.CheckFailed()
 	w.task.CheckKilled()
 	for segment := range w.frames {
-		w.seal(segment)
+		w.endFrame(segment)
 	}
 	w.frames = nil
 	w.task.Check(w.block.Commit())

@@ -1,0 +1,84 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"runtime/pprof"
+
+	"github.com/vonk/vonk/backend/cluster"
+	"github.com/vonk/vonk/backend/ui"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/memory"
+	"github.com/vonk/vonk/rdd/internal/lineage"
+	"github.com/vonk/vonk/rdd/internal/replay"
+	"github.com/vonk/vonk/rdd/internal/results"
+	"github.com/vonk/vonk/rdd/internal/settings"
+)
+
+// Executor runs the tasks of one application. It is the executor.Program of an ExecutorBackend.
+type Executor struct {
+	graph     *lineage.Graph
+	rebuilder *replay.Rebuilder
+	// labels, if set, has profiler labels for the goroutines of tasks.
+	labels context.Context
+}
+
+func newExecutor(graph *lineage.Graph, local *lineage.LocalDatasets) *Executor {
+	return &Executor{graph: graph, rebuilder: replay.NewRebuilder(graph, local)}
+}
+
+// newLocalExecutor returns an Executor for local[N] or a simulation, in the driver's process.
+func (d *Driver) newLocalExecutor() *Executor {
+	e := newExecutor(&lineage.Graph{Settings: d.settings, Log: d.log, Files: d.Graph.Files}, &d.Graph.Driver.Local)
+	if d.probe != nil {
+		e.labels = d.probe.Labels
+	}
+	return e
+}
+
+// RunIfExecutor never returns in a process that a cluster has started as an executor.
+func RunIfExecutor() {
+	if cluster.IsExecutor() {
+		cluster.RunExecutor(setUpExecutorProcess)
+	}
+}
+
+func setUpExecutorProcess(spec cluster.ExecutorSpec) (cluster.ExecutorSetup, error) {
+	s, err := settings.Parse(spec.Settings)
+	if err != nil {
+		return cluster.ExecutorSetup{}, err
+	}
+	memory.SteerCollector(spec.Identity.Memory)
+	log := ui.NewLogger(s.LogLevel).With().Int("executor", int(spec.Identity.ID)).Logger()
+	program, toClose := newExecutor(&lineage.Graph{Settings: s, Log: log, Files: spec.Files}, new(lineage.LocalDatasets)), new(closers)
+	setup := cluster.ExecutorSetup{Node: nodeConfig(s, log), Port: s.ExecutorPort, Limits: executorLimits(s), Program: program, Close: toClose.closeAll}
+	return setup, startProfile(s, fmt.Sprint("executor-", spec.Identity.ID), toClose)
+}
+
+func executorLimits(s *settings.Settings) executor.Limits {
+	return executor.Limits{MaxDirectResult: s.MaxDirectResult, MaxResult: s.MaxResult, TaskCores: s.Endpoint.TaskCores, KillTimeout: s.KillTimeout}
+}
+
+// Run implements executor.Program.
+func (e *Executor) Run(t *executor.Task) []byte {
+	if e.labels != nil {
+		pprof.SetGoroutineLabels(e.labels)
+	}
+	plan := t.Plan()
+	d := e.rebuilder.Find(t, plan.Origin)
+	if e.graph.Settings.CheckReadOnly {
+		t.ReadOnly.Enter(t, d.Name())
+	}
+	if plan.Action == nil {
+		d.WriteShuffle(t)
+		return nil
+	}
+	if d.ID != plan.RDD { // a checkpoint that was made outside any definition has its parent's origin
+		d = &lineage.Dataset{Graph: d.Graph, ID: plan.RDD, Type: d.Type, Op: d.Op, Site: d.Site}
+	}
+	return results.RunTask(t, d)
+}
+
+// Forget implements executor.Program.
+func (e *Executor) Forget(group blocks.Group) { e.rebuilder.Forget(group) }

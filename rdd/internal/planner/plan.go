@@ -1,0 +1,89 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/rdd/internal/lineage"
+	"github.com/vonk/vonk/rdd/internal/settings"
+)
+
+// Plan implements lineage.Planner. It keeps its own stack, since a lineage may be very long.
+func (a *Action) Plan(root *lineage.Dataset) error {
+	for stack := []*lineage.Dataset{root}; len(stack) > 0; {
+		d, depth := stack[len(stack)-1], len(stack)
+		if d.Plan() == nil {
+			for _, prerequisite := range slices.Backward(d.Prerequisites()) {
+				if prerequisite.Plan() == nil {
+					stack = append(stack, prerequisite)
+				}
+			}
+		}
+		if len(stack) > depth {
+			continue
+		}
+		if err := checkUsable(d); err != nil {
+			return err
+		}
+		if err := d.PlanOnce(a.ctx, func() (*lineage.Plan, error) { return a.buildPlan(d) }); err != nil {
+			return err
+		}
+		stack = stack[:depth-1]
+	}
+	return nil
+}
+
+func checkUsable(d *lineage.Dataset) error {
+	switch {
+	case d.Call != nil && d.Call.Err != nil:
+		return d.Call.Err
+	case d.Err != nil:
+		return d.Err
+	case d.Call == nil && d.Graph.Settings.Master.Kind != settings.Local:
+		return fmt.Errorf("%s is outside any definition, so the executors of %s cannot rebuild it: "+
+			"move it into a package-level rdd.Define, and pass that the RDDs it uses as arguments", d.Name(), d.Graph.Settings.Master.URL)
+	}
+	return nil
+}
+
+// buildPlan takes a dataset whose parents and peers are planned.
+func (a *Action) buildPlan(d *lineage.Dataset) (_ *lineage.Plan, err error) {
+	var layout lineage.Layout
+	if d.ComputeLayout != nil {
+		if layout, err = d.ComputeLayout(a); err != nil {
+			return nil, err
+		}
+	} else if layout = d.Parents[0].Layout().Partitioning(); !d.KeepsKeys {
+		layout.Partitioner = ""
+	}
+	if layout.Partitions > lineage.MaxPartitions {
+		return nil, fmt.Errorf("%s would have %d partitions, over the limit of %d", d.Name(), layout.Partitions, lineage.MaxPartitions)
+	}
+	if d.Call == nil {
+		d.Graph.Driver.Local.Add(d)
+	}
+	if d.Call == nil || layout.Shuffled {
+		d.ReleaseWhenUnreachable()
+	}
+	return &lineage.Plan{Layout: layout, RDD: schedulerRDD(d, layout)}, nil
+}
+
+// schedulerRDD returns a dataset as the DAGScheduler sees it.
+func schedulerRDD(d *lineage.Dataset, layout lineage.Layout) *dagscheduler.RDD {
+	rdd := &dagscheduler.RDD{ID: d.ID, Name: d.Name(), Origin: d.Origin(), Partitions: layout.Partitions, Hosts: layout.Hosts, Checkpoint: layout.Checkpoint}
+	if layout.Shuffled {
+		rdd.Shuffles = []*dagscheduler.ShuffleDependency{{
+			ID: d.ShuffleID(), Parent: d.Parents[0].Plan().RDD, Name: d.Name(), Origin: d.Origin(), Reducers: layout.Partitions,
+		}}
+		return rdd
+	}
+	for i, parent := range d.Parents {
+		dependency := dagscheduler.NarrowDependency{Parent: parent.Plan().RDD}
+		if layout.Needs != nil {
+			dependency.Needs = func(partition int) (from, to int) { return layout.Needs(i, partition) }
+		}
+		rdd.Narrow = append(rdd.Narrow, dependency)
+	}
+	return rdd
+}

@@ -1,0 +1,67 @@
+package results
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rdd/internal/lineage"
+	"github.com/vonk/vonk/rdd/internal/planner"
+	"github.com/vonk/vonk/rdd/internal/records"
+	"github.com/vonk/vonk/rdd/internal/replay"
+)
+
+// Count is RDD.Count.
+func Count(ctx context.Context, on replay.Handle) (total int64, _ error) {
+	err := planner.Run(ctx, "Count", on, func(a *planner.Action, d *lineage.Dataset) error {
+		counts, err := CountEach(a, d, nil)
+		for i := 0; err == nil && i < len(counts); i++ {
+			total += counts[i]
+		}
+		return err
+	})
+	return total, err
+}
+
+// CountEach returns the number of records in some partitions, or in all if partitions is nil.
+func CountEach(p lineage.Planner, d *lineage.Dataset, partitions []int) ([]int64, error) {
+	return decodeEach[int64](runJob(p, d, partitions, resultTask{Kind: countTask}))
+}
+
+func countPartition(t *executor.Task, d *lineage.Dataset) []byte {
+	var count int64
+	d.Read(t, t.Partition, records.ByAddress(func(records.Pointer) bool {
+		count++
+		return true
+	}))
+	return encodeResult(t, count)
+}
+
+// NumPartitions is RDD.NumPartitions.
+func NumPartitions(ctx context.Context, on replay.Handle) (partitions int, _ error) {
+	err := planner.Run(ctx, "NumPartitions", on, func(a *planner.Action, d *lineage.Dataset) (err error) {
+		if err = a.Plan(d); err == nil {
+			partitions = d.Layout().Partitions
+		}
+		return err
+	})
+	return partitions, err
+}
+
+// ShuffleSizes is RDD.ShuffleSizes.
+func ShuffleSizes(ctx context.Context, on replay.Handle) (sizes []int64, _ error) {
+	err := planner.Run(ctx, "ShuffleSizes", on, func(a *planner.Action, root *lineage.Dataset) (err error) {
+		if err := a.Plan(root); err != nil {
+			return err
+		}
+		d := root
+		for ; !d.Layout().Shuffled; d = d.Parents[0] {
+			if len(d.Parents) != 1 {
+				return fmt.Errorf("%s: %s does not come from one shuffle", a.Name(), root.Name())
+			}
+		}
+		sizes, err = a.RunMapStage(d)
+		return err
+	})
+	return sizes, err
+}

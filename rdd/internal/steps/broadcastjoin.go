@@ -1,0 +1,43 @@
+package steps
+
+import (
+	"fmt"
+
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rdd/internal/lineage"
+	"github.com/vonk/vonk/rdd/internal/records"
+	"github.com/vonk/vonk/rdd/internal/replay"
+	"github.com/vonk/vonk/rdd/internal/results"
+)
+
+// BroadcastJoin returns the dataset of rdd.BroadcastJoin. Planning it collects and broadcasts the
+// small input. It takes what NewKeyed said of that input. The caller sets Compute.
+func BroadcastJoin(resultType *records.Type, large, small replay.Handle, keyedErr error) replay.Handle {
+	h := replay.Derive("BroadcastJoin", resultType, large, small)
+	d := h.Dataset()
+	d.Parents, d.Peers = d.Parents[:1], d.Parents[1:]
+	d.Check(keyedErr)
+	d.ComputeLayout = func(p lineage.Planner) (lineage.Layout, error) {
+		pairs, err := results.CollectFrom(p, d.Peers[0], nil)
+		if err != nil {
+			return lineage.Layout{}, err
+		}
+		encoded, err := d.Peers[0].Type.MarshalAll(pairs)
+		if err == nil {
+			err = lineage.PutBroadcast(d.Graph, d, int64(d.ID), encoded)
+		}
+		if err != nil {
+			return lineage.Layout{}, fmt.Errorf("%s: %w", d.Name(), err)
+		}
+		return d.Parents[0].Layout().Partitioning(), nil
+	}
+	return h
+}
+
+// ReadBroadcastSide gives a consumer the pairs that a BroadcastJoin has broadcast.
+func ReadBroadcastSide(t *executor.Task, join *lineage.Dataset, out records.Consumer) {
+	pairType := join.Peers[0].Type
+	pairs, err := pairType.UnmarshalAll(lineage.FetchBroadcast(t, int64(join.ID)))
+	t.Check(err)
+	pairs.Each(pairType.Untyped(out))
+}
