@@ -50,8 +50,9 @@ func Encoding(name string) ReadOption {
 // and on Parquet such row groups and pages are not fetched. With several, a record must meet all.
 //
 // The operator is one of = != < <= > >= in. The value is a string, bool, number, time.Time or
-// []byte, and for "in" a slice of such. The column need not be a field of the record, and a
-// dot reaches into a group, as in "device.os". A null matches nothing, and NaN only "!=".
+// []byte, and for "in" a slice of such. Bytes with a MarshalText method, such as a UUID, compare
+// as their text. The column need not be a field of the record, and a dot reaches into a group,
+// as in "device.os". A null matches nothing, and NaN only "!=".
 //
 // An unknown column, or a value of another type than the column's, fails the job. For plain
 // text, the only columns are those in the files' paths.

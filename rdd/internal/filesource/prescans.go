@@ -147,7 +147,7 @@ func (s *Source) FindDamageFirst(readAll func(Split) error) {
 			}
 		}
 		for i, splits := range s.partitions {
-			s.partitions[i] = textfile.SetAside(splits, damage)
+			s.partitions[i] = textfile.CollapseDamaged(splits, damage)
 		}
 		for _, path := range slices.Sorted(maps.Keys(damage)) {
 			s.Dataset.Graph.Log.Warn().Str("file", path).Str("reason", damage[path]).Msg("skipping a damaged file")

@@ -129,7 +129,7 @@ func (s *Source) divide(p lineage.Planner, quarantined *quarantine.Folder) ([][]
 func (s *Source) matchPaths(listed []store.File) (files []store.File, columns [][]pathcolumn.Column, err error) {
 	for _, f := range listed {
 		own := pathcolumn.OfFile(f, s.NameColumn)
-		matches, err := pathcolumn.Meet(own, s.Options.Conditions)
+		matches, err := pathcolumn.Matches(own, s.Options.Conditions)
 		if left := pathcolumn.Undecided(own, s.Options.Conditions); matches && len(left) > 0 && !s.filters {
 			err = fmt.Errorf("its path has no column %q, and this format takes no other conditions: use Filter", left[0].Column)
 		}

@@ -10,9 +10,9 @@ import (
 	"github.com/vonk/vonk/rdd/internal/wheretext"
 )
 
-// Meet reports whether a file's path meets all the conditions on its columns. It sets MustAgree on the columns
+// Matches reports whether a file's path meets all the conditions on its columns. It sets MustAgree on the columns
 // that a condition names.
-func Meet(columns []Column, conditions []format.Condition) (all bool, fault error) {
+func Matches(columns []Column, conditions []format.Condition) (all bool, fault error) {
 	for _, condition := range conditions {
 		c, err := Find(columns, condition.Column)
 		matches := c == nil
@@ -32,7 +32,7 @@ func Meet(columns []Column, conditions []format.Condition) (all bool, fault erro
 // Undecided returns the conditions that name none of the columns, and so are for the file's records.
 func Undecided(columns []Column, conditions []format.Condition) (left []format.Condition) {
 	for _, condition := range conditions {
-		if c, _ := Find(columns, condition.Column); c == nil { // Meet has reported any error
+		if c, _ := Find(columns, condition.Column); c == nil { // Matches has reported any error
 			left = append(left, condition)
 		}
 	}
@@ -49,7 +49,7 @@ func Pruner(conditions []format.Condition) store.FolderFilter {
 		if !ok {
 			return true, nil
 		}
-		keep, err := Meet([]Column{{Name: name, Value: value}}, conditions)
+		keep, err := Matches([]Column{{Name: name, Value: value}}, conditions)
 		if err != nil {
 			err = fmt.Errorf("%s: %w", folder, err)
 		}

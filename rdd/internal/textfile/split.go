@@ -33,9 +33,9 @@ type Split struct {
 // Partial reports whether the file has other splits.
 func (s Split) Partial() bool { return s.End-s.Start < s.Size }
 
-// SetAside takes the reason why each damaged file is damaged, by path. It replaces all splits of such a file
+// CollapseDamaged takes the reason why each damaged file is damaged, by path. It replaces all splits of such a file
 // with a single split that has Damage set.
-func SetAside(splits []Split, damage map[string]string) (kept []Split) {
+func CollapseDamaged(splits []Split, damage map[string]string) (kept []Split) {
 	for _, s := range splits {
 		if s.Damage = damage[s.Path.String()]; s.Damage == "" {
 			kept = append(kept, s)
