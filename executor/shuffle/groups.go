@@ -8,6 +8,7 @@ import (
 // Groups holds the values of some keys. Keys are numbered, and values listed, in
 // the order of their arrival.
 type Groups[K comparable, V any] struct {
+	_    [0]func() // keeps Groups from being comparable
 	core *groups
 	// wanted is the argument of Find, on the heap, where the hash table needs it.
 	wanted K
