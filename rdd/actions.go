@@ -19,6 +19,8 @@ func (r RDD[T]) Collect(ctx context.Context) ([]T, error) {
 }
 
 // Count returns the number of records.
+//
+//go:noinline
 func (r RDD[T]) Count(ctx context.Context) (int64, error) { return results.Count(ctx, r.h) }
 
 // Take returns the first n records. It tries one partition, and then four times
@@ -56,12 +58,16 @@ func (r RDD[T]) All(ctx context.Context) iter.Seq2[T, error] {
 
 // NumPartitions returns the number of partitions. Like an action, it may have to
 // list files or run the jobs that sorts and checkpoints need.
+//
+//go:noinline
 func (r RDD[T]) NumPartitions(ctx context.Context) (int, error) {
 	return results.NumPartitions(ctx, r.h)
 }
 
 // ShuffleSizes runs only the map side of the last shuffle that r comes from, and
 // returns the bytes that each partition will read. Later jobs reuse the output.
+//
+//go:noinline
 func (r RDD[T]) ShuffleSizes(ctx context.Context) ([]int64, error) {
 	return results.ShuffleSizes(ctx, r.h)
 }

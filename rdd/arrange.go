@@ -23,9 +23,13 @@ func (r RDD[T]) Union(others ...RDD[T]) RDD[T] {
 
 // Coalesce joins neighbouring partitions until there are at most n, without a
 // shuffle. The steps before it then run in that few tasks.
+//
+//go:noinline
 func (r RDD[T]) Coalesce(n int) RDD[T] { return RDD[T]{h: steps.Coalesce(r.h, n)} }
 
 // Repartition deals the records out evenly over n partitions, through a shuffle.
+//
+//go:noinline
 func (r RDD[T]) Repartition(n int) RDD[T] { return RDD[T]{h: steps.Repartition(r.h, n)} }
 
 var errUnequalZip = executor.Hopeless(errors.New("the inputs have different numbers of records in this partition"))

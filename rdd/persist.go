@@ -23,11 +23,15 @@ const (
 )
 
 // Cache is Persist(MemoryOnly).
+//
+//go:noinline
 func (r RDD[T]) Cache() RDD[T] { return RDD[T]{h: persist("Cache", r.h, MemoryOnly)} }
 
 // Persist has executors keep the partitions of r as later actions compute them,
 // and returns r. Later tasks go to where their partition is, and share its
 // records, which are therefore read-only. It works outside definitions too.
+//
+//go:noinline
 func (r RDD[T]) Persist(level StorageLevel) RDD[T] { return RDD[T]{h: persist("Persist", r.h, level)} }
 
 func persist(op string, h handle, level StorageLevel) handle {
@@ -48,6 +52,8 @@ func persist(op string, h handle, level StorageLevel) handle {
 
 // Unpersist drops what Persist has kept, and returns r. It is not needed for an
 // RDD that the program can no longer reach.
+//
+//go:noinline
 func (r RDD[T]) Unpersist() RDD[T] { return RDD[T]{h: unpersist(r.h)} }
 
 //go:noinline
@@ -63,4 +69,6 @@ func unpersist(h handle) handle {
 //
 // It works outside definitions too. The folder is removed when the program can no
 // longer reach the result, or the Context stops.
+//
+//go:noinline
 func (r RDD[T]) Checkpoint(dir string) RDD[T] { return RDD[T]{h: steps.Checkpoint(r.h, dir)} }

@@ -11,12 +11,16 @@ import (
 )
 
 // Sample keeps each record with a probability. The same seed picks the same records.
+//
+//go:noinline
 func (r RDD[T]) Sample(fraction float64, seed uint64) RDD[T] {
 	return RDD[T]{h: steps.Sample(r.h, fraction, seed)}
 }
 
 // SampleWithReplacement repeats each record a random number of times, which is
 // mean on average.
+//
+//go:noinline
 func (r RDD[T]) SampleWithReplacement(mean float64, seed uint64) RDD[T] {
 	return RDD[T]{h: steps.SampleWithReplacement(r.h, mean, seed)}
 }

@@ -10,6 +10,8 @@ import (
 )
 
 // SaveAsTextFile is Save in the format Text, with no options.
+//
+//go:noinline
 func (r RDD[T]) SaveAsTextFile(ctx context.Context, dir string) error {
 	return save(ctx, "SaveAsTextFile", r.h, dir, Text{}, nil)
 }
@@ -22,6 +24,8 @@ func (r RDD[T]) SaveAsTextFile(ctx context.Context, dir string) error {
 // The folder gets a file _SUCCESS when it is whole. A job that fails leaves nothing, and
 // what a killed job leaves is undone by the next Save to the folder. While one job writes
 // to a folder, another is refused.
+//
+//go:noinline
 func (r RDD[T]) Save(ctx context.Context, dir string, writer format.Writer, opts ...SaveOption) error {
 	return save(ctx, "Save", r.h, dir, writer, opts)
 }
