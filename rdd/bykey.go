@@ -39,7 +39,7 @@ func combine[K comparable, V, C any](op string, in handle, a shuffle.Aggregator[
 	d.WriteShuffle = func(t *executor.Task) { shuffle.WriteCombined(t, a, entries[K, V](d.Parents[0], t, t.Partition)) }
 	d.Compute = func(t *executor.Task, partition int, out records.Consumer) {
 		if t.Reads(d.ShuffleID()) {
-			shuffle.Aggregate(t, a.Merger(), shuffle.Read(t, a.Combined.Entry, d.ShuffleID(), partition))(yieldEntries[K, C](out))
+			shuffle.MergeCombined(t, a, d.ShuffleID(), partition)(yieldEntries[K, C](out))
 		} else {
 			shuffle.Aggregate(t, a, entries[K, V](d.Parents[0], t, partition))(yieldEntries[K, C](out))
 		}

@@ -18,7 +18,9 @@ func Map[T, U any](r RDD[T], f func(T) U) RDD[U] { return RDD[U]{h: mapAs("Map",
 func mapAs[T, U any](op string, in handle, f func(T) U) handle {
 	return steps.Narrow(op, in, records.TypeOf[U](), f != nil, func(_ *executor.Task, out records.Consumer) records.Consumer {
 		yield := records.Typed[U](out)
-		return records.ByValue(func(record T) bool { return yield(f(record)) })
+		return records.Either(
+			func(record T) bool { return yield(f(record)) },
+			func(record records.Pointer) bool { return yield(f(*(*T)(unsafe.Pointer(record)))) })
 	})
 }
 
@@ -64,9 +66,11 @@ func FlatMapSeq[T, U any](r RDD[T], f func(T) iter.Seq[U]) RDD[U] {
 //
 //go:noinline
 func (r RDD[T]) Filter(keep func(T) bool) RDD[T] {
-	return RDD[T]{h: steps.Filter(r.h, keep != nil, func(_ *executor.Task, out records.Consumer) records.Consumer {
+	return RDD[T]{h: steps.Filter(r.h, keep != nil, func(out records.Consumer, yieldAddress records.Yield) records.Consumer {
 		yield := records.Typed[T](out)
-		return records.ByValue(func(record T) bool { return !keep(record) || yield(record) })
+		return records.Either(
+			func(record T) bool { return !keep(record) || yield(record) },
+			func(record records.Pointer) bool { return !keep(*(*T)(unsafe.Pointer(record))) || yieldAddress(record) })
 	})}
 }
 

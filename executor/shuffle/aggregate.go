@@ -8,6 +8,7 @@ import (
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/internal/keyhash"
+	"github.com/vonk/vonk/executor/task"
 )
 
 // Aggregator folds the values V of each key into a C.
@@ -61,10 +62,22 @@ func WriteCombined[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, 
 //
 //go:noinline
 func Aggregate[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], input iter.Seq[Entry[K, V]]) iter.Seq[Entry[K, C]] {
-	return func(yield func(Entry[K, C]) bool) {
-		aggregate(t, untypedAggregator(&a), feeder(input), 0, func(entries keyhash.Column, numbers []int32) bool {
+	return aggregated[Entry[K, C]](t, untypedAggregator(&a), feeder(input))
+}
+
+// MergeCombined is Aggregate for a reducer, over what the map tasks have written with WriteCombined.
+//
+//go:noinline
+func MergeCombined[K comparable, V, C any](t *executor.Task, a Aggregator[K, V, C], id task.ShuffleID, partition int) iter.Seq[Entry[K, C]] {
+	return aggregated[Entry[K, C]](t, untypedAggregator(&a).merger(), shuffleFeeder(t, id, partition))
+}
+
+//go:noinline
+func aggregated[E any](t *executor.Task, a aggregator, feed func(*combiner)) iter.Seq[E] {
+	return func(yield func(E) bool) {
+		aggregate(t, a, feed, 0, func(entries keyhash.Column, numbers []int32) bool {
 			for _, n := range numbers {
-				if t.Poll(); !yield(*(*Entry[K, C])(entries.At(int(n)))) {
+				if t.Poll(); !yield(*(*E)(entries.At(int(n)))) {
 					return false
 				}
 			}

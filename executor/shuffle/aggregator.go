@@ -7,6 +7,7 @@ import (
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/internal/keyhash"
 	"github.com/vonk/vonk/executor/memory"
+	"github.com/vonk/vonk/executor/task"
 )
 
 // aggregator is an Aggregator without its types.
@@ -27,6 +28,7 @@ type foldFunc func(results, values keyhash.Column, targets []int32)
 // noTarget has a foldFunc skip a value.
 const noTarget = math.MinInt32
 
+//go:noinline
 func (a aggregator) merger() aggregator {
 	return aggregator{input: a.combined.entry.Type, combined: a.combined, fold: a.merge, merge: a.merge, fresh: true}
 }
@@ -47,6 +49,31 @@ func combineForMapOutput(t *executor.Task, a aggregator, feed func(*combiner), w
 	feed(c)
 	c.drain()
 	c.flush()
+}
+
+// shuffleFeeder returns a function that decodes a reducer's input straight into a combiner's batch.
+//
+//go:noinline
+func shuffleFeeder(t *executor.Task, id task.ShuffleID, partition int) func(*combiner) {
+	return func(c *combiner) {
+		decoder, entries := new(codec.Reader), c.aggregator.combined.entry.codec
+		Frames(t, id, partition)(func(frame []byte) bool {
+			t.Buffered += int64(len(frame))
+			for decoder.Reset(frame); decoder.More(); {
+				before := decoder.Allocated
+				if entries.Decode(decoder, c.batch.at(c.batch.len)); decoder.Err != nil {
+					t.Check(executor.Hopeless(decoder.Err))
+				}
+				t.Buffered += int64(decoder.Allocated - before)
+				t.Metrics.ShuffleReadRecords++
+				if c.batch.len++; c.measuresBatch || c.batch.len == c.batchLimit {
+					t.Poll()
+					c.afterAdd()
+				}
+			}
+			return true
+		})
+	}
 }
 
 // aggregate yields the results a batch at a time, as indexes into a column of entries.

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"reflect"
+	"unsafe"
 
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/internal/keyhash"
@@ -14,13 +15,19 @@ type table struct {
 	// entries are structs that start with their key.
 	entries slice
 	keyType recordType
+	// flatKeySize is the size of a key, or zero if keys point to other memory.
+	flatKeySize uintptr
 	// keys holds copies of the keys' strings, close together and apart from the read buffers.
 	keys codec.Arena
 }
 
 // newTable takes its type of key from keyed. The entries may have other values than keyed's.
 func newTable(keyed *entryType, entry reflect.Type) table {
-	return table{index: newIndex(keyed.hasher, keyed.equalKeys), entries: newSlice(entry, 0), keyType: keyed.key}
+	t := table{index: newIndex(keyed.hasher, keyed.equalKeys), entries: newSlice(entry, 0), keyType: keyed.key}
+	if keyed.key.codec.Flat() {
+		t.flatKeySize = keyed.key.Reflect.Size()
+	}
+	return t
 }
 
 // addAll returns the number of each key's entry, and where in the batch each new key first
@@ -36,7 +43,13 @@ func (t *table) addAll(batch keyhash.Column) (numbers, added []int32) {
 
 func (t *table) setKey(entry int, key *untyped) {
 	stored := t.entries.at(entry)
-	if t.keyType.Assign(stored, key); !t.keyType.codec.Flat() {
+	switch t.flatKeySize { // the commonest keys need no call
+	case 8:
+		*(*[8]byte)(unsafe.Pointer(stored)) = *(*[8]byte)(unsafe.Pointer(key))
+	case 16:
+		*(*[16]byte)(unsafe.Pointer(stored)) = *(*[16]byte)(unsafe.Pointer(key))
+	default:
+		t.keyType.Assign(stored, key)
 		t.keyType.codec.Clone(&t.keys, stored)
 	}
 }

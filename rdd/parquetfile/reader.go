@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/batches"
 	"github.com/vonk/vonk/rdd/internal/fields"
 	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 )
@@ -26,13 +27,8 @@ func (r Reader[T]) CheckCondition(c format.Condition) error {
 
 // Read implements format.Reader. A row group belongs to the split that holds its first byte.
 func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
-	var records []T
-	allocate := func(n int) unsafe.Pointer {
-		records = make([]T, n)
-		return unsafe.Pointer(&records[0])
-	}
-	return readSplit(s, reflect.TypeFor[T](), r.Columns, allocate, func() { clear(records) }, func(from, to int) bool {
-		batch := records[from:to]
+	return readBatches(s, reflect.TypeFor[T](), r.Columns, func(first unsafe.Pointer, n int) bool {
+		batch := unsafe.Slice((*T)(first), n)
 		for i := range batch {
 			if !yield(batch[i]) {
 				return false
@@ -40,6 +36,21 @@ func (r Reader[T]) Read(s format.Split, yield func(T) bool) error {
 		}
 		return true
 	})
+}
+
+func (r Reader[T]) rowColumns() []format.Column { return r.Columns }
+
+func init() { batches.Register(findBatches) }
+
+// findBatches passes over a user's type that embeds a Reader, since that type may have its own Read.
+func findBatches(reader interface{ Check() error }, record reflect.Type) batches.Read {
+	own, ok := reader.(interface{ rowColumns() []format.Column })
+	if !ok || reflect.TypeOf(reader).PkgPath() != reflect.TypeFor[Schema]().PkgPath() {
+		return nil
+	}
+	return func(s format.Split, yield func(unsafe.Pointer, int) bool) error {
+		return readBatches(s, record, own.rowColumns(), yield)
+	}
 }
 
 // A program's package compiles every generic type that it can reach from the methods of Reader and Writer,
@@ -52,17 +63,19 @@ func checkRecord(record reflect.Type, columns []format.Column) error {
 	return err
 }
 
-// readSplit calls allocate once, for an array of n records. See scan.run for reset and emit.
+// readBatches is a batches.Read.
 //
 //go:noinline
-func readSplit(
-	s format.Split, record reflect.Type, columns []format.Column, allocate func(n int) unsafe.Pointer, reset func(), emit func(from, to int) bool,
-) error {
+func readBatches(s format.Split, record reflect.Type, columns []format.Column, yield func(first unsafe.Pointer, n int) bool) error {
 	scan, err := newScan(s, record, columns)
 	if err != nil {
 		return err
 	}
-	return scan.run(allocate(scan.capacity), reset, emit)
+	records := reflect.MakeSlice(reflect.SliceOf(record), scan.capacity, scan.capacity)
+	first := records.UnsafePointer()
+	return scan.run(first, records.Clear, func(from, to int) bool {
+		return from == to || yield(unsafe.Add(first, uintptr(from)*scan.recordSize), to-from)
+	})
 }
 
 // shapeOfRecord returns nil for format.Row.

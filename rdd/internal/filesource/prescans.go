@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vonk/vonk/rdd/format"
+	"github.com/vonk/vonk/rdd/internal/batches"
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 	"github.com/vonk/vonk/rdd/internal/records"
@@ -73,6 +74,11 @@ func (s *Source) UseFormat(reader interface{ Check() error }, read func(Split, r
 		return
 	}
 	s.Dataset.Check(reader.Check())
+	if readBatches := batches.Find(reader, s.Dataset.Type.Reflect); readBatches != nil {
+		read = func(split Split, out records.Consumer) error {
+			return split.emitBatches(readBatches, s.Dataset.Type, out)
+		}
+	}
 	s.ReadWith(func(split Split, out records.Consumer) error {
 		if split.Idle() {
 			return nil

@@ -1,7 +1,10 @@
 package filesource
 
 import (
+	"unsafe"
+
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rdd/internal/batches"
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/quarantine"
 	"github.com/vonk/vonk/rdd/internal/records"
@@ -21,12 +24,15 @@ type Split struct {
 
 // CountRecord comes before each record.
 func (s Split) CountRecord() {
-	t := s.Step.Task
-	t.Poll()
-	t.Metrics.InputRecords++
+	s.Step.Task.Poll()
+	s.Step.Task.Metrics.InputRecords++
+	s.countBytes()
+}
+
+func (s Split) countBytes() {
 	if read := s.TakeRead(); read > 0 {
-		t.Buffered += read
-		t.Metrics.InputBytes += read
+		s.Step.Task.Buffered += read
+		s.Step.Task.Metrics.InputBytes += read
 	}
 }
 
@@ -36,9 +42,29 @@ func (s Split) BeginRecord() bool {
 		return false
 	}
 	if !s.isPrescan {
-		s.CountRecord()
+		s.Step.Task.Metrics.InputRecords++
+		s.countBytes()
 	}
 	return true
+}
+
+// emitBatches gives a consumer the records of a format that reads them a batch at a time.
+func (s Split) emitBatches(read batches.Read, recordType *records.Type, out records.Consumer) error {
+	t, yield, size := s.Step.Task, recordType.Untyped(out), recordType.Reflect.Size()
+	return read(s.Opened, func(first unsafe.Pointer, n int) bool {
+		if t.Poll(); s.isPrescan {
+			return true
+		}
+		s.countBytes()
+		for i := range uintptr(n) {
+			t.Poll()
+			if t.Metrics.InputRecords++; !yield(records.Pointer(unsafe.Add(first, i*size))) {
+				s.Step.Stopped = true
+				return false
+			}
+		}
+		return true
+	})
 }
 
 // EachLine stops when consume returns false.

@@ -2,8 +2,8 @@
 //
 // Go compiles generic code again for each record type in each program. So only the loops that
 // call a user's function take records by value. Everything else, such as caching, shuffling and
-// saving, takes them by address, and is compiled once with the engine. A [Consumer] is of either
-// kind, and an adapter is added only where a step of one kind feeds a step of the other.
+// saving, takes them by address, and is compiled once with the engine. An adapter is added only
+// where a step of one kind feeds a [Consumer] that takes only the other kind.
 package records
 
 import (
@@ -22,7 +22,7 @@ func PointerTo[T any](record *T) Pointer { return Pointer(unsafe.Pointer(record)
 // Yield takes a record, and reports whether it wants more.
 type Yield = func(Pointer) bool
 
-// Consumer takes the records of a partition, by address or by value.
+// Consumer takes the records of a partition by address, by value, or in whichever way suits the producer.
 type Consumer struct {
 	byAddress Yield
 	// byValue is a func(T) bool, for the dataset's record type T.
@@ -35,15 +35,19 @@ func ByAddress(yield Yield) Consumer { return Consumer{byAddress: yield} }
 // ByValue returns a consumer for typed code.
 func ByValue[T any](yield func(T) bool) Consumer { return Consumer{byValue: yield} }
 
+// Either returns a consumer that needs no adapter. Both functions must do the same.
+func Either[T any](byValue func(T) bool, byAddress Yield) Consumer {
+	return Consumer{byAddress, byValue}
+}
+
 // Typed returns the function through which typed code feeds a consumer.
 //
 //go:noinline
 func Typed[T any](c Consumer) func(T) bool {
-	yield := c.byAddress
-	if yield == nil {
+	if c.byValue != nil {
 		return c.byValue.(func(T) bool)
 	}
-	copied := new(T)
+	yield, copied := c.byAddress, new(T)
 	return func(record T) bool {
 		*copied = record
 		return yield(Pointer(unsafe.Pointer(copied)))

@@ -17,9 +17,12 @@ func Narrow(op string, in replay.Handle, recordType *records.Type, hasFunction b
 	return h
 }
 
-// Filter is Narrow for RDD.Filter.
+// Filter is Narrow for RDD.Filter. Wrap also gets the consumer as untyped code feeds it.
 //
 //go:noinline
-func Filter(in replay.Handle, hasFunction bool, wrap func(*executor.Task, records.Consumer) records.Consumer) replay.Handle {
-	return Narrow("Filter", in, nil, hasFunction, wrap).KeepingKeys()
+func Filter(in replay.Handle, hasFunction bool, wrap func(records.Consumer, records.Yield) records.Consumer) replay.Handle {
+	recordType := in.Dataset().Type
+	return Narrow("Filter", in, nil, hasFunction, func(_ *executor.Task, out records.Consumer) records.Consumer {
+		return wrap(out, recordType.Untyped(out))
+	}).KeepingKeys()
 }
