@@ -7,7 +7,7 @@ SEAWEEDFS := $(TOOLS)/seaweedfs
 # Benchmarks need the machine to themselves.
 .NOTPARALLEL:
 
-.PHONY: build release test test-s3 test-netns test-kills test-soak test-kubernetes compat explore bench bench-text bench-tables microbench lint
+.PHONY: build release test test-s3 test-netns test-kills test-soak test-kubernetes compat explore bench bench-text bench-tables bench-build microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -75,6 +75,10 @@ bench-text: build
 bench-tables:
 	CGO_ENABLED=0 go build -o $(TOOLS)/tables ./test/yardstick/tables/vonk
 	test/yardstick/tables/compare --program $(TOOLS)/tables $(BENCH_FLAGS)
+
+# Measures what programs cost to build, after an edit. With BENCH_FLAGS=--cold, from an empty build cache.
+bench-build:
+	test/yardstick/buildtime $(BENCH_FLAGS)
 
 microbench:
 	go test -run '^$$' -bench . ./...

@@ -7,16 +7,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 )
 
-func TestAFolderImportsOnlyThoseBelowIt(t *testing.T) {
+// imports calls visit with each import, within the module, of each file that is not a test. Both paths
+// are from the module's root.
+func imports(t *testing.T, visit func(file, imported string)) {
 	const module = `"github.com/vonk/vonk/`
-	layers := []string{"test", "cmd", "rdd", "backend", "dagscheduler", "executor", "rpcenv", "actors"}
-	layerOf := func(path string) int { return slices.Index(layers, strings.Split(path, "/")[0]) }
-	checked := 0
 	err := fs.WalkDir(os.DirFS(".."), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -25,8 +25,8 @@ func TestAFolderImportsOnlyThoseBelowIt(t *testing.T) {
 			return fs.SkipDir
 		case !strings.HasSuffix(path, ".go"):
 			return nil
-		case layerOf(path) < 0:
-			t.Errorf("%s is outside the folders %v", path, layers)
+		case !slices.Contains(folders, strings.Split(path, "/")[0]):
+			t.Errorf("%s is outside the folders %v", path, folders)
 		case strings.HasSuffix(path, "_test.go"):
 			return nil
 		}
@@ -36,15 +36,64 @@ func TestAFolderImportsOnlyThoseBelowIt(t *testing.T) {
 		}
 		for _, spec := range file.Imports {
 			if imported, ours := strings.CutPrefix(strings.TrimSuffix(spec.Path.Value, `"`), module); ours {
-				if checked++; layerOf(imported) < layerOf(path) {
-					t.Errorf("%s imports %s, which is above it", path, imported)
-				}
+				visit(path, imported)
 			}
 		}
 		return nil
 	})
-	if err != nil || checked == 0 {
-		t.Fatalf("checked %d imports: %v", checked, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+var folders = []string{"test", "cmd", "rdd", "backend", "dagscheduler", "executor", "rpcenv", "actors"}
+
+// Each order lists the folders in a parent, from the top down. Folders that share a level, with
+// spaces between them, may not import each other.
+func TestAFolderImportsOnlyThoseBelowIt(t *testing.T) {
+	for parent, order := range map[string][]string{
+		"": folders,
+		"rdd/internal/": {
+			"app filesource", "steps", "results", "planner", "replay", "lineage", "caching accumulators running", "readonly", "records",
+		},
+		"backend/internal/standalone/": {"inprocess", "master worker client", "registration statestore"},
+		"backend/internal/":            {"simcluster kubernetes", "etcd", "standalone"},
+	} {
+		locate := func(path string) (folder string, level int) {
+			inParent, ok := strings.CutPrefix(path, parent)
+			folder, _, _ = strings.Cut(inParent, "/")
+			return folder, slices.IndexFunc(order, func(names string) bool { return ok && slices.Contains(strings.Fields(names), folder) })
+		}
+		seen := map[string]bool{}
+		imports(t, func(file, imported string) {
+			from, fromLevel := locate(file)
+			to, toLevel := locate(imported)
+			seen[from], seen[to] = seen[from] || fromLevel >= 0, seen[to] || toLevel >= 0
+			if fromLevel >= 0 && toLevel >= 0 && from != to && toLevel <= fromLevel {
+				t.Errorf("%s imports %s, which is not below it", file, imported)
+			}
+		})
+		for _, folder := range strings.Fields(strings.Join(order, " ")) {
+			if !seen[folder] {
+				t.Errorf("there is no package in %s%s", parent, folder)
+			}
+		}
+	}
+}
+
+func TestNoSchedulerImportsTheMonitoring(t *testing.T) {
+	schedulers := regexp.MustCompile(`^(dagscheduler|backend/internal/(taskscheduler|standalone/(master|client)))/|^backend/\w+\.go|^rdd/internal/accumulators/`)
+	checked := 0
+	imports(t, func(file, imported string) {
+		if !schedulers.MatchString(file) {
+			return
+		}
+		if checked++; strings.HasPrefix(imported, "backend/internal/monitor/") || strings.HasPrefix(imported, "backend/ui") {
+			t.Errorf("%s imports %s", file, imported)
+		}
+	})
+	if checked == 0 {
+		t.Fatal("no import was checked")
 	}
 }
 

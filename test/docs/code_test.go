@@ -47,6 +47,16 @@ func TestAllCodeInTheDocsCompiles(t *testing.T) {
 	}
 }
 
+func TestTheProgramInTheREADMEIsTheExampleCommand(t *testing.T) {
+	if program := goBlock.FindStringSubmatch(read(t, root+"/README.md"))[1]; !strings.HasSuffix(read(t, root+"/cmd/example/main.go"), program) {
+		t.Error("README.md and cmd/example/main.go have different programs")
+	}
+	output, err := exec.CommandContext(t.Context(), "go", "run", root+"/cmd/example", root+"/LICENSE").Output()
+	if err != nil || !strings.Contains(string(output), "{Contribution ") {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
 // compile lets a fragment, which comes with a second file, leave its variables unused.
 func compile(t *testing.T, sources []string) {
 	args, dir := []string{"build", "-gcflags=-e", "-ldflags=-s", "-o", os.DevNull}, t.TempDir()
