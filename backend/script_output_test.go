@@ -1,6 +1,7 @@
 package backend_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -141,7 +142,7 @@ func (s *schedulerScript) describeInput(input task.ShuffleInput) string {
 	holders := slices.Repeat([]string{"-"}, len(input.Maps))
 	for partition, output := range input.Maps {
 		if output.Holder != task.Missing {
-			holders[partition] = fmt.Sprint("e", input.Holders[output.Holder].Executor)
+			holders[partition] = cmp.Or(input.Holders[output.Holder].Store, fmt.Sprint("e", input.Holders[output.Holder].Executor))
 		}
 	}
 	return fmt.Sprintf("%s from %v", s.names[task.RDDID(input.Shuffle)], holders)

@@ -54,7 +54,7 @@ func newSchedulerScript(t *testing.T, seed uint64) *schedulerScript {
 	}
 	s.script = script{newWorld(t, seed, func(n rpcenv.Network) rpcenv.Network { return unshuffled{n} }), &transcript{}, 100 * time.Millisecond, map[string]func(arguments){
 		"pool": s.definePool, "start": s.start, "show": s.show(true), "hide": s.show(false),
-		"add": s.add, "ready": s.ready, "lose": s.lose, "disconnect": s.disconnect, "drain": s.drain, "manager": s.actAsManager,
+		"add": s.add, "ready": s.ready, "lose": s.lose, "disconnect": s.disconnect, "drain": s.drain, "move": s.move, "manager": s.actAsManager,
 		"dataset": func(a arguments) { s.define(a) }, "job": s.submit, "cancel": s.cancel, "unpersist": s.unpersist, "release": s.release,
 		"ok": s.succeed, "fail": s.fail, "fetch-fail": s.failToFetch, "finish": s.finish, "tables": s.printTables,
 		"stall": func(arguments) { s.stalled = []any{} }, "resume": s.resume,

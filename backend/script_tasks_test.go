@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/backend"
+	dag "github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/task"
@@ -141,4 +142,13 @@ func (s *schedulerScript) printTables(arguments) {
 		tables = append(tables, fmt.Sprintf("%s=%d", name, left[name]))
 	}
 	s.note("tables: " + cmp.Or(strings.Join(tables, ", "), "empty"))
+}
+
+// move tells the DAGScheduler that the outputs of map tasks are now in a store.
+func (s *schedulerScript) move(a arguments) {
+	store := a.text("to", "")
+	s.each(a, func(t *scriptedTask) {
+		to := task.Location{Executor: t.on.Executor, Store: store}
+		s.post(backend.Endpoint, scheduler, dag.OutputsMoved{Shuffle: s.plans[t.Set].Shuffle, Tasks: []task.ID{t.ID}, To: to})
+	})
 }

@@ -60,9 +60,9 @@ func (d *DAGScheduler) onResultSuccess(ctx actors.Context, s *stage, m Completio
 }
 
 // onMapSuccess registers a map output, and ends the stage attempt after its last partition. It
-// ignores the output if a fetch from that executor has failed in the task's epoch or later.
+// ignores the output if a fetch from its holder has failed in the task's epoch or later.
 func (d *DAGScheduler) onMapSuccess(ctx actors.Context, s *stage, m CompletionEvent) {
-	if epoch, failed := d.failureEpoch[m.Executor]; !failed || m.Epoch > epoch {
+	if epoch, failed := d.failureEpoch[holderAt(m.outputAt())]; !failed || m.Epoch > epoch {
 		if changed := d.tracker.register(s.shuffle, m); changed {
 			d.rollBack(ctx, s, m.Partition)
 		}
@@ -103,4 +103,12 @@ func (d *DAGScheduler) onResubmitted(m Resubmitted) {
 	if _, doneEarlier := s.doneEarlier[m.Partition]; !doneEarlier {
 		s.pending[m.Partition] = struct{}{}
 	}
+}
+
+// outputAt returns the holder of a map task's output.
+func (m CompletionEvent) outputAt() task.Location {
+	if m.Output.Store != "" {
+		return m.Output
+	}
+	return m.Location
 }

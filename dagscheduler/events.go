@@ -37,7 +37,7 @@ type (
 		Failure task.FailureKind `json:"failure,omitempty"`
 		Error   string           `json:"error,omitempty"`
 		Metrics task.Metrics     `json:"metrics"`
-		// Holder is the executor whose map output could not be fetched.
+		// Holder is the executor that wrote the map output which could not be fetched.
 		Holder *task.ExecutorID `json:"holder,omitempty"`
 		// Uncached has the former holder of each cached partition whose last copy turned out
 		// to be evicted or lost.
@@ -65,7 +65,7 @@ type (
 		Partition int          `json:"partition"`
 	}
 	// OutputsLost counts the map outputs and cached partitions that the scheduler dropped
-	// because their executor was lost, or because a fetch from it failed.
+	// because their holder was lost, or because a fetch from it failed. Executor wrote them.
 	OutputsLost struct {
 		Executor         task.ExecutorID `json:"executor"`
 		MapOutputs       int             `json:"mapOutputs"`

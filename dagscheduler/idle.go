@@ -42,7 +42,9 @@ func (d *DAGScheduler) holdings() map[task.ExecutorID]holding {
 	held := map[task.ExecutorID]holding{}
 	for shuffle, outputs := range d.tracker.shuffles {
 		for id := range outputs.holders {
-			held[id] = holding{shuffle: true, inUse: held[id].inUse || d.mapStages[shuffle] != nil}
+			if id.store == "" {
+				held[id.executor] = holding{shuffle: true, inUse: held[id.executor].inUse || d.mapStages[shuffle] != nil}
+			}
 		}
 	}
 	read := map[task.RDDID]bool{}

@@ -102,8 +102,10 @@ type (
 	CompletionEvent struct {
 		TaskInfo
 		// Epoch is the TaskSet.Epoch of the task's set.
-		Epoch    int64
+		Epoch int64
+		// Location is the task's executor. Output is set if a store holds the task's map output.
 		Location task.Location
+		Output   task.Location `json:"-"`
 		// Failure is nil if the task succeeded.
 		Failure *task.Failure `json:",omitempty"`
 		Result  task.Result   `json:"-"`
@@ -126,6 +128,13 @@ type (
 		Executor task.ExecutorID
 		// Released says that the application gave the executor back on purpose.
 		Released bool `json:",omitempty"`
+	}
+	// OutputsMoved says that To.Store now has the outputs that these tasks wrote on the executor
+	// To.Executor. Later plans name the store.
+	OutputsMoved struct {
+		Shuffle task.ShuffleID
+		Tasks   []task.ID `json:"-"`
+		To      task.Location
 	}
 	// ExecutorsIdle asks which of these idle executors can be released. The answer names at
 	// most Most of them.

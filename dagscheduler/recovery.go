@@ -2,6 +2,7 @@ package dagscheduler
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/vonk/vonk/actors"
@@ -17,9 +18,9 @@ func (d *DAGScheduler) onFetchFailed(ctx actors.Context, s *stage, m CompletionE
 	}
 	expected := false
 	if fetch := m.Failure.Fetch; fetch != nil && fetch.Holder != nil {
-		d.dropAfterFetchFailure(ctx, fetch.Holder.Executor, m.Epoch)
-		d.tracker.unregister(fetch.Shuffle, fetch.Map, fetch.Task)
-		if _, expected = d.decommissioned[fetch.Holder.Executor]; expected {
+		d.dropAfterFetchFailure(ctx, holderAt(*fetch.Holder), m.Epoch)
+		d.tracker.unregister(fetch)
+		if _, expected = d.decommissioned[holderAt(*fetch.Holder)]; expected {
 			d.releaseDrained(ctx)
 		}
 	} else if fetch != nil {
@@ -63,27 +64,44 @@ func (d *DAGScheduler) resubmitFailedStages(ctx actors.Context) {
 	}
 }
 
-// onExecutorLost drops the executor's outputs, but resubmits nothing: an output is recomputed
+// onExecutorLost drops the outputs that the executor held, but resubmits nothing: an output is recomputed
 // when a stage needs it. The executor's failure epoch can be deleted, because its id is never
 // reused and the DriverEndpoint reports nothing more from it.
 func (d *DAGScheduler) onExecutorLost(ctx actors.Context, m ExecutorLost) {
 	d.dropOutputsOn(ctx, m.Executor)
-	if delete(d.failureEpoch, m.Executor); m.Released {
+	if delete(d.failureEpoch, holderID{executor: m.Executor}); m.Released {
 		// A task with an older plan may still fetch from the executor. That failure must not count.
-		d.decommissioned[m.Executor] = struct{}{}
+		d.decommissioned[holderID{executor: m.Executor}] = struct{}{}
 	}
 	d.awaitingRelease = slices.DeleteFunc(d.awaitingRelease, func(id task.ExecutorID) bool { return id == m.Executor })
 }
 
 func (d *DAGScheduler) dropOutputsOn(ctx actors.Context, on task.ExecutorID) {
-	lost := OutputsLost{Executor: on, MapOutputs: d.tracker.unregisterExecutor(on), CachedPartitions: d.dropCachedOn(on)}
+	lost := OutputsLost{Executor: on, MapOutputs: d.tracker.unregisterHolder(holderID{executor: on})[on], CachedPartitions: d.dropCachedOn(on)}
 	if lost.MapOutputs+lost.CachedPartitions > 0 {
 		ctx.Publish(lost)
 	}
 }
 
+// dropHeldBy drops all that an executor or a store holds.
+func (d *DAGScheduler) dropHeldBy(ctx actors.Context, id holderID) {
+	if id.store == "" {
+		d.dropOutputsOn(ctx, id.executor)
+		return
+	}
+	dropped := d.tracker.unregisterHolder(id)
+	for _, writer := range slices.Sorted(maps.Keys(dropped)) {
+		ctx.Publish(OutputsLost{Executor: writer, MapOutputs: dropped[writer]})
+	}
+}
+
+func (d *DAGScheduler) onOutputsMoved(ctx actors.Context, m OutputsMoved) {
+	d.tracker.move(m)
+	d.releaseDrained(ctx)
+}
+
 func (d *DAGScheduler) onExecutorDraining(ctx actors.Context, m ExecutorDraining) {
-	if d.decommissioned[m.Executor] = struct{}{}; m.Idle && !slices.Contains(d.awaitingRelease, m.Executor) {
+	if d.decommissioned[holderID{executor: m.Executor}] = struct{}{}; m.Idle && !slices.Contains(d.awaitingRelease, m.Executor) {
 		d.awaitingRelease = append(d.awaitingRelease, m.Executor)
 		d.releaseDrained(ctx)
 	}
@@ -93,7 +111,7 @@ func (d *DAGScheduler) onExecutorDraining(ctx actors.Context, m ExecutorDraining
 func (d *DAGScheduler) releaseDrained(ctx actors.Context) {
 	d.awaitingRelease = slices.DeleteFunc(d.awaitingRelease, func(id task.ExecutorID) bool {
 		for _, s := range d.mapStages { // the order does not matter: any match gives the same answer
-			if d.tracker.outputs(s.shuffle).holders[id] != nil {
+			if d.tracker.outputs(s.shuffle).holders[holderID{executor: id}] != nil {
 				return false
 			}
 		}
@@ -104,14 +122,14 @@ func (d *DAGScheduler) releaseDrained(ctx actors.Context) {
 	})
 }
 
-// dropAfterFetchFailure drops everything that an executor holds, because one failed fetch
+// dropAfterFetchFailure drops all that a holder has, because one failed fetch
 // usually means that its other outputs are gone too. It acts once for each epoch. A later
 // failure from the same or an older epoch is ignored, or it would drop the outputs that the
-// executor has made since.
-func (d *DAGScheduler) dropAfterFetchFailure(ctx actors.Context, executor task.ExecutorID, epoch int64) {
-	if last, known := d.failureEpoch[executor]; !known || epoch > last {
-		d.failureEpoch[executor] = epoch
-		d.dropOutputsOn(ctx, executor)
+// holder has gained since.
+func (d *DAGScheduler) dropAfterFetchFailure(ctx actors.Context, id holderID, epoch int64) {
+	if last, known := d.failureEpoch[id]; !known || epoch > last {
+		d.failureEpoch[id] = epoch
+		d.dropHeldBy(ctx, id)
 	}
 }
 

@@ -56,13 +56,13 @@ type DAGScheduler struct {
 	// retrying lists the stages that wait for the resubmit timer.
 	retrying []*stage
 	resubmit *actors.Timer
-	// failureEpoch holds, for each executor, the latest epoch in which a fetch from it failed.
-	// Map outputs from its tasks of that epoch or earlier are ignored.
-	failureEpoch map[task.ExecutorID]int64
-	// decommissioned holds the executors that were drained or released, so a failed fetch from
+	// failureEpoch holds, for each holder, the latest epoch in which a fetch from it failed.
+	// Map outputs that tasks of that epoch or earlier wrote there are ignored.
+	failureEpoch map[holderID]int64
+	// decommissioned has the holders that were drained or released, so a failed fetch from
 	// them is expected. awaitingRelease lists the idle, draining executors that still hold
 	// output of a running job.
-	decommissioned  map[task.ExecutorID]struct{}
+	decommissioned  map[holderID]struct{}
 	awaitingRelease []task.ExecutorID
 	// ended is why no job can run any more, or nil.
 	ended error
@@ -73,7 +73,7 @@ func New(config Config) *DAGScheduler {
 	return &DAGScheduler{
 		config: config, tracker: newMapOutputTracker(), persisted: map[task.RDDID]*persisted{},
 		jobs: map[actors.Ref]*job{}, stages: map[task.StageID]*stage{}, mapStages: map[task.ShuffleID]*stage{},
-		failureEpoch: map[task.ExecutorID]int64{}, decommissioned: map[task.ExecutorID]struct{}{},
+		failureEpoch: map[holderID]int64{}, decommissioned: map[holderID]struct{}{},
 	}
 }
 
@@ -100,6 +100,8 @@ func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
 		d.onExecutorLost(ctx, m)
 	case ExecutorDraining:
 		d.onExecutorDraining(ctx, m)
+	case OutputsMoved:
+		d.onOutputsMoved(ctx, m)
 	case ExecutorsIdle:
 		d.onExecutorsIdle(ctx, m)
 	case ResubmitFailedStages:

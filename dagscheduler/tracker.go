@@ -1,6 +1,10 @@
 package dagscheduler
 
-import "github.com/vonk/vonk/executor/task"
+import (
+	"slices"
+
+	"github.com/vonk/vonk/executor/task"
+)
 
 // MapOutputTracker knows where each map partition's output is. It is plain state of the
 // DAGScheduler, not an actor. It keeps nothing for each reducer of a large shuffle: the
@@ -19,7 +23,7 @@ type shuffleOutputs struct {
 	// maps is indexed by map partition. A nil holder marks a missing output.
 	maps    []mapOutput
 	present int
-	holders map[task.ExecutorID]*holder
+	holders map[holderID]*holder
 	// sizes has the task.Result.Sizes of each map partition. It is nil if the maps report no sizes.
 	sizes [][]byte
 
@@ -33,16 +37,31 @@ type shuffleOutputs struct {
 
 type mapOutput struct {
 	holder *holder
+	// The attempt task wrote the output, on the executor writer.
 	task   task.ID
+	writer task.ExecutorID
 	// fingerprint is kept when the output is lost, to be compared with the fingerprint of the
 	// recomputed output.
 	fingerprint uint64
 }
 
-// holder is an executor that holds outputs of one shuffle.
+// holderID names an executor or, if store is set, a store that outlives executors.
+type holderID struct {
+	executor task.ExecutorID
+	store    string
+}
+
+func holderAt(at task.Location) holderID {
+	if at.Store != "" {
+		return holderID{store: at.Store}
+	}
+	return holderID{executor: at.Executor}
+}
+
+// holder holds outputs of one shuffle.
 type holder struct {
-	location task.Location
-	host     string
+	id            holderID
+	address, host string
 	// partitions lists the map partitions that were registered here. Some may since have moved
 	// or been dropped.
 	partitions []int
@@ -56,7 +75,7 @@ func (t *MapOutputTracker) outputs(shuffle *ShuffleDependency) *shuffleOutputs {
 	o := t.shuffles[shuffle.ID]
 	if o == nil {
 		o = &shuffleOutputs{
-			maps: make([]mapOutput, shuffle.Parent.Partitions), holders: map[task.ExecutorID]*holder{}, readers: map[task.ShuffleID]struct{}{},
+			maps: make([]mapOutput, shuffle.Parent.Partitions), holders: map[holderID]*holder{}, readers: map[task.ShuffleID]struct{}{},
 		}
 		t.shuffles[shuffle.ID] = o
 	}
@@ -81,7 +100,7 @@ func (t *MapOutputTracker) missing(shuffle *ShuffleDependency) (partitions []int
 // output still exists and has another fingerprint, the new output is ignored. register reports
 // whether the shuffle now differs from what a stage has read, which calls for a rollback.
 func (t *MapOutputTracker) register(shuffle *ShuffleDependency, m CompletionEvent) (changed bool) {
-	o, partition, at := t.outputs(shuffle), m.Partition, m.Location
+	o, partition, at := t.outputs(shuffle), m.Partition, m.outputAt()
 	earlier := o.maps[partition]
 	differs := earlier.fingerprint != 0 && earlier.fingerprint != m.Result.Fingerprint
 	if differs && earlier.holder != nil {
@@ -93,40 +112,74 @@ func (t *MapOutputTracker) register(shuffle *ShuffleDependency, m CompletionEven
 		}
 		o.sizes[partition] = m.Result.Sizes
 	}
-	h := o.holders[at.Executor]
-	if h == nil {
-		h = &holder{location: at, host: at.Host()}
-		o.holders[at.Executor] = h
-	}
 	if earlier.holder == nil {
 		o.present++
 	}
-	o.maps[partition] = mapOutput{h, m.Task, m.Result.Fingerprint}
-	h.partitions = append(h.partitions, partition)
+	o.maps[partition] = mapOutput{task: m.Task, writer: at.Executor, fingerprint: m.Result.Fingerprint}
+	o.place(partition, at)
 	return differs && o.read
 }
 
-// unregister drops the output that the task writer wrote. If another task's output has
-// replaced it already, the replacement stays.
-func (t *MapOutputTracker) unregister(shuffle task.ShuffleID, partition int, writer task.ID) {
-	t.epoch++
-	if o := t.shuffles[shuffle]; o != nil && partition < len(o.maps) && o.maps[partition].task == writer {
-		o.drop(partition)
+// place makes the holder at a location the holder of a partition's output.
+func (o *shuffleOutputs) place(partition int, at task.Location) {
+	id := holderAt(at)
+	h := o.holders[id]
+	if h == nil {
+		h = &holder{id: id, address: at.Address, host: at.Host()}
+		o.holders[id] = h
+	}
+	o.maps[partition].holder, h.partitions = h, append(h.partitions, partition)
+}
+
+// move gives outputs a new holder. It skips the outputs that were dropped or replaced meanwhile.
+// An executor that is left with no output of the shuffle stops being one of its holders.
+func (t *MapOutputTracker) move(m OutputsMoved) {
+	o, from := t.shuffles[m.Shuffle], holderID{executor: m.To.Executor}
+	if o == nil || o.holders[from] == nil {
+		return
+	}
+	h, moved := o.holders[from], map[task.ID]bool{}
+	for _, id := range m.Tasks {
+		moved[id] = true
+	}
+	h.partitions = slices.DeleteFunc(h.partitions, func(partition int) bool {
+		if o.maps[partition].holder == h && moved[o.maps[partition].task] {
+			o.place(partition, m.To)
+		}
+		return o.maps[partition].holder != h
+	})
+	if len(h.partitions) == 0 {
+		delete(o.holders, from)
 	}
 }
 
-func (t *MapOutputTracker) unregisterExecutor(executor task.ExecutorID) (dropped int) {
+// unregister drops an output that could not be fetched. If the output has been replaced, or has
+// moved to another holder, it stays.
+func (t *MapOutputTracker) unregister(failed *task.FetchFailure) {
 	t.epoch++
+	o := t.shuffles[failed.Shuffle]
+	if o == nil || failed.Map >= len(o.maps) {
+		return
+	}
+	if output := o.maps[failed.Map]; output.task == failed.Task && output.holder == o.holders[holderAt(*failed.Holder)] {
+		o.drop(failed.Map)
+	}
+}
+
+// unregisterHolder drops all outputs of a holder, and counts them by the executor that wrote them.
+func (t *MapOutputTracker) unregisterHolder(id holderID) (dropped map[task.ExecutorID]int) {
+	t.epoch++
+	dropped = map[task.ExecutorID]int{}
 	for _, o := range t.shuffles { // the order does not matter: the shuffles are independent
-		h := o.holders[executor]
+		h := o.holders[id]
 		if h == nil {
 			continue
 		}
-		delete(o.holders, executor)
+		delete(o.holders, id)
 		for _, partition := range h.partitions {
 			if o.maps[partition].holder == h {
 				o.drop(partition)
-				dropped++
+				dropped[o.maps[partition].writer]++
 			}
 		}
 	}
@@ -143,13 +196,15 @@ func (o *shuffleOutputs) drop(partition int) {
 func (t *MapOutputTracker) locate(shuffle *ShuffleDependency) task.ShuffleInput {
 	o := t.outputs(shuffle)
 	input := task.ShuffleInput{Shuffle: shuffle.ID, Maps: make([]task.MapOutput, len(o.maps))}
-	index := map[*holder]int{nil: task.Missing}
+	index := map[task.Location]int{}
 	for partition, output := range o.maps {
-		i, listed := index[output.holder]
-		if !listed {
-			i = len(input.Holders)
-			index[output.holder] = i
-			input.Holders = append(input.Holders, output.holder.location)
+		i := task.Missing
+		if h := output.holder; h != nil {
+			at, listed := task.Location{Executor: output.writer, Address: h.address, Store: h.id.store}, false
+			if i, listed = index[at]; !listed {
+				i = len(input.Holders)
+				index[at], input.Holders = i, append(input.Holders, at)
+			}
 		}
 		input.Maps[partition] = task.MapOutput{Holder: i, Task: output.task}
 	}

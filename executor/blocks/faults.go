@@ -50,6 +50,7 @@ func (b *block) flipBits() (err error) {
 		if r.file, err = os.OpenFile(b.path, os.O_RDWR, 0); err != nil {
 			return err
 		}
+		r.source = r.file
 		defer r.Close()
 	}
 	extents, err := r.read(b.extents, b.size-b.extents-int64(b.segments)*entrySize)

@@ -8,13 +8,18 @@ import (
 	"os"
 )
 
-var errChecksum = errors.New("its checksum is wrong")
+var (
+	errChecksum = errors.New("its checksum is wrong")
+	errCutShort = errors.New("its file is cut short")
+)
 
 // Segment reads the frames of one segment of a local block.
 type Segment struct {
 	id    ID
 	block *block
-	file  *os.File
+	// source has the block's bytes, unless they are in memory. file is set if source must be closed.
+	source io.ReaderAt
+	file   *os.File
 	// extents holds the encoded extents of the frames still to read.
 	extents []byte
 }
@@ -41,6 +46,7 @@ func (r *Segment) open(segment int) (err error) {
 		if r.file, err = os.Open(b.path); err != nil {
 			return err
 		}
+		r.source = r.file
 	}
 	entry, err := r.read(b.size-int64(b.segments-segment)*entrySize, entrySize)
 	if err != nil {
@@ -86,15 +92,21 @@ func (r *Segment) read(offset, length int64) ([]byte, error) {
 	if offset < 0 || offset+length > r.block.size {
 		return nil, errChecksum
 	}
-	if r.file == nil {
+	if r.source == nil {
 		return r.block.data[offset : offset+length : offset+length], nil
 	}
+	return readAt(r.source, offset, length)
+}
+
+func readAt(source io.ReaderAt, offset, length int64) ([]byte, error) {
 	data := make([]byte, length)
-	_, err := r.file.ReadAt(data, offset)
-	if errors.Is(err, io.EOF) {
-		err = errors.New("its file is cut short")
+	n, err := source.ReadAt(data, offset)
+	if n == len(data) {
+		return data, nil
+	} else if errors.Is(err, io.EOF) {
+		err = errCutShort
 	}
-	return data, err
+	return nil, err
 }
 
 func (r *Segment) unreadable(err error) error {

@@ -9,10 +9,11 @@
 //	frames
 //	extents    for each segment, for each frame: offset u64, length u32, CRC u32
 //	directory  for each segment: first extent u32, extents u32, CRC u32
+//	footer     in a file: offset of the extents u64, segments u32, version u32, CRC u32
 //
 // A directory entry's CRC covers its extents and the segment's number, so damage
 // anywhere gives an error and never fewer records. Small blocks stay in memory,
-// and the others are one file each.
+// and the others are one file each. The footer lets any process read such a file.
 //
 // A map task writes a block, and a reducer on any node fetches its segment:
 //

@@ -127,7 +127,7 @@ func (w *Writer) Commit() error {
 			return err
 		}
 	}
-	if err := w.flush(nil); err != nil {
+	if err := w.flush(b.footer(w.id)); err != nil {
 		return err
 	}
 	b.data, b.path = nil, w.file.Name()

@@ -74,10 +74,15 @@ func NumberedResources(amounts map[string]int, executors, worker int) Resources 
 	return resources
 }
 
-// Location says which executor holds a block, and where it listens.
+// Location says who holds a block.
 type Location struct {
+	// Executor wrote the block, and holds the block too unless Store is set.
 	Executor ExecutorID
-	Address  string
+	// Address is where the block is fetched from.
+	Address string
+	// Store names a holder of map output that outlives Executor. The outputs in one store are
+	// lost together, whichever executors wrote them.
+	Store string `json:"-" msgpack:",omitempty"`
 }
 
 // Host returns the host in the address. An executor in the driver has none.
