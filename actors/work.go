@@ -8,8 +8,6 @@ import (
 	"github.com/vonk/vonk/actors/internal/world"
 )
 
-type paceKey struct{}
-
 // Go runs blocking work outside the actor, and sends the actor the work's outcome as a
 // message, unless the outcome is nil. The work must not touch the actor's state or Context.
 // The work's own context ends when cancel is called or the actor stops.
@@ -31,7 +29,7 @@ func (c Context) Go(work func(context.Context) any) (cancel func()) {
 	notifyCancelled := system.config.World.Go(ctx, func(pace world.Pace) {
 		defer system.busy.add(-1)
 		defer c.cell.recoverPanic()
-		outcome = work(context.WithValue(ctx, paceKey{}, pace))
+		outcome = work(world.WithPace(ctx, pace))
 	}, func() { system.throttle.finish(ctx, lag, deliver) })
 	return func() {
 		stop()
@@ -53,22 +51,15 @@ func Detach(f func()) {
 
 // Spend declares that work started by Go has computed for d. It moves only a
 // simulation's clock.
-func Spend(ctx context.Context, d time.Duration) { paceOf(ctx).Spend(d) }
+func Spend(ctx context.Context, d time.Duration) { world.PaceOf(ctx).Spend(d) }
 
 // Sleep pauses work started by Go, on the clock of its world. It returns early,
 // with the cause, when ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error { return paceOf(ctx).Sleep(ctx, d) }
+func Sleep(ctx context.Context, d time.Duration) error { return world.PaceOf(ctx).Sleep(ctx, d) }
 
 // Elapsed reads the clock of work started by Go. Only the difference between two readings has
 // a meaning. In a simulation, only Spend and Sleep advance this clock.
-func Elapsed(ctx context.Context) time.Duration { return paceOf(ctx).Elapsed() }
-
-func paceOf(ctx context.Context) world.Pace {
-	if pace, ok := ctx.Value(paceKey{}).(world.Pace); ok {
-		return pace
-	}
-	return world.Real{}
-}
+func Elapsed(ctx context.Context) time.Duration { return world.PaceOf(ctx).Elapsed() }
 
 // workCount is a WaitGroup that a World can wait on.
 type workCount struct {

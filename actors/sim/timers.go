@@ -53,6 +53,15 @@ func (s *Sim) Go(ctx context.Context, work func(world.Pace), done func()) (notif
 	}
 }
 
+// ElapsedFor returns the virtual time that blocking work has reached: Elapsed, and what the work
+// has declared so far. For any other context it is Elapsed.
+func (s *Sim) ElapsedFor(work context.Context) time.Duration {
+	if took, ok := world.PaceOf(work).(*stopwatch); ok {
+		return s.Elapsed() + took.Elapsed()
+	}
+	return s.Elapsed()
+}
+
 // stopwatch is the simulated world.Pace. It adds up the time that the work declares.
 type stopwatch time.Duration
 

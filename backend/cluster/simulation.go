@@ -5,6 +5,7 @@ import (
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/internal/simcluster"
 	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rpcenv/simnet"
 )
 
 // SimulationConfig describes a simulated cluster, with one executor on each worker.
@@ -18,6 +19,8 @@ type Simulation interface {
 	simcluster.Sealed
 	// World has the clock and the queue of steps.
 	World() *sim.Sim
+	// Traffic returns what each node has sent so far, by name.
+	Traffic() map[string]simnet.Traffic
 	// KillExecutor ends an executor as SIGKILL would, as a step of the simulation.
 	KillExecutor(task.ExecutorID)
 	// Leftovers finds leaks. It returns the size of each table of the executors that is not empty. All

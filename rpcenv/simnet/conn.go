@@ -18,6 +18,11 @@ type port struct {
 	address string
 	conns   map[*conn]struct{}
 	closed  bool
+
+	sent *Traffic
+	// These are used only if the bandwidth is limited.
+	sending, receiving schedule
+	messagesSentBy     time.Duration
 }
 
 // conn is one side of a connection.
@@ -93,7 +98,7 @@ func (c *conn) Send(f wire.Frame) {
 	n.mu.Unlock()
 	if !closed {
 		t := Transmission{Message: f.Type, Value: f.Value, Resend: f.Resend}
-		c.transmit(t, false, func() { c.other.receiver.Received(c.other, f) })
+		c.transmit(t, len(f.Body), false, func() { c.other.receiver.Received(c.other, f) })
 	}
 }
 
@@ -104,7 +109,7 @@ func (c *conn) Close() {
 	c.forget()
 	n.mu.Unlock()
 	if !closed {
-		c.transmit(Transmission{}, true, func() { c.other.receiver.Closed(c.other, errDropped) })
+		c.transmit(Transmission{}, 0, true, func() { c.other.receiver.Closed(c.other, errDropped) })
 	}
 }
 
@@ -114,20 +119,21 @@ func (c *conn) forget() {
 }
 
 // transmit calls arrive after the network's latency, if the other side is still open then.
-func (c *conn) transmit(t Transmission, closes bool, arrive func()) {
+func (c *conn) transmit(t Transmission, size int, closes bool, arrive func()) {
 	n := c.port.network
 	t.From, t.To = c.port.node.Name, c.Peer()
 	fate := n.fateOf(t)
 	if fate.Then != nil {
 		defer fate.Then()
 	}
-	if fate.Drop {
-		return
-	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	now := n.sim.Elapsed()
-	c.lastArrival = max(c.lastArrival, now+latency+time.Duration(n.rand.Int64N(int64(jitter))))
+	sentBy := c.port.sendMessage(size, now)
+	if fate.Drop {
+		return
+	}
+	c.lastArrival = max(c.lastArrival, sentBy+latency+time.Duration(n.rand.Int64N(int64(jitter))))
 	deliver := func() {
 		n.mu.Lock()
 		open := !c.other.closed

@@ -8,6 +8,7 @@
 // call that costs a round trip and 1 ns a byte. Addresses are just names, and
 // there is no secret.
 //
+// [Network.LimitBandwidth] and [Network.Traffic] show which nodes are hot spots.
 // [Network.Inject] runs a fault plan on the network's nodes.
 package simnet
 
@@ -51,6 +52,9 @@ type Network struct {
 	nodes     map[string]*port
 	serial    int
 	injection *Injection
+	// bandwidth is in bytes a second, or zero for no limit.
+	bandwidth int64
+	sent      map[string]*Traffic
 
 	// fate is called without the lock, because a fault may close a port.
 	fate atomic.Pointer[func(Transmission) Fate]
@@ -58,7 +62,7 @@ type Network struct {
 
 // New returns a network with no nodes.
 func New(world *sim.Sim) *Network {
-	n := &Network{sim: world, rand: world.NewRand(), listeners: map[string]*port{}, nodes: map[string]*port{}}
+	n := &Network{sim: world, rand: world.NewRand(), listeners: map[string]*port{}, nodes: map[string]*port{}, sent: map[string]*Traffic{}}
 	n.Socket = wire.NewSocket(n.attach)
 	return n
 }
@@ -97,7 +101,10 @@ func (n *Network) World() actors.World { return n.sim }
 func (n *Network) attach(node wire.Node) (wire.Port, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	p := &port{network: n, node: node, conns: map[*conn]struct{}{}}
+	if n.sent[node.Name] == nil {
+		n.sent[node.Name] = &Traffic{}
+	}
+	p := &port{network: n, node: node, conns: map[*conn]struct{}{}, sent: n.sent[node.Name]}
 	if n.nodes[node.Name] = p; n.injection != nil {
 		n.injection.listenTo(node)
 	}

@@ -3,7 +3,6 @@ package simnet
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/rpcenv/internal/wire"
@@ -31,20 +30,25 @@ func (p *port) Open(ctx context.Context, address, service string, request []byte
 	if target == nil {
 		return nil, wire.ErrRefused
 	}
+	n.mu.Lock()
+	target.sent.Streams++
+	p.sent.StreamBytes += int64(len(request))
+	n.mu.Unlock()
 	source, err := target.node.Serve(service, request)
 	if err != nil {
 		return nil, err
 	}
-	return pacedStream{source, ctx}, nil
+	return pacedStream{source, ctx, target, p}, nil
 }
 
 type pacedStream struct {
 	wire.Stream
-	ctx context.Context
+	ctx      context.Context
+	from, to *port
 }
 
 func (s pacedStream) Next() ([]byte, error) {
 	chunk, err := s.Stream.Next()
-	actors.Spend(s.ctx, time.Duration(len(chunk))*perByte)
+	actors.Spend(s.ctx, s.from.sendChunk(s.to, len(chunk), s.from.network.sim.ElapsedFor(s.ctx)))
 	return chunk, err
 }

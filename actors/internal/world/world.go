@@ -45,6 +45,21 @@ type Pace interface {
 	Elapsed() time.Duration
 }
 
+type paceKey struct{}
+
+// WithPace returns the context of work that runs at a pace.
+func WithPace(ctx context.Context, pace Pace) context.Context {
+	return context.WithValue(ctx, paceKey{}, pace)
+}
+
+// PaceOf returns the pace that WithPace has set, or else the wall clock.
+func PaceOf(ctx context.Context) Pace {
+	if pace, ok := ctx.Value(paceKey{}).(Pace); ok {
+		return pace
+	}
+	return Real{}
+}
+
 // Real is the world of goroutines and the wall clock.
 type Real struct {
 	Sealed

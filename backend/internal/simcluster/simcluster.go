@@ -29,6 +29,8 @@ type Config struct {
 	Sim              sim.Config
 	Executors, Cores int
 	Limits           executor.Limits
+	// Bandwidth is the bytes a second that each node can send, and receive. Zero is no limit.
+	Bandwidth int64
 	// Program is shared by all executors, as they share a process.
 	Program executor.Program
 }
@@ -58,6 +60,9 @@ func (*Cluster) simulated() {}
 // World returns the simulation.
 func (c *Cluster) World() *sim.Sim { return c.world }
 
+// Traffic returns what each node has sent so far, by name.
+func (c *Cluster) Traffic() map[string]simnet.Traffic { return c.Network.Traffic() }
+
 // Overbooked describes the first time that a worker ran executors with more cores than it has, or is
 // nil.
 func (c *Cluster) Overbooked() error { return c.overbooked }
@@ -66,6 +71,7 @@ func (c *Cluster) Overbooked() error { return c.overbooked }
 func New(config Config, app standalone.ApplicationDescription) *Cluster {
 	c := &Cluster{config: config, world: sim.New(config.Sim), processes: map[task.ExecutorID]*process{}, workerOf: map[string]string{}}
 	c.Network, c.coresInUse = simnet.New(c.world), map[*rpcenv.Env]int{}
+	c.Network.LimitBandwidth(config.Bandwidth)
 	c.Cluster = inprocess.Cluster{
 		Workers: config.Executors, Cores: config.Cores, Memory: app.ExecutorMemory, Application: app,
 		Join: func(node *rpcenv.Config) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/rs/zerolog"
 
 	"github.com/vonk/vonk/executor/memory"
@@ -69,6 +70,15 @@ func oneOf(v string, choices ...string) error {
 		return fmt.Errorf("%q is not one of: %s", v, strings.Join(choices, ", "))
 	}
 	return nil
+}
+
+// parseBandwidth turns bits a second into bytes a second.
+func parseBandwidth(v string) (int64, error) {
+	bits, unit, err := humanize.ParseSI(v)
+	if err != nil || unit != "bit" || bits < 1e6 || bits > 1e15 {
+		return 0, fmt.Errorf("%q is not a rate from 1Mbit to 1Pbit, such as 10Gbit", v)
+	}
+	return int64(bits / 8), nil
 }
 
 func parseLevel(v string) (zerolog.Level, error) {

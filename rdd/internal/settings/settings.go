@@ -61,6 +61,8 @@ type Settings struct {
 
 	Seed  uint64
 	Trace string
+	// Bandwidth is in bytes a second, or zero for no limit.
+	Bandwidth int64
 
 	FaultsFile string
 	Reports    []string
@@ -153,6 +155,8 @@ func (s *Settings) derive() error {
 		return fmt.Errorf("executor.memory (%s) is more than the workers of %s have", s.Given["executor.memory"], m.URL)
 	case s.EventLog != "" && s.EventLogDir != "":
 		return errors.New("give eventLog.file or eventLog.dir, not both")
+	case s.Bandwidth != 0 && m.Kind != Sim:
+		return errors.New("sim.bandwidth needs a master of the form sim[executors,cores]")
 	case s.Trace != "" && m.Kind != Sim:
 		return errors.New("sim.trace needs a master of the form sim[executors,cores]")
 	}

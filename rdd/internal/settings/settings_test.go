@@ -101,6 +101,8 @@ func TestABadSettingIsNamed(t *testing.T) {
 		"task.resource.gpu.amount=0.5":                              "not a whole number",
 		"scheduler.pool.a=wieght=2":                                 "weight, minShare, schedulingMode",
 		"speculation.quantile=NaN":                                  "not a number from 0 to 1",
+		"sim.bandwidth=1Gbit":                                       "sim.bandwidth needs a master",
+		"sim.bandwidth=125MB":                                       "is not a rate",
 		"sim.trace=t":                                               "sim.trace needs a master",
 		"eventLog.dir=s3://bucket/logs":                             "written to the driver's disk",
 		"eventLog.file=run.jsonl.GZ":                                "written as plain text",

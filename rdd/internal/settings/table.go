@@ -130,6 +130,8 @@ var general = []Entry{
 		text(func(s *Settings) *string { return &s.FaultsFile })},
 	{"faults.report", "", "Files to write the [recovery report](report.md) to, with commas between them. Each ends in `.txt`, `.json` or `.html`.",
 		list(',', func(s *Settings) *[]string { return &s.Reports })},
+	{"sim.bandwidth", "", "What each simulated node can send in a second, and receive, such as `1Gbit` or `100Mbit`. By default there is no limit.",
+		parsed("rate", parseBandwidth, func(s *Settings) *int64 { return &s.Bandwidth })},
 	{"sim.seed", "1", "The seed of a simulation, and on any master of a fault plan's draws.",
 		parsed("number", parseSeed, func(s *Settings) *uint64 { return &s.Seed })},
 	{"sim.trace", "", "A file to write a simulation's messages to.",
