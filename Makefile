@@ -7,7 +7,7 @@ SEAWEEDFS := $(TOOLS)/seaweedfs
 # Benchmarks need the machine to themselves.
 .NOTPARALLEL:
 
-.PHONY: build release test test-s3 test-netns test-kills test-soak test-kubernetes compat explore bench bench-text bench-tables bench-build microbench lint
+.PHONY: build release test test-s3 test-netns test-kills test-soak test-traffic test-kubernetes compat explore bench bench-text bench-tables bench-build microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -45,6 +45,10 @@ test-kills:
 # Runs concurrent applications on a cluster for 15 minutes, with random kills, and looks for leaks. Needs Linux.
 test-soak:
 	go test -count=1 -timeout 30m -v -tags soak -run Soak ./test/cluster
+
+# Measures what the driver sends for a sort on 1,000 simulated executors, and times a 1 GB broadcast to 64. Needs 4 GiB.
+test-traffic:
+	go test -count=1 -timeout 30m -v -tags scale -run AtFullScale ./rdd
 
 # Checks that the API, the command and the stored formats are all that they were. "test" does too.
 compat:
@@ -86,7 +90,7 @@ microbench:
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go build ./...
-	go vet -tags netns,kills,soak,kubernetes ./...
+	go vet -tags netns,kills,soak,kubernetes,scale ./...
 	$(LINT) run --allow-parallel-runners ./...
 
 $(LINT):

@@ -55,6 +55,7 @@ var (
 func Start(ctx context.Context, config Config) (*Driver, error) {
 	var store blocks.Config
 	config.Backend.Configure(&config.Node, &store)
+	store.MaxDirect = config.Tasks.MaxDirect
 	env, err := rpcenv.New(config.Node)
 	if err != nil {
 		return nil, err
@@ -94,6 +95,9 @@ func (d *Driver) Leftovers(ctx context.Context) (map[string]int, error) {
 			return nil, err
 		}
 		maps.Copy(left, reply.(dagscheduler.Leftovers))
+	}
+	if plans := d.Blocks.Count(blocks.Plan); plans > 0 {
+		left["shared plans"] = plans
 	}
 	return left, nil
 }

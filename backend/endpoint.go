@@ -24,6 +24,9 @@ type EndpointConfig struct {
 	// AccountWait is how long to wait for the cluster manager to say why a disconnected executor is
 	// gone. Zero means 5 seconds.
 	AccountWait time.Duration
+	// MaxDirect is the blocks.Config.MaxDirect of the driver, and also applies to the plan of a task
+	// set. With zero, the plan always travels in a LaunchTask.
+	MaxDirect int64
 	// Allocation is nil if the application keeps all the executors that it can get.
 	Allocation *Allocation
 }

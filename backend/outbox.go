@@ -2,12 +2,14 @@ package backend
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend/internal/taskscheduler"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/task"
 )
 
@@ -21,7 +23,27 @@ func (o outbox) Now() time.Time { return o.ctx.Now() }
 
 func (o outbox) Launch(how taskscheduler.Launched, t task.Description) {
 	o.ctx.Publish(TaskStart{how})
-	o.ctx.Send(o.d.executors[how.Executor].ref, executor.LaunchTask{Task: t})
+	e := o.d.executors[how.Executor]
+	if t.Plan != nil && e.Address != o.d.blocks.Address() && o.sharePlan(t.Set, t.Plan) {
+		t.Plan, t.PlanIsShared = nil, true
+	}
+	o.ctx.Send(e.ref, executor.LaunchTask{Task: t})
+}
+
+// sharePlan makes a block of a plan that is too large to send to every executor, and reports whether
+// it has. A driver with executors on other nodes keeps its blocks in memory, so this is no I/O.
+func (o outbox) sharePlan(set task.StageAttempt, plan []byte) bool {
+	store, id := o.d.blocks, executor.PlanBlock(set)
+	if o.d.config.MaxDirect == 0 || store.SendsDirectly(int64(len(plan)), len(o.d.executors)) {
+		return false
+	}
+	return store.Has(id) || store.PutFrames(id, slices.Collect(slices.Chunk(plan, blocks.FrameSize))) == nil
+}
+
+func (o outbox) Retired(set task.StageAttempt) {
+	if id := executor.PlanBlock(set); o.d.config.MaxDirect > 0 && o.d.blocks.Has(id) {
+		o.d.blocks.RemoveGroup(id.Group)
+	}
 }
 
 func (o outbox) Kill(at task.ExecutorID, id task.ID, reason string) {

@@ -95,7 +95,7 @@ func (b *Backend) Receive(ctx actors.Context, msg any) {
 	case taskFinished:
 		b.report(ctx, m.status)
 	case ForgetTaskSet:
-		delete(b.plans, m.Set)
+		b.forgetPlan(ctx, m.Set)
 	case RemoveBlocks:
 		b.remove(ctx, m)
 	case StopExecutor:
@@ -128,8 +128,8 @@ func (b *Backend) onRegistered(ctx actors.Context) {
 }
 
 func (b *Backend) launch(ctx actors.Context, d task.Description) {
-	if d.Plan != nil {
-		b.plans[d.Set] = newLazyPlan(d.Plan)
+	if d.Plan != nil || d.PlanIsShared {
+		b.plans[d.Set] = &lazyPlan{encoded: d.Plan, isShared: d.PlanIsShared}
 	}
 	runner := &TaskRunner{executor: b.executor, description: d, plan: b.plans[d.Set]}
 	b.running[d.ID] = &runningTask{
@@ -137,6 +137,13 @@ func (b *Backend) launch(ctx actors.Context, d task.Description) {
 		launched:    ctx.Now(),
 		cancel:      ctx.Go(func(work context.Context) any { return taskFinished{runner.run(work)} }),
 	}
+}
+
+func (b *Backend) forgetPlan(ctx actors.Context, set task.StageAttempt) {
+	if p := b.plans[set]; p != nil && p.isShared {
+		b.remove(ctx, RemoveBlocks{Groups: []blocks.Group{PlanBlock(set).Group}})
+	}
+	delete(b.plans, set)
 }
 
 // kill cancels a running task. It can ignore an unknown task, because the link keeps order, so
@@ -215,6 +222,6 @@ func (b *Backend) Leftovers() map[string]int {
 	}
 	return map[string]int{
 		"plans": len(b.plans), "running tasks": len(b.running), "bytes of task memory": int(b.executor.budget.Used() - b.executor.cache.Size()),
-		"results": b.config.Blocks.Count(blocks.Result), "spills": b.config.Blocks.Count(blocks.Spill),
+		"results": b.config.Blocks.Count(blocks.Result), "spills": b.config.Blocks.Count(blocks.Spill), "shared plans": b.config.Blocks.Count(blocks.Plan),
 	}
 }

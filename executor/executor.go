@@ -74,6 +74,11 @@ func (e *Executor) remove(groups []blocks.Group) {
 	}
 }
 
+// PlanBlock names the block that holds a set's plan, if the plan is shared.
+func PlanBlock(set task.StageAttempt) blocks.ID {
+	return blocks.ID{Group: blocks.Group{Kind: blocks.Plan, Owner: int64(set.Stage)<<32 | int64(set.Attempt)}}
+}
+
 // ResultBlock names the block that holds a task's large result.
 func ResultBlock(id task.ID) blocks.ID {
 	return blocks.ID{Group: blocks.Group{Kind: blocks.Result, Owner: int64(id)}}

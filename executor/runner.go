@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -100,35 +99,4 @@ func modelledTime(m task.Metrics) time.Duration {
 	records := m.InputRecords + m.ShuffleReadRecords + m.ShuffleWriteRecords + m.OutputRecords
 	bytes := m.InputBytes + m.ShuffleReadBytes + m.ShuffleWriteBytes + m.SpillBytes + m.OutputBytes
 	return modelPerTask + time.Duration(records)*modelPerRecord + time.Duration(bytes)*modelPerByte
-}
-
-// plan is a task.Plan, with its datasets and inputs indexed by id.
-type plan struct {
-	task.Plan
-	datasets map[task.RDDID]task.Dataset
-	inputs   map[task.ShuffleID]task.ShuffleInput
-}
-
-// lazyPlan is an encoded plan. The first task that needs it decodes it, which keeps that work
-// out of the actor.
-type lazyPlan struct{ decode func() (*plan, error) }
-
-func newLazyPlan(encoded []byte) *lazyPlan {
-	return &lazyPlan{sync.OnceValues(func() (*plan, error) {
-		decoded, err := codec.Unmarshal[task.Plan](encoded)
-		p := &plan{decoded, map[task.RDDID]task.Dataset{}, map[task.ShuffleID]task.ShuffleInput{}}
-		for _, dataset := range p.Datasets {
-			p.datasets[dataset.ID] = dataset
-		}
-		for _, input := range p.Inputs {
-			p.inputs[input.Shuffle] = input
-		}
-		return p, err
-	})}
-}
-
-func (l *lazyPlan) get(t *Task) *plan {
-	p, err := l.decode()
-	t.Check(err)
-	return p
 }

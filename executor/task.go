@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/cache"
 	"github.com/vonk/vonk/executor/memory"
@@ -130,6 +131,19 @@ func Hopeless(err error) error {
 		return nil
 	}
 	return hopeless{err}
+}
+
+// Share copies to this executor a block of the driver that every executor needs, unless the block
+// is here already. Executors relay a large block to each other.
+func (t *Task) Share(id blocks.ID) {
+	isHere, start := t.Blocks.Has(id), actors.Elapsed(t)
+	err := t.Blocks.Share(t, t.Identity.Driver, id)
+	if !isHere {
+		t.Metrics.FetchWait += actors.Elapsed(t) - start
+	}
+	if err != nil {
+		t.Check(fmt.Errorf("fetching from the driver: %w", err))
+	}
 }
 
 // FromDriver fetches a block that the driver serves.

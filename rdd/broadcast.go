@@ -26,7 +26,7 @@ func (b Broadcast[T]) Value() T {
 	if b.b == nil {
 		panic("the Broadcast is a zero value: it must reach a definition through its arguments, and not through a variable")
 	}
-	return *(*T)(unsafe.Pointer(b.b.Value))
+	return *(*T)(unsafe.Pointer(b.b.Value()))
 }
 
 func (b *Broadcast[T]) argument() replay.Argument {

@@ -21,17 +21,18 @@ func BroadcastJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]])
 	h := steps.BroadcastJoin(records.TypeOf[Pair[K, Pair[V, W]]](), a.h, b.h, err)
 	d := h.Dataset()
 	var table replay.Lazy[map[K][]W]
+	var fetched lineage.Fetched // set together with table
 	d.Compute = func(t *executor.Task, partition int, out records.Consumer) {
 		rights := table.Get(func() map[K][]W {
 			byKey := map[K][]W{}
-			steps.ReadBroadcastSide(t, d, records.ByValue(func(p Pair[K, W]) bool {
+			fetched = steps.ReadBroadcastSide(t, d, records.ByValue(func(p Pair[K, W]) bool {
 				refuseNaN(t, d, p.Key)
 				byKey[p.Key] = append(byKey[p.Key], p.Value)
 				return true
 			}))
 			return byKey
 		})
-		if d.Graph.Settings.CheckReadOnly {
+		if fetched.Repeat(t); d.Graph.Settings.CheckReadOnly {
 			readonly.Watch(t, records.TypeOf[map[K][]W]().CodecIn(t), records.PointerTo(&rights), "a value of the right side of "+d.Name())
 		}
 		yield := records.Typed[Pair[K, Pair[V, W]]](out)

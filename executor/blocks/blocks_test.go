@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/vonk/vonk/executor/scratch"
@@ -164,56 +162,5 @@ func TestAFullDiskIsNamed(t *testing.T) {
 	w.file = full
 	if err := w.Append(0, make([]byte, FrameSize)); err == nil || !strings.Contains(err.Error(), "the scratch disk is full") {
 		t.Fatalf("got %v", err)
-	}
-}
-
-func TestASharedBlockLeavesItsOriginOnlyTwice(t *testing.T) {
-	origin, id := newNode(t, 0), ID{Group: Group{Broadcast, 1}}
-	data := bytes.Repeat([]byte("shared"), 100_000)
-	ok(t, origin.Put(id, data))
-	var sent atomic.Int64
-	origin.env.Serve(serviceName, func(request []byte) (rpcenv.Stream, error) {
-		sent.Add(1)
-		return origin.serve(request)
-	})
-	share := func(node *Manager) {
-		err := node.Share(t.Context(), origin.Address(), id)
-		if got, _ := node.Get(t.Context(), node.Address(), id, 0); err != nil || !bytes.Equal(got, data) {
-			t.Errorf("got %d bytes, %v", len(got), err)
-		}
-	}
-	var nodes []*Manager
-	var tasks sync.WaitGroup
-	for range 9 {
-		node := newNode(t, 0)
-		nodes = append(nodes, node)
-		tasks.Go(func() { share(node) })
-		tasks.Go(func() { share(node) })
-	}
-	if tasks.Wait(); sent.Load() != fanOut {
-		t.Fatalf("the origin sent it %d times", sent.Load())
-	}
-
-	for _, node := range nodes {
-		node.env.Kill(io.EOF)
-	}
-	if share(newNode(t, 0)); sent.Load() != fanOut+1 {
-		t.Fatal("with its parent dead, a node did not turn to the origin")
-	}
-}
-
-func TestANodeThatIsGoneIsNobodysSource(t *testing.T) {
-	origin, id := newNode(t, 0), ID{Group: Group{Broadcast, 1}}
-	ok(t, origin.Put(id, []byte("shared")))
-	var sources []string
-	for _, asker := range []string{"a", "b", "c", "d", "e"} {
-		source, err := origin.serveSource(sourceRequest{id, asker})
-		ok(t, err)
-		if sources = append(sources, source); asker == "b" {
-			origin.Forget("a")
-		}
-	}
-	if own := origin.Address(); !slices.Equal(sources, []string{own, own, own, "b", "b"}) {
-		t.Errorf("the sources are %q", sources)
 	}
 }

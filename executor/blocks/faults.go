@@ -37,6 +37,9 @@ func (s *Store) Corrupt(kind Kind) (err error) {
 		if b := *s.groups[id.Group][id.Part]; !b.damaged {
 			// Corrupt a copy: readers may hold frames of the old bytes, whose checksums they
 			// have verified already.
+			if b.pieces != nil {
+				b.data, b.pieces = b.pieces.read(0, b.size), nil
+			}
 			b.damaged, b.data = true, slices.Clone(b.data)
 			s.groups[id.Group][id.Part], err = &b, errors.Join(err, b.flipBits())
 		}

@@ -31,9 +31,10 @@ type Manager struct {
 
 // NewManager makes a store and serves it to the node's peers.
 func NewManager(env *rpcenv.Env, config Config) *Manager {
-	m := &Manager{Store: newStore(config), env: env, shares: shares{requesters: map[ID][]string{}, fetching: map[ID]chan struct{}{}}}
+	m := &Manager{Store: newStore(config), env: env}
 	env.Serve(serviceName, m.serve)
-	env.Serve(sourceService, rpcenv.Answer(m.serveSource))
+	env.Serve(joinService, rpcenv.Answer(m.serveJoin))
+	env.Serve(relayService, m.serveRelay)
 	env.Serve(sizesService, rpcenv.Answer(m.serveSizes))
 	return m
 }
@@ -105,7 +106,7 @@ func (f *Fetch) Next() ([]byte, error) {
 // Err returns the error of opening the stream, if a retry would not help. It lets the caller
 // fail early, before it reads from this fetch.
 func (f *Fetch) Err() error {
-	if f.failure != nil && !f.retryable(f.failure) {
+	if f.failure != nil && !isRetryable(f.ctx, f.failure) {
 		return f.failure
 	}
 	return nil
@@ -125,7 +126,7 @@ func (f *Fetch) nextFrame() ([]byte, error) {
 		case err == nil:
 			f.remaining.Skip++
 			return frame, nil
-		case try == retries || !f.retryable(err):
+		case try == retries || !isRetryable(f.ctx, err):
 			return nil, err
 		}
 		f.Close()
@@ -136,11 +137,11 @@ func (f *Fetch) nextFrame() ([]byte, error) {
 	}
 }
 
-// retryable reports whether err may be temporary. ErrSilent is not retried, because it has
+// isRetryable reports whether err may be temporary. ErrSilent is not retried, because it has
 // taken a whole time-out already.
-func (f *Fetch) retryable(err error) bool {
+func isRetryable(ctx context.Context, err error) bool {
 	var reported *rpcenv.ServiceError
-	return f.ctx.Err() == nil && !errors.As(err, &reported) && !errors.Is(err, rpcenv.ErrSilent) && !errors.Is(err, rpcenv.ErrRefused)
+	return ctx.Err() == nil && !errors.As(err, &reported) && !errors.Is(err, rpcenv.ErrSilent) && !errors.Is(err, rpcenv.ErrRefused)
 }
 
 func (f *Fetch) open() error {

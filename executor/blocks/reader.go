@@ -22,6 +22,8 @@ type Segment struct {
 	file   *os.File
 	// extents holds the encoded extents of the frames still to read.
 	extents []byte
+	// buffer is set if the caller is done with each frame before it asks for the next.
+	buffer []byte
 }
 
 // Open starts reading a segment, which must be closed.
@@ -92,14 +94,21 @@ func (r *Segment) read(offset, length int64) ([]byte, error) {
 	if offset < 0 || offset+length > r.block.size {
 		return nil, errChecksum
 	}
-	if r.source == nil {
+	if r.block.pieces != nil {
+		return r.block.pieces.read(offset, length), nil
+	} else if r.source == nil {
 		return r.block.data[offset : offset+length : offset+length], nil
+	} else if r.buffer != nil && length <= int64(len(r.buffer)) {
+		return readInto(r.buffer[:length], r.source, offset)
 	}
 	return readAt(r.source, offset, length)
 }
 
 func readAt(source io.ReaderAt, offset, length int64) ([]byte, error) {
-	data := make([]byte, length)
+	return readInto(make([]byte, length), source, offset)
+}
+
+func readInto(data []byte, source io.ReaderAt, offset int64) ([]byte, error) {
 	n, err := source.ReadAt(data, offset)
 	if n == len(data) {
 		return data, nil

@@ -22,9 +22,6 @@ type request struct {
 
 func (m *Manager) serve(encoded []byte) (rpcenv.Stream, error) {
 	r, err := codec.Unmarshal[request](encoded)
-	if err == nil && len(r.Parts) == 1 {
-		m.shares.await(ID{r.Group, r.Parts[0]})
-	}
 	return &response{store: m.Store, request: r}, err
 }
 

@@ -3,143 +3,160 @@ package blocks
 import (
 	"context"
 	"errors"
-	"io"
-	"maps"
-	"slices"
 	"sync"
 
+	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/rpcenv"
 )
 
-const (
-	sourceService = "block-source"
-	// fanOut is how many nodes each node passes a shared block on to.
-	fanOut = 2
-)
-
-// shares distributes blocks that every executor needs. The origin arranges the requesting
-// nodes in a tree, in the order of their requests, and each node fetches from its parent. So
-// the origin sends a block twice, however large the cluster.
+// shares is a node's state of the blocks that every executor needs. The origin of such a block
+// gives each node that asks a place in a tree (tree.go). A node copies the block from its parent
+// (transfer.go), and relays each frame to its children as soon as the frame has arrived (relay.go).
 type shares struct {
-	mu sync.Mutex
-	// requesters holds, at the origin, the addresses of the nodes that have asked for each block.
-	requesters map[ID][]string
-	// fetching holds the blocks that this node is fetching. Each channel is closed when its
-	// fetch ends.
-	fetching map[ID]chan struct{}
+	mu     sync.Mutex
+	groups map[Group]map[int64]*share
 }
 
-type sourceRequest struct {
-	Block ID
-	Asker string
+// share is the state of one block: a tree at the origin, and the latest transfer at other nodes.
+type share struct {
+	tree     tree
+	transfer *transfer
 }
 
 // Share copies a block from origin to this node, unless it is here already. The block must
 // have a single segment.
 func (m *Manager) Share(ctx context.Context, origin string, id ID) error {
-	for !m.Has(id) {
-		done, first := m.shares.begin(id)
-		if first {
-			defer m.shares.end(id)
-			return m.fetchShared(ctx, origin, id)
+	for ctx.Err() == nil {
+		t, isNew := m.beginTransfer(id)
+		if t == nil {
+			return nil
+		} else if isNew {
+			return m.receive(ctx, origin, t)
 		}
 		select {
-		case <-done:
+		case <-t.ended:
+			if m.Has(id) {
+				spendUntil(ctx, m.timeUntil(t.lastArrival()))
+				return nil
+			}
 		case <-ctx.Done():
-			return ctx.Err()
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
-func (m *Manager) fetchShared(ctx context.Context, origin string, id ID) error {
-	if m.Has(id) { // another fetch has finished since the caller checked
-		return nil
+// beginTransfer returns the transfer that brings or has brought a block, and starts one if
+// needed. It returns nil for a block that was stored here in another way.
+func (m *Manager) beginTransfer(id ID) (_ *transfer, isNew bool) {
+	s := &m.shares
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var latest *transfer
+	if known := s.groups[id.Group][id.Part]; known != nil {
+		latest = known.transfer
 	}
-	source, err := rpcenv.Call[string](ctx, m.env, origin, sourceService, sourceRequest{id, m.Address()})
-	if err != nil {
+	if latest != nil && !latest.hasEnded() || m.Has(id) {
+		return latest, false
+	}
+	t := newTransfer(m.createKeeping(id))
+	s.of(id).transfer = t
+	return t, true
+}
+
+// receive runs a new transfer. If ctx ends midway, the transfer goes on in the background, since
+// this node's children and its other tasks are waiting for the same frames.
+func (m *Manager) receive(ctx context.Context, origin string, t *transfer) error {
+	var joined joinReply
+	err := withRetries(ctx, func() (progressed bool, err error) {
+		joined, err = rpcenv.Call[joinReply](ctx, m.env, origin, joinService, joinRequest{t.id, m.Address()})
+		return false, err
+	})
+	switch {
+	case err != nil:
+		return t.end(err)
+	case joined.IsWhole:
+		for _, frame := range joined.Frames {
+			err = errors.Join(err, t.add(frame, m.clockOf(ctx)))
+		}
+		return t.end(err)
+	}
+	t.setPlace(joined.Place)
+	if err = m.copyFromFirst(ctx, joined.Ancestors, origin, t); err != nil && ctx.Err() != nil {
+		go func() { _ = t.end(m.copyFromFirst(context.Background(), joined.Ancestors, origin, t)) }() // after a failure, the next Share starts again
 		return err
 	}
-	if err = m.copyFrom(ctx, source, id); err != nil && source != origin {
-		return m.copyFrom(ctx, origin, id)
-	}
-	return err
+	return t.end(err)
 }
 
-func (m *Manager) copyFrom(ctx context.Context, address string, id ID) error {
-	f, w := m.Fetch(ctx, address, id.Group, []int64{id.Part}, 0), m.Create(id, 1)
-	defer f.Close()
-	defer w.Abort()
-	for {
-		frame, err := f.Next()
-		if errors.Is(err, io.EOF) {
-			return w.Commit()
-		} else if err == nil {
-			err = w.Append(0, frame)
+// copyFromFirst completes a transfer from the nearest ancestor that works, or else from the origin.
+// Each source carries on at the frame where the source before it failed.
+func (m *Manager) copyFromFirst(ctx context.Context, ancestors []string, origin string, t *transfer) error {
+	for _, ancestor := range ancestors {
+		if err := m.copyFrom(ctx, ancestor, t); err == nil || ctx.Err() != nil || t.hasFailed() {
+			return err
 		}
-		if err != nil {
+	}
+	return withRetries(ctx, func() (progressed bool, err error) {
+		before := t.count()
+		if err = m.copyFrom(ctx, origin, t); t.hasFailed() {
+			return false, nil // no retry helps, and transfer.end returns the cause
+		}
+		return t.count() > before, err
+	})
+}
+
+// withRetries repeats a request whose connection has dropped. Progress resets the count of retries.
+func withRetries(ctx context.Context, request func() (progressed bool, _ error)) error {
+	for try := 0; ; try++ {
+		progressed, err := request()
+		if progressed {
+			try = 0
+		}
+		if err == nil || try == retries || !isRetryable(ctx, err) {
+			return err
+		}
+		if err := actors.Sleep(ctx, retryWait<<try); err != nil {
 			return err
 		}
 	}
 }
 
-// serveSource runs at the origin, and returns the address that the requester should fetch from.
-func (m *Manager) serveSource(r sourceRequest) (string, error) {
+// RemoveGroup drops all blocks of a group, also those that Share is still copying.
+func (m *Manager) RemoveGroup(group Group) {
+	m.Store.RemoveGroup(group)
 	s := &m.shares
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	source, earlier := m.Address(), s.requesters[r.Block]
-	// A node that asks a second time is sent to the origin. A new place in the tree could make
-	// it fetch from its own descendant.
-	if m.Has(r.Block) && !slices.Contains(earlier, r.Asker) {
-		if s.requesters[r.Block] = append(earlier, r.Asker); len(earlier) >= fanOut {
-			source = earlier[len(earlier)/fanOut-1]
+	parts := s.groups[group]
+	delete(s.groups, group)
+	s.mu.Unlock()
+	for part, removed := range parts {
+		if removed.transfer != nil {
+			removed.transfer.cancel()
+			m.Remove(ID{group, part}) // the transfer may have ended just now
 		}
 	}
-	return source, nil
 }
 
-// Forget stops the origin from naming a lost node as a source. A deleted pod's address does
-// not refuse connections, so a node that was sent there would wait for the time-out.
-func (m *Manager) Forget(address string) {
-	m.shares.mu.Lock()
-	defer m.shares.mu.Unlock()
-	for id, requesters := range m.shares.requesters {
-		m.shares.requesters[id] = slices.DeleteFunc(requesters, func(requester string) bool { return requester == address })
+// of returns the state of a block, which it adds if needed. The caller holds the lock.
+func (s *shares) of(id ID) *share {
+	if s.groups == nil {
+		s.groups = map[Group]map[int64]*share{}
 	}
-}
-
-// RemoveGroup drops all blocks of a group, and forgets which nodes have asked for them.
-func (m *Manager) RemoveGroup(group Group) {
-	if m.Store.RemoveGroup(group); group.Kind == Broadcast {
-		m.shares.mu.Lock()
-		defer m.shares.mu.Unlock()
-		maps.DeleteFunc(m.shares.requesters, func(id ID, _ []string) bool { return id.Group == group })
+	if s.groups[id.Group] == nil {
+		s.groups[id.Group] = map[int64]*share{}
 	}
+	if s.groups[id.Group][id.Part] == nil {
+		s.groups[id.Group][id.Part] = &share{}
+	}
+	return s.groups[id.Group][id.Part]
 }
 
-func (s *shares) begin(id ID) (done <-chan struct{}, first bool) {
+// transferOf returns nil unless this node has copied the block, or is copying it.
+func (s *shares) transferOf(id ID) *transfer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if first = s.fetching[id] == nil; first {
-		s.fetching[id] = make(chan struct{})
+	if known := s.groups[id.Group][id.Part]; known != nil {
+		return known.transfer
 	}
-	return s.fetching[id], first
-}
-
-func (s *shares) end(id ID) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	close(s.fetching[id])
-	delete(s.fetching, id)
-}
-
-// await holds a child's request back while this node is still fetching the block.
-func (s *shares) await(id ID) {
-	s.mu.Lock()
-	done := s.fetching[id]
-	s.mu.Unlock()
-	if done != nil {
-		<-done
-	}
+	return nil
 }

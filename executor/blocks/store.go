@@ -51,8 +51,10 @@ const (
 	Cache Kind = "cache"
 	// Broadcast is a value that every executor gets: the broadcast, and zero.
 	Broadcast Kind = "broadcast"
-	// Call is a definition's name and arguments, on the driver: the call, and zero.
+	// Call is a definition's name and arguments: the call, and zero.
 	Call Kind = "call"
+	// Plan is what the tasks of a set share: the stage with its attempt, and zero.
+	Plan Kind = "plan"
 	// Source is what the driver decided about a dataset: the RDD, and zero.
 	Source Kind = "source"
 )
@@ -80,6 +82,9 @@ type Config struct {
 	Dir string
 	// Memory bounds the total bytes of the small blocks that stay in memory.
 	Memory int64
+	// MaxDirect is how many bytes the origin of a shared block sends to the first nodes that ask,
+	// before it has them relay the block to the others.
+	MaxDirect int64
 }
 
 // Store holds the blocks of one node. It is safe for concurrent use.
@@ -98,9 +103,10 @@ type Store struct {
 	closed   bool
 }
 
-// block is immutable. It has either data or path.
+// block is immutable. It has one of data, pieces and path.
 type block struct {
 	data     []byte
+	pieces   pieces
 	path     string
 	size     int64
 	segments int
@@ -232,5 +238,5 @@ func (s *Store) createFile(id ID) (*os.File, error) {
 		}
 	}
 	s.files++
-	return os.OpenFile(filepath.Join(s.dir.Path(), fmt.Sprintf("%s.%d", id, s.files)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return os.OpenFile(filepath.Join(s.dir.Path(), fmt.Sprintf("%s.%d", id, s.files)), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 }

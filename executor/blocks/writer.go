@@ -39,6 +39,9 @@ type Writer struct {
 	// pending holds the bytes not yet written to file. The file is created only when needed.
 	pending []byte
 	file    *os.File
+	// keeps says that the bytes go to pieces, without a copy.
+	keeps  bool
+	pieces pieces
 }
 
 type extent struct {
@@ -86,7 +89,10 @@ func (w *Writer) write(data []byte) error {
 	if err := w.store.injectedFull(w.id); err != nil {
 		return explainFull(err)
 	}
-	w.size += int64(len(data))
+	if w.size += int64(len(data)); w.keeps {
+		w.pieces = append(w.pieces, piece{w.size - int64(len(data)), data})
+		return nil
+	}
 	if w.store.config.Dir == "" || len(w.pending)+len(data) <= smallBlock && (w.file == nil || len(data) < FrameSize/2) {
 		w.pending = append(w.pending, data...)
 		return nil
@@ -122,7 +128,7 @@ func (w *Writer) Commit() error {
 		return err
 	}
 	if b.size = w.size; w.file == nil {
-		b.data = w.pending
+		b.data, b.pieces = w.pending, w.pieces
 		if err := w.store.add(w.id, b); !errors.Is(err, errNoRoom) {
 			return err
 		}

@@ -107,7 +107,7 @@ func (s *step) encode(w *Writer, at unsafe.Pointer) {
 			s.elem.encodeEach(w, target, 1)
 		}
 	case stepMap:
-		s.encodeMap(w, reflect.NewAt(s.typ, at).Elem())
+		s.encodeMap(w, reflect.NewAt(s.typ, at).Elem(), func(value unsafe.Pointer) { s.elem.encodeEach(w, value, 1) })
 	case stepTime:
 		w.time(*(*time.Time)(at))
 	case stepMarshaler:
@@ -134,10 +134,14 @@ func (s *step) encodeSlice(w *Writer, h *sliceHeader) {
 	}
 }
 
-func (p *plan) encodeEach(w *Writer, first unsafe.Pointer, n int) {
+func (w *Writer) descend() {
 	if w.depth++; w.depth > maxDepth && w.Err == nil {
 		w.Err = errTooDeep
 	}
+}
+
+func (p *plan) encodeEach(w *Writer, first unsafe.Pointer, n int) {
+	w.descend()
 	for i := 0; i < n && w.Err == nil; i++ {
 		p.encode(w, unsafe.Add(first, uintptr(i)*p.size))
 	}
@@ -145,7 +149,7 @@ func (p *plan) encodeEach(w *Writer, first unsafe.Pointer, n int) {
 }
 
 // encodeMap sorts the entries, so that equal maps give equal bytes.
-func (s *step) encodeMap(w *Writer, m reflect.Value) {
+func (s *step) encodeMap(w *Writer, m reflect.Value, encodeValue func(unsafe.Pointer)) {
 	if !w.length(m.Len(), m.IsNil()) {
 		return
 	}
@@ -166,7 +170,7 @@ func (s *step) encodeMap(w *Writer, m reflect.Value) {
 	slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(keys.Buf[a.from:a.to], keys.Buf[b.from:b.to]) })
 	for _, e := range entries {
 		w.Buf = append(w.Buf, keys.Buf[e.from:e.to]...)
-		s.elem.encodeEach(w, values.Index(e.value).Addr().UnsafePointer(), 1)
+		encodeValue(values.Index(e.value).Addr().UnsafePointer())
 	}
 }
 

@@ -53,6 +53,8 @@ type Description struct {
 	// Plan is the set's encoded Plan. Only the set's first task on each executor
 	// carries it.
 	Plan []byte `json:"-" msgpack:",omitempty"`
+	// PlanIsShared takes the place of Plan if the plan is a block, which executors relay to each other.
+	PlanIsShared bool `json:"-" msgpack:",omitempty"`
 	// Resources are reserved for this task until it ends.
 	Resources Resources `json:",omitempty" msgpack:",omitempty"`
 }

@@ -20,7 +20,7 @@ var drawnSettings = []struct {
 	{3, map[string]string{"speculation": "true", "speculation.quantile": "0.25", "speculation.minTaskRuntime": "1ms", "speculation.interval": "20ms"}},
 	{3, map[string]string{"locality.wait": "0s"}},
 	{6, map[string]string{"excludeOnFailure.enabled": "true"}},
-	{6, map[string]string{"task.maxDirectResultSize": "0"}},
+	{6, map[string]string{"task.maxDirectResultSize": "0", "driver.maxDirectBytes": "1"}},
 	{10, map[string]string{"scheduler.mode": "FAIR"}},
 }
 

@@ -29,6 +29,8 @@ type Outbox interface {
 	Kill(executor task.ExecutorID, id task.ID, reason string)
 	// Forget tells an executor that it will not need a set's plan again.
 	Forget(task.ExecutorID, task.StageAttempt)
+	// Retired says that no task of a set is running, or will be launched.
+	Retired(task.StageAttempt)
 	// Replace asks for an executor to be exchanged for a new one.
 	Replace(executor task.ExecutorID, reason string)
 	// CanGrow reports whether dynamic allocation would add an executor for a Demand that is Stuck.
@@ -183,6 +185,7 @@ func (s *TaskScheduler) retireIfDone(m *TaskSetManager) {
 			s.out.Forget(id, m.ID)
 		}
 	}
+	s.out.Retired(m.ID)
 }
 
 func without[T comparable](list []T, unwanted T) []T {

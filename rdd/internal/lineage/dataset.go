@@ -69,6 +69,8 @@ type Call struct {
 	// Broadcasts holds the broadcasts that the call's functions may use. On the
 	// driver, that keeps them from being freed.
 	Broadcasts []*Broadcast
+	// Fetched is where an executor has got the record of the call.
+	Fetched Fetched
 }
 
 // New returns a dataset that is named after the nearest line of the user's code.

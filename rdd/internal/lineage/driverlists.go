@@ -14,7 +14,7 @@ func (d *Dataset) listsBlock() blocks.ID {
 }
 
 // PutLists stores lists of values that only the driver can know, for the dataset's tasks to
-// fetch: one list for each partition, or one for all. In an executor's copy it does nothing.
+// fetch: one list for each partition. In an executor's copy it does nothing.
 func (d *Dataset) PutLists(valueType reflect.Type, lists int, list func(i int) *records.Slice) error {
 	c, err := codec.ForType(valueType, nil)
 	if err != nil || !d.Graph.OnDriver() {

@@ -3,9 +3,11 @@ package records
 import (
 	"iter"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/shuffle"
 )
@@ -64,15 +66,19 @@ func (t *Type) Unmarshal(data []byte, into Pointer) error {
 
 // MarshalAll encodes records as a slice of the type would be encoded.
 func (t *Type) MarshalAll(all *Slice) ([]byte, error) {
+	frames, err := t.MarshalAllInFrames(all)
+	return slices.Concat(frames...), err
+}
+
+// MarshalAllInFrames returns the bytes of MarshalAll as the frames of a block.
+func (t *Type) MarshalAllInFrames(all *Slice) ([][]byte, error) {
 	c, err := codec.ForType(all.values.Type(), nil)
 	if err != nil {
 		return nil, err
 	}
 	variable := reflect.New(all.values.Type())
 	variable.Elem().Set(all.values.Slice(0, all.len))
-	var w codec.Writer
-	c.Encode(&w, Pointer(variable.UnsafePointer()))
-	return w.Buf, w.Err
+	return c.EncodeFrames(Pointer(variable.UnsafePointer()), blocks.FrameSize)
 }
 
 // UnmarshalAll decodes what MarshalAll returned.

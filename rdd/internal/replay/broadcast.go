@@ -10,17 +10,11 @@ import (
 
 // NewBroadcast copies the value in a variable, which it then owns. Executors always get the driver's copy.
 func (c Context) NewBroadcast(valueType *records.Type, variable records.Pointer) *lineage.Broadcast {
-	b := &lineage.Broadcast{Graph: c.Graph, Site: callsite.Caller(), Type: valueType, Value: valueType.New()}
+	b := &lineage.Broadcast{Graph: c.Graph, Site: callsite.Caller(), Type: valueType}
 	var err error
 	b.ID, err = c.sharedID(b.Site, func(id int64) error {
-		encoded, err := valueType.Marshal(variable)
-		if err == nil {
-			err = lineage.PutBroadcast(c.Graph, b, id, encoded)
-		}
-		if err == nil {
-			err = valueType.Unmarshal(encoded, b.Value)
-		}
-		return err
+		b.ID = id
+		return b.Put(variable)
 	})
 	switch {
 	case err != nil:
@@ -36,8 +30,8 @@ func (c Context) NewBroadcast(valueType *records.Type, variable records.Pointer)
 func (s *Scope) loadBroadcast(valueType *records.Type, id int64, site string) *lineage.Broadcast {
 	r := s.rebuilder
 	b := lazyIn(r, r.broadcasts, id).Get(func() *lineage.Broadcast {
-		fetched := &lineage.Broadcast{Graph: r.graph, ID: id, Site: site, Type: valueType, Value: valueType.New()}
-		s.task.Check(valueType.Unmarshal(lineage.FetchBroadcast(s.task, id), fetched.Value))
+		fetched := &lineage.Broadcast{Graph: r.graph, ID: id, Site: site, Type: valueType}
+		fetched.Fetch(s.task)
 		return fetched
 	})
 	s.addBroadcast(b)

@@ -81,8 +81,9 @@ func (r *Rebuilder) Find(t *executor.Task, origin task.Origin) *lineage.Dataset 
 		return d
 	}
 	d := lazyIn(r, r.calls, origin.Call).Get(func() []*lineage.Dataset { return r.rebuild(t, origin.Call) })[origin.Position]
-	if r.graph.Settings.CheckReadOnly {
-		for _, b := range d.Call.Broadcasts {
+	d.Call.Fetched.Repeat(t)
+	for _, b := range d.Call.Broadcasts {
+		if b.Fetched.Repeat(t); r.graph.Settings.CheckReadOnly {
 			b.Watch(t)
 		}
 	}
@@ -90,13 +91,14 @@ func (r *Rebuilder) Find(t *executor.Task, origin task.Origin) *lineage.Dataset 
 }
 
 func (r *Rebuilder) rebuild(t *executor.Task, call int) []*lineage.Dataset {
-	record, err := codec.Unmarshal[callRecord](t.FromDriver(recordBlock(call)))
+	encoded, fetched := lineage.FetchShared(t, r.graph, recordBlock(call))
+	record, err := codec.Unmarshal[callRecord](encoded)
 	t.Check(err)
 	def := lookUpDefinition(record.Definition)
 	if def == nil {
 		t.Check(executor.Hopeless(fmt.Errorf("this executor has no definition %q: call Define at package level", record.Definition)))
 	}
-	s := &Scope{call: &lineage.Call{Graph: r.graph, ID: call, Name: def.Name}, values: record.Values, rebuilder: r, task: t}
+	s := &Scope{call: &lineage.Call{Graph: r.graph, ID: call, Name: def.Name, Fetched: fetched}, values: record.Values, rebuilder: r, task: t}
 	s.catchPanic(func() {
 		args := records.Pointer(reflect.New(def.Args).UnsafePointer())
 		err := def.decodeArgs(record.Args, args, func(i int, variable reflect.Value) { def.ArgumentAt(variable).resolve(record.References[i], s) })

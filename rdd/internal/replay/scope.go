@@ -3,6 +3,7 @@ package replay
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/vonk/vonk/executor"
@@ -153,7 +154,7 @@ func (s *Scope) putRecord(args encodedArgs) {
 	}
 	encoded, err := codec.Marshal(record)
 	if err == nil {
-		err = call.Graph.Driver.Schedulers.Blocks.Put(recordBlock(call.ID), encoded)
+		err = call.Graph.Driver.Schedulers.Blocks.PutFrames(recordBlock(call.ID), slices.Collect(slices.Chunk(encoded, blocks.FrameSize)))
 	}
 	call.Err = err
 	lineage.RemoveBlocksWith(call.Graph, call, recordBlock(call.ID).Group)

@@ -112,6 +112,8 @@ var general = []Entry{
 		duration(500*time.Millisecond, func(s *Settings) *time.Duration { return &s.NetworkTimeout })},
 	{"driver.maxResultSize", "1GiB", "The most that the tasks of one stage may return. 0 means no limit.",
 		size(1, 0, func(s *Settings) *int64 { return &s.MaxResult })},
+	{"driver.maxDirectBytes", "256KiB", "How much the driver itself sends of one broadcast, one set of arguments or one stage's plan, counting every copy. Executors relay the rest to each other.",
+		size(1, 1, func(s *Settings) *int64 { return &s.Endpoint.MaxDirect })},
 	{"task.maxDirectResultSize", "1MiB", "The largest result that travels in a message. The driver fetches larger ones.",
 		size(1, 0, func(s *Settings) *int64 { return &s.MaxDirectResult })},
 	{"rpc.message.maxSize", "128MiB", "The largest message, and so the largest task. Data and arguments do not count.",

@@ -22,11 +22,7 @@ func BroadcastJoin(resultType *records.Type, large, small replay.Handle, keyedEr
 		if err != nil {
 			return lineage.Layout{}, err
 		}
-		encoded, err := d.Peers[0].Type.MarshalAll(pairs)
-		if err == nil {
-			err = lineage.PutBroadcast(d.Graph, d, int64(d.ID), encoded)
-		}
-		if err != nil {
+		if err := d.BroadcastRecords(d.Peers[0].Type, pairs); err != nil {
 			return lineage.Layout{}, fmt.Errorf("%s: %w", d.Name(), err)
 		}
 		return d.Parents[0].Layout().Partitioning(), nil
@@ -35,9 +31,9 @@ func BroadcastJoin(resultType *records.Type, large, small replay.Handle, keyedEr
 }
 
 // ReadBroadcastSide gives a consumer the pairs that a BroadcastJoin has broadcast.
-func ReadBroadcastSide(t *executor.Task, join *lineage.Dataset, out records.Consumer) {
+func ReadBroadcastSide(t *executor.Task, join *lineage.Dataset, out records.Consumer) lineage.Fetched {
 	pairType := join.Peers[0].Type
-	pairs, err := pairType.UnmarshalAll(lineage.FetchBroadcast(t, int64(join.ID)))
-	t.Check(err)
+	pairs, fetched := join.FetchRecords(t, pairType)
 	pairs.Each(pairType.Untyped(out))
+	return fetched
 }

@@ -68,11 +68,7 @@ func ByRange(op string, in replay.Handle, order Order, wanted int) replay.Handle
 	samples := sampleKeys(op, in, order.Key, ranges)
 	var d *lineage.Dataset
 	h := Exchange(op, in, func(t *executor.Task, _ int) func(records.Pointer) int {
-		bounds := records.NewSlice(order.Key)
-		d.ReadList(t, order.Key, 0, new(int64), records.ByAddress(func(bound records.Pointer) bool {
-			order.Key.Assign(bounds.Add(), bound)
-			return true
-		}))
+		bounds, _ := d.FetchRecords(t, order.Key)
 		return func(record records.Pointer) int {
 			return sort.Search(bounds.Len(), func(i int) bool { return order.Compare(bounds.At(i), record) >= 0 })
 		}
@@ -92,7 +88,7 @@ func ByRange(op string, in replay.Handle, order Order, wanted int) replay.Handle
 			if err != nil {
 				return err
 			}
-			return d.PutLists(order.Key.Reflect, 1, func(int) *records.Slice { return rangeBounds(keys, total, layout.Partitions, order) })
+			return d.BroadcastRecords(order.Key, rangeBounds(keys, total, layout.Partitions, order))
 		})
 	}
 	return h
