@@ -2,7 +2,7 @@
 // for long, even if the process is killed. It is part of the engine.
 //
 // The owner holds a lock on the folder, which the kernel drops when the owner
-// dies. Whoever next makes a folder in the same place removes the unlocked ones.
+// dies. Whoever next makes a folder in the same place, on the same machine, removes the unlocked folders.
 //
 //	dir, err := scratch.Make(scratch.NewPath(""))
 //	...
@@ -19,9 +19,13 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 )
 
 const prefix = "vonk-scratch-"
+
+// foreignLifetime is how long another machine's folder must be unchanged before it counts as abandoned.
+const foreignLifetime = 7 * 24 * time.Hour
 
 // Dir is a scratch folder.
 type Dir struct {
@@ -35,7 +39,7 @@ func NewPath(parent string) string {
 	if parent == "" {
 		parent = os.TempDir()
 	}
-	return filepath.Join(parent, prefix+rand.Text()[:12])
+	return filepath.Join(parent, thisMachine().folderName(rand.Text()[:12]))
 }
 
 // Make creates and locks the folder at a path from NewPath.
@@ -82,6 +86,11 @@ func sweep(parent string) {
 	for _, entry := range entries {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
 			continue
+		}
+		if !thisMachine().seesLockOf(entry.Name()) {
+			if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < foreignLifetime {
+				continue
+			}
 		}
 		path := filepath.Join(parent, entry.Name())
 		if lock, err := acquire(path, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
