@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/pbnjay/memory"
 	"github.com/spf13/cobra"
 
@@ -74,9 +75,10 @@ exits when its last executor has. SIGINT, or a second signal, ends it at once.`,
 	}
 	flags := cmd.Flags()
 	node, config := addNodeFlags(flags, 0, 8081), daemon.WorkerConfig{Resources: task.Resources{}}
-	offered, cacheSize := sizeFlag{bytes: max(int64(memory.TotalMemory())-gib, gib)}, sizeFlag{gib, "1GiB"}
+	cgroupLimit, _ := memlimit.FromCgroup() // zero if there is none
+	offered, cacheSize := sizeFlag{bytes: defaultMemory(memory.TotalMemory(), cgroupLimit)}, sizeFlag{gib, "1GiB"}
 	flags.IntVar(&config.Cores, "cores", runtime.GOMAXPROCS(0), "offer `N` cores")
-	flags.Var(&offered, "memory", "the memory to offer, such as 16g (default all but 1GiB)")
+	flags.Var(&offered, "memory", "the memory to offer, such as 16g (default all but 1GiB, of the machine or its cgroup)")
 	flags.Var(&cacheSize, "cache-size", "the most to keep of fetched binaries and side files")
 	flags.StringVar(&config.WorkDir, "work-dir", "", "the `DIR` for logs, binaries and scratch (default vonk/work in the user's cache folder)")
 	flags.StringVar(&config.Rack, "rack", "", "the `NAME` of this machine's rack")
@@ -101,4 +103,13 @@ exits when its last executor has. SIGINT, or a second signal, ends it at once.`,
 		return failed(daemon.RunWorker(ctx, config))
 	}
 	return cmd
+}
+
+// defaultMemory leaves 1 GiB for everything else, but offers at least 1 GiB. It never offers more than
+// the limit of the worker's cgroup, since the kernel would kill executors that used more.
+func defaultMemory(machine, cgroupLimit uint64) int64 {
+	if cgroupLimit == 0 || cgroupLimit >= machine {
+		return max(int64(machine)-gib, gib)
+	}
+	return min(max(int64(cgroupLimit)-gib, gib), int64(cgroupLimit))
 }
