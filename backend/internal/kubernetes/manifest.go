@@ -113,7 +113,14 @@ func fromSecret(variable, secret, key string) corev1.EnvVar {
 // security context for the pod, the user comes from that context, or else from the image.
 func restrictSecurity(spec *corev1.PodSpec, c *corev1.Container) error {
 	user := new(int64(nonRootUser))
-	spec.SecurityContext = cmp.Or(spec.SecurityContext, &corev1.PodSecurityContext{RunAsUser: user, RunAsGroup: user, FSGroup: user})
+	if spec.SecurityContext == nil {
+		spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: user, RunAsGroup: user}
+		// With an fsGroup, the kubelet changes the group and mode of every file in every volume. A fresh
+		// volume needs that to be writable, but the user's own data must stay as it is.
+		if !slices.ContainsFunc(spec.Volumes, holdsUsersData) {
+			spec.SecurityContext.FSGroup = user
+		}
+	}
 	c.SecurityContext = cmp.Or(c.SecurityContext, &corev1.SecurityContext{})
 	pod, own := spec.SecurityContext, c.SecurityContext
 	if *cmp.Or(own.RunAsUser, pod.RunAsUser, user) == 0 || !*cmp.Or(own.RunAsNonRoot, pod.RunAsNonRoot, new(true)) {
@@ -124,4 +131,11 @@ func restrictSecurity(spec *corev1.PodSpec, c *corev1.Container) error {
 	own.AllowPrivilegeEscalation = cmp.Or(own.AllowPrivilegeEscalation, new(false))
 	own.Capabilities = cmp.Or(own.Capabilities, &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}})
 	return nil
+}
+
+// holdsUsersData reports whether a volume outlives the pod, and could be changed by an fsGroup.
+func holdsUsersData(v corev1.Volume) bool {
+	isThePodsOwn := v.EmptyDir != nil || v.Ephemeral != nil || v.Secret != nil || v.ConfigMap != nil || v.Projected != nil || v.DownwardAPI != nil
+	isReadOnly := v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ReadOnly
+	return !isThePodsOwn && !isReadOnly && v.VolumeSource != corev1.VolumeSource{} // a volume with no source is an emptyDir
 }

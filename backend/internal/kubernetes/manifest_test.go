@@ -72,6 +72,27 @@ func TestABadTemplateIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
+func TestAPodWithTheUsersDataGetsNoFSGroupUnlessTheTemplateAsks(t *testing.T) {
+	const scratch, data = "{name: scratch, ephemeral: {}}", "{name: data, persistentVolumeClaim: {claimName: data}}"
+	for spec, want := range map[string]bool{
+		"hostname: a":                true,
+		"volumes: [" + scratch + "]": true,
+		"volumes: [" + scratch + ", {name: data, persistentVolumeClaim: {claimName: data, readOnly: true}}]": true,
+		"volumes: [" + data + "]":                                false,
+		"volumes: [" + scratch + ", " + data + "]":               false,
+		"volumes: [{name: data, csi: {driver: files}}]":          false,
+		"volumes: [" + data + "], securityContext: {fsGroup: 7}": true,
+	} {
+		pod, err := podFrom(t, "spec: {"+spec+"}")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := pod.Spec.SecurityContext.FSGroup != nil; got != want {
+			t.Errorf("%s: having an fsGroup is %t", spec, got)
+		}
+	}
+}
+
 func TestATemplateKeepsItsSidecarsVolumesAndUser(t *testing.T) {
 	pod, err := podFrom(t, `
 spec:

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"syscall"
 
 	"github.com/vonk/vonk/backend/internal/standalone/launcher"
 	"github.com/vonk/vonk/executor"
@@ -40,6 +41,9 @@ func RunPod(ctx context.Context, workDir string) (exitCode int) {
 	return max(exit.Code, 1) // a process that was killed has no exit code
 }
 
+// writable is W_OK, for access(2).
+const writable = 2
+
 func runPod(ctx context.Context, workDir string) (exit executor.Exit, _ error) {
 	l, err := decodeLaunch(os.Getenv(launchVariable))
 	if err != nil {
@@ -48,6 +52,9 @@ func runPod(ctx context.Context, workDir string) (exit executor.Exit, _ error) {
 	id, err := strconv.Atoi(os.Getenv(executorVariable))
 	if err = errors.Join(err, os.Unsetenv(launchVariable)); err != nil {
 		return exit, err
+	}
+	if err := syscall.Access(workDir, writable); errors.Is(err, syscall.EACCES) {
+		return exit, fmt.Errorf("the scratch volume at %s cannot be written: give the pod template a securityContext with an fsGroup, or mount its other volumes read-only", workDir)
 	}
 	app, host, secret := l.Application, os.Getenv(addressVariable), os.Getenv(rpcenv.SecretVariable)
 	env, err := rpcenv.New(rpcenv.Config{Bind: net.JoinHostPort(host, "0"), Secret: secret, Timeout: l.Timeout})
