@@ -78,6 +78,10 @@ func (c conversion) run(ctx context.Context, sc *rdd.Context, path string, out O
 		return err
 	}
 	if in.Columns = format.Union(found...); len(in.Columns) == 0 {
+		if isEmpty := in.Skipped.Value()+in.Damaged.Value() == 0; isEmpty && (c.append || c.replacePartitions) {
+			_, err = fmt.Fprintf(out.Summary, "%s has no rows, so nothing was added\n", path)
+			return err
+		}
 		return fmt.Errorf("%s has no columns to convert", path)
 	}
 	if err := in.checkHeadersAgree(in.withoutPathColumns(found, files)); err != nil {

@@ -116,6 +116,9 @@ func TestConvertWritesAPartitionedTableAndAddsToIt(t *testing.T) {
 			if err := errors.Join(add("plum,west\n", "--partition-by=zone", "--append"), add("lime,north\n", "--partition-by=zone", "--replace-partitions")); err != nil {
 				r.Fatal(err)
 			}
+			if _, err := r.run(table, "convert", []string{"--partition-by=zone", "--replace-partitions", r.named("empty-night.jsonl", "")}); err != nil {
+				r.Errorf("a night with no rows: %v", err)
+			}
 			for flags, why := range map[string]string{"--append --overwrite": "only one of --", "--replace-partitions": "needs --partition-by", "--partition-by=size --append": "size"} {
 				if err := add("kiwi,east\n", strings.Fields(flags)...); err == nil || !strings.Contains(err.Error(), why) {
 					r.Errorf("%s: got %v, want an error with %q", flags, err, why)

@@ -2,6 +2,7 @@ package csvfile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -37,6 +38,8 @@ func checkAppend(w Writer, record reflect.Type, file format.Split) error {
 	if err != nil {
 		return err
 	}
+	isHeaderless := w.NoHeader
+	w.NoHeader = false // without a header, the first line still shows the number of columns
 	header, err := headerColumns(w, file)
 	var wanted, found []string
 	for _, c := range columns {
@@ -45,8 +48,15 @@ func checkAppend(w Writer, record reflect.Type, file format.Split) error {
 	for _, c := range header {
 		found = append(found, c.Name)
 	}
-	if err == nil && found != nil && !slices.EqualFunc(found, wanted, func(a, b string) bool { return fields.Key(a) == fields.Key(b) }) {
-		err = fmt.Errorf("its header is %.40q, and that of the new files would be %.40q", found, wanted)
+	switch isSame := slices.EqualFunc(found, wanted, func(a, b string) bool { return fields.Key(a) == fields.Key(b) }); {
+	case err != nil || found == nil:
+		return err
+	case isHeaderless && isSame:
+		return errors.New("it has a header, and the new files would have none")
+	case isHeaderless && len(found) != len(wanted):
+		return fmt.Errorf("it has %d columns, and the new files would have %d", len(found), len(wanted))
+	case !isHeaderless && !isSame:
+		return fmt.Errorf("its header is %.40q, and that of the new files would be %.40q", found, wanted)
 	}
-	return err
+	return nil
 }

@@ -75,3 +75,21 @@ func TestWhereFindsAUUIDThatParquetStoresAsBytes(t *testing.T) {
 		}
 	}
 }
+
+func TestWhereFindsAFloat32InAFolderAndInAColumnThatIsNoField(t *testing.T) {
+	type measure struct {
+		ID   int
+		Rate float32
+	}
+	inEveryFormat(t, func(t *testing.T, kind string) {
+		sc := rddtest.Local(t)
+		for _, options := range [][]rdd.SaveOption{nil, {rdd.PartitionedBy("Rate")}} {
+			table := t.TempDir() + "/t"
+			must(t, rdd.Parallelize(sc, []measure{{1, 0.1}, {2, 0.7}}, 1).Save(t.Context(), table, writers[kind], options...))
+			for _, first := range []rdd.ReadOption{rdd.Where("Rate", "=", float32(0.1)), rdd.Where("Rate", "<", float32(0.7)), rdd.Where("Rate", "<=", float32(0.1))} {
+				got, err := rdd.ReadFiles(sc, table, readerOf[onlyID](kind), first).Collect(t.Context())
+				equal(t, got, err, []onlyID{{1}})
+			}
+		}
+	})
+}

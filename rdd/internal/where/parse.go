@@ -96,10 +96,21 @@ func valueOf(v reflect.Value) (format.Value, error) {
 		return format.Value{Kind: format.Int, Int: v.Int()}, nil
 	case v.CanUint():
 		return Unsigned(v.Uint()), nil
+	case v.Kind() == reflect.Float32:
+		return format.Value{Kind: format.Float, Float: asPrinted(float32(v.Float()))}, nil
 	case v.CanFloat():
 		return format.Value{Kind: format.Float, Float: v.Float()}, nil
 	}
 	return format.Value{}, fmt.Errorf("the value is a %v, and must be %s", v.Type(), valueTypes)
+}
+
+// asPrinted returns the number that a float32 is written as, in a cell or a folder's name. So float32(0.1)
+// equals the text 0.1. Against a column of float32, ForFloat32 undoes this.
+func asPrinted(x float32) float64 {
+	if printed, _ := strconv.ParseFloat(strconv.FormatFloat(float64(x), 'g', -1, 32), 64); float32(printed) == x {
+		return printed
+	}
+	return float64(x)
 }
 
 // Unsigned returns an Int, or a Decimal for a number that no Int holds.

@@ -47,7 +47,7 @@ func mismatch(c format.Condition, kind format.Kind, v *format.Value) error {
 func (p Predicate) ForFloat32() Predicate {
 	p.values = slices.Clone(p.values)
 	for i := range p.values {
-		if x := &p.values[i].Float; math.Abs(*x) <= math.MaxFloat32 {
+		if x := &p.values[i].Float; math.Abs(*x) <= asPrinted(math.MaxFloat32) {
 			*x = float64(float32(*x))
 		}
 	}
