@@ -9,11 +9,28 @@ import (
 	"syscall"
 )
 
-type diskWriter struct{ *os.File }
+// writeBackBytes is how much is written before the kernel is asked to start storing it. The disk then
+// works while the task computes, and leaves little for the sync at the end to wait for.
+const writeBackBytes = 8 << 20
 
-func (w diskWriter) Close() error { return errors.Join(syncFile(w.File), w.File.Close()) }
+type diskWriter struct {
+	file *os.File
+	// size counts the bytes written, of which the first storing are on their way to the disk.
+	size, storing int64
+}
 
-func (w diskWriter) Abort() { _, _ = w.File.Close(), os.Remove(w.Name()) }
+func (w *diskWriter) Write(data []byte) (int, error) {
+	n, err := w.file.Write(data)
+	if w.size += int64(n); w.size-w.storing >= writeBackBytes {
+		startWriteBack(w.file, w.storing, w.size-w.storing)
+		w.storing = w.size
+	}
+	return n, err
+}
+
+func (w *diskWriter) Close() error { return errors.Join(syncFile(w.file), w.file.Close()) }
+
+func (w *diskWriter) Abort() { _, _ = w.file.Close(), os.Remove(w.file.Name()) }
 
 // syncFile allows for file systems that cannot sync, as some cannot for folders.
 func syncFile(file *os.File) error {
@@ -39,7 +56,7 @@ func (disk) Create(_ context.Context, p Path) (Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return diskWriter{file}, nil
+	return &diskWriter{file: file}, nil
 }
 
 func (d disk) Claim(_ context.Context, folder Path) (undo func(), err error) {
