@@ -72,6 +72,10 @@ func (o outbox) Excluded(e taskscheduler.Excluded) {
 	o.ctx.Publish(ExecutorExcluded{e})
 }
 
+func (o outbox) DiskFull(worker string, pause time.Duration) {
+	o.ctx.Log().Warn().Msgf("the scratch disk of %s is full, so other workers take its tasks for %v", worker, pause)
+}
+
 func (o outbox) Completed(m dagscheduler.CompletionEvent) { o.ctx.Send(scheduler, m) }
 func (o outbox) Resubmitted(m dagscheduler.Resubmitted)   { o.ctx.Send(scheduler, m) }
 func (o outbox) Failed(m dagscheduler.TaskSetFailed)      { o.ctx.Send(scheduler, m) }

@@ -97,7 +97,7 @@ func (s *schedulerScript) start(a arguments) {
 	}
 	s.startSchedulers(tasks, s.stallable(dag.New(dag.Config{
 		MaxConsecutiveAttempts: a.number("stage.maxConsecutiveAttempts", 4), MaxAttempts: a.number("stage.maxAttempts", 0),
-		ReducerLocality: a.flag("reduceLocality"), Driver: backend.Endpoint,
+		MaxAttemptsWithoutProgress: a.number("task.maxAttemptsWithoutProgress", 0), ReducerLocality: a.flag("reduceLocality"), Driver: backend.Endpoint,
 	})))
 	s.manager = s.spawn("manager", ignore)
 	s.post(s.manager, backend.Endpoint, backend.ManagerAttached{})

@@ -78,7 +78,7 @@ func (s *schedulerScript) succeed(a arguments) {
 }
 
 func (s *schedulerScript) fail(a arguments) {
-	failure := &task.Failure{Kind: task.FailureKind(a.text("as", string(task.Errored))), Message: a.text("error", "boom")}
+	failure := &task.Failure{Kind: task.FailureKind(a.text("as", string(task.Errored))), Message: a.text("error", "boom"), DiskFull: a.flag("diskFull")}
 	s.each(a, func(t *scriptedTask) { s.report(t, executor.StatusUpdate{Failure: failure}) })
 }
 

@@ -19,14 +19,20 @@ func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
 	d.updateAccumulators(m)
 	ctx.Publish(end)
 
-	switch s := d.stages[m.Stage]; {
-	case s == nil || m.StageAttempt < s.firstValidAttempt:
+	s := d.stages[m.Stage]
+	if s == nil || m.StageAttempt < s.firstValidAttempt {
+		return
+	}
+	switch s.noteCrash(m); {
 	case m.Failure == nil && s.shuffle != nil:
 		d.onMapSuccess(ctx, s, m)
 	case m.Failure == nil:
 		d.onResultSuccess(ctx, s, m)
 	case m.Failure.Kind == task.FetchFailed:
 		d.onFetchFailed(ctx, s, m)
+	}
+	if s.state != removed {
+		d.trackProgress(ctx, s, m)
 	}
 }
 

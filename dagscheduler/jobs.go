@@ -19,6 +19,10 @@ type job struct {
 	final  *stage
 	// stages holds final and its known ancestors. Each of these stages lists this job in its jobs.
 	stages map[task.StageID]*stage
+	// attemptsWithoutProgress counts the tasks of each partition that have ended since the job last
+	// made progress. lastLoss is the latest failure among them.
+	attemptsWithoutProgress map[partitionOfStage]int
+	lastLoss                *task.Failure
 }
 
 func (d *DAGScheduler) onJobSubmitted(ctx actors.Context, m JobSubmitted) {

@@ -10,8 +10,8 @@ import (
 )
 
 // onFetchFailed drops the map outputs that are now suspect, and retries the reading stage. The
-// failure counts towards MaxConsecutiveAttempts, unless the scheduler brought it about by
-// releasing the holder or by relying on a cache.
+// failure counts towards MaxConsecutiveAttempts, unless the output's executor is lost, or the
+// scheduler brought it about by releasing the holder or by relying on a cache.
 func (d *DAGScheduler) onFetchFailed(ctx actors.Context, s *stage, m CompletionEvent) {
 	if m.StageAttempt != s.attempt {
 		return
@@ -31,11 +31,8 @@ func (d *DAGScheduler) onFetchFailed(ctx actors.Context, s *stage, m CompletionE
 	if s.state != running { // an earlier failure has ended this attempt already
 		return
 	}
-	if !expected {
-		s.fetchFailures++
-	}
-	if s.fetchFailures >= d.config.MaxConsecutiveAttempts {
-		d.abortStage(ctx, s, fmt.Errorf("%d attempts in a row could not read their input, last: %w", s.fetchFailures, m.Failure))
+	if err := d.countFailedFetch(s, m.Failure, expected); err != nil {
+		d.abortStage(ctx, s, err)
 		return
 	}
 	d.retryLater(ctx, s, m.Failure)
@@ -68,6 +65,7 @@ func (d *DAGScheduler) resubmitFailedStages(ctx actors.Context) {
 // when a stage needs it. The executor's failure epoch can be deleted, because its id is never
 // reused and the DriverEndpoint reports nothing more from it.
 func (d *DAGScheduler) onExecutorLost(ctx actors.Context, m ExecutorLost) {
+	d.lost[m.Executor] = true
 	d.dropOutputsOn(ctx, m.Executor)
 	if delete(d.failureEpoch, holderID{executor: m.Executor}); m.Released {
 		// A task with an older plan may still fetch from the executor. That failure must not count.

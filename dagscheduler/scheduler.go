@@ -17,8 +17,11 @@ type Config struct {
 	// Driver is the DriverEndpoint, which runs the task sets.
 	Driver actors.Ref
 	// MaxConsecutiveAttempts is how many attempts of a stage in a row may end in a fetch
-	// failure before the stage is aborted.
+	// failure before the stage is aborted. A failure to fetch from a lost executor does not count.
 	MaxConsecutiveAttempts int
+	// MaxAttemptsWithoutProgress is how often a partition may run while its job makes no
+	// progress. Zero means 50.
+	MaxAttemptsWithoutProgress int
 	// MaxAttempts caps all attempts of a stage. Zero means no limit.
 	MaxAttempts int
 	// ReducerLocality makes reducers prefer the hosts that hold much of their input.
@@ -64,6 +67,8 @@ type DAGScheduler struct {
 	// output of a running job.
 	decommissioned  map[holderID]struct{}
 	awaitingRelease []task.ExecutorID
+	// lost holds the executors that are gone.
+	lost map[task.ExecutorID]bool
 	// ended is why no job can run any more, or nil.
 	ended error
 }
@@ -72,7 +77,7 @@ type DAGScheduler struct {
 func New(config Config) *DAGScheduler {
 	return &DAGScheduler{
 		config: config, tracker: newMapOutputTracker(), persisted: map[task.RDDID]*persisted{},
-		jobs: map[actors.Ref]*job{}, stages: map[task.StageID]*stage{}, mapStages: map[task.ShuffleID]*stage{},
+		jobs: map[actors.Ref]*job{}, stages: map[task.StageID]*stage{}, mapStages: map[task.ShuffleID]*stage{}, lost: map[task.ExecutorID]bool{},
 		failureEpoch: map[holderID]int64{}, decommissioned: map[holderID]struct{}{},
 	}
 }

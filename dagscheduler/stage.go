@@ -56,9 +56,9 @@ type stage struct {
 	// doneEarlier holds the partitions that the running attempt was told to skip, because an
 	// earlier attempt finished them.
 	doneEarlier map[int]struct{}
-	// fetchFailures counts the attempts that ended in a fetch failure since the stage was last
-	// complete.
-	fetchFailures int
+	// mostDone is the most partitions that have been done at one time.
+	mostDone int
+	setbacks
 }
 
 type resultStage struct {

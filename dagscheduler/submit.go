@@ -129,7 +129,7 @@ func (d *DAGScheduler) endAttempt(ctx actors.Context, s *stage, err error) {
 // finishStage handles a complete stage. It ends the jobs whose final stage this is, and
 // returns the children that were waiting for it.
 func (d *DAGScheduler) finishStage(ctx actors.Context, s *stage) (woken []*stage) {
-	s.fetchFailures = 0
+	s.setbacks = setbacks{}
 	for _, j := range sortedValues(s.jobs) {
 		if j.final == s {
 			d.endJob(ctx, j, nil)

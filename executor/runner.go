@@ -52,7 +52,7 @@ func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 	status.Metrics, status.Effects = t.Metrics, task.Effects{Cache: e.cache.Changes(), Misses: t.Misses, Updates: t.Updates}
 	if failure := t.failure.Load(); failure != nil {
 		status.Result = task.Result{}
-		status.Failure = &task.Failure{Kind: failure.Kind, Message: truncate(failure.Message), Stack: truncate(failure.Stack), Fetch: failure.Fetch}
+		status.Failure = &task.Failure{Kind: failure.Kind, Message: truncate(failure.Message), Stack: truncate(failure.Stack), Fetch: failure.Fetch, DiskFull: failure.DiskFull}
 	}
 	actors.Spend(ctx, modelledTime(t.Metrics))
 	return status

@@ -82,7 +82,7 @@ func (t *Task) Check(err error) {
 	if errors.As(err, &hopeless{}) {
 		kind = task.Hopeless
 	}
-	t.Abort(&task.Failure{Kind: kind, Message: err.Error()})
+	t.Abort(&task.Failure{Kind: kind, Message: err.Error(), DiskFull: errors.Is(err, blocks.ErrDiskFull)})
 }
 
 // CheckKilled aborts the task if it was killed.

@@ -113,9 +113,12 @@ func (w *Writer) flush(more []byte) (err error) {
 	return explainFull(err)
 }
 
+// ErrDiskFull is wrapped by the error of a write for which the scratch disk has no room.
+var ErrDiskFull = errors.New("the scratch disk is full")
+
 func explainFull(err error) error {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return fmt.Errorf("the scratch disk is full; free some space or point local.dir elsewhere: %w", err)
+		return fmt.Errorf("%w; free some space or point local.dir elsewhere: %w", ErrDiskFull, err)
 	}
 	return err
 }

@@ -31,6 +31,9 @@ type Failure struct {
 	Stack string `json:"-"`
 	// Fetch is set if the task failed to fetch a map output.
 	Fetch *FetchFailure `json:",omitempty"`
+	// DiskFull says that the executor's scratch disk had no room. Such an error does not count
+	// while another worker has room.
+	DiskFull bool `json:",omitempty" msgpack:",omitempty"`
 }
 
 func (f *Failure) Error() string {

@@ -50,6 +50,7 @@ func (s *TaskScheduler) AddExecutor(offered Executor) {
 	for slot := e.slots - 1; slot >= 0; slot-- {
 		s.giveSlot(e, slot)
 	}
+	s.disks.executorAdded(e)
 	newRack := s.topology.add(e)
 	for _, m := range s.sets {
 		m.queue.executorAdded(e, newRack, s.out.Now())
@@ -66,6 +67,7 @@ func (s *TaskScheduler) Close(id task.ExecutorID) {
 		s.takeSlot(e)
 	}
 	s.topology.remove(e)
+	s.disks.executorClosed(e)
 	for _, m := range s.sets {
 		m.queue.executorClosed(e)
 	}

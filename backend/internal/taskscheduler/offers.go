@@ -68,6 +68,7 @@ func (s *TaskScheduler) Offer(id task.ExecutorID) {
 // offer runs one round of offers: first for pending tasks, and then for speculative copies.
 func (s *TaskScheduler) offer(candidates candidates) {
 	now, sets, all := s.out.Now(), s.sortedSets(), candidates.only == nil
+	s.disks.expire(now)
 	for _, m := range sets {
 		if m.queue.size() == 0 {
 			continue
@@ -90,10 +91,10 @@ func (s *TaskScheduler) offer(candidates candidates) {
 func (s *TaskScheduler) serve(m *TaskSetManager, now time.Time, candidates candidates) round {
 	q, r := &m.queue, round{best: anywhere}
 	for ceiling := range anywhere + 1 {
-		for before := -1; before < r.launched && q.pendingAt[ceiling] > 0; {
-			before = r.launched
+		for before, othersFirst := -1, s.hasLastChoices(m); (before < r.launched || othersFirst) && q.pendingAt[ceiling] > 0; {
+			before, othersFirst = r.launched, othersFirst && before < r.launched
 			for e := range candidates.executors {
-				if s.excluded(m, e, now) {
+				if s.excluded(m, e, now) || s.disks.avoids(e) || s.passesOver(m, e, ceiling, othersFirst) {
 					continue
 				}
 				worst := ceiling

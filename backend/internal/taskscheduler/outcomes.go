@@ -98,11 +98,14 @@ func (s *TaskScheduler) onFailure(a *attempt, failure *task.Failure) (requeued b
 	if failure.Kind == task.FetchFailed {
 		m.zombie = true // only the DAGScheduler can bring the input back
 	}
+	excused := s.excusesFullDisk(a, failure)
 	if m.zombie || t.done {
 		return false
 	}
 	if failure.Counts() {
-		t.failures++
+		if !excused {
+			t.failures++
+		}
 		s.noteFailure(a, failure)
 	}
 	switch {

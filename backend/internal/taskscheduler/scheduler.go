@@ -7,7 +7,7 @@
 // Three questions are answered for each free slot, each in a file of its own:
 // which set goes first (pool.go), which of the set's tasks is near enough to run there
 // (locality.go), and whether the task has failed there before
-// (exclusion.go). Slots that are left over go to copies of slow tasks
+// (exclusion.go, disks.go). Slots that are left over go to copies of slow tasks
 // (speculation.go).
 package taskscheduler
 
@@ -36,6 +36,8 @@ type Outbox interface {
 	// CanGrow reports whether dynamic allocation would add an executor for a Demand that is Stuck.
 	CanGrow() bool
 	Excluded(Excluded)
+	// DiskFull says that a worker gets no tasks for a while, because its scratch disk is full.
+	DiskFull(worker string, pause time.Duration)
 	Completed(dagscheduler.CompletionEvent)
 	Resubmitted(dagscheduler.Resubmitted)
 	Failed(dagscheduler.TaskSetFailed)
@@ -76,6 +78,7 @@ type TaskScheduler struct {
 	free     []*executor
 	topology topology
 	health   health
+	disks    disks
 
 	// sets is in order of submission. A zombie set, which launches no more tasks, stays until its last
 	// task ends.
@@ -105,6 +108,7 @@ func New(config Config, out Outbox) *TaskScheduler {
 		config: config, out: out, executors: map[task.ExecutorID]*executor{}, attempts: map[task.ID]*attempt{},
 		topology: topology{open: map[place]int{}, racks: map[string]string{}, hosts: map[task.ExecutorID]string{}},
 		health:   newHealth(),
+		disks:    disks{open: map[string]int{}, fullUntil: map[string]time.Time{}},
 	}
 }
 

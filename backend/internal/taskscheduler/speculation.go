@@ -121,7 +121,7 @@ func (s *TaskScheduler) launchCopies(m *TaskSetManager, now time.Time, candidate
 	for before := -1; before != len(p.slow) && len(p.slow) > 0 && !m.zombie; {
 		before = len(p.slow)
 		for e := range candidates.executors {
-			if s.excluded(m, e, now) {
+			if s.excluded(m, e, now) || s.disks.avoids(e) {
 				continue
 			}
 			if index, ok := p.takeSlow(e); ok {

@@ -40,7 +40,9 @@ type taskState struct {
 	launches, failures int32
 	// copies counts the running attempts that are not superseded.
 	copies int8
-	done   bool
+	// fullDisks counts the failures that were put down to a worker's full disk.
+	fullDisks int8
+	done      bool
 	// doneOn is the executor that holds the output, if this set made it.
 	doneOn *executor
 	// resultBytes is the size of the task's latest result.

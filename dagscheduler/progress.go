@@ -1,0 +1,123 @@
+package dagscheduler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/executor/task"
+)
+
+// The loss of a machine is no fault of a job, so this file gives a job up only when retrying is of
+// no use: its input stays unreadable on live executors, a task keeps ending its own executor, or
+// losses undo all that the job does.
+
+// defaultAttemptsWithoutProgress stands in for a Config.MaxAttemptsWithoutProgress of zero.
+const defaultAttemptsWithoutProgress = 50
+
+// setbacks is what has gone wrong in a stage since it was last complete.
+type setbacks struct {
+	// unreadable has an entry for each attempt that failed to fetch its input: the executor that
+	// wrote that input, or nil if no executor is to blame.
+	unreadable []*task.ExecutorID
+	// crashes holds the unfinished partitions whose executor has crashed under them.
+	crashes map[int]crash
+}
+
+// crash describes the latest crash under a partition, and counts the stage attempts that had one.
+type crash struct {
+	attempts, lastAttempt int
+	last                  *task.Failure
+}
+
+type partitionOfStage struct {
+	stage     task.StageID
+	partition int
+}
+
+// noteCrash counts crashes across the attempts of a stage. The TaskScheduler's count starts anew with
+// each attempt, and a task that crashes its executor ends the attempt by losing its own input.
+func (s *stage) noteCrash(m CompletionEvent) {
+	c := s.crashes[m.Partition]
+	switch {
+	case m.Failure == nil:
+		delete(s.crashes, m.Partition)
+	case m.Failure.Kind == task.ExecutorLost && (c.attempts == 0 || m.StageAttempt > c.lastAttempt):
+		if s.crashes == nil {
+			s.crashes = map[int]crash{}
+		}
+		s.crashes[m.Partition] = crash{c.attempts + 1, m.StageAttempt, m.Failure}
+	}
+}
+
+// countFailedFetch records the failure that has ended an attempt, and returns an error if the stage
+// should be given up. A fetch often fails before the executor is known to be lost, so each call
+// looks at the earlier attempts again.
+func (d *DAGScheduler) countFailedFetch(s *stage, failure *task.Failure, expected bool) error {
+	limit := d.config.MaxConsecutiveAttempts
+	for _, partition := range slices.Sorted(maps.Keys(s.crashes)) {
+		if c := s.crashes[partition]; c.attempts >= limit {
+			return fmt.Errorf("partition %d lost its executor in %d attempts of the stage, last: %w", partition, c.attempts, c.last)
+		}
+	}
+	var writer *task.ExecutorID
+	if fetch := failure.Fetch; fetch != nil && fetch.Holder != nil {
+		writer = &fetch.Holder.Executor
+	}
+	if !expected {
+		s.unreadable = append(s.unreadable, writer)
+	}
+	s.unreadable = slices.DeleteFunc(s.unreadable, func(writer *task.ExecutorID) bool { return writer != nil && d.lost[*writer] })
+	if len(s.unreadable) >= limit {
+		return fmt.Errorf("%d attempts in a row could not read their input, last: %w", len(s.unreadable), failure)
+	}
+	return nil
+}
+
+// donePartitions counts the partitions of a stage that need not be computed.
+func (d *DAGScheduler) donePartitions(s *stage) int {
+	if s.shuffle != nil {
+		return d.tracker.outputs(s.shuffle).present
+	}
+	return len(s.result.partitions) - len(s.result.undelivered)
+}
+
+// trackProgress fails the jobs in which one partition has run too often since their last progress.
+// Progress means that a stage has more partitions done than ever before. That can happen only so
+// often, so every job ends.
+func (d *DAGScheduler) trackProgress(ctx actors.Context, s *stage, m CompletionEvent) {
+	if done := d.donePartitions(s); done > s.mostDone {
+		s.mostDone = done
+		for _, j := range s.jobs { // the order does not matter: the jobs are independent
+			j.attemptsWithoutProgress = nil
+		}
+		return
+	}
+	if m.Failure != nil && m.Failure.Kind != task.FetchFailed && m.Failure.Kind != task.ExecutorTaken {
+		return // the TaskScheduler limits the other failures
+	}
+	limit := cmp.Or(d.config.MaxAttemptsWithoutProgress, defaultAttemptsWithoutProgress)
+	key := partitionOfStage{s.id, m.Partition}
+	for _, j := range sortedValues(s.jobs) {
+		if j.attemptsWithoutProgress == nil {
+			j.attemptsWithoutProgress = map[partitionOfStage]int{}
+		}
+		if m.Failure != nil {
+			j.lastLoss = m.Failure
+		}
+		if j.attemptsWithoutProgress[key]++; j.attemptsWithoutProgress[key] >= max(limit, d.config.MaxConsecutiveAttempts) {
+			d.endJob(ctx, j, noProgress(j, s, m.Partition))
+		}
+	}
+}
+
+func noProgress(j *job, s *stage, partition int) error {
+	err := fmt.Errorf("stage %d (%s): the job makes no progress, because its work is lost as fast as it is done: partition %d has run %d times in vain "+
+		"(task.maxAttemptsWithoutProgress)", s.id, s.name, partition, j.attemptsWithoutProgress[partitionOfStage{s.id, partition}])
+	if j.lastLoss != nil {
+		err = fmt.Errorf("%w; the last failure was: %w", err, j.lastLoss)
+	}
+	return err
+}
