@@ -236,3 +236,44 @@ func TestAZeroValueIsNeverShared(t *testing.T) {
 	got(rdd.Aggregate(r, zero, note, merge).Run(t.Context())).is(t, map[int64]int64{0: 1, 1: 1, 2: 1, 3: 1})
 	got(zero, nil).is(t, nil)
 }
+
+type twoInputs struct{ A, B rdd.RDD[int64] }
+
+var evenOfEach = rdd.Define("even-of-each", func(_ *rdd.Context, in twoInputs) twoInputs {
+	isEven := func(n int64) bool { return n%2 == 0 }
+	return twoInputs{in.A.Filter(isEven), in.B.Filter(isEven)}
+})
+
+var fiveOrFailure = rdd.Define("five-or-failure", func(sc *rdd.Context, fails bool) rdd.RDD[int64] {
+	if fails {
+		sc.Fail(os.ErrPermission)
+	}
+	return rdd.Range(sc, 0, 5, 2)
+})
+
+func TestAFailedArgumentFailsOnlyWhatIsMadeOfIt(t *testing.T) {
+	sc := start(t, sim)
+	out := evenOfEach(sc, twoInputs{fiveOrFailure(sc, true), fiveOrFailure(sc, false)})
+	got(out.A.Collect(t.Context())).fails(t, "permission denied")
+	got(out.B.Collect(t.Context())).is(t, []int64{0, 2, 4})
+}
+
+func zeroOnDriver[T any](sc *rdd.Context) {
+	rdd.OnDriver(sc, func() (zero T, _ error) { return zero, nil })
+}
+
+// changesType asks for a shorter value on an executor than it has on the driver.
+var changesType = rdd.Define("changes-type", func(sc *rdd.Context, _ struct{}) rdd.RDD[int64] {
+	isDriver := false
+	rdd.OnDriver(sc, func() (bool, error) { isDriver = true; return true, nil })
+	if isDriver {
+		zeroOnDriver[[2]int64](sc)
+	} else {
+		zeroOnDriver[int64](sc)
+	}
+	return rdd.Range(sc, 0, 1, 1)
+})
+
+func TestAValueOfOnDriverThatIsNotReadToItsEndFailsTheJob(t *testing.T) {
+	got(changesType(start(t, sim), struct{}{}).Collect(t.Context())).fails(t, "OnDriver at define_test.go", "encoded data is damaged")
+}

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/records"
 	"github.com/vonk/vonk/rdd/internal/replay"
 	"github.com/vonk/vonk/rdd/internal/steps"
@@ -44,22 +45,23 @@ func yieldAll[T any](all []T, yield func(T) bool) bool {
 // FlatMapSeq is FlatMap for a function that returns an iterator, such as
 // strings.FieldsSeq, and so needs no slice.
 func FlatMapSeq[T, U any](r RDD[T], f func(T) iter.Seq[U]) RDD[U] {
-	return RDD[U]{h: steps.Narrow("FlatMapSeq", r.h, records.TypeOf[U](), f != nil, func(t *executor.Task, out records.Consumer) records.Consumer {
-		// The variable more is not written for each record, because another task's may share its cache line.
-		yield, more := records.Typed[U](out), true
+	var d *lineage.Dataset
+	h := steps.Narrow("FlatMapSeq", r.h, records.TypeOf[U](), f != nil, func(t *executor.Task, out records.Consumer) records.Consumer {
+		yield, flow := records.Typed[U](out), steps.NewFlow()
 		pass := func(record U) bool {
-			if t.Poll(); more && !yield(record) { // an iterator may never end
-				more = false
-			}
-			return more
+			t.Poll() // an iterator may never end
+			return flow.TryEmit() && flow.EndEmit(yield(record))
 		}
 		return records.ByValue(func(record T) bool {
 			if made := f(record); made != nil {
 				made(pass)
 			}
-			return more
+			flow.CheckReturned(t, d)
+			return !flow.Stopped
 		})
-	})}
+	})
+	d = h.Dataset()
+	return RDD[U]{h: h}
 }
 
 // Filter keeps the records for which keep returns true.

@@ -96,3 +96,40 @@ func TestASortOfLargeRecordsSamplesFewOfThem(t *testing.T) {
 	blobs := rdd.Map(rdd.Range(sc, 0, 200, 1), func(n int64) []byte { return bytes.Repeat([]byte{byte(n)}, 64<<10) })
 	got(rdd.SortBy(blobs, bytes.Compare, rdd.Partitions(2)).Count(t.Context())).is(t, 200)
 }
+
+// flushing has a marshaler that writes to its receiver, as a sketch does that first empties its buffer.
+type flushing struct{ flushes int }
+
+func (f *flushing) MarshalBinary() ([]byte, error) {
+	f.flushes++
+	return nil, nil
+}
+
+func (*flushing) UnmarshalBinary([]byte) error { return nil }
+
+func TestPersistingARecordDoesNotChangeItForTheNextStep(t *testing.T) {
+	sc := start(t, local)
+	for _, level := range []rdd.StorageLevel{rdd.MemoryOnly, rdd.DiskOnly} {
+		kept := rdd.Map(rdd.Range(sc, 0, 2, 1), func(int64) flushing { return flushing{} }).Persist(level)
+		got(rdd.Map(kept, func(f flushing) int { return f.flushes }).Collect(t.Context())).is(t, []int{0, 0})
+	}
+}
+
+func TestAnIteratorThatRecoversFromALaterStepsPanicFailsTheJob(t *testing.T) {
+	numbers := rdd.FlatMapSeq(rdd.Range(start(t, local), 0, 4, 1), func(n int64) iter.Seq[int64] {
+		return func(yield func(int64) bool) {
+			defer func() { _ = recover() }()
+			yield(n)
+		}
+	})
+	refuseTwo := func(n int64) int64 {
+		if n == 2 {
+			panic("two")
+		}
+		return n
+	}
+	const want = "recovered from the panic of a later step"
+	got(rdd.Reduce(numbers, func(a, b int64) int64 { return a + refuseTwo(b) }).Run(t.Context())).fails(t, "FlatMapSeq at records_test.go", want)
+	got(rdd.Map(numbers, refuseTwo).Collect(t.Context())).fails(t, want)
+	got(numbers.Take(t.Context(), 2)).is(t, []int64{0, 1})
+}

@@ -31,12 +31,14 @@ func (f *filler) fill(compute func(records.Consumer), yield records.Yield) {
 	if f.memory = (&inMemory{f.codec, shuffle.NewUntypedVector(f.recordType.Reflect)}); !f.storage.Memory {
 		f.leaveMemory()
 	}
-	isWhole := true
+	// A marshaler may write to its receiver, and the record is still to go to the next step.
+	isWhole, copied := true, f.recordType.New()
 	compute(records.ByAddress(func(record records.Pointer) bool {
 		if f.memory != nil {
 			f.keep(record)
 		} else if f.disk != nil {
-			f.disk.Write(0, record)
+			f.recordType.Assign(copied, record)
+			f.disk.Write(0, copied)
 		}
 		isWhole = yield(record)
 		return isWhole

@@ -1,6 +1,8 @@
 package records
 
 import (
+	"cmp"
+	"errors"
 	"iter"
 	"reflect"
 	"slices"
@@ -59,8 +61,17 @@ func (t *Type) Unmarshal(data []byte, into Pointer) error {
 	if err != nil {
 		return err
 	}
+	return decodeWhole(c, data, into)
+}
+
+var errLeftOver = errors.New("encoded data is damaged")
+
+// decodeWhole fails unless data is exactly one value.
+func decodeWhole(c Codec, data []byte, into Pointer) error {
 	r := codec.NewReader(data)
-	c.Decode(r, into)
+	if c.Decode(r, into); r.More() {
+		return cmp.Or(r.Err, errLeftOver)
+	}
 	return r.Err
 }
 
@@ -88,9 +99,8 @@ func (t *Type) UnmarshalAll(data []byte) (*Slice, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := codec.NewReader(data)
-	c.Decode(r, Pointer(variable.UnsafePointer()))
-	return sliceOf(variable.Elem()), r.Err
+	err = decodeWhole(c, data, Pointer(variable.UnsafePointer()))
+	return sliceOf(variable.Elem()), err
 }
 
 // Decode yields the records in frames, and adds their number to count.

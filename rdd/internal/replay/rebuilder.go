@@ -134,7 +134,7 @@ func firstDifference(driver []step, rebuilt []*lineage.Dataset, unusedValues []d
 		if i < len(rebuilt) {
 			here = shapeOf(rebuilt[i])
 		}
-		if here != there {
+		if here != there && (i >= min(len(driver), len(rebuilt)) || !driver[i].IsFailed) {
 			return fmt.Sprintf("step %d is %s, where the driver has %s", i, here, there)
 		}
 	}

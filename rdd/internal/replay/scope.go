@@ -33,6 +33,9 @@ type driverValue struct {
 type step struct {
 	ID    task.RDDID
 	Shape string
+	// IsFailed says that the dataset descends from a failed RDD. Such a dataset never runs, and
+	// may lack its record type on the driver, so its shape is not compared.
+	IsFailed bool
 }
 
 // Scope is a call of a definition, while the body runs. A nil Scope counts as closed.
@@ -150,7 +153,7 @@ func (s *Scope) putRecord(args encodedArgs) {
 	}
 	record := callRecord{Definition: call.Name, Args: args.data, References: args.references, Values: values}
 	for _, d := range datasets {
-		record.Steps = append(record.Steps, step{d.ID, shapeOf(d)})
+		record.Steps = append(record.Steps, step{d.ID, shapeOf(d), d.Graph == nil})
 	}
 	encoded, err := codec.Marshal(record)
 	if err == nil {

@@ -17,29 +17,14 @@ type Context struct {
 	Task      *executor.Task
 	Dataset   *lineage.Dataset
 	Partition int
-	// Stopped says that the step's consumer wants no more records.
-	Stopped bool
+	Flow
 	Updates accumulators.Pending
-
-	// emitting is set while the consumer has a record. It stays set if the consumer panics.
-	emitting bool
 }
 
-// BeginEmit reports whether the step may give its consumer a record. If so, EndEmit must follow.
-// With these two, a user's function may safely go on emitting after it was told to stop.
+// BeginEmit is TryEmit for a user's function that may have no input that would notice a kill.
 func (c *Context) BeginEmit() bool {
-	c.Task.Poll() // the user's function may have no input that would notice a kill
-	if c.Stopped || c.emitting {
-		return false
-	}
-	c.emitting = true
-	return true
-}
-
-// EndEmit takes and returns what the consumer returned.
-func (c *Context) EndEmit(more bool) bool {
-	c.Stopped, c.emitting = !more, false
-	return more
+	c.Task.Poll()
+	return c.TryEmit()
 }
 
 // EmitAll gives a consumer some records of the step's type.
@@ -51,9 +36,8 @@ func (c *Context) EmitAll(all *records.Slice, out records.Consumer) {
 // CheckNotRecovered fails the task if the user's code has recovered from a failure or a panic
 // of the consumer.
 func (c *Context) CheckNotRecovered() {
-	if c.Task.CheckFailed(); c.emitting {
-		c.Task.Check(fmt.Errorf("%s recovered from the panic of a later step, which would have lost records", c.Dataset.Name()))
-	}
+	c.Task.CheckFailed()
+	c.CheckReturned(c.Task, c.Dataset)
 }
 
 // Finish takes what the user's function returned for the partition.
