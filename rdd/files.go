@@ -44,7 +44,7 @@ func newFileSource(sc *Context, op string, recordType *records.Type, path string
 
 // readAllLines leaves any failure in the split, as readAllText does.
 func readAllLines(split filesource.Split) error {
-	for range split.Lines() { //nolint:revive // only reading the lines matters
+	for range split.Lines() {
 	}
 	return nil
 }
