@@ -7,7 +7,7 @@ SEAWEEDFS := $(TOOLS)/seaweedfs
 # Benchmarks need the machine to themselves.
 .NOTPARALLEL:
 
-.PHONY: build release test test-s3 test-netns test-kills test-soak test-traffic test-kubernetes compat explore bench bench-text bench-tables bench-build microbench lint
+.PHONY: build release test test-s3 test-netns test-kills test-soak test-traffic test-kubernetes compat explore bench bench-text bench-tables bench-build bench-holders microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -83,6 +83,10 @@ bench-tables:
 # Measures what programs cost to build, after an edit. With BENCH_FLAGS=--cold, from an empty build cache.
 bench-build:
 	test/yardstick/buildtime $(BENCH_FLAGS)
+
+# Measures the CPU time of one shuffle on 8 and on 24 executor processes.
+bench-holders:
+	go test -run '^$$' -bench ManyHolders -benchtime 3x ./rdd
 
 microbench:
 	go test -run '^$$' -bench . ./...

@@ -41,6 +41,10 @@ func (e *Env) Open(ctx context.Context, address, service string, request []byte)
 	return e.gated(ctx, service, func() (Stream, error) { return e.port.Open(ctx, address, service, request) })
 }
 
+// IsDistant reports whether streams from address cross a network of limited bandwidth, so that
+// sending fewer bytes is worth some work. That is not so within one machine.
+func (e *Env) IsDistant(address string) bool { return !e.isLocal(address) && e.port.IsDistant(address) }
+
 func (e *Env) serveRemote(service string, request []byte) (Stream, error) {
 	return e.gated(context.Background(), service, func() (Stream, error) { return e.openLocal(service, request) })
 }

@@ -17,7 +17,7 @@ const (
 	// retries is how many times in a row a broken stream is resumed.
 	retries   = 3
 	retryWait = 100 * time.Millisecond
-	// MaxParts is the most blocks that one Fetch may ask for.
+	// MaxParts is the most blocks that one request asks for. A Fetch of more makes further requests.
 	MaxParts = 4096
 )
 
@@ -35,7 +35,7 @@ func NewManager(env *rpcenv.Env, config Config) *Manager {
 	env.Serve(serviceName, m.serve)
 	env.Serve(joinService, rpcenv.Answer(m.serveJoin))
 	env.Serve(relayService, m.serveRelay)
-	env.Serve(sizesService, rpcenv.Answer(m.serveSizes))
+	env.Serve(sizesService, m.serveSizes)
 	return m
 }
 
@@ -69,7 +69,9 @@ type Fetch struct {
 	// a broken stream.
 	remaining request
 	stream    rpcenv.Stream
-	rest      []byte
+	// asked is how many of the remaining blocks the stream will bring.
+	asked int
+	rest  []byte
 	// failure is the error of the latest attempt to open the stream.
 	failure error
 	waited  time.Duration
@@ -82,6 +84,7 @@ func (m *Manager) Fetch(ctx context.Context, address string, group Group, parts 
 	if address == m.Address() {
 		f.local = &response{store: m.Store, request: f.remaining}
 	} else {
+		f.remaining.Compress = group.Kind == Shuffle && m.env.IsDistant(address)
 		defer f.addWaitSince(actors.Elapsed(ctx))
 		f.failure = f.open()
 	}
@@ -117,11 +120,16 @@ func (f *Fetch) nextFrame() ([]byte, error) {
 		return f.local.nextFrame()
 	}
 	defer f.addWaitSince(actors.Elapsed(f.ctx))
+	if f.asked == 0 && len(f.remaining.Parts) > 0 {
+		f.Close()
+		f.failure = f.open()
+	}
 	for try := 0; ; try++ {
 		frame, err := f.receive()
 		switch {
 		case err == nil && len(frame) == 0:
 			f.remaining.Parts, f.remaining.Skip = f.remaining.Parts[1:], 0
+			f.asked--
 			return nil, nil
 		case err == nil:
 			f.remaining.Skip++
@@ -145,9 +153,15 @@ func isRetryable(ctx context.Context, err error) bool {
 }
 
 func (f *Fetch) open() error {
-	encoded, err := codec.Marshal(f.remaining)
+	r := f.remaining
+	f.asked = min(len(r.Parts), MaxParts)
+	r.Parts = r.Parts[:f.asked]
+	encoded, err := codec.Marshal(r)
 	if err == nil {
 		f.stream, err = f.manager.env.Open(f.ctx, f.address, serviceName, encoded)
+	}
+	if err == nil && r.Compress {
+		f.stream = newDecompressor(f.stream)
 	}
 	return err
 }

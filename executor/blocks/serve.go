@@ -18,11 +18,17 @@ type request struct {
 	Segment int
 	// Skip is how many frames of the first block an earlier try delivered.
 	Skip int
+	// Compress asks for the response to pass through a compressor.
+	Compress bool
 }
 
 func (m *Manager) serve(encoded []byte) (rpcenv.Stream, error) {
 	r, err := codec.Unmarshal[request](encoded)
-	return &response{store: m.Store, request: r}, err
+	var stream rpcenv.Stream = &response{store: m.Store, request: r}
+	if r.Compress {
+		stream = &compressor{Stream: stream}
+	}
+	return stream, err
 }
 
 // response is the stream that answers a request.

@@ -41,6 +41,12 @@ func (p *port) Open(ctx context.Context, address, service string, request []byte
 	return pacedStream{source, ctx, target, p}, nil
 }
 
+func (p *port) IsDistant(string) bool {
+	p.network.mu.Lock()
+	defer p.network.mu.Unlock()
+	return p.network.bandwidth > 0
+}
+
 type pacedStream struct {
 	wire.Stream
 	ctx      context.Context

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"syscall"
 	"time"
 
 	"google.golang.org/grpc"
@@ -20,6 +21,14 @@ import (
 // would keep a connection to every peer that it has ever had.
 const bulkIdle = 30 * time.Second
 
+// bulkLimit gives a quarter of the process's open files to the connections that it keeps. Its peers
+// then keep about as many to this process.
+func bulkLimit() int {
+	files := syscall.Rlimit{Cur: 1024}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // on failure, the usual limit stands
+	return int(min(files.Cur, 1<<20) / 4)
+}
+
 type bulkRequest struct {
 	Service string
 	Request []byte
@@ -27,7 +36,10 @@ type bulkRequest struct {
 
 // bulkConn is the connection that all streams to one peer share.
 type bulkConn struct {
-	client func() (*grpc.ClientConn, error)
+	// dialed is closed once client and err are set.
+	dialed chan struct{}
+	client *grpc.ClientConn
+	err    error
 	end    context.CancelFunc
 	// These are guarded by the port's lock.
 	streams int
@@ -40,7 +52,13 @@ func (p *port) acquireBulk(address string) *bulkConn {
 	c := p.bulk[address]
 	if c == nil {
 		life, end := context.WithCancel(p.life)
-		c = &bulkConn{end: end, client: sync.OnceValues(func() (*grpc.ClientConn, error) { return p.connect(life, address) })}
+		c = &bulkConn{end: end, dialed: make(chan struct{})}
+		go func() {
+			defer close(c.dialed)
+			if c.client, c.err = p.connect(life, address); c.err != nil {
+				p.updateBulk(address, c, 0, true)
+			}
+		}()
 		c.idle = time.AfterFunc(bulkIdle, func() { p.updateBulk(address, c, 0, true) })
 		p.bulk[address] = c
 	}
@@ -49,15 +67,29 @@ func (p *port) acquireBulk(address string) *bulkConn {
 	return c
 }
 
+// await waits for the connection. Other streams may want it too, so the end of ctx does not stop the dial.
+func (c *bulkConn) await(ctx context.Context) (*grpc.ClientConn, error) {
+	select {
+	case <-c.dialed:
+		return c.client, c.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
 // updateBulk adds streams to a connection's count of streams, and may retire the connection. A
 // retired connection gets no new streams, and closes when its last stream has ended.
+//
+// Over the limit, the connection that was used last is retired. Reducers visit their holders in
+// turn, so that connection is the last to be needed again.
 func (p *port) updateBulk(address string, c *bulkConn, streams int, retire bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if retire && p.bulk[address] == c {
+	c.streams += streams
+	if p.bulk[address] == c && (retire || c.streams == 0 && len(p.bulk) > p.maxBulk) {
 		delete(p.bulk, address)
 	}
-	switch c.streams += streams; {
+	switch {
 	case c.streams > 0:
 	case p.bulk[address] == c:
 		c.idle.Reset(bulkIdle)
@@ -82,7 +114,7 @@ func (p *port) open(ctx context.Context, address string, request bulkRequest) (_
 	s.life, s.end = context.WithCancelCause(ctx)
 	s.watchdog = time.AfterFunc(s.timeout, func() { s.end(fmt.Errorf("%w for %v", wire.ErrSilent, s.timeout)) })
 	s.release = sync.OnceFunc(func() { p.updateBulk(address, c, -1, s.broken) })
-	client, err := c.client()
+	client, err := c.await(s.life)
 	if err == nil {
 		if s.stream, err = client.NewStream(s.life, &bulkMethod, fullName(bulkMethod)); err == nil {
 			err = s.stream.SendMsg(request)

@@ -53,10 +53,12 @@ type port struct {
 
 	mu   sync.Mutex
 	bulk map[string]*bulkConn
+	// maxBulk bounds the connections that stay open without a stream.
+	maxBulk int
 }
 
 func attach(node wire.Node) (wire.Port, error) {
-	p := &port{node: node, bulk: map[string]*bulkConn{}}
+	p := &port{node: node, bulk: map[string]*bulkConn{}, maxBulk: bulkLimit()}
 	p.tls = sync.OnceValues(p.loadTLS)
 	if node.Bind != "" {
 		if err := p.listen(); err != nil {
@@ -79,6 +81,13 @@ func (p *port) loadTLS() (*tls.Config, error) {
 }
 
 func (p *port) Address() string { return p.address }
+
+// IsDistant goes by names alone: another name for this machine only costs some needless work.
+func (p *port) IsDistant(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	own, _, _ := net.SplitHostPort(p.address)
+	return host != own && host != "localhost" && !net.ParseIP(host).IsLoopback()
+}
 
 func (p *port) Close() {
 	p.end()

@@ -154,6 +154,8 @@ type Port interface {
 	Dial(address string, r Receiver) Conn
 	// Open opens a stream, and blocks. Streams never share a connection with links.
 	Open(ctx context.Context, address, service string, request []byte) (Stream, error)
+	// IsDistant reports whether streams from address cross a network of limited bandwidth.
+	IsDistant(address string) bool
 	// Close drops every connection.
 	Close()
 }
