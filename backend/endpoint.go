@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/backend/internal/taskscheduler"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
@@ -29,6 +30,8 @@ type EndpointConfig struct {
 	MaxDirect int64
 	// Allocation is nil if the application keeps all the executors that it can get.
 	Allocation *Allocation
+	// ShuffleService says that workers were asked to serve map output, so a refusal is worth a warning.
+	ShuffleService bool
 }
 
 // DriverEndpoint is the actor between the DAGScheduler and the executors.
@@ -49,6 +52,11 @@ type DriverEndpoint struct {
 	// gone holds the executor ids that may not register any more, so that no id is used twice.
 	gone map[task.ExecutorID]struct{}
 
+	// stores is keyed by name, and storeByRef by the link to the worker.
+	stores          map[string]*shuffleStore
+	storeByRef      map[actors.Ref]*shuffleStore
+	warnedOfNoStore bool
+
 	allocation *ExecutorAllocationManager
 	manager    actors.Ref
 	// managerErr is why the cluster manager cannot be reached, or nil.
@@ -60,6 +68,7 @@ func NewDriverEndpoint(config EndpointConfig, blocks *blocks.Manager) *DriverEnd
 	return &DriverEndpoint{
 		config: config, blocks: blocks, executors: map[task.ExecutorID]*executorData{},
 		byRef: map[actors.Ref]*executorData{}, gone: map[task.ExecutorID]struct{}{},
+		stores: map[string]*shuffleStore{}, storeByRef: map[actors.Ref]*shuffleStore{},
 	}
 }
 
@@ -87,7 +96,7 @@ func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 	case executor.LaunchedExecutor:
 		d.onLaunchedExecutor(ctx)
 	case executor.RemoveBlocks:
-		d.tellExecutors(ctx, m)
+		d.onRemoveBlocks(ctx, m)
 	case rpcenv.Disconnected:
 		d.onDisconnected(ctx, m)
 	case RemoveExecutor:
@@ -98,6 +107,10 @@ func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 		d.onDecommission(ctx, m)
 	case dagscheduler.ExecutorUnneeded:
 		d.removeExecutor(ctx, RemoveExecutor{Executor: m.Executor, Reason: "its worker has drained"})
+	case standalone.ShuffleServiceDraining:
+		d.onStoreDraining(ctx)
+	case dagscheduler.StoreUnneeded:
+		d.onStoreUnneeded(ctx, m)
 	case checkBacklog:
 		d.allocation.onCheckBacklog(ctx)
 	case checkIdle:

@@ -37,8 +37,9 @@ func (d *DriverEndpoint) onRegisterExecutor(ctx actors.Context, m executor.Regis
 	d.executors[m.Executor], d.byRef[e.ref] = e, e
 	ctx.Publish(ExecutorAdded{
 		Executor: m.Executor, Host: m.Host, Rack: m.Rack, Cores: m.Cores, Slots: d.config.Slots(m.Cores, m.Resources), Resources: m.Resources,
-		Address: m.Address, Keeper: m.Keeper,
+		Address: m.Address, Keeper: m.Keeper, ShuffleService: m.ShuffleStore != "",
 	})
+	d.joinStore(ctx, e)
 	ctx.Reply(executor.RegisteredExecutor{})
 }
 
@@ -59,7 +60,7 @@ func (d *DriverEndpoint) onLaunchedExecutor(ctx actors.Context) {
 	if e == nil || e.draining {
 		return
 	}
-	d.tasks.AddExecutor(taskscheduler.Executor{Location: e.Location, Worker: e.Host, Rack: e.Rack, Cores: e.Cores, Resources: e.Resources})
+	d.tasks.AddExecutor(taskscheduler.Executor{Location: e.Location, Output: e.output(), Worker: e.Host, Rack: e.Rack, Cores: e.Cores, Resources: e.Resources})
 	d.allocation.executorAdded(ctx, e.Executor, d.config.Slots(e.Cores, e.Resources))
 	if d.cores += e.Cores; d.cores >= d.config.MinCores {
 		d.warmUp.Cancel()
@@ -68,6 +69,10 @@ func (d *DriverEndpoint) onLaunchedExecutor(ctx actors.Context) {
 }
 
 func (d *DriverEndpoint) onDisconnected(ctx actors.Context, m rpcenv.Disconnected) {
+	if s := d.storeByRef[m.Peer]; s != nil {
+		d.removeStore(ctx, s, m.Err.Error())
+		return
+	}
 	e := d.byRef[m.Peer]
 	if e == nil {
 		return
@@ -144,6 +149,7 @@ func (d *DriverEndpoint) forget(ctx actors.Context, m ExecutorRemoved, failure *
 	ctx.Publish(m)
 	ctx.Send(scheduler, dagscheduler.ExecutorLost{Executor: m.Executor, Released: m.Released})
 	d.tasks.RemoveExecutor(m.Executor, failure)
+	d.leaveStore(ctx, e)
 	d.allocation.executorGone(m.Executor)
 	d.blocks.Forget(e.Address)
 	delete(d.executors, m.Executor)

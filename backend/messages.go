@@ -79,6 +79,8 @@ type (
 		// Slots is how many tasks the executor can run at once.
 		Slots     int            `json:"slots"`
 		Resources task.Resources `json:"resources,omitempty"`
+		// ShuffleService says that the executor's worker serves its map output.
+		ShuffleService bool `json:"shuffleService,omitempty"`
 		// Address is where the pages get the executor's goroutines, and Keeper where they get its log,
 		// while the driver runs.
 		Address string          `json:"-"`
@@ -99,6 +101,16 @@ type (
 	// worker is draining.
 	ExecutorDecommissioned struct {
 		Executor task.ExecutorID `json:"executor"`
+	}
+	// ShuffleServiceDecommissioned says that a worker which serves map output is draining.
+	ShuffleServiceDecommissioned struct {
+		Host string `json:"host"`
+	}
+	// ShuffleServiceRemoved says that the map output which a worker served is gone, because the
+	// worker was lost or has drained.
+	ShuffleServiceRemoved struct {
+		Host   string `json:"host"`
+		Reason string `json:"reason"`
 	}
 	// ExecutorExcluded says that an executor or its worker is excluded because tasks have failed
 	// there.

@@ -56,6 +56,8 @@ func (s *schedulerScript) onEvent(event any) {
 		s.say(aboutExecutors, "e%d is %s: %s", e.Executor, map[bool]string{true: "released", false: "removed"}[e.Released], e.Reason)
 	case backend.ExecutorDecommissioned:
 		s.say(aboutExecutors, "e%d drains", e.Executor)
+	case backend.ShuffleServiceRemoved:
+		s.say(aboutExecutors, "the store on %s is removed: %s", e.Host, e.Reason)
 	case backend.ExecutorExcluded:
 		s.say(aboutExecutors, "%s%s is excluded%s", e.Worker, when(e.Worker == "", "e%d", e.Executor), when(e.Set != "", " from %s", e.Set))
 	case backend.TaskStart:

@@ -31,6 +31,7 @@ type schedulerScript struct {
 	names     map[task.RDDID]string
 	callers   map[string]actors.Ref
 	executors map[string]*standIn
+	stores    map[string]*storeStandIn
 	plans     map[task.StageAttempt]task.Plan
 	// tasks is indexed by id.
 	tasks []*scriptedTask
@@ -50,11 +51,11 @@ func newSchedulerScript(t *testing.T, seed uint64) *schedulerScript {
 	s := &schedulerScript{
 		pools: map[string]taskscheduler.Pool{}, shown: map[string]bool{"launches": true},
 		datasets: map[string]*dag.RDD{}, shuffles: map[string]*dag.ShuffleDependency{}, names: map[task.RDDID]string{},
-		callers: map[string]actors.Ref{}, executors: map[string]*standIn{}, plans: map[task.StageAttempt]task.Plan{},
+		callers: map[string]actors.Ref{}, executors: map[string]*standIn{}, stores: map[string]*storeStandIn{}, plans: map[task.StageAttempt]task.Plan{},
 	}
 	s.script = script{newWorld(t, seed, func(n rpcenv.Network) rpcenv.Network { return unshuffled{n} }), &transcript{}, 100 * time.Millisecond, map[string]func(arguments){
 		"pool": s.definePool, "start": s.start, "show": s.show(true), "hide": s.show(false),
-		"add": s.add, "ready": s.ready, "lose": s.lose, "disconnect": s.disconnect, "drain": s.drain, "move": s.move, "manager": s.actAsManager,
+		"add": s.add, "ready": s.ready, "lose": s.lose, "disconnect": s.disconnect, "drain": s.drain, "move": s.move, "store": s.actAsStore, "manager": s.actAsManager,
 		"dataset": func(a arguments) { s.define(a) }, "job": s.submit, "cancel": s.cancel, "unpersist": s.unpersist, "release": s.release,
 		"ok": s.succeed, "fail": s.fail, "fetch-fail": s.failToFetch, "finish": s.finish, "tables": s.printTables,
 		"stall": func(arguments) { s.stalled = []any{} }, "resume": s.resume,
@@ -124,6 +125,7 @@ func (s *schedulerScript) resume(arguments) {
 // add registers executors from the last to the first, which gets the first offer.
 func (s *schedulerScript) add(a arguments) {
 	host, rack, cores, gpus, ready := a.text("host", ""), a.text("rack", ""), a.number("cores", 1), a.list("gpus"), a.text("ready", "yes")
+	served := a.flag("service")
 	for i := range a.words {
 		name := a.words[len(a.words)-1-i]
 		id := a.toNumber(strings.TrimPrefix(name, "e"))
@@ -132,6 +134,9 @@ func (s *schedulerScript) add(a arguments) {
 			offer.Host = fmt.Sprint("h", id)
 		}
 		offer.Location = task.Location{Executor: task.ExecutorID(id), Address: fmt.Sprint(offer.Host, ":", 7000+id)}
+		if served {
+			s.offerStore(&offer)
+		}
 		for s.executors[name] != nil {
 			name += "'"
 		}

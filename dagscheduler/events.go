@@ -70,6 +70,8 @@ type (
 		Executor         task.ExecutorID `json:"executor"`
 		MapOutputs       int             `json:"mapOutputs"`
 		CachedPartitions int             `json:"cachedPartitions"`
+		// InStore says that the holder was not the executor, which has lost nothing else.
+		InStore bool `json:"inStore,omitempty"`
 	}
 	// CacheDropped says that all cached partitions of a dataset are gone.
 	CacheDropped struct {

@@ -91,6 +91,8 @@ type (
 	}
 	// ExecutorUnneeded says that a draining executor holds nothing that a running job reads.
 	ExecutorUnneeded struct{ Executor task.ExecutorID }
+	// StoreUnneeded says that a draining store holds nothing that a running job reads.
+	StoreUnneeded struct{ Store string }
 	// ExecutorsSpared answers ExecutorsIdle with the executors that can be released. No later
 	// task is sent to read from them.
 	ExecutorsSpared struct{ Executors []task.ExecutorID }
@@ -113,7 +115,7 @@ type (
 		Effects task.Effects  `json:"-"`
 	}
 	// Resubmitted says that a running set of map tasks will rerun a finished partition,
-	// because the executor that held its output is lost.
+	// because the holder of its output is lost.
 	Resubmitted struct {
 		Set       task.StageAttempt
 		Partition int
@@ -136,6 +138,10 @@ type (
 		Tasks   []task.ID `json:"-"`
 		To      task.Location
 	}
+	// StoreLost says that a store is gone, with all map output in it.
+	StoreLost struct{ Store string }
+	// StoreDraining says that a store's worker is draining, and that no executor writes to the store.
+	StoreDraining struct{ Store string }
 	// ExecutorsIdle asks which of these idle executors can be released. The answer names at
 	// most Most of them.
 	ExecutorsIdle struct {

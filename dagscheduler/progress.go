@@ -11,7 +11,7 @@ import (
 )
 
 // The loss of a machine is no fault of a job, so this file gives a job up only when retrying is of
-// no use: its input stays unreadable on live executors, a task keeps ending its own executor, or
+// no use: its input stays unreadable on live holders, a task keeps ending its own executor, or
 // losses undo all that the job does.
 
 // defaultAttemptsWithoutProgress stands in for a Config.MaxAttemptsWithoutProgress of zero.
@@ -19,9 +19,9 @@ const defaultAttemptsWithoutProgress = 50
 
 // setbacks is what has gone wrong in a stage since it was last complete.
 type setbacks struct {
-	// unreadable has an entry for each attempt that failed to fetch its input: the executor that
-	// wrote that input, or nil if no executor is to blame.
-	unreadable []*task.ExecutorID
+	// unreadable has an entry for each attempt that failed to fetch its input: the holder of
+	// that input, or nil if no holder is to blame.
+	unreadable []*holderID
 	// crashes holds the unfinished partitions whose executor has crashed under them.
 	crashes map[int]crash
 }
@@ -53,7 +53,7 @@ func (s *stage) noteCrash(m CompletionEvent) {
 }
 
 // countFailedFetch records the failure that has ended an attempt, and returns an error if the stage
-// should be given up. A fetch often fails before the executor is known to be lost, so each call
+// should be given up. A fetch often fails before the holder is known to be lost, so each call
 // looks at the earlier attempts again.
 func (d *DAGScheduler) countFailedFetch(s *stage, failure *task.Failure, expected bool) error {
 	limit := d.config.MaxConsecutiveAttempts
@@ -62,14 +62,14 @@ func (d *DAGScheduler) countFailedFetch(s *stage, failure *task.Failure, expecte
 			return fmt.Errorf("partition %d lost its executor in %d attempts of the stage, last: %w", partition, c.attempts, c.last)
 		}
 	}
-	var writer *task.ExecutorID
+	var from *holderID
 	if fetch := failure.Fetch; fetch != nil && fetch.Holder != nil {
-		writer = &fetch.Holder.Executor
+		from = new(holderAt(*fetch.Holder))
 	}
 	if !expected {
-		s.unreadable = append(s.unreadable, writer)
+		s.unreadable = append(s.unreadable, from)
 	}
-	s.unreadable = slices.DeleteFunc(s.unreadable, func(writer *task.ExecutorID) bool { return writer != nil && d.lost[*writer] })
+	s.unreadable = slices.DeleteFunc(s.unreadable, func(from *holderID) bool { return from != nil && d.lost[*from] })
 	if len(s.unreadable) >= limit {
 		return fmt.Errorf("%d attempts in a row could not read their input, last: %w", len(s.unreadable), failure)
 	}

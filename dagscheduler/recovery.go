@@ -2,7 +2,6 @@ package dagscheduler
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/vonk/vonk/actors"
@@ -10,7 +9,7 @@ import (
 )
 
 // onFetchFailed drops the map outputs that are now suspect, and retries the reading stage. The
-// failure counts towards MaxConsecutiveAttempts, unless the output's executor is lost, or the
+// failure counts towards MaxConsecutiveAttempts, unless the output's holder is lost, or the
 // scheduler brought it about by releasing the holder or by relying on a cache.
 func (d *DAGScheduler) onFetchFailed(ctx actors.Context, s *stage, m CompletionEvent) {
 	if m.StageAttempt != s.attempt {
@@ -65,7 +64,7 @@ func (d *DAGScheduler) resubmitFailedStages(ctx actors.Context) {
 // when a stage needs it. The executor's failure epoch can be deleted, because its id is never
 // reused and the DriverEndpoint reports nothing more from it.
 func (d *DAGScheduler) onExecutorLost(ctx actors.Context, m ExecutorLost) {
-	d.lost[m.Executor] = true
+	d.lost[holderID{executor: m.Executor}] = true
 	d.dropOutputsOn(ctx, m.Executor)
 	if delete(d.failureEpoch, holderID{executor: m.Executor}); m.Released {
 		// A task with an older plan may still fetch from the executor. That failure must not count.
@@ -85,11 +84,8 @@ func (d *DAGScheduler) dropOutputsOn(ctx actors.Context, on task.ExecutorID) {
 func (d *DAGScheduler) dropHeldBy(ctx actors.Context, id holderID) {
 	if id.store == "" {
 		d.dropOutputsOn(ctx, id.executor)
-		return
-	}
-	dropped := d.tracker.unregisterHolder(id)
-	for _, writer := range slices.Sorted(maps.Keys(dropped)) {
-		ctx.Publish(OutputsLost{Executor: writer, MapOutputs: dropped[writer]})
+	} else {
+		d.dropStore(ctx, id.store)
 	}
 }
 
@@ -105,13 +101,12 @@ func (d *DAGScheduler) onExecutorDraining(ctx actors.Context, m ExecutorDraining
 	}
 }
 
-// releaseDrained releases the idle, draining executors that hold no map output of a running job.
+// releaseDrained releases the idle, draining executors and stores that hold no map output of a running job.
 func (d *DAGScheduler) releaseDrained(ctx actors.Context) {
+	d.releaseDrainedStores(ctx)
 	d.awaitingRelease = slices.DeleteFunc(d.awaitingRelease, func(id task.ExecutorID) bool {
-		for _, s := range d.mapStages { // the order does not matter: any match gives the same answer
-			if d.tracker.outputs(s.shuffle).holders[holderID{executor: id}] != nil {
-				return false
-			}
+		if d.needed(holderID{executor: id}) {
+			return false
 		}
 		// Drop the outputs now, so that a job submitted before ExecutorLost does not read them.
 		d.dropOutputsOn(ctx, id)

@@ -17,7 +17,7 @@ type Config struct {
 	// Driver is the DriverEndpoint, which runs the task sets.
 	Driver actors.Ref
 	// MaxConsecutiveAttempts is how many attempts of a stage in a row may end in a fetch
-	// failure before the stage is aborted. A failure to fetch from a lost executor does not count.
+	// failure before the stage is aborted. A failure to fetch from a lost holder does not count.
 	MaxConsecutiveAttempts int
 	// MaxAttemptsWithoutProgress is how often a partition may run while its job makes no
 	// progress. Zero means 50.
@@ -67,8 +67,10 @@ type DAGScheduler struct {
 	// output of a running job.
 	decommissioned  map[holderID]struct{}
 	awaitingRelease []task.ExecutorID
-	// lost holds the executors that are gone.
-	lost map[task.ExecutorID]bool
+	// drainingStores lists the stores of draining workers that still hold output of a running job.
+	drainingStores []string
+	// lost has the executors and stores that are gone.
+	lost map[holderID]bool
 	// ended is why no job can run any more, or nil.
 	ended error
 }
@@ -77,7 +79,7 @@ type DAGScheduler struct {
 func New(config Config) *DAGScheduler {
 	return &DAGScheduler{
 		config: config, tracker: newMapOutputTracker(), persisted: map[task.RDDID]*persisted{},
-		jobs: map[actors.Ref]*job{}, stages: map[task.StageID]*stage{}, mapStages: map[task.ShuffleID]*stage{}, lost: map[task.ExecutorID]bool{},
+		jobs: map[actors.Ref]*job{}, stages: map[task.StageID]*stage{}, mapStages: map[task.ShuffleID]*stage{}, lost: map[holderID]bool{},
 		failureEpoch: map[holderID]int64{}, decommissioned: map[holderID]struct{}{},
 	}
 }
@@ -107,6 +109,10 @@ func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
 		d.onExecutorDraining(ctx, m)
 	case OutputsMoved:
 		d.onOutputsMoved(ctx, m)
+	case StoreLost:
+		d.onStoreLost(ctx, m)
+	case StoreDraining:
+		d.onStoreDraining(ctx, m)
 	case ExecutorsIdle:
 		d.onExecutorsIdle(ctx, m)
 	case ResubmitFailedStages:
@@ -121,7 +127,7 @@ func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
 func (d *DAGScheduler) leftovers() Leftovers {
 	counts := Leftovers{
 		"jobs": len(d.jobs), "stages": len(d.stages), "map stages": len(d.mapStages),
-		"stages to retry": len(d.retrying), "draining executors": len(d.awaitingRelease),
+		"stages to retry": len(d.retrying), "draining executors": len(d.awaitingRelease), "draining stores": len(d.drainingStores),
 	}
 	maps.DeleteFunc(counts, func(_ string, n int) bool { return n == 0 })
 	return counts

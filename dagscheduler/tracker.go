@@ -116,16 +116,16 @@ func (t *MapOutputTracker) register(shuffle *ShuffleDependency, m CompletionEven
 		o.present++
 	}
 	o.maps[partition] = mapOutput{task: m.Task, writer: at.Executor, fingerprint: m.Result.Fingerprint}
-	o.place(partition, at)
+	o.place(partition, at, m.Location.Host())
 	return differs && o.read
 }
 
 // place makes the holder at a location the holder of a partition's output.
-func (o *shuffleOutputs) place(partition int, at task.Location) {
+func (o *shuffleOutputs) place(partition int, at task.Location, host string) {
 	id := holderAt(at)
 	h := o.holders[id]
 	if h == nil {
-		h = &holder{id: id, address: at.Address, host: at.Host()}
+		h = &holder{id: id, address: at.Address, host: host}
 		o.holders[id] = h
 	}
 	o.maps[partition].holder, h.partitions = h, append(h.partitions, partition)
@@ -144,7 +144,7 @@ func (t *MapOutputTracker) move(m OutputsMoved) {
 	}
 	h.partitions = slices.DeleteFunc(h.partitions, func(partition int) bool {
 		if o.maps[partition].holder == h && moved[o.maps[partition].task] {
-			o.place(partition, m.To)
+			o.place(partition, m.To, m.To.Host())
 		}
 		return o.maps[partition].holder != h
 	})

@@ -49,6 +49,9 @@ type Identity struct {
 	// Driver and Worker are the addresses of those processes. Worker is empty if the executor
 	// has no worker.
 	Driver, Worker string
+	// ShuffleStore names the folder from which the worker serves the executor's map output. If it
+	// is empty, the executor serves its own.
+	ShuffleStore string
 }
 
 // Backend is the ExecutorBackend actor. It never reconnects: once a link has ended, the driver
@@ -115,7 +118,7 @@ func (b *Backend) register(ctx actors.Context) {
 	b.driver = rpcenv.Connect(ctx, c.Driver, DriverEndpointName)
 	ctx.Send(b.driver, RegisterExecutor{
 		Location: task.Location{Executor: c.ID, Address: c.Blocks.Address()},
-		Host:     c.Host, Rack: c.Rack, Cores: c.Cores, Resources: c.Resources, Keeper: Keeper{c.Worker, c.App},
+		Host:     c.Host, Rack: c.Rack, Cores: c.Cores, Resources: c.Resources, Keeper: Keeper{c.Worker, c.App}, ShuffleStore: c.ShuffleStore,
 	})
 }
 

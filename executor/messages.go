@@ -21,6 +21,8 @@ type RegisterExecutor struct {
 	Cores     int
 	Resources task.Resources `json:",omitempty"`
 	Keeper    Keeper         `json:"-"`
+	// ShuffleStore repeats Identity.ShuffleStore.
+	ShuffleStore string `json:"-" msgpack:",omitempty"`
 }
 
 // Keeper says which worker keeps an executor's log: the worker's address, and the

@@ -21,11 +21,13 @@ type ServiceError = wire.ServiceError
 // and is called concurrently.
 type Service func(request []byte) (Stream, error)
 
-// Serve offers a service to peers under a name.
+// Serve offers a service to peers under a name. A nil service withdraws the offer.
 func (e *Env) Serve(name string, service Service) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.services[name] = service
+	if e.services[name] = service; service == nil {
+		delete(e.services, name)
+	}
 }
 
 // Open calls a service at address, where "" is this node. It blocks, so actors call it through

@@ -15,6 +15,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/backend/internal/standalone/launcher"
+	"github.com/vonk/vonk/backend/internal/standalone/shuffleservice"
 	"github.com/vonk/vonk/backend/internal/standalone/worker"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/scratch"
@@ -68,19 +69,22 @@ func RunWorker(ctx context.Context, config WorkerConfig) error {
 	defer cancel()
 	p := newProcess(config.Node, errNoMaster)
 	addPages := func(pages *web.Config, env *rpcenv.Env) { clusterpages.Worker(pages, env, dir) }
+	var shuffles *shuffleservice.Service
+	defer func() { shuffles.Close() }()
 	return p.run(ctx, addPages, func(env *rpcenv.Env) (actors.Ref, error) {
 		if onLoopback(env.Address()) && !slices.ContainsFunc(masters, onLoopback) {
 			p.Log.Warn().Msgf("this worker is at %s, so other machines cannot fetch from its executors: set --host to an address that they can reach", env.Address())
 		}
 		env.System().Subscribe(p.onWorkerEvent)
+		shuffles = shuffleservice.New(env)
 		ref, err := env.Spawn(executor.WorkerEndpointName, worker.New(worker.Config{
 			Description: standalone.WorkerDescription{
 				Address: env.Address(), Cores: config.Cores, Memory: config.Memory, Platform: standalone.Platform,
 				Rack: config.Rack, Resources: config.Resources, AllowFaults: p.AllowFaults, UI: p.pages,
 			},
-			Masters: masters,
+			Masters: masters, Shuffles: shuffles,
 			Launcher: launcher.New(env, launcher.Config{
-				WorkDir: dir, CacheSize: config.CacheSize, Host: p.Host, Secret: p.secret, AllowFaults: p.AllowFaults,
+				WorkDir: dir, CacheSize: config.CacheSize, Host: p.Host, Secret: p.secret, AllowFaults: p.AllowFaults, Shuffles: shuffles,
 			}),
 		}))
 		go func() {

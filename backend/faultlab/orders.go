@@ -43,7 +43,10 @@ func (l *Lab) orderAll(f inject.Fault) (heal func(), _ error) {
 		i := max(slices.IndexFunc(executors, func(e *executorNode) bool { return withTriggerTask(order, e, f.Trigger).Task != nil }), 0)
 		executors = executors[i : i+1]
 	}
-	landed := false
+	landed, err := l.damageServedOutput(f)
+	if err != nil {
+		return nil, err
+	}
 	for _, e := range executors {
 		landed = l.environment.order(e, withTriggerTask(order, e, f.Trigger)) == nil || landed
 	}
@@ -51,6 +54,23 @@ func (l *Lab) orderAll(f inject.Fault) (heal func(), _ error) {
 		return nil, fmt.Errorf("%s had no executor", f.Node)
 	}
 	return nil, nil
+}
+
+// damageServedOutput applies a fault to the map output that a worker serves, which includes the
+// output of its dead executors.
+func (l *Lab) damageServedOutput(f inject.Fault) (landed bool, err error) {
+	if l.cluster == nil {
+		return false, nil
+	}
+	for _, folder := range l.cluster.ShuffleFolders(f.Node) {
+		if f.Do == fault.LoseShuffle {
+			folder.Lose()
+			landed = true
+		} else if f.Do == fault.CorruptShuffle {
+			landed, err = true, errors.Join(err, folder.Corrupt())
+		}
+	}
+	return landed, err
 }
 
 func (l *Lab) addStandingOrder(o *standingOrder) (heal func()) {

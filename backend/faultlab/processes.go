@@ -71,12 +71,12 @@ func (p processes) workersFate(t inject.Transmission) inject.Fate {
 	return p.injector.Fate(t)
 }
 
-// cutStreams has nothing to do on a master or a worker, because only the lab opens streams to those.
+// cutStreams has nothing to do on a master, because nobody opens streams to a master.
 func (p processes) cutStreams(node string) (heal func()) {
-	if node != driverRole {
+	if node == masterRole {
 		return nil
 	}
-	return p.driver.Env.Isolate(executor.FaultService, launcher.SignalService)
+	return p.env(node).Isolate(executor.FaultService, launcher.SignalService)
 }
 
 func (p processes) disconnect(node string) error {

@@ -43,7 +43,7 @@ var driverEvents = typesOf(
 	dagscheduler.JobStart{}, dagscheduler.StageSubmitted{}, dagscheduler.TaskEnd{}, dagscheduler.StageCompleted{},
 	dagscheduler.ShuffleChanged{}, dagscheduler.OutputsLost{}, dagscheduler.JobEnd{}, dagscheduler.JobExtended{}, dagscheduler.CacheDropped{},
 	backend.ExecutorAdded{}, backend.ExecutorRemoved{}, backend.ExecutorDecommissioned{}, backend.ExecutorExcluded{},
-	backend.ExecutorsRequested{}, backend.TaskStart{},
+	backend.ShuffleServiceDecommissioned{}, backend.ShuffleServiceRemoved{}, backend.ExecutorsRequested{}, backend.TaskStart{},
 )
 
 // Events returns the type of everything that a driver publishes, by name.
@@ -79,7 +79,8 @@ var routes = map[route][]reflect.Type{
 	{masterRole, driverRole}: typesOf(standalone.RegisteredApplication{}, standalone.ExecutorAdded{}, standalone.ExecutorUpdated{},
 		standalone.ApplicationWaiting{}, standalone.ApplicationRemoved{}),
 	{workerRole, masterRole}: typesOf(standalone.RegisterWorker{}, standalone.ExecutorStateChanged{}, standalone.WorkerDraining{}),
-	{workerRole, driverRole}: typesOf(standalone.ExecutorDrained{}),
+	{workerRole, driverRole}: typesOf(standalone.ExecutorDrained{}, standalone.ShuffleServiceDraining{}),
+	{driverRole, workerRole}: typesOf(standalone.KeepShuffleFiles{}, standalone.RemoveShuffleFiles{}),
 	{"", driverRole}:         typesOf(standalone.ExecutorDraining{}),
 	{masterRole, ""}:         typesOf(standalone.MasterChanged{}, standalone.MasterInStandby{}),
 	{masterRole, workerRole}: typesOf(standalone.RegisteredWorker{}, standalone.RegisterWorkerFailed{}, standalone.LaunchExecutor{}, standalone.KillExecutor{}),

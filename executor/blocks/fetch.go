@@ -27,6 +27,8 @@ type Manager struct {
 	*Store
 	env    *rpcenv.Env
 	shares shares
+	// folderAddress is where peers fetch from the store's folder.
+	folderAddress string
 }
 
 // NewManager makes a store and serves it to the node's peers.
@@ -81,10 +83,11 @@ type Fetch struct {
 // bounded amount, so several fetches can be started before the first is read.
 func (m *Manager) Fetch(ctx context.Context, address string, group Group, parts []int64, segment int) *Fetch {
 	f := &Fetch{ctx: ctx, manager: m, address: address, remaining: request{Group: group, Parts: parts, Segment: segment}}
-	if address == m.Address() {
+	if m.isLocal(address) {
 		f.local = &response{store: m.Store, request: f.remaining}
 	} else {
-		f.remaining.Compress = group.Kind == Shuffle && m.env.IsDistant(address)
+		node, _ := route(address, serviceName)
+		f.remaining.Compress = group.Kind == Shuffle && m.env.IsDistant(node)
 		defer f.addWaitSince(actors.Elapsed(ctx))
 		f.failure = f.open()
 	}
@@ -158,7 +161,8 @@ func (f *Fetch) open() error {
 	r.Parts = r.Parts[:f.asked]
 	encoded, err := codec.Marshal(r)
 	if err == nil {
-		f.stream, err = f.manager.env.Open(f.ctx, f.address, serviceName, encoded)
+		node, service := route(f.address, serviceName)
+		f.stream, err = f.manager.env.Open(f.ctx, node, service, encoded)
 	}
 	if err == nil && r.Compress {
 		f.stream = newDecompressor(f.stream)

@@ -31,7 +31,8 @@ func (m *Manager) askSizes(ctx context.Context, address string, r request) ([]in
 	if err != nil {
 		return nil, err
 	}
-	stream, err := m.env.Open(ctx, address, sizesService, encoded)
+	node, service := route(address, sizesService)
+	stream, err := m.env.Open(ctx, node, service, encoded)
 	if err != nil {
 		return nil, err
 	}

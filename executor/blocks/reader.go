@@ -28,6 +28,9 @@ type Segment struct {
 
 // Open starts reading a segment, which must be closed.
 func (s *Store) Open(id ID, segment int) (*Segment, error) {
+	if s.inFolder(id) {
+		return s.folder.open(id, segment)
+	}
 	r := &Segment{id: id, block: s.lookup(id)}
 	if r.block == nil {
 		return nil, fmt.Errorf("block %s is not there", id)

@@ -89,7 +89,9 @@ type Config struct {
 
 // Store holds the blocks of one node. It is safe for concurrent use.
 type Store struct {
-	config   Config
+	config Config
+	// folder, if set, gets the map outputs. The store lists those that it wrote, and leaves them at Close.
+	folder   *Folder
 	provider atomic.Pointer[func(ID) Frames]
 	// full counts the calls of Fill that are in force.
 	full atomic.Int32
@@ -112,8 +114,6 @@ type block struct {
 	segments int
 	// extents is the offset at which the extents start.
 	extents int64
-	// damaged keeps a second Corrupt from flipping the same bits back.
-	damaged bool
 }
 
 // newStore returns an empty store.
@@ -183,6 +183,9 @@ func (s *Store) remove(id ID) {
 		delete(s.groups, id.Group)
 	}
 	s.resident -= int64(len(b.data))
+	if mirror := s.mirror(id); mirror != nil {
+		mirror.Remove(id)
+	}
 	if b.path != "" {
 		_ = os.Remove(b.path) // a file that stays is removed with the folder
 	}
@@ -222,6 +225,9 @@ func (s *Store) add(id ID, b *block) error {
 	}
 	s.groups[id.Group][id.Part] = b
 	s.resident += int64(len(b.data))
+	if mirror := s.mirror(id); mirror != nil {
+		return mirror.add(id, b)
+	}
 	return nil
 }
 
@@ -230,6 +236,9 @@ func (s *Store) createFile(id ID) (*os.File, error) {
 	defer s.mu.Unlock()
 	if s.closed {
 		return nil, errClosed
+	}
+	if s.inFolderFile(id) {
+		return s.folder.create(id)
 	}
 	if s.dir == nil {
 		var err error

@@ -130,7 +130,7 @@ func (w *Writer) Commit() error {
 	if err := w.write(w.index()); err != nil {
 		return err
 	}
-	if b.size = w.size; w.file == nil {
+	if b.size = w.size; w.file == nil && !w.store.inFolderFile(w.id) {
 		b.data, b.pieces = w.pending, w.pieces
 		if err := w.store.add(w.id, b); !errors.Is(err, errNoRoom) {
 			return err

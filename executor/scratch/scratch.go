@@ -92,10 +92,14 @@ func sweep(parent string) {
 				continue
 			}
 		}
-		path := filepath.Join(parent, entry.Name())
-		if lock, err := acquire(path, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-			_ = (&Dir{path, lock}).Remove()
-		}
+		RemoveIfAbandoned(filepath.Join(parent, entry.Name()))
+	}
+}
+
+// RemoveIfAbandoned removes a folder that Make has made on this machine, if its owner has died.
+func RemoveIfAbandoned(path string) {
+	if lock, err := acquire(path, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		_ = (&Dir{path, lock}).Remove()
 	}
 }
 

@@ -146,7 +146,10 @@ func fetchFailed(t *executor.Task, input task.ShuffleInput, i int, cause error) 
 	what := fmt.Sprintf("the output of map %d of shuffle %d", i, input.Shuffle)
 	if output.Holder != task.Missing {
 		fetch.Holder = &input.Holders[output.Holder]
-		what += fmt.Sprintf(" from executor %d", fetch.Holder.Executor)
+		if what += " from "; fetch.Holder.Store != "" {
+			what += "the store of "
+		}
+		what += fmt.Sprintf("executor %d", fetch.Holder.Executor)
 		if fetch.Holder.Address != "" {
 			what += " at " + fetch.Holder.Address
 		}

@@ -56,6 +56,9 @@ func draw(seed uint64, executors int, p profile) Scenario {
 	if d.IntN(3) == 0 {
 		s.Plan = append(s.Plan, fault.Rule{Do: fault.Slow, Target: fmt.Sprint("worker/", d.IntN(executors)), Factor: pick(d, 5.0, 40), For: 20 * time.Second})
 	}
+	if d.IntN(3) == 0 {
+		s.Settings["shuffle.service.enabled"] = "true"
+	}
 	return s
 }
 

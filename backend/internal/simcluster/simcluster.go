@@ -12,6 +12,7 @@ import (
 	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/backend/internal/standalone/inprocess"
+	"github.com/vonk/vonk/backend/internal/standalone/shuffleservice"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/task"
@@ -78,7 +79,9 @@ func New(config Config, app standalone.ApplicationDescription) *Cluster {
 			node.Network, node.Bind, node.Advertise = c.Network, ":0", ""
 			c.node = *node
 		},
-		NewLauncher: func(env *rpcenv.Env) standalone.Launcher { return launcher{c, env} },
+		NewLauncher: func(env *rpcenv.Env, shuffles *shuffleservice.Service) standalone.Launcher {
+			return launcher{c, env, shuffles}
+		},
 	}
 	return c
 }
@@ -135,8 +138,9 @@ func (c *Cluster) Stop(ctx context.Context) error {
 }
 
 type launcher struct {
-	cluster *Cluster
-	worker  *rpcenv.Env
+	cluster  *Cluster
+	worker   *rpcenv.Env
+	shuffles *shuffleservice.Service
 }
 
 // process stands for an executor's process. Only steps of the simulation touch it.
@@ -179,6 +183,13 @@ func (p *process) start(identity executor.Identity) (err error) {
 	}
 	p.worker.System().Send(p.parent, standalone.ProcessStarted{ExecutorKey: p.key})
 	config := executor.Config{Identity: identity, Limits: c.config.Limits, Blocks: blocks.NewManager(p.env, blocks.Config{}), Program: c.config.Program}
+	if store := identity.ShuffleStore; store != "" {
+		folder, err := p.shuffles.Open(store, "")
+		if err != nil {
+			return err
+		}
+		config.Blocks.UseFolder(folder, blocks.FolderAddress(identity.Worker, store))
+	}
 	config.Faults = executor.ServeFaults(p.env, config)
 	p.backend = executor.NewBackend(config, func(exit executor.Exit) {
 		c.world.AfterFunc(time.Millisecond, func() { p.end(exit) }) // after its links have closed in good order

@@ -91,6 +91,12 @@ type ApplicationDescription struct {
 	Settings map[string]string
 }
 
+// WantsShuffleService reports whether workers should serve the application's map output. The wish
+// travels in Settings, which a master of any release passes on.
+func WantsShuffleService(a ApplicationDescription) bool {
+	return a.Settings["shuffle.service.enabled"] == "true"
+}
+
 // AllocationUnit returns how many cores the application is given at a time: a whole executor's if
 // ExecutorCores is set, and otherwise a task's. The unit is a whole number of tasks, so no core is
 // given that no task could use.

@@ -146,6 +146,21 @@ type (
 	}
 )
 
+// Between a DriverEndpoint and a Worker that serves map output, on one link for each store. When
+// the link ends, the driver writes the store off, and the worker removes it.
+type (
+	// KeepShuffleFiles is the driver's first message. The worker keeps the store, also without an
+	// executor, for as long as the link lasts.
+	KeepShuffleFiles struct {
+		Store string `json:"-"`
+	}
+	// RemoveShuffleFiles is from the driver, when a shuffle has been released.
+	RemoveShuffleFiles struct{ Shuffle task.ShuffleID }
+	// ShuffleServiceDraining is from the worker. It asks the driver to end the link once no running
+	// job needs the store.
+	ShuffleServiceDraining struct{}
+)
+
 // Between the vonk command and the Master.
 type (
 	// RequestMasterState is answered with MasterState.
@@ -214,6 +229,9 @@ func init() {
 	rpcenv.Register[ApplicationRemoved]()
 	rpcenv.Register[ExecutorDraining]()
 	rpcenv.Register[ExecutorDrained]()
+	rpcenv.Register[KeepShuffleFiles]()
+	rpcenv.Register[RemoveShuffleFiles]()
+	rpcenv.Register[ShuffleServiceDraining]()
 	rpcenv.Register[RequestMasterState]()
 	rpcenv.Register[MasterState]()
 	rpcenv.Register[KillApplication]()

@@ -80,4 +80,6 @@ type WorkerStatus struct {
 	Master, MasterUI string
 	Draining         bool
 	Executors        []ExecutorState
+	// Serving lists the applications whose map output the worker serves.
+	Serving []string
 }

@@ -10,6 +10,8 @@ import (
 // Executor is what an executor offers.
 type Executor struct {
 	task.Location
+	// Output is set if a store holds the executor's map output.
+	Output task.Location
 	// Worker is what speculation and exclusion treat as one machine. Locality uses the host in the
 	// executor's address instead.
 	Worker    string
@@ -79,7 +81,7 @@ func (s *TaskScheduler) Idle(id task.ExecutorID) bool {
 }
 
 // RemoveExecutor ends the executor's tasks with a failure. Active map stages queue again the tasks
-// that had finished there, because their output is lost.
+// that had finished there, if their output is lost with the executor.
 func (s *TaskScheduler) RemoveExecutor(id task.ExecutorID, failure *task.Failure) {
 	e := s.executors[id]
 	if e == nil {
@@ -91,9 +93,22 @@ func (s *TaskScheduler) RemoveExecutor(id task.ExecutorID, failure *task.Failure
 		s.Finish(a.info.Task, Outcome{Failure: failure})
 	}
 	for _, m := range s.sets {
-		for _, partition := range m.requeueLost(e) {
-			s.out.Resubmitted(dagscheduler.Resubmitted{Set: m.ID, Partition: partition})
+		if _, ranThere := m.hasPlan[id]; ranThere && e.Output.Store == "" {
+			s.resubmit(m, func(writer *executor) bool { return writer == e })
 		}
+	}
+}
+
+// RemoveStore has active map stages queue again the tasks whose output was in a store.
+func (s *TaskScheduler) RemoveStore(store string) {
+	for _, m := range s.sets {
+		s.resubmit(m, func(writer *executor) bool { return writer.Output.Store == store })
+	}
+}
+
+func (s *TaskScheduler) resubmit(m *TaskSetManager, lost func(writer *executor) bool) {
+	for _, partition := range m.requeueLost(lost) {
+		s.out.Resubmitted(dagscheduler.Resubmitted{Set: m.ID, Partition: partition})
 	}
 }
 

@@ -43,7 +43,7 @@ type taskState struct {
 	// fullDisks counts the failures that were put down to a worker's full disk.
 	fullDisks int8
 	done      bool
-	// doneOn is the executor that holds the output, if this set made it.
+	// doneOn is the executor that wrote the output, if this set made it.
 	doneOn *executor
 	// resultBytes is the size of the task's latest result.
 	resultBytes int64
@@ -68,12 +68,12 @@ func (m *TaskSetManager) requeue(index int) bool {
 
 // requeueLost queues again the finished tasks whose output was on a lost executor, and returns their
 // partitions.
-func (m *TaskSetManager) requeueLost(lost *executor) (partitions []int) {
-	if _, ranThere := m.hasPlan[lost.Location.Executor]; m.zombie || !m.WritesShuffle || !ranThere {
+func (m *TaskSetManager) requeueLost(lost func(writer *executor) bool) (partitions []int) {
+	if m.zombie || !m.WritesShuffle {
 		return nil
 	}
 	for index := range m.tasks {
-		if t := &m.tasks[index]; t.doneOn == lost {
+		if t := &m.tasks[index]; t.doneOn != nil && lost(t.doneOn) {
 			t.done, t.doneOn = false, nil
 			m.done--
 			m.requeue(index)

@@ -28,6 +28,8 @@ type run struct {
 	failures    []jobFailure
 
 	executors map[task.ExecutorID]*executorRecord
+	// services has the live shuffle service of each worker.
+	services map[string]*executorRecord
 	history
 
 	// accounts is indexed by cause, so accounts[unknown] has the costs that no fault explains.
@@ -45,6 +47,8 @@ type run struct {
 type executorRecord struct {
 	timeline.Lane
 	attempts []*attempt
+	// service is nil if the executor serves its own map output.
+	service *executorRecord
 	// losses lists each time that the driver gave up on the executor's outputs.
 	losses []loss
 	// lastHeard is when the executor last reported a task's end. silentSince is never until a fault has
@@ -62,7 +66,7 @@ type loss struct {
 
 func newRun(config Config) *run {
 	return &run{
-		config: config, runningJobs: map[task.JobID]string{}, executors: map[task.ExecutorID]*executorRecord{},
+		config: config, runningJobs: map[task.JobID]string{}, executors: map[task.ExecutorID]*executorRecord{}, services: map[string]*executorRecord{},
 		history: newHistory(), accounts: []*account{{}}, faultsByNode: map[string][]*faultSpan{}, messageLog: newMessageLog(),
 	}
 }
@@ -109,6 +113,10 @@ func (r *run) receive(event actors.Event) {
 		r.onExecutorRemoved(e)
 	case backend.ExecutorDecommissioned:
 		r.onExecutorDecommissioned(e)
+	case backend.ShuffleServiceDecommissioned:
+		r.onServiceDecommissioned(sanitize(e.Host))
+	case backend.ShuffleServiceRemoved:
+		r.onServiceRemoved(sanitize(e.Host), sanitize(e.Reason))
 	case backend.ExecutorExcluded:
 		r.onExecutorExcluded(e)
 	}
@@ -139,6 +147,9 @@ func (r *run) failJob(id task.JobID, text string, why cause) {
 func (r *run) onExecutorAdded(e backend.ExecutorAdded) {
 	lane := timeline.Lane{Span: timeline.Span{From: r.now, To: never}, Name: e.Executor.Node(), Host: sanitize(e.Host), Slots: e.Slots}
 	r.executors[e.Executor], r.hosts[lane.Name] = &executorRecord{Lane: lane, silentSince: never}, lane.Host
+	if e.ShuffleService {
+		r.executors[e.Executor].service = r.serviceOn(lane.Host)
+	}
 }
 
 func (r *run) onExecutorDecommissioned(e backend.ExecutorDecommissioned) {
@@ -188,7 +199,11 @@ func (x *executorRecord) exclusionCause() cause {
 
 func (r *run) onOutputsLost(e dagscheduler.OutputsLost) {
 	why := unknown
-	if x := r.executors[e.Executor]; x != nil && len(x.losses) > 0 {
+	x := r.executors[e.Executor]
+	if x != nil && e.InStore {
+		x = x.holder()
+	}
+	if x != nil && len(x.losses) > 0 {
 		why = x.losses[len(x.losses)-1].cause
 	}
 	lost := &r.account(why).Lost

@@ -95,8 +95,9 @@ func (r *run) onRerun(a, earlier *attempt) {
 func (r *run) whyResultLost(done *attempt) cause {
 	if done.stage.output.isShuffle {
 		for _, since := range []time.Duration{done.To, done.stage.From} {
-			if i := slices.IndexFunc(done.on.losses, func(l loss) bool { return l.at >= since }); i >= 0 {
-				return done.on.losses[i].cause
+			losses := done.on.holder().losses
+			if i := slices.IndexFunc(losses, func(l loss) bool { return l.at >= since }); i >= 0 {
+				return losses[i].cause
 			}
 		}
 	}
@@ -200,13 +201,14 @@ func (r *run) whyFetchFailed(a *attempt, holder *task.ExecutorID) cause {
 	if holder == nil || r.executors[*holder] == nil { // the stage was counting on a cached partition
 		return r.lastLoss
 	}
-	x := r.executors[*holder]
+	writer := r.executors[*holder]
+	x := writer.holder()
 	if n := len(x.losses); n > 0 && (x.losses[n-1].at >= a.stage.From || x.To != never) { // the holder's outputs were already known to be lost
 		return x.losses[n-1].cause
 	}
 	m := r.blame(holderUnreachable, max(a.From, r.halfTimeoutAgo()), x, a.on)
 	if m == nil {
-		m = r.blame(shuffleDamaged, a.From, x)
+		m = r.blame(shuffleDamaged, a.From, writer)
 	}
 	if m == nil {
 		m = r.blame(fetchInterrupted, a.From, x, a.on)

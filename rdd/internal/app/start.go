@@ -92,6 +92,9 @@ func (d *Driver) describe() (description cluster.ApplicationDescription, err err
 		description.ExecutorLimit = new(a.Initial)
 	}
 	description.Settings["default.parallelism"] = strconv.Itoa(s.Parallelism)
+	if s.Endpoint.ShuffleService { // workers know only this spelling
+		description.Settings["shuffle.service.enabled"] = "true"
+	}
 	if s.ProfileDir != "" { // executors work in another folder
 		if description.Settings["profile.dir"], err = store.Absolute(s.ProfileDir); err != nil {
 			return description, err

@@ -12,8 +12,8 @@ import (
 
 // allocation holds the settings of dynamic allocation, which end up in Endpoint.
 type allocation struct {
-	allocate, trackShuffles bool
-	dynamic                 backend.Allocation
+	allocate, trackShuffles, shuffleService bool
+	dynamic                                 backend.Allocation
 }
 
 const dynamicPrefix = "dynamicAllocation."
@@ -39,7 +39,7 @@ var allocationEntries = []Entry{
 		duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.dynamic.CachedTimeout })},
 	{dynamicPrefix + "shuffleTracking.timeout", "", "The same for one with shuffle output that a later job could use. By default, for ever.",
 		duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.dynamic.ShuffleTimeout })},
-	{dynamicPrefix + "shuffleTracking.enabled", "true", "Accepted from Spark's configurations. It must be true, because only executors serve shuffle output.",
+	{dynamicPrefix + "shuffleTracking.enabled", "true", "Accepted from Spark's configurations. It may be false only with `shuffle.service.enabled`, and changes nothing.",
 		boolean(func(s *Settings) *bool { return &s.trackShuffles })},
 }
 
@@ -80,8 +80,8 @@ func (s *Settings) checkAllocation() error {
 		return more("executorIdleTimeout", a.IdleTimeout, "cachedExecutorIdleTimeout", a.CachedTimeout)
 	case a.ShuffleTimeout > 0 && a.IdleTimeout > a.ShuffleTimeout:
 		return more("executorIdleTimeout", a.IdleTimeout, "shuffleTracking.timeout", a.ShuffleTimeout)
-	case !s.trackShuffles:
-		return errors.New(dynamicPrefix + "shuffleTracking.enabled must be true: there is no shuffle service, so an executor has to stay while its output is needed")
+	case !s.trackShuffles && !s.shuffleService:
+		return errors.New(dynamicPrefix + "shuffleTracking.enabled must be true, or else shuffle.service.enabled: with no shuffle service, an executor has to stay while its output is needed")
 	case s.MaxCores > 0 && a.Min > s.MaxCores/smallest:
 		return fmt.Errorf("%sminExecutors (%d) is more than fit in cores.max (%d)", dynamicPrefix, a.Min, s.MaxCores)
 	case (m.Kind == LocalCluster || m.Kind == Sim) && a.Min > m.Workers*(m.Cores/cmp.Or(s.ExecutorCores, m.Cores)):

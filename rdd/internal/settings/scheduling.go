@@ -49,6 +49,7 @@ func (s *Settings) deriveScheduling() error {
 	}
 	// Locality, speculation and exclusion are off on a local master, which has only one executor.
 	if s.Stages.ReducerLocality = s.Stages.ReducerLocality && !local; !local {
+		e.ShuffleService = s.shuffleService
 		e.MinCores = int(math.Ceil(s.minRegistered * float64(cmp.Or(s.MaxCores, m.Workers*m.Cores))))
 		if s.speculate {
 			e.Speculation = &s.speculation

@@ -69,6 +69,8 @@ var general = []Entry{
 		duration(0, func(s *Settings) *time.Duration { return &s.Endpoint.LocalityWait.Rack })},
 	{"shuffle.reduceLocality.enabled", "true", "Whether reducers prefer the hosts that hold a fifth of their input.",
 		boolean(func(s *Settings) *bool { return &s.Stages.ReducerLocality })},
+	{"shuffle.service.enabled", "false", "Whether workers serve map output, so that it outlives its executor. It has no effect on `local[N]` or Kubernetes.",
+		boolean(func(s *Settings) *bool { return &s.shuffleService })},
 	{"speculation", "false", "Whether slow tasks get a second copy on another worker.",
 		boolean(func(s *Settings) *bool { return &s.speculate })},
 	{"speculation.interval", "100ms", "How often slow tasks are looked for.",

@@ -106,7 +106,9 @@ func (s *Store) receive(at time.Time, event any) {
 	case dagscheduler.CacheDropped:
 		s.onCacheDropped(e)
 	case dagscheduler.OutputsLost:
-		s.dropCopiesOn(e.Executor)
+		if !e.InStore {
+			s.dropCopiesOn(e.Executor)
+		}
 	case backend.ExecutorAdded:
 		s.onExecutorAdded(at, e)
 	case backend.ExecutorRemoved:

@@ -16,6 +16,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/executor/scratch"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -36,6 +37,10 @@ type ExecutorSpec struct {
 	// Scratch is the folder that the executor makes for scratch files. Home is the folder that the
 	// worker has made for the executor, if any.
 	Scratch, Home string
+	// ShuffleFolder is the path of Identity.ShuffleStore, and ShuffleVersion is the worker's
+	// blocks.FolderVersion.
+	ShuffleFolder  string
+	ShuffleVersion int
 	// Files maps the name of each side file to its path.
 	Files    map[string]string
 	Settings map[string]string
@@ -97,6 +102,12 @@ func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit
 	store := blocks.NewManager(env, executor.StoreConfig(spec.Scratch, spec.Identity.Memory))
 	defer os.RemoveAll(spec.Home) // in case the worker is dead
 	defer store.Close()
+	if id := &spec.Identity; spec.ShuffleVersion == blocks.FolderVersion {
+		store.UseFolder(blocks.NewFolder(spec.ShuffleFolder), blocks.FolderAddress(id.Worker, id.ShuffleStore))
+		defer scratch.RemoveIfAbandoned(spec.ShuffleFolder)
+	} else {
+		id.ShuffleStore = ""
+	}
 
 	web.Offer(env)
 	exits := make(chan executor.Exit, 2)

@@ -16,6 +16,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/standalone/client"
 	"github.com/vonk/vonk/backend/internal/standalone/launcher"
 	"github.com/vonk/vonk/backend/internal/standalone/master"
+	"github.com/vonk/vonk/backend/internal/standalone/shuffleservice"
 	"github.com/vonk/vonk/backend/internal/standalone/statestore"
 	"github.com/vonk/vonk/backend/internal/standalone/worker"
 	"github.com/vonk/vonk/executor"
@@ -34,7 +35,7 @@ type Cluster struct {
 	// Join puts a node of the cluster, the driver included, on its network.
 	Join func(*rpcenv.Config)
 	// NewLauncher makes the launcher of the worker on a node.
-	NewLauncher func(*rpcenv.Env) standalone.Launcher
+	NewLauncher func(*rpcenv.Env, *shuffleservice.Service) standalone.Launcher
 
 	template rpcenv.Config
 	client   client.Backend
@@ -51,7 +52,9 @@ type Cluster struct {
 // node is the master or a worker of a Cluster. Each restart gives it a new Env.
 type node struct {
 	env   *rpcenv.Env
-	spawn func(*rpcenv.Env) (actors.Ref, error)
+	spawn func(*node) (actors.Ref, error)
+	// shuffles is nil for the master.
+	shuffles *shuffleservice.Service
 }
 
 // NewLocalCluster returns a cluster on loopback, with a throwaway secret, whose
@@ -61,8 +64,8 @@ func NewLocalCluster(workers, cores int, memory int64, app standalone.Applicatio
 	return &Cluster{
 		Workers: workers, Cores: cores, Memory: memory, Application: app,
 		Join: func(node *rpcenv.Config) { node.Secret = secret },
-		NewLauncher: func(env *rpcenv.Env) standalone.Launcher {
-			return launcher.New(env, launcher.Config{Secret: secret, AllowFaults: true})
+		NewLauncher: func(env *rpcenv.Env, shuffles *shuffleservice.Service) standalone.Launcher {
+			return launcher.New(env, launcher.Config{Secret: secret, AllowFaults: true, Shuffles: shuffles})
 		},
 	}
 }
@@ -93,7 +96,7 @@ func (c *Cluster) Start(ctx context.Context, d *backend.Driver) error {
 func workerName(i int) string { return fmt.Sprint("worker/", i) }
 
 // addNodes starts nodes all at once, and waits until each has said that it is ready.
-func (c *Cluster) addNodes(ctx context.Context, d *backend.Driver, names []string, spawn func(*rpcenv.Env, int) (actors.Ref, error)) error {
+func (c *Cluster) addNodes(ctx context.Context, d *backend.Driver, names []string, spawn func(*node, int) (actors.Ref, error)) error {
 	inbox, err := d.Env.System().NewInbox()
 	if err != nil {
 		return err
@@ -104,11 +107,11 @@ func (c *Cluster) addNodes(ctx context.Context, d *backend.Driver, names []strin
 		if err != nil {
 			return err
 		}
-		n := &node{env, func(env *rpcenv.Env) (actors.Ref, error) { return spawn(env, i) }}
+		n := &node{env: env, spawn: func(n *node) (actors.Ref, error) { return spawn(n, i) }}
 		c.add(name, n)
 		var first sync.Once
 		defer env.System().Subscribe(func(e actors.Event) { first.Do(func() { d.Env.System().Send(inbox.Ref(), e.Value) }) })()
-		if _, err := n.spawn(env); err != nil {
+		if _, err := c.spawn(n); err != nil {
 			return err
 		}
 	}
@@ -122,6 +125,12 @@ func (c *Cluster) addNodes(ctx context.Context, d *backend.Driver, names []strin
 		}
 	}
 	return nil
+}
+
+func (c *Cluster) spawn(n *node) (actors.Ref, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return n.spawn(n)
 }
 
 func (c *Cluster) add(name string, n *node) {
@@ -143,14 +152,16 @@ func (c *Cluster) newEnv(name, bind string) (*rpcenv.Env, error) {
 	return rpcenv.New(config)
 }
 
-func (c *Cluster) spawnMaster(env *rpcenv.Env, _ int) (actors.Ref, error) {
-	return env.Spawn(standalone.MasterName, master.New(master.Config{Store: &c.store}))
+func (c *Cluster) spawnMaster(n *node, _ int) (actors.Ref, error) {
+	return n.env.Spawn(standalone.MasterName, master.New(master.Config{Store: &c.store}))
 }
 
-func (c *Cluster) spawnWorker(env *rpcenv.Env, i int) (actors.Ref, error) {
+func (c *Cluster) spawnWorker(n *node, i int) (actors.Ref, error) {
+	env := n.env
+	n.shuffles = shuffleservice.New(env)
 	return env.Spawn(executor.WorkerEndpointName, worker.New(worker.Config{
 		Description: standalone.WorkerDescription{ID: workerName(i), Address: env.Address(), Cores: c.Cores, Memory: c.Memory, Platform: standalone.Platform, Resources: c.resources(i)},
-		Masters:     c.masters, Launcher: c.NewLauncher(env),
+		Masters:     c.masters, Launcher: c.NewLauncher(env, n.shuffles), Shuffles: n.shuffles,
 	}))
 }
 
@@ -177,6 +188,16 @@ func (c *Cluster) Node(name string) *rpcenv.Env {
 	return nil
 }
 
+// ShuffleFolders returns the folders from which the worker with that name serves map output.
+func (c *Cluster) ShuffleFolders(name string) []*blocks.Folder {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if n := c.byName[name]; n != nil && n.shuffles != nil {
+		return n.shuffles.Folders()
+	}
+	return nil
+}
+
 // Restart kills a node if it lives, and starts it afresh at the same address. It does
 // not wait, so a step of a simulation may call it. After Stop it does nothing.
 func (c *Cluster) Restart(name string) error {
@@ -189,12 +210,13 @@ func (c *Cluster) Restart(name string) error {
 		return nil
 	}
 	n.env.Kill(errors.New("restarted"))
+	n.shuffles.Close()
 	env, err := c.newEnv(name, n.env.Address())
 	if err != nil {
 		return err
 	}
 	n.env = env
-	_, err = n.spawn(env)
+	_, err = n.spawn(n)
 	return err
 }
 
@@ -206,6 +228,7 @@ func (c *Cluster) Stop(ctx context.Context) error {
 	c.mu.Unlock()
 	for _, n := range slices.Backward(c.nodes) {
 		_ = n.env.Close(ctx) // Close drops whatever it cannot wait for
+		n.shuffles.Close()
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/backend/internal/standalone/internal/rig"
+	"github.com/vonk/vonk/backend/internal/standalone/shuffleservice"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
@@ -20,7 +21,7 @@ import (
 func startCluster(r *rig.Rig, workers int, app standalone.ApplicationDescription) *Cluster {
 	app.ExecutorMemory, app.Platform = rig.GiB, standalone.Platform
 	c := &Cluster{Workers: workers, Cores: 2, Memory: 2 * rig.GiB, Application: app, Join: func(node *rpcenv.Config) { node.Network = r.Network }}
-	c.NewLauncher = func(env *rpcenv.Env) standalone.Launcher {
+	c.NewLauncher = func(env *rpcenv.Env, _ *shuffleservice.Service) standalone.Launcher {
 		name, _, _ := net.SplitHostPort(env.Address())
 		var i int
 		_, err := fmt.Sscanf(name, "worker/%d", &i)

@@ -3,6 +3,7 @@
 package launcher
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,7 +18,9 @@ import (
 	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/backend/internal/standalone/appfiles"
 	"github.com/vonk/vonk/backend/internal/standalone/executorprocess"
+	"github.com/vonk/vonk/backend/internal/standalone/shuffleservice"
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/scratch"
 	"github.com/vonk/vonk/rpcenv"
 )
@@ -35,6 +38,8 @@ type Config struct {
 	Secret string
 	// AllowFaults lets drivers signal their own executors, and give them orders.
 	AllowFaults bool
+	// Shuffles must be set if the worker has a shuffle service.
+	Shuffles *shuffleservice.Service
 }
 
 // ProcessLauncher starts executors as child processes.
@@ -112,6 +117,13 @@ func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, a
 	}
 	for _, f := range app.Files {
 		spec.Files[f.Name] = f.Path
+	}
+	if identity.ShuffleStore != "" {
+		folder, err := l.config.Shuffles.Open(identity.ShuffleStore, scratch.NewPath(cmp.Or(app.LocalDir, l.config.WorkDir)))
+		if err != nil {
+			return executor.Exit{}, err
+		}
+		spec.ShuffleFolder, spec.ShuffleVersion = folder.Path(), blocks.FolderVersion
 	}
 	spec.Scratch = scratch.NewPath(scratchParent)
 	defer os.RemoveAll(spec.Scratch) // for an executor that was killed

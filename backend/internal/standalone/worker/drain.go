@@ -26,6 +26,7 @@ func (w *Worker) onDrain(ctx actors.Context, m Drain) {
 			p.end("its worker began to drain before it had started")
 		}
 	}
+	w.drainStores(ctx)
 	ctx.After(m.Timeout, drainOverdue(m))
 	w.stopIfDrained(ctx)
 }
@@ -39,14 +40,16 @@ func (w *Worker) tellDriver(ctx actors.Context, p *process, msg any) {
 	ctx.Send(w.drivers[p.driver], msg)
 }
 
-func (w *Worker) onDrainOverdue(m drainOverdue) {
+func (w *Worker) onDrainOverdue(ctx actors.Context, m drainOverdue) {
+	w.overdue = true
 	for _, key := range w.keys() {
 		w.executors[key].end(fmt.Sprintf("its worker's drain ran out after %v", m.Timeout))
 	}
+	w.stopIfDrained(ctx)
 }
 
 func (w *Worker) stopIfDrained(ctx actors.Context) {
-	if w.draining && len(w.executors) == 0 {
+	if w.draining && len(w.executors) == 0 && (len(w.stores) == 0 || w.overdue) {
 		ctx.Log().Info().Msg("drained")
 		ctx.Stop()
 	}

@@ -9,7 +9,8 @@ import (
 // The events, and the messages between nodes, are in package standalone. These stay within the worker's process.
 
 // Drain is from the code that runs a Worker. The worker takes no more executors, kills the executors
-// that are left after Timeout, and stops when it has none.
+// that are left after Timeout, and stops when it has none. Until Timeout, it also stays to serve
+// map output that a driver needs.
 type Drain struct{ Timeout time.Duration }
 
 // The Worker's timers.

@@ -13,6 +13,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/backend/internal/standalone/registration"
+	"github.com/vonk/vonk/backend/internal/standalone/shuffleservice"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/rpcenv"
 )
@@ -30,6 +31,9 @@ type Config struct {
 	Description standalone.WorkerDescription
 	Masters     []string
 	Launcher    standalone.Launcher
+	// Shuffles is nil if the worker serves no map output. The Launcher opens its stores, and the
+	// caller closes it after the worker has stopped.
+	Shuffles *shuffleservice.Service
 }
 
 // Worker is the actor that runs executors on one machine. The executors keep running while the worker
@@ -41,7 +45,9 @@ type Worker struct {
 	// hadMaster says that some registration has succeeded.
 	hadMaster bool
 	masterUI  string
-	draining  bool
+	// overdue says that the drain has run out of time.
+	draining, overdue bool
+	stores            []*store
 	// drivers holds the links to drivers that a drain has opened, by address.
 	drivers map[string]actors.Ref
 }
@@ -50,6 +56,8 @@ type process struct {
 	standalone.ExecutorDescription
 	driver, appName, appUI string
 	kill                   func()
+	// store is nil if the executor serves its own map output.
+	store *store
 	// deadline is pending from the start of the process until it has registered.
 	deadline *actors.Timer
 	// killReason is why the worker killed the process, which says more than the exit status does.
@@ -106,7 +114,11 @@ func (w *Worker) Receive(ctx actors.Context, msg any) {
 	case Drain:
 		w.onDrain(ctx, m)
 	case drainOverdue:
-		w.onDrainOverdue(m)
+		w.onDrainOverdue(ctx, m)
+	case standalone.KeepShuffleFiles:
+		w.onKeepShuffleFiles(ctx, m)
+	case standalone.RemoveShuffleFiles:
+		w.onRemoveShuffleFiles(ctx, m)
 	case standalone.RequestWorkerStatus:
 		ctx.Reply(w.status())
 	case rpcenv.Disconnected:
@@ -159,6 +171,10 @@ func (w *Worker) onMasterChanged(ctx actors.Context, m standalone.MasterChanged)
 }
 
 func (w *Worker) onLinkEnded(ctx actors.Context, m rpcenv.Disconnected) {
+	if s := w.storeKeptBy(m.Peer); s != nil {
+		w.writeOff(ctx, s)
+		return
+	}
 	if w.drivers[m.Peer.Address] == m.Peer {
 		delete(w.drivers, m.Peer.Address)
 	}
@@ -188,9 +204,13 @@ func (w *Worker) onLaunchExecutor(ctx actors.Context, m standalone.LaunchExecuto
 		App: m.App, ID: m.Executor, Host: d.ID, Rack: d.Rack, Cores: m.Cores, Resources: m.Resources, Memory: app.ExecutorMemory,
 		Driver: app.Driver, Worker: d.Address,
 	}
+	store := w.joinStore(ctx, m)
+	if store != nil {
+		identity.ShuffleStore = store.name
+	}
 	w.executors[m.ExecutorKey] = &process{
 		ExecutorDescription: standalone.ExecutorDescription{ExecutorKey: m.ExecutorKey, Cores: m.Cores, Memory: app.ExecutorMemory, Resources: m.Resources},
-		driver:              app.Driver, appName: app.Name, appUI: app.UI, kill: w.config.Launcher.Launch(ctx, identity, app),
+		driver:              app.Driver, appName: app.Name, appUI: app.UI, store: store, kill: w.config.Launcher.Launch(ctx, identity, app),
 	}
 }
 
@@ -222,6 +242,7 @@ func (w *Worker) onProcessExited(ctx actors.Context, m standalone.ProcessExited)
 	p := w.executors[m.ExecutorKey]
 	delete(w.executors, m.ExecutorKey)
 	p.deadline.Cancel()
+	w.leaveStore(ctx, p.store)
 	m.Exit.Reason = cmp.Or(p.killReason, m.Exit.Reason)
 	ctx.Log().Info().Msgf("executor %d of %s ended: %s", m.Executor, m.App, m.Exit.Reason)
 	w.registration.Tell(ctx, standalone.ExecutorStateChanged{ExecutorKey: m.ExecutorKey, Exit: &m.Exit})
@@ -239,6 +260,11 @@ func (w *Worker) status() standalone.WorkerStatus {
 	for _, key := range w.keys() {
 		p := w.executors[key]
 		status.Executors = append(status.Executors, standalone.ExecutorState{ExecutorDescription: p.ExecutorDescription, AppName: p.appName, AppUI: p.appUI, Driver: p.driver})
+	}
+	for _, s := range w.stores {
+		if !s.writtenOff {
+			status.Serving = append(status.Serving, s.app)
+		}
 	}
 	return status
 }
