@@ -113,8 +113,8 @@ func (d *DAGScheduler) onResubmitted(m Resubmitted) {
 
 // outputAt returns the holder of a map task's output.
 func (m CompletionEvent) outputAt() task.Location {
-	if m.Output.Store != "" {
-		return m.Output
+	if m.OutputStore != "" {
+		return task.Location{Executor: m.Location.Executor, Address: m.OutputAddress, Store: m.OutputStore}
 	}
 	return m.Location
 }

@@ -104,10 +104,10 @@ type (
 	CompletionEvent struct {
 		TaskInfo
 		// Epoch is the TaskSet.Epoch of the task's set.
-		Epoch int64
-		// Location is the task's executor. Output is set if a store holds the task's map output.
+		Epoch    int64
 		Location task.Location
-		Output   task.Location `json:"-"`
+		// OutputStore and OutputAddress are set if a store holds the task's map output.
+		OutputStore, OutputAddress string `json:"-"`
 		// Failure is nil if the task succeeded.
 		Failure *task.Failure `json:",omitempty"`
 		Result  task.Result   `json:"-"`

@@ -65,7 +65,7 @@ func (s *TaskScheduler) Finish(id task.ID, outcome Outcome) (requeued bool) {
 		m.tasks[a.index].copies--
 	}
 	s.out.Completed(dagscheduler.CompletionEvent{
-		TaskInfo: a.info, Epoch: m.Epoch, Location: a.executor.Location, Output: a.executor.Output,
+		TaskInfo: a.info, Epoch: m.Epoch, Location: a.executor.Location, OutputStore: a.executor.Output.Store, OutputAddress: a.executor.Output.Address,
 		Failure: outcome.Failure, Result: outcome.Result, Metrics: outcome.Metrics, Effects: outcome.Effects,
 	})
 	switch {
