@@ -110,3 +110,20 @@ func broadcastTo64(t *testing.T, size int) {
 }
 
 func TestABroadcastTo64ExecutorsTakesUnderFourTransfers(t *testing.T) { broadcastTo64(t, 20_000_000) }
+
+func TestRelayedPlansArgumentsAndBroadcastsGiveTheSameResultsOnEveryMaster(t *testing.T) {
+	onEveryMaster(t, func(t *testing.T, sc *rdd.Context) {
+		keys := got(sortedSquare(sc, 6).Collect(t.Context())).ok(t)
+		if len(keys) != 6*keysPerPartition || !slices.IsSorted(keys) {
+			t.Errorf("the sort gave %v", keys)
+		}
+		original := make([]byte, 400_000)
+		value := rdd.NewBroadcast(sc, original)
+		original[0] = 1
+		got(lengthsSeen(sc, largeInputs{value, make([]byte, 300_000), 4}).Collect(t.Context())).is(t, slices.Repeat([]int{700_000}, 4))
+		got(0, sc.Stop()).ok(t)
+		if !slices.Equal(value.Value(), make([]byte, 400_000)) {
+			t.Error("the driver's value is not a copy of what was broadcast")
+		}
+	}, "driver.maxDirectBytes", "1")
+}
