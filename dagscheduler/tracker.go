@@ -200,11 +200,11 @@ func (t *MapOutputTracker) locate(shuffle *ShuffleDependency) task.ShuffleInput 
 	for partition, output := range o.maps {
 		i := task.Missing
 		if h := output.holder; h != nil {
-			at, listed := task.Location{Executor: output.writer, Address: h.address, Store: h.id.store}, false
-			if i, listed = index[at]; !listed {
-				i = len(input.Holders)
-				index[at], input.Holders = i, append(input.Holders, at)
+			at := task.Location{Executor: output.writer, Address: h.address, Store: h.id.store}
+			if _, listed := index[at]; !listed {
+				index[at], input.Holders = len(input.Holders), append(input.Holders, at)
 			}
+			i = index[at]
 		}
 		input.Maps[partition] = task.MapOutput{Holder: i, Task: output.task}
 	}

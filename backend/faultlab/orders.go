@@ -63,11 +63,13 @@ func (l *Lab) damageServedOutput(f inject.Fault) (landed bool, err error) {
 		return false, nil
 	}
 	for _, folder := range l.cluster.ShuffleFolders(f.Node) {
-		if f.Do == fault.LoseShuffle {
+		switch f.Do {
+		case fault.LoseShuffle:
 			folder.Lose()
 			landed = true
-		} else if f.Do == fault.CorruptShuffle {
+		case fault.CorruptShuffle:
 			landed, err = true, errors.Join(err, folder.Corrupt())
+		default:
 		}
 	}
 	return landed, err
