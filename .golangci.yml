@@ -32,7 +32,7 @@ linters:
     rules:
       # The ban above is for the files that hold actors.
       - linters: [forbidigo]
-        path-except: ^(dagscheduler/|backend/internal/taskscheduler/|backend/(endpoint|executors|outbox|allocation|idle|stores)\.go|backend/internal/standalone/(master/|worker/|client/endpoint\.go|registration/|(state|term)\.go)|backend/internal/kubernetes/(master|application|calls|executors|failures|waiting|podworker)\.go|executor/backend\.go|rpcenv/internal/link/)
+        path-except: ^(dagscheduler/|backend/internal/taskscheduler/|backend/(endpoint|executors|moves|outbox|allocation|idle|stores)\.go|backend/internal/standalone/(master/|worker/|client/endpoint\.go|registration/|(state|term)\.go)|backend/internal/kubernetes/(master|application|calls|executors|failures|waiting|podworker)\.go|executor/backend\.go|rpcenv/internal/link/)
       - linters: [forbidigo]
         path: _test\.go$
 

@@ -57,6 +57,8 @@ type DriverEndpoint struct {
 	storeByRef      map[actors.Ref]*shuffleStore
 	warnedOfNoStore bool
 
+	moves moves
+
 	allocation *ExecutorAllocationManager
 	manager    actors.Ref
 	// managerErr is why the cluster manager cannot be reached, or nil.
@@ -69,6 +71,7 @@ func NewDriverEndpoint(config EndpointConfig, blocks *blocks.Manager) *DriverEnd
 		config: config, blocks: blocks, executors: map[task.ExecutorID]*executorData{},
 		byRef: map[actors.Ref]*executorData{}, gone: map[task.ExecutorID]struct{}{},
 		stores: map[string]*shuffleStore{}, storeByRef: map[actors.Ref]*shuffleStore{},
+		moves: moves{unfinished: map[int]*move{}, shuffles: map[task.ShuffleID]bool{}},
 	}
 }
 
@@ -105,6 +108,12 @@ func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 		d.abandon(ctx, m)
 	case DecommissionExecutor:
 		d.onDecommission(ctx, m)
+	case executor.Decommission:
+		d.onPodEnding(ctx)
+	case dagscheduler.MoveOutputs:
+		d.onMoveOutputs(ctx, m)
+	case executor.BlocksMoved:
+		d.onBlocksMoved(ctx, m)
 	case dagscheduler.ExecutorUnneeded:
 		d.removeExecutor(ctx, RemoveExecutor{Executor: m.Executor, Reason: "its worker has drained"})
 	case standalone.ShuffleServiceDraining:
@@ -221,6 +230,9 @@ func (d *DriverEndpoint) onResultFetched(ctx actors.Context, m resultFetched) {
 func (d *DriverEndpoint) taskEnded(ctx actors.Context, e *executorData) {
 	d.allocation.taskEnded(ctx, e.Executor)
 	d.reportDraining(ctx, e)
+	if s := d.stores[e.ShuffleStore]; s != nil {
+		s.reportDraining(ctx)
+	}
 }
 
 func (d *DriverEndpoint) finish(ctx actors.Context, m executor.StatusUpdate) {

@@ -65,6 +65,7 @@ func (d *DriverEndpoint) onLaunchedExecutor(ctx actors.Context) {
 	if d.cores += e.Cores; d.cores >= d.config.MinCores {
 		d.warmUp.Cancel()
 	}
+	d.restartMoves(ctx, nil)
 	d.revive(ctx)
 }
 
@@ -103,6 +104,15 @@ func (d *DriverEndpoint) onDecommission(ctx actors.Context, m DecommissionExecut
 		ctx.Publish(ExecutorDecommissioned(m))
 		d.reportDraining(ctx, e)
 		d.revive(ctx)
+	}
+}
+
+// onPodEnding stops an executor that the driver has given up already, which has nothing to drain.
+func (d *DriverEndpoint) onPodEnding(ctx actors.Context) {
+	if e := d.byRef[ctx.Sender()]; e != nil {
+		d.onDecommission(ctx, DecommissionExecutor{Executor: e.Executor})
+	} else {
+		ctx.Reply(executor.StopExecutor{})
 	}
 }
 
@@ -154,6 +164,7 @@ func (d *DriverEndpoint) forget(ctx actors.Context, m ExecutorRemoved, failure *
 	d.blocks.Forget(e.Address)
 	delete(d.executors, m.Executor)
 	delete(d.byRef, e.ref)
+	d.restartMoves(ctx, e)
 	d.revive(ctx)
 }
 

@@ -65,10 +65,10 @@ func (d *DriverEndpoint) onStoreDraining(ctx actors.Context) {
 	}
 }
 
-// reportDraining lets the DAGScheduler decide when a draining store can go, once nothing writes to it.
+// reportDraining lets the DAGScheduler decide when a draining store can go, and what to move from it.
 func (s *shuffleStore) reportDraining(ctx actors.Context) {
-	if s.draining && len(s.executors) == 0 {
-		ctx.Send(scheduler, dagscheduler.StoreDraining{Store: s.name})
+	if s.draining {
+		ctx.Send(scheduler, dagscheduler.StoreDraining{Store: s.name, Busy: len(s.executors) > 0})
 	}
 }
 
@@ -100,6 +100,7 @@ func (d *DriverEndpoint) removeStore(ctx actors.Context, s *shuffleStore, reason
 
 func (d *DriverEndpoint) onRemoveBlocks(ctx actors.Context, m executor.RemoveBlocks) {
 	d.tellExecutors(ctx, m)
+	d.removeMoved(ctx, m.Groups)
 	for _, group := range m.Groups {
 		if group.Kind != blocks.Shuffle {
 			continue

@@ -89,6 +89,14 @@ type (
 		Set       task.StageAttempt
 		Partition int
 	}
+	// MoveOutputs asks for the outputs that some tasks wrote to be copied from a draining holder to
+	// fallback storage. OutputsMoved or MoveFailed answers it, unless the holder is lost first.
+	MoveOutputs struct {
+		Shuffle  task.ShuffleID
+		Reducers int
+		Tasks    []task.ID     `json:"-"`
+		From     task.Location `json:"-"`
+	}
 	// ExecutorUnneeded says that a draining executor holds nothing that a running job reads.
 	ExecutorUnneeded struct{ Executor task.ExecutorID }
 	// StoreUnneeded says that a draining store holds nothing that a running job reads.
@@ -137,11 +145,21 @@ type (
 		Shuffle task.ShuffleID
 		Tasks   []task.ID `json:"-"`
 		To      task.Location
+		// FromStore is the store that had the outputs, if their executor did not.
+		FromStore string `json:"-"`
+	}
+	// MoveFailed says that the outputs of a MoveOutputs are only where they were.
+	MoveFailed struct {
+		Shuffle task.ShuffleID
+		From    task.Location `json:"-"`
 	}
 	// StoreLost says that a store is gone, with all map output in it.
 	StoreLost struct{ Store string }
-	// StoreDraining says that a store's worker is draining, and that no executor writes to the store.
-	StoreDraining struct{ Store string }
+	// StoreDraining says that a store's worker is draining. Busy says that executors still write to the store.
+	StoreDraining struct {
+		Store string
+		Busy  bool `json:",omitempty"`
+	}
 	// ExecutorsIdle asks which of these idle executors can be released. The answer names at
 	// most Most of them.
 	ExecutorsIdle struct {

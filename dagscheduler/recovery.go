@@ -65,6 +65,7 @@ func (d *DAGScheduler) resubmitFailedStages(ctx actors.Context) {
 // reused and the DriverEndpoint reports nothing more from it.
 func (d *DAGScheduler) onExecutorLost(ctx actors.Context, m ExecutorLost) {
 	d.lost[holderID{executor: m.Executor}] = true
+	delete(d.evacuations, holderID{executor: m.Executor})
 	d.dropOutputsOn(ctx, m.Executor)
 	if delete(d.failureEpoch, holderID{executor: m.Executor}); m.Released {
 		// A task with an older plan may still fetch from the executor. That failure must not count.
@@ -89,12 +90,8 @@ func (d *DAGScheduler) dropHeldBy(ctx actors.Context, id holderID) {
 	}
 }
 
-func (d *DAGScheduler) onOutputsMoved(ctx actors.Context, m OutputsMoved) {
-	d.tracker.move(m)
-	d.releaseDrained(ctx)
-}
-
 func (d *DAGScheduler) onExecutorDraining(ctx actors.Context, m ExecutorDraining) {
+	d.evacuate(ctx, holderID{executor: m.Executor})
 	if d.decommissioned[holderID{executor: m.Executor}] = struct{}{}; m.Idle && !slices.Contains(d.awaitingRelease, m.Executor) {
 		d.awaitingRelease = append(d.awaitingRelease, m.Executor)
 		d.releaseDrained(ctx)

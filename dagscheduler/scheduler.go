@@ -26,6 +26,8 @@ type Config struct {
 	MaxAttempts int
 	// ReducerLocality makes reducers prefer the hosts that hold much of their input.
 	ReducerLocality bool
+	// FallbackStorage makes draining holders move their map output there.
+	FallbackStorage bool
 	// Accumulators, if set, gets what tasks have added to accumulators.
 	Accumulators Accumulators
 }
@@ -69,6 +71,8 @@ type DAGScheduler struct {
 	awaitingRelease []task.ExecutorID
 	// drainingStores lists the stores of draining workers that still hold output of a running job.
 	drainingStores []string
+	// evacuations has the draining holders, if there is fallback storage.
+	evacuations map[holderID]*evacuation
 	// lost has the executors and stores that are gone.
 	lost map[holderID]bool
 	// ended is why no job can run any more, or nil.
@@ -80,7 +84,7 @@ func New(config Config) *DAGScheduler {
 	return &DAGScheduler{
 		config: config, tracker: newMapOutputTracker(), persisted: map[task.RDDID]*persisted{},
 		jobs: map[actors.Ref]*job{}, stages: map[task.StageID]*stage{}, mapStages: map[task.ShuffleID]*stage{}, lost: map[holderID]bool{},
-		failureEpoch: map[holderID]int64{}, decommissioned: map[holderID]struct{}{},
+		failureEpoch: map[holderID]int64{}, decommissioned: map[holderID]struct{}{}, evacuations: map[holderID]*evacuation{},
 	}
 }
 
@@ -109,6 +113,8 @@ func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
 		d.onExecutorDraining(ctx, m)
 	case OutputsMoved:
 		d.onOutputsMoved(ctx, m)
+	case MoveFailed:
+		d.endMove(ctx, holderAt(m.From), m.Shuffle, true)
 	case StoreLost:
 		d.onStoreLost(ctx, m)
 	case StoreDraining:
@@ -128,6 +134,7 @@ func (d *DAGScheduler) leftovers() Leftovers {
 	counts := Leftovers{
 		"jobs": len(d.jobs), "stages": len(d.stages), "map stages": len(d.mapStages),
 		"stages to retry": len(d.retrying), "draining executors": len(d.awaitingRelease), "draining stores": len(d.drainingStores),
+		"evacuations": len(d.evacuations),
 	}
 	maps.DeleteFunc(counts, func(_ string, n int) bool { return n == 0 })
 	return counts

@@ -18,6 +18,7 @@ func (d *DAGScheduler) dropStore(ctx actors.Context, store string) {
 }
 
 func (d *DAGScheduler) onStoreLost(ctx actors.Context, m StoreLost) {
+	delete(d.evacuations, holderID{store: m.Store})
 	d.lost[holderID{store: m.Store}] = true
 	d.dropStore(ctx, m.Store)
 	delete(d.failureEpoch, holderID{store: m.Store})
@@ -25,7 +26,8 @@ func (d *DAGScheduler) onStoreLost(ctx actors.Context, m StoreLost) {
 }
 
 func (d *DAGScheduler) onStoreDraining(ctx actors.Context, m StoreDraining) {
-	if d.decommissioned[holderID{store: m.Store}] = struct{}{}; !slices.Contains(d.drainingStores, m.Store) {
+	d.evacuate(ctx, holderID{store: m.Store})
+	if d.decommissioned[holderID{store: m.Store}] = struct{}{}; !m.Busy && !slices.Contains(d.drainingStores, m.Store) {
 		d.drainingStores = append(d.drainingStores, m.Store)
 		d.releaseDrained(ctx)
 	}
@@ -44,12 +46,12 @@ func (d *DAGScheduler) releaseDrainedStores(ctx actors.Context) {
 	})
 }
 
-// needed reports whether a holder has map output of a running job.
+// needed reports whether a holder has map output of a running job, or is still being evacuated.
 func (d *DAGScheduler) needed(id holderID) bool {
 	for _, s := range d.mapStages { // the order does not matter: any match gives the same answer
 		if d.tracker.outputs(s.shuffle).holders[id] != nil {
 			return true
 		}
 	}
-	return false
+	return d.evacuating(id)
 }

@@ -21,9 +21,9 @@ type MapOutputTracker struct {
 
 type shuffleOutputs struct {
 	// maps is indexed by map partition. A nil holder marks a missing output.
-	maps    []mapOutput
-	present int
-	holders map[holderID]*holder
+	maps              []mapOutput
+	present, reducers int
+	holders           map[holderID]*holder
 	// sizes has the task.Result.Sizes of each map partition. It is nil if the maps report no sizes.
 	sizes [][]byte
 
@@ -75,7 +75,8 @@ func (t *MapOutputTracker) outputs(shuffle *ShuffleDependency) *shuffleOutputs {
 	o := t.shuffles[shuffle.ID]
 	if o == nil {
 		o = &shuffleOutputs{
-			maps: make([]mapOutput, shuffle.Parent.Partitions), holders: map[holderID]*holder{}, readers: map[task.ShuffleID]struct{}{},
+			reducers: shuffle.Reducers,
+			maps:     make([]mapOutput, shuffle.Parent.Partitions), holders: map[holderID]*holder{}, readers: map[task.ShuffleID]struct{}{},
 		}
 		t.shuffles[shuffle.ID] = o
 	}
@@ -132,11 +133,11 @@ func (o *shuffleOutputs) place(partition int, at task.Location, host string) {
 }
 
 // move gives outputs a new holder. It skips the outputs that were dropped or replaced meanwhile.
-// An executor that is left with no output of the shuffle stops being one of its holders.
-func (t *MapOutputTracker) move(m OutputsMoved) {
-	o, from := t.shuffles[m.Shuffle], holderID{executor: m.To.Executor}
+// A holder that is left with no output of the shuffle stops being one of its holders.
+func (t *MapOutputTracker) move(from holderID, m OutputsMoved) (partitions []int) {
+	o := t.shuffles[m.Shuffle]
 	if o == nil || o.holders[from] == nil {
-		return
+		return nil
 	}
 	h, moved := o.holders[from], map[task.ID]bool{}
 	for _, id := range m.Tasks {
@@ -145,12 +146,14 @@ func (t *MapOutputTracker) move(m OutputsMoved) {
 	h.partitions = slices.DeleteFunc(h.partitions, func(partition int) bool {
 		if o.maps[partition].holder == h && moved[o.maps[partition].task] {
 			o.place(partition, m.To, m.To.Host())
+			partitions = append(partitions, partition)
 		}
 		return o.maps[partition].holder != h
 	})
 	if len(h.partitions) == 0 {
 		delete(o.holders, from)
 	}
+	return partitions
 }
 
 // unregister drops an output that could not be fetched. If the output has been replaced, or has

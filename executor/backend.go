@@ -101,6 +101,12 @@ func (b *Backend) Receive(ctx actors.Context, msg any) {
 		b.forgetPlan(ctx, m.Set)
 	case RemoveBlocks:
 		b.remove(ctx, m)
+	case MoveBlocks:
+		b.move(ctx, m)
+	case moveFinished:
+		ctx.Send(b.driver, m.outcome)
+	case Decommission:
+		ctx.Send(b.driver, m)
 	case StopExecutor:
 		b.stop(ctx, ExitOK, "stopped by the driver")
 	case rpcenv.Disconnected:
@@ -198,6 +204,17 @@ func (b *Backend) remove(ctx actors.Context, m RemoveBlocks) {
 	ctx.Go(func(context.Context) any {
 		executor.remove(m.Groups)
 		return nil
+	})
+}
+
+func (b *Backend) move(ctx actors.Context, m MoveBlocks) {
+	manager := b.config.Blocks
+	ctx.Go(func(work context.Context) any {
+		address, n, err := manager.MoveToFallback(work, m.Move)
+		if err != nil {
+			return moveFinished{BlocksMoved{ID: m.ID, Error: truncate(err.Error())}}
+		}
+		return moveFinished{BlocksMoved{ID: m.ID, Blocks: n, Address: address}}
 	})
 }
 

@@ -30,6 +30,8 @@ type Limits struct {
 	TaskCores int
 	// KillTimeout is how long a killed task may keep running. Zero means no limit.
 	KillTimeout time.Duration
+	// Fallback is where draining executors move map output, or nil.
+	Fallback blocks.FallbackStorage
 }
 
 // Config describes an executor.
@@ -58,6 +60,7 @@ type Executor struct {
 func newExecutor(config Config) *Executor {
 	budget := memory.NewBudget(config.Memory, config.Cores/max(config.TaskCores, 1))
 	e := &Executor{config: config, budget: budget, cache: cache.NewStore(budget, config.Blocks.Store)}
+	config.Blocks.UseFallback(config.Fallback)
 	if config.Faults != nil {
 		config.Faults.cache.Store(e.cache)
 	}

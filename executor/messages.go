@@ -73,11 +73,31 @@ type ForgetTaskSet struct{ Set task.StageAttempt }
 // RemoveBlocks is from the DriverEndpoint, when nothing needs the blocks any more.
 type RemoveBlocks struct{ Groups []blocks.Group }
 
+// MoveBlocks is from the DriverEndpoint, when the holder of some map output is draining.
+type MoveBlocks struct {
+	ID          int
+	blocks.Move `json:"-"`
+}
+
+// BlocksMoved answers MoveBlocks. Unless Error is set, the first Blocks of them are now at Address too.
+type BlocksMoved struct {
+	ID, Blocks int
+	Address    string `json:"-"`
+	Error      string `json:"-"`
+}
+
+// Decommission is from the worker in a pod that is about to end, to its Backend, which passes it on
+// to the DriverEndpoint.
+type Decommission struct{}
+
 // StopExecutor is from the DriverEndpoint, when the application ends or no longer wants the executor.
 type StopExecutor struct{}
 
 // taskFinished is from a TaskRunner to its Backend.
 type taskFinished struct{ status StatusUpdate }
+
+// moveFinished is from blocking work to its Backend.
+type moveFinished struct{ outcome BlocksMoved }
 
 // killOverdue is a Backend's timer for a task that keeps running after it was killed.
 type killOverdue struct{ task task.ID }
@@ -93,5 +113,8 @@ func init() {
 	rpcenv.Register[StatusUpdate]()
 	rpcenv.Register[ForgetTaskSet]()
 	rpcenv.Register[RemoveBlocks]()
+	rpcenv.Register[MoveBlocks]()
+	rpcenv.Register[BlocksMoved]()
+	rpcenv.Register[Decommission]()
 	rpcenv.Register[StopExecutor]()
 }

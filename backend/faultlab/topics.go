@@ -71,9 +71,9 @@ func (r route) passes(role string) bool { return r.sender == role || r.receiver 
 // routes lets the lab refuse a rule before the rule fires. A message that is not listed still works as
 // a trigger in the simulator, where a target that makes no sense is then reported as a miss.
 var routes = map[route][]reflect.Type{
-	{executorRole, driverRole}: typesOf(executor.RegisterExecutor{}, executor.LaunchedExecutor{}, executor.StatusUpdate{}),
+	{executorRole, driverRole}: typesOf(executor.RegisterExecutor{}, executor.LaunchedExecutor{}, executor.StatusUpdate{}, executor.BlocksMoved{}),
 	{driverRole, executorRole}: typesOf(executor.RegisteredExecutor{}, executor.RegisterExecutorFailed{}, executor.LaunchTask{},
-		executor.KillTask{}, executor.ForgetTaskSet{}, executor.RemoveBlocks{}, executor.StopExecutor{}),
+		executor.KillTask{}, executor.ForgetTaskSet{}, executor.RemoveBlocks{}, executor.MoveBlocks{}, executor.StopExecutor{}),
 	{executorRole, workerRole}: typesOf(executor.ExecutorRunning{}),
 	{driverRole, masterRole}:   typesOf(standalone.RegisterApplication{}, standalone.RequestExecutors{}, standalone.KillExecutors{}, standalone.UnregisterApplication{}),
 	{masterRole, driverRole}: typesOf(standalone.RegisteredApplication{}, standalone.ExecutorAdded{}, standalone.ExecutorUpdated{},
@@ -81,6 +81,7 @@ var routes = map[route][]reflect.Type{
 	{workerRole, masterRole}: typesOf(standalone.RegisterWorker{}, standalone.ExecutorStateChanged{}, standalone.WorkerDraining{}),
 	{workerRole, driverRole}: typesOf(standalone.ExecutorDrained{}, standalone.ShuffleServiceDraining{}),
 	{driverRole, workerRole}: typesOf(standalone.KeepShuffleFiles{}, standalone.RemoveShuffleFiles{}),
+	{"", ""}:                 typesOf(executor.Decommission{}),
 	{"", driverRole}:         typesOf(standalone.ExecutorDraining{}),
 	{masterRole, ""}:         typesOf(standalone.MasterChanged{}, standalone.MasterInStandby{}),
 	{masterRole, workerRole}: typesOf(standalone.RegisteredWorker{}, standalone.RegisterWorkerFailed{}, standalone.LaunchExecutor{}, standalone.KillExecutor{}),

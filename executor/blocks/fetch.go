@@ -25,8 +25,9 @@ const (
 // from theirs.
 type Manager struct {
 	*Store
-	env    *rpcenv.Env
-	shares shares
+	env      *rpcenv.Env
+	fallback fallback
+	shares   shares
 	// folderAddress is where peers fetch from the store's folder.
 	folderAddress string
 }
@@ -66,6 +67,8 @@ type Fetch struct {
 	address string
 	// local is set if the blocks are on this node, and reads them without copying.
 	local *response
+	// moved is set if the blocks are in fallback storage.
+	moved *bundleFetch
 
 	// remaining describes the frames not yet delivered, so it is also the request that resumes
 	// a broken stream.
@@ -85,6 +88,8 @@ func (m *Manager) Fetch(ctx context.Context, address string, group Group, parts 
 	f := &Fetch{ctx: ctx, manager: m, address: address, remaining: request{Group: group, Parts: parts, Segment: segment}}
 	if m.isLocal(address) {
 		f.local = &response{store: m.Store, request: f.remaining}
+	} else if isFallback(address) {
+		f.moved = m.fallback.fetch(ctx, address, f.remaining)
 	} else {
 		node, _ := route(address, serviceName)
 		f.remaining.Compress = group.Kind == Shuffle && m.env.IsDistant(node)
@@ -123,6 +128,9 @@ func (f *Fetch) nextFrame() ([]byte, error) {
 		return f.local.nextFrame()
 	}
 	defer f.addWaitSince(actors.Elapsed(f.ctx))
+	if f.moved != nil {
+		return f.moved.nextFrame()
+	}
 	if f.asked == 0 && len(f.remaining.Parts) > 0 {
 		f.Close()
 		f.failure = f.open()
@@ -224,6 +232,9 @@ func (s byteSource) ReadByte() (byte, error) {
 func (f *Fetch) Close() {
 	if f.local != nil {
 		_ = f.local.Close()
+	}
+	if f.moved != nil {
+		_ = f.moved.Close()
 	}
 	if f.stream != nil {
 		_ = f.stream.Close()

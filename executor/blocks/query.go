@@ -14,6 +14,9 @@ const sizesService = "block-sizes"
 
 // AddSizes adds to sizes the bytes in each segment of some blocks at address.
 func (m *Manager) AddSizes(ctx context.Context, address string, group Group, parts []int64, sizes []int64) error {
+	if isFallback(address) {
+		return m.fallback.addSizes(ctx, address, group, parts, sizes)
+	}
 	for some := range slices.Chunk(parts, MaxParts) {
 		more, err := m.askSizes(ctx, address, request{Group: group, Parts: some, Segment: len(sizes)})
 		if err != nil {

@@ -124,6 +124,7 @@ func withRetries(ctx context.Context, request func() (progressed bool, _ error))
 // RemoveGroup drops all blocks of a group, also those that Share is still copying.
 func (m *Manager) RemoveGroup(group Group) {
 	m.Store.RemoveGroup(group)
+	m.fallback.forget(group)
 	s := &m.shares
 	s.mu.Lock()
 	parts := s.groups[group]

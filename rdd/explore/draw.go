@@ -3,10 +3,13 @@ package explore
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
 const maxRules = 8
@@ -58,6 +61,9 @@ func draw(seed uint64, executors int, p profile) Scenario {
 	}
 	if d.IntN(3) == 0 {
 		s.Settings["shuffle.service.enabled"] = "true"
+	}
+	if slices.ContainsFunc(s.Plan, func(r fault.Rule) bool { return r.Do == fault.Drain }) && d.IntN(3) > 0 {
+		s.Settings[settings.FallbackKey] = os.TempDir() // each run makes and removes a folder of its own there
 	}
 	return s
 }

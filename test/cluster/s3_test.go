@@ -32,6 +32,7 @@ func TestS3(t *testing.T) {
 		"two writers":                        keepsWritersApart,
 		"checkpoints":                        keepsCheckpoints,
 		"mistakes":                           namesMistakes,
+		"fallback storage":                   drainsToABucket,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s.t = t

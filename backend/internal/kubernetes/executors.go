@@ -24,6 +24,8 @@ type executorInfo struct {
 	launched, runningSince time.Time
 	// status is the last reason that Kubernetes gave for a pod that has not started.
 	status string
+	// draining says that the pod is being deleted, and the executor moves its map output meanwhile.
+	draining bool
 }
 
 func (e *executorInfo) running() bool { return !e.runningSince.IsZero() }
@@ -52,12 +54,18 @@ func (a *application) wanted() int {
 // running executors go.
 func (a *application) scale(ctx actors.Context) {
 	pending := slices.DeleteFunc(slices.Clone(a.executors), (*executorInfo).running)
+	wanted := a.wanted()
+	for _, e := range a.executors {
+		if e.draining { // its replacement starts at once
+			wanted++
+		}
+	}
 	for _, e := range slices.Backward(pending) {
-		if len(a.executors) > a.wanted() {
+		if len(a.executors) > wanted {
 			a.remove(ctx, e, standalone.ExecutorUpdated{Reason: "it was no longer needed"})
 		}
 	}
-	for n := len(pending); n < maxPending && len(a.executors) < a.wanted() && !a.pause.Pending(); n++ {
+	for n := len(pending); n < maxPending && len(a.executors) < wanted && !a.pause.Pending(); n++ {
 		e := &executorInfo{id: a.nextExecutor, launched: ctx.Now()}
 		a.executors, a.nextExecutor = append(a.executors, e), a.nextExecutor+1
 		a.tell(ctx, standalone.ExecutorAdded{Executor: e.id, Worker: podName(a.id, e.id), Cores: a.description.ExecutorCores})
@@ -98,6 +106,9 @@ func (a *application) onPod(ctx actors.Context, pod podState) {
 		if !pod.deleting { // the pod was created late, after its executor had been removed
 			a.queueDeletion(pod.executor)
 		}
+		return
+	}
+	if e.draining = e.draining || pod.terminating && e.running() && hasFallbackStorage(a.description); e.draining && pod.terminating {
 		return
 	}
 	switch pod.phase {

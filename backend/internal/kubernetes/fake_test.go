@@ -49,7 +49,7 @@ func (c *fakeCluster) call(ctx context.Context, effect func()) error {
 func (c *fakeCluster) set(id task.ExecutorID, s podState) {
 	if _, exists := c.pods[id]; exists {
 		s.executor = id
-		if c.pods[id], c.changes = s, append(c.changes, s); s.deleting {
+		if c.pods[id], c.changes = s, append(c.changes, s); s.deleting && !s.terminating {
 			delete(c.pods, id)
 		}
 	}
@@ -131,6 +131,8 @@ type scene struct {
 	warnings []string
 	failure  string
 	released bool
+	// settings are those that the driver registers with.
+	settings map[string]string
 }
 
 type say struct{ msg any }
@@ -167,7 +169,9 @@ func (s *scene) Receive(ctx actors.Context, msg any) {
 	case say:
 		ctx.Send(s.master, m.msg)
 	case pods.Prepared:
-		ctx.Reply(standalone.RegisterApplication{Application: testApplication})
+		app := testApplication
+		app.Settings = s.settings
+		ctx.Reply(standalone.RegisterApplication{Application: app})
 	case standalone.ExecutorAdded:
 		s.live, s.added = append(s.live, m.Executor), append(s.added, s.world.Elapsed())
 	case standalone.ExecutorUpdated:

@@ -102,6 +102,20 @@ func TestAPodThatGoesBetweenTwoWatchesIsReplaced(t *testing.T) {
 	}
 }
 
+func TestAPodWithFallbackStorageIsReplacedAtOnceAndKeptUntilItEnds(t *testing.T) {
+	s := newScene(t, 1, 2, runs)
+	s.settings = withFallback
+	s.pass(5 * time.Second)
+	s.set(0, podState{phase: removed, reason: deletedReason, deleting: true, terminating: true})
+	s.pass(5 * time.Second)
+	s.agreesOn(3)
+	s.remove(0)
+	s.pass(5 * time.Second)
+	if s.agreesOn(2); len(s.added) != 3 || !slices.Equal(s.ended, []standalone.ExecutorUpdated{{Executor: 0, Reason: deletedReason}}) {
+		t.Errorf("the driver heard of %d executors, and %+v", len(s.added), s.ended)
+	}
+}
+
 func TestAnObstacleIsToldOnceAndEndsTheApplicationInTime(t *testing.T) {
 	s := newScene(t, 1, 20, podState{phase: stuck, reason: "no room"})
 	if s.pass(5*time.Minute - time.Second); s.failure != "" || !slices.Equal(s.warnings, []string{"no room"}) {

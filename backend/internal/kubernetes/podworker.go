@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -22,6 +23,8 @@ type podWorker struct {
 	kill       func()
 	deadline   *actors.Timer
 	registered bool
+	// backend is the executor's endpoint, once it has registered.
+	backend actors.Ref
 	// exit is set before the process ends if the podWorker kills it, because the podWorker then knows
 	// the reason best.
 	exit executor.Exit
@@ -34,12 +37,12 @@ func (k *podWorker) Receive(ctx actors.Context, msg any) {
 	case standalone.ProcessStarted:
 		k.onProcessStarted(ctx)
 	case executor.ExecutorRunning:
-		k.registered = true
+		k.registered, k.backend = true, ctx.Sender()
 		k.deadline.Cancel()
 	case registrationOverdue:
 		k.end(executor.ExitCannotStart, fmt.Sprintf("it did not register with the driver within %v: main must call rdd.Init or rdd.Main before anything slow", registerWithin))
 	case terminate:
-		k.end(executor.ExitSignalled, "its pod was asked to end")
+		k.onTerminate(ctx)
 	case standalone.ProcessExited:
 		k.onProcessExited(ctx, m.Exit)
 	}
@@ -49,6 +52,22 @@ func (k *podWorker) onProcessStarted(ctx actors.Context) {
 	if !k.registered {
 		k.deadline = ctx.After(registerWithin, registrationOverdue{})
 	}
+}
+
+// onTerminate lets an executor with fallback storage drain. The driver then stops the executor, or
+// the kubelet kills the pod when its grace period is over.
+func (k *podWorker) onTerminate(ctx actors.Context) {
+	const reason = "its pod was asked to end"
+	if !k.registered || !hasFallbackStorage(k.app) {
+		k.end(executor.ExitSignalled, reason)
+		return
+	}
+	k.exit = executor.Exit{Code: executor.ExitSignalled, Reason: reason}
+	ctx.Send(k.backend, executor.Decommission{})
+}
+
+func hasFallbackStorage(app standalone.ApplicationDescription) bool {
+	return strings.TrimSpace(app.Settings["storage.decommission.fallbackStorage.path"]) != ""
 }
 
 func (k *podWorker) end(code int, reason string) {

@@ -49,3 +49,31 @@ func TestAPodsExitCodeSaysHowFarItsExecutorGot(t *testing.T) {
 		}
 	}
 }
+
+var withFallback = map[string]string{"storage.decommission.fallbackStorage.path": "s3://bucket"}
+
+func TestAPodWithFallbackStorageLetsItsExecutorDrain(t *testing.T) {
+	k := &podWorker{launcher: script{}, app: standalone.ApplicationDescription{Settings: withFallback}}
+	system, drained := actors.NewSystem(actors.Config{World: sim.New(sim.Config{})}), false
+	ref, err := system.Spawn("worker", k)
+	if err == nil {
+		_, err = system.Spawn("executor", actors.Func(func(ctx actors.Context, msg any) {
+			switch msg.(type) {
+			case actors.Started:
+				ctx.Send(ref, executor.ExecutorRunning{})
+				ctx.Send(ref, terminate{})
+			case executor.Decommission:
+				ctx.After(10*time.Second, executor.StopExecutor{})
+			case executor.StopExecutor:
+				drained = true
+				ctx.Send(ref, exited(executor.ExitOK, ""))
+			}
+		}))
+	}
+	if err == nil {
+		err = system.Join(t.Context(), ref)
+	}
+	if err != nil || !drained || k.exit.Code != executor.ExitSignalled {
+		t.Errorf("got %+v, %v; drained: %v", k.exit, err, drained)
+	}
+}

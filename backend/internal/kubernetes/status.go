@@ -44,6 +44,8 @@ type podState struct {
 	appsFault bool
 	// deleting says that the pod is deleted or being deleted, so the Master need not delete it.
 	deleting bool
+	// terminating says that the pod is being deleted, and its executor still runs.
+	terminating bool
 }
 
 // stateOf reports false for a pod that is not an executor's.
@@ -53,6 +55,7 @@ func stateOf(pod *corev1.Pod, gone bool) (podState, bool) {
 	disruption := condition(pod, corev1.DisruptionTarget, corev1.ConditionTrue)
 	own := statusOf(pod, containerName)
 	end := own.State.Terminated
+	s.terminating = s.deleting && !gone && own.State.Running != nil && pod.Status.Phase != corev1.PodFailed
 	switch failed := pod.Status.Phase == corev1.PodFailed; {
 	case disruption != "" && (failed || s.deleting || end != nil):
 		s.phase, s.reason = removed, "its pod was taken away: "+disruption

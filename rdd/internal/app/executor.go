@@ -57,7 +57,9 @@ func setUpExecutorProcess(spec cluster.ExecutorSpec) (cluster.ExecutorSetup, err
 }
 
 func executorLimits(s *settings.Settings) executor.Limits {
-	return executor.Limits{MaxDirectResult: s.MaxDirectResult, MaxResult: s.MaxResult, TaskCores: s.Endpoint.TaskCores, KillTimeout: s.KillTimeout}
+	return executor.Limits{
+		MaxDirectResult: s.MaxDirectResult, MaxResult: s.MaxResult, TaskCores: s.Endpoint.TaskCores, KillTimeout: s.KillTimeout, Fallback: fallbackStorage(s),
+	}
 }
 
 // Run implements executor.Program.

@@ -47,6 +47,9 @@ func (d *Driver) startSchedulers(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := d.addFallbackStorage(ctx, &config, description); err != nil {
+		return err
+	}
 	if err := d.newRecorder(); err != nil {
 		return err
 	}

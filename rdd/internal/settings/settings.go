@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/vonk/vonk/backend/cluster"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // ErrInvalid is wrapped by every error of Parse.
@@ -36,6 +37,9 @@ type Settings struct {
 	AppName     string
 	Parallelism int
 	LocalDir    string
+	// FallbackPath is zero if there is no fallback storage. Once the driver has started, it is the
+	// application's own folder there.
+	FallbackPath store.Path
 
 	scheduling
 	allocation

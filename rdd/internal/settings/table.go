@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // Entry describes one setting.
@@ -18,6 +20,9 @@ type Entry struct {
 	Description string
 	kind
 }
+
+// FallbackKey is the setting that names the fallback storage.
+const FallbackKey = "storage.decommission.fallbackStorage.path"
 
 const mib = 1 << 20
 
@@ -71,6 +76,8 @@ var general = []Entry{
 		boolean(func(s *Settings) *bool { return &s.Stages.ReducerLocality })},
 	{"shuffle.service.enabled", "false", "Whether workers serve map output, so that it outlives its executor. It has no effect on `local[N]` or Kubernetes.",
 		boolean(func(s *Settings) *bool { return &s.shuffleService })},
+	{FallbackKey, "", "A folder that every machine sees, or a bucket's URL, to which [draining](cluster.md#fallback-storage) executors move their map output.",
+		parsed("text", store.Parse, func(s *Settings) *store.Path { return &s.FallbackPath })},
 	{"speculation", "false", "Whether slow tasks get a second copy on another worker.",
 		boolean(func(s *Settings) *bool { return &s.speculate })},
 	{"speculation.interval", "100ms", "How often slow tasks are looked for.",

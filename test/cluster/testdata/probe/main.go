@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/rdd"
+	_ "github.com/vonk/vonk/rdd/s3"
 )
 
 var (

@@ -1,0 +1,145 @@
+package rdd_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/rddtest"
+)
+
+const fallbackPath = "storage.decommission.fallbackStorage.path"
+
+func movedFiles(t *testing.T, dir string) []string {
+	return got(filepath.Glob(filepath.Join(dir, "*", "shuffle-*", "*"))).ok(t)
+}
+
+func withAndWithoutTheService(t *testing.T, test func(t *testing.T, dir string, settings ...string)) {
+	for _, service := range []string{"false", "true"} {
+		t.Run("shuffle service "+service, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			test(t, dir, fallbackPath, dir, "shuffle.service.enabled", service)
+		})
+	}
+}
+
+func TestDrainsToFallbackStorageRepeatNoTaskOfAChain(t *testing.T) {
+	withAndWithoutTheService(t, func(t *testing.T, dir string, settings ...string) {
+		sc := start(t, "sim[20,2]", settings...)
+		history, drained := record(sc), 0
+		rdd.DriverOf(sc).Env.System().Subscribe(func(e actors.Event) {
+			if _, ok := e.Value.(backend.ExecutorRemoved); ok {
+				drained++
+			}
+		})
+		for i := range 6 {
+			got(0, sc.Inject(t.Context(), fault.Rule{At: time.Duration(i+1) * 10 * time.Second, Do: fault.Drain, Target: "worker/" + strconv.Itoa(i)})).ok(t)
+		}
+		longChain.run(t, sc).is(t, longChain.sum())
+		got(history.take().tasks, nil).is(t, longChain.tasks())
+		if drained < 5 {
+			t.Errorf("only %d executors have drained", drained)
+		}
+		if len(movedFiles(t, dir)) == 0 {
+			t.Error("nothing was moved")
+		}
+		got(0, sc.Stop()).ok(t)
+		got(os.ReadDir(dir)).is(t, nil)
+	})
+}
+
+// drainAfterAJob returns a dataset whose shuffle was written by three workers, of which one has since drained.
+func drainAfterAJob(t *testing.T, sc *rdd.Context, c chainShape) rdd.RDD[int64] {
+	numbers := slowChain(sc, c)
+	got(numbers.Count(t.Context())).is(t, c.records())
+	got(0, sc.Inject(t.Context(), fault.Rule{Do: fault.Drain, Target: "worker/0"})).ok(t)
+	pass(t, sc, time.Minute)
+	return numbers
+}
+
+func TestALaterJobReadsMovedOutputOrComputesItAgain(t *testing.T) {
+	c := chainShape{1, 6, time.Second}
+	for name, spoil := range map[string]func(path string) error{
+		"intact":  nil,
+		"missing": os.Remove,
+		"cut":     func(path string) error { return os.Truncate(path, 100) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withAndWithoutTheService(t, func(t *testing.T, dir string, settings ...string) {
+				sc := start(t, sim, settings...)
+				numbers, mapTasks, want := drainAfterAJob(t, sc, c), 0, 0
+				files := movedFiles(t, dir)
+				if got(len(files), nil).is(t, 1); spoil != nil {
+					got(0, spoil(files[0])).ok(t)
+					want = 2
+				}
+				rdd.DriverOf(sc).Env.System().Subscribe(func(e actors.Event) {
+					if stage, ok := e.Value.(dagscheduler.StageSubmitted); ok && stage.Shuffle != nil {
+						mapTasks += stage.Tasks
+					}
+				})
+				got(sumOf(got(numbers.Collect(t.Context())).ok(t)), nil).is(t, c.sum())
+				got(mapTasks, nil).is(t, want)
+			})
+		})
+	}
+}
+
+func TestAReleasedShuffleLeavesFallbackStorage(t *testing.T) {
+	dir := t.TempDir()
+	sc := start(t, sim, fallbackPath, dir)
+	drainAfterAJob(t, sc, chainShape{1, 6, time.Second})
+	folder := filepath.Base(filepath.Dir(movedFiles(t, dir)[0]))
+	shuffle := task.ShuffleID(got(strconv.Atoi(folder[len("shuffle-"):])).ok(t))
+	// A simulation does not listen to the garbage collector.
+	rdd.DriverOf(sc).Env.System().Send(actors.Ref{Name: dagscheduler.Name}, dagscheduler.RDDReleased{Shuffle: shuffle})
+	pass(t, sc, time.Second)
+	got(movedFiles(t, dir), nil).is(t, nil)
+}
+
+func TestADrainWhoseMoveFailsCostsOnlyItsOutput(t *testing.T) {
+	withAndWithoutTheService(t, func(t *testing.T, dir string, settings ...string) {
+		sc, c := start(t, sim, settings...), chainShape{1, 6, time.Second}
+		got(0, os.RemoveAll(dir)).ok(t)
+		got(sumOf(got(drainAfterAJob(t, sc, c).Collect(t.Context())).ok(t)), nil).is(t, c.sum())
+	})
+}
+
+// The worker's 30 s are over while reducers that were told of its executor have yet to start.
+func TestAStageThatOutlastsADrainGoesOnFromFallbackStorage(t *testing.T) {
+	sc, c, mapTasks := start(t, sim, fallbackPath, t.TempDir()), chainShape{1, 30, 10 * time.Second}, 0
+	rdd.DriverOf(sc).Env.System().Subscribe(func(e actors.Event) {
+		if end, ok := e.Value.(dagscheduler.TaskEnd); ok && end.Stage == 0 {
+			mapTasks++
+		}
+	})
+	history := record(sc)
+	got(0, sc.Inject(t.Context(), fault.Rule{At: 51 * time.Second, Do: fault.Drain, Target: "worker/0"})).ok(t)
+	c.run(t, sc).is(t, c.sum())
+	got([]int{mapTasks, history.take().stages}, nil).is(t, []int{30, 3})
+}
+
+func TestFallbackStorageThatTakesNoFilesIsRefusedAtTheStart(t *testing.T) {
+	for path, cause := range map[string]string{os.DevNull + "/a": "not a directory", "nowhere://bucket": "cannot reach nowhere://", "s3://": "names no bucket"} {
+		got(rdd.NewContext(rdd.Master(sim), rdd.Set(fallbackPath, path))).fails(t, fallbackPath, cause)
+	}
+}
+
+// Most drawn plans with a drain also get fallback storage. Here all do.
+func TestDrawnFaultsLeaveFallbackStorageRightAndEmpty(t *testing.T) {
+	dir, c := t.TempDir(), chainShape{3, 8, 50 * time.Millisecond}
+	rddtest.Explore(t, 150, func(ctx context.Context, sc *rdd.Context) ([]int64, error) {
+		return slowChain(sc, c).Collect(ctx)
+	}, rdd.Set(fallbackPath, dir))
+	got(os.ReadDir(dir)).is(t, nil)
+}
