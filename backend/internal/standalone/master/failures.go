@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// An application is removed after this many executors in a row have failed to start, or after its
-	// executors have failed to start for this long.
+	// An application is removed after this many rounds of executors in a row have failed to start, or
+	// after its executors have failed to start for this long.
 	maxFailedStarts = 10
 	maxFailingTime  = 15 * time.Second
 
@@ -30,10 +30,12 @@ const (
 type failures struct {
 	// hasRun says that an executor has reached the driver at some time.
 	hasRun bool
-	// failedStarts counts the executors in a row that exited before they registered with the driver.
-	// failingSince is when the first of them was launched.
-	failedStarts int
-	failingSince time.Time
+	// failedStarts counts the rounds in a row of executors that exited before they registered with the
+	// driver. Executors that were starting together count as one round, so one outage cannot use up the
+	// limit of a large application. failingSince is when the first round was launched, and
+	// lastFailedStart is when the latest round was counted.
+	failedStarts                  int
+	failingSince, lastFailedStart time.Time
 	// failedAt holds the time of the failure for each worker whose last executor failed to start or
 	// kept crashing.
 	failedAt map[*workerInfo]time.Time
@@ -67,8 +69,11 @@ func (e *executorInfo) stable(now time.Time) bool {
 // that has an executor running, or one starting on a worker that has not failed it.
 func (m *Master) onFailedStart(ctx actors.Context, e *executorInfo, exit executor.Exit) {
 	app := e.app
-	if app.failedStarts++; app.failedStarts == 1 {
+	if app.failedStarts == 0 {
 		app.failingSince = e.launched
+	}
+	if app.failedStarts == 0 || !e.launched.Before(app.lastFailedStart) {
+		app.failedStarts, app.lastFailedStart = app.failedStarts+1, ctx.Now()
 	}
 	app.failedAt[e.worker] = ctx.Now()
 	if app.failedStarts < maxFailedStarts && ctx.Now().Sub(app.failingSince) < maxFailingTime {
