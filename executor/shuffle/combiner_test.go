@@ -33,7 +33,10 @@ func trails[K comparable]() Aggregator[K, int, trail] {
 
 func numbered[K any](keys []K) iter.Seq[Entry[K, int]] {
 	return func(yield func(Entry[K, int]) bool) {
-		for i := 0; i < len(keys) && yield(Entry[K, int]{keys[i], i}); i++ {
+		for i, key := range keys {
+			if !yield(Entry[K, int]{key, i}) {
+				return
+			}
 		}
 	}
 }

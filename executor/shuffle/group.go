@@ -15,7 +15,7 @@ type groups struct {
 	// table has a groupEntry for each key, and values has a member for each value.
 	table  table
 	values UntypedVector
-	// rangeOffset locates groupEntry.values, and keyOffset locates member.key.
+	// rangeOffset locates groupEntry.values, and keyOffset locates member.Key.
 	rangeOffset, keyOffset uintptr
 	// order lists the values of the keys that have several, key after key.
 	order []int32

@@ -14,16 +14,17 @@ type Groups[K comparable, V any] struct {
 	wanted K
 }
 
-// groupEntry and member are the records of a groups' table and vector.
+// groupEntry and member are the records in the table and the vector of a groups, which reaches
+// their fields by offset.
 type (
 	groupEntry[K any] struct {
 		key    K
 		values valueRange
 	}
 	member[V any] struct {
-		value V
-		// key is the number of the value's key.
-		key int32
+		Value V
+		// Key is the number of the value's key.
+		Key int32
 	}
 )
 

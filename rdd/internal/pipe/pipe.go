@@ -33,7 +33,7 @@ func Run(ctx context.Context, command string, args []string, maxLine int64, inpu
 	}
 	defer func() {
 		cancel()
-		for range p.lines { //nolint:revive // draining the lines lets the process be reaped
+		for range p.lines { // draining the lines lets the process be reaped
 		}
 	}()
 	more := true
