@@ -53,7 +53,7 @@ test-traffic:
 # Checks that the API, the command and the stored formats are all that they were. "test" does too.
 compat:
 	go test ./test/compat
-	go test -run StoredBy ./backend/internal/monitor/eventlog ./rdd/internal/checkpoint ./rdd/internal/output
+	go test -run StoredBy ./backend/internal/monitor/eventlog ./rdd/internal/checkpoint ./rdd/internal/output ./executor/blocks
 
 # Runs jobs against Kubernetes' control plane on loopback. Needs Linux.
 test-kubernetes: $(KUBERNETES)/bin/kube-apiserver

@@ -118,7 +118,7 @@ func TestAnyDamageToAMovedFileIsAnError(t *testing.T) {
 	}
 }
 
-func TestAMovedFileOfVersion1IsRead(t *testing.T) {
+func TestAMovedFileStoredByVersion1IsRead(t *testing.T) {
 	m, storage := newNode(t, 1<<20), &oneFile{}
 	address, frames := moveThree(t, m, storage, 4)
 	var err error

@@ -62,7 +62,7 @@ func TestDamageToAnExportedBlockIsAnErrorInSomeSegmentAndOtherDataInNone(t *test
 	}
 }
 
-func TestAMapOutputOfVersion1IsRead(t *testing.T) {
+func TestAMapOutputStoredByVersion1IsRead(t *testing.T) {
 	file, err := os.ReadFile("../../test/compat/testdata/stored/map-output-1")
 	ok(t, err)
 	id := ID{Group{Shuffle, 3}, 7}
