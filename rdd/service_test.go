@@ -39,3 +39,15 @@ func TestADrainThatRunsOutGivesUpTheServedOutput(t *testing.T) {
 		t.Errorf("the drain ended with %+v and %+v", services, outputs)
 	}
 }
+
+// The driver gives up its links first. Their delayed frames keep the workers' ends alive for 9 s more.
+func TestAStoreThatOnlyTheDriverHasGivenUpIsReplaced(t *testing.T) {
+	sc := start(t, "sim[4,2]", "shuffle.service.enabled", "true")
+	added := events[backend.ExecutorAdded](sc)
+	got(0, sc.Inject(t.Context(), fault.Rule{On: "TaskEnd", Nth: 1, Do: fault.Delay, Target: "driver", For: 22485 * time.Millisecond, By: 9375 * time.Millisecond})).ok(t)
+	chain := chainShape{Shuffles: 1, Partitions: 16, TaskTime: 10 * time.Millisecond}
+	chain.run(t, sc).is(t, chain.sum())
+	if n := len(soFar(added)); n <= 4 || n > 12 {
+		t.Errorf("the 4 workers have had %d executors, not 2 or 3 each", n)
+	}
+}

@@ -55,10 +55,17 @@ func (w *Worker) storeKeptBy(driver actors.Ref) *store {
 	return w.findStore(func(s *store) bool { return s.kept && s.driver == driver })
 }
 
+// onKeepShuffleFiles refuses a store that has had a link before. A driver opens a second link only
+// after it has given up the first, and the store with it. The worker's end of the first link may
+// last for network.timeout more, and each new executor would join the store in vain meanwhile.
 func (w *Worker) onKeepShuffleFiles(ctx actors.Context, m standalone.KeepShuffleFiles) {
-	s := w.findStore(func(s *store) bool { return s.name == m.Store && !s.kept && !s.writtenOff })
-	if s == nil {
+	s := w.findStore(func(s *store) bool { return s.name == m.Store && !s.writtenOff })
+	if s == nil || s.kept {
 		rpcenv.Disconnect(ctx, ctx.Sender())
+		if s != nil {
+			rpcenv.Disconnect(ctx, s.driver)
+			w.writeOff(ctx, s)
+		}
 		return
 	}
 	if s.driver, s.kept = ctx.Sender(), true; w.draining {
