@@ -143,3 +143,23 @@ func TestDrawnFaultsLeaveFallbackStorageRightAndEmpty(t *testing.T) {
 	}, rdd.Set(fallbackPath, dir))
 	got(os.ReadDir(dir)).is(t, nil)
 }
+
+// Far more holders than a reducer streams from at once, of which half are files in fallback storage.
+func TestReducersKeepTheOrderOfRecordsFromManyWorkersAndMovedFiles(t *testing.T) {
+	const workers = 40
+	c := chainShape{1, 3 * workers, time.Millisecond}
+	want := got(slowChain(start(t, "local[2]"), c).Collect(t.Context())).ok(t)
+	withAndWithoutTheService(t, func(t *testing.T, dir string, settings ...string) {
+		sc := simulate(t, workers, 1, settings...)
+		numbers := slowChain(sc, c)
+		got(numbers.Collect(t.Context())).is(t, want)
+		for worker := range workers / 2 {
+			got(0, sc.Inject(t.Context(), fault.Rule{Do: fault.Drain, Target: "worker/" + strconv.Itoa(worker)})).ok(t)
+			pass(t, sc, time.Second)
+		}
+		got(len(movedFiles(t, dir)), nil).is(t, workers/2)
+		history := record(sc)
+		got(numbers.Collect(t.Context())).is(t, want)
+		got(history.take().tasks, nil).is(t, c.Partitions)
+	})
+}

@@ -2,11 +2,14 @@ package blocks
 
 import (
 	"bytes"
+	"encoding/hex"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/vonk/vonk/executor/codec"
 )
 
 // servedFolder is a folder that one node writes, and another node serves.
@@ -98,4 +101,14 @@ func TestARequestReachesNothingOutsideItsFolder(t *testing.T) {
 	ok(t, err)
 	f.address += "/../theirs"
 	f.fails(t, ID{testGroup, 0}, "no service")
+}
+
+// A worker answers the requests of executors of other builds, and the codec is positional.
+func TestRequestsChangeOnlyWithFolderVersion(t *testing.T) {
+	encoded, err := codec.Marshal(request{Group: Group{Shuffle, 3}, Parts: []int64{7, 8}, Segment: 2, Skip: 1, Compress: true})
+	ok(t, err)
+	byVersion := map[int]string{1: "0773687566666c65060307000000000000000800000000000000040201"}
+	if got := hex.EncodeToString(encoded); got != byVersion[FolderVersion] {
+		t.Errorf("a request is now %s: raise FolderVersion, and add the request here", got)
+	}
 }
