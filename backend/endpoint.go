@@ -51,6 +51,9 @@ type DriverEndpoint struct {
 	byRef     map[actors.Ref]*executorData
 	// gone holds the executor ids that may not register any more, so that no id is used twice.
 	gone map[task.ExecutorID]struct{}
+	// unexplained holds the executors that were given up with tasks running, before the cluster
+	// manager said why they are gone.
+	unexplained map[task.ExecutorID]bool
 
 	// stores is keyed by name, and storeByRef by the link to the worker.
 	stores          map[string]*shuffleStore
@@ -69,7 +72,7 @@ type DriverEndpoint struct {
 func NewDriverEndpoint(config EndpointConfig, blocks *blocks.Manager) *DriverEndpoint {
 	return &DriverEndpoint{
 		config: config, blocks: blocks, executors: map[task.ExecutorID]*executorData{},
-		byRef: map[actors.Ref]*executorData{}, gone: map[task.ExecutorID]struct{}{},
+		byRef: map[actors.Ref]*executorData{}, gone: map[task.ExecutorID]struct{}{}, unexplained: map[task.ExecutorID]bool{},
 		stores: map[string]*shuffleStore{}, storeByRef: map[actors.Ref]*shuffleStore{},
 		moves: moves{unfinished: map[int]*move{}, shuffles: map[task.ShuffleID]bool{}},
 	}
@@ -103,7 +106,7 @@ func (d *DriverEndpoint) Receive(ctx actors.Context, msg any) {
 	case rpcenv.Disconnected:
 		d.onDisconnected(ctx, m)
 	case RemoveExecutor:
-		d.removeExecutor(ctx, m)
+		d.onRemoveExecutor(ctx, m)
 	case abandonExecutor:
 		d.abandon(ctx, m)
 	case DecommissionExecutor:

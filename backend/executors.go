@@ -89,8 +89,23 @@ func (d *DriverEndpoint) onDisconnected(ctx actors.Context, m rpcenv.Disconnecte
 }
 
 func (d *DriverEndpoint) abandon(ctx actors.Context, m abandonExecutor) {
+	if m.AppsFault && !d.tasks.Idle(m.Executor) {
+		d.unexplained[m.Executor] = true
+	}
 	ctx.Send(d.manager, ReplaceExecutor{Executor: m.Executor})
 	d.removeExecutor(ctx, RemoveExecutor(m))
+}
+
+// onRemoveExecutor also takes the cluster manager's late account of an executor that the driver has
+// given up. Silence does not tell a frozen process from a lost machine, and only the first is the
+// fault of the tasks.
+func (d *DriverEndpoint) onRemoveExecutor(ctx actors.Context, m RemoveExecutor) {
+	if d.unexplained[m.Executor] && !m.AppsFault {
+		d.tasks.ExcuseLoss(m.Executor)
+		ctx.Send(scheduler, dagscheduler.LossExcused{Executor: m.Executor})
+	}
+	delete(d.unexplained, m.Executor)
+	d.removeExecutor(ctx, m)
 }
 
 func (d *DriverEndpoint) onDecommission(ctx actors.Context, m DecommissionExecutor) {

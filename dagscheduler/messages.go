@@ -139,6 +139,9 @@ type (
 		// Released says that the application gave the executor back on purpose.
 		Released bool `json:",omitempty"`
 	}
+	// LossExcused says that the loss of an executor, which was counted against its tasks, has
+	// turned out to be no fault of the application.
+	LossExcused struct{ Executor task.ExecutorID }
 	// OutputsMoved says that To.Store now has the outputs that these tasks wrote on the executor
 	// To.Executor. Later plans name the store.
 	OutputsMoved struct {

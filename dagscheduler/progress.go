@@ -23,13 +23,23 @@ type setbacks struct {
 	// that input, or nil if no holder is to blame.
 	unreadable []*holderID
 	// crashes holds the unfinished partitions whose executor has crashed under them.
-	crashes map[int]crash
+	crashes map[int][]crash
 }
 
-// crash describes the latest crash under a partition, and counts the stage attempts that had one.
+// crash is the loss of the executor that was running a partition.
 type crash struct {
-	attempts, lastAttempt int
-	last                  *task.Failure
+	executor     task.ExecutorID
+	stageAttempt int
+	failure      *task.Failure
+}
+
+// stageAttempts counts the attempts of the stage that had one of the crashes.
+func stageAttempts(crashes []crash) int {
+	attempts := map[int]bool{}
+	for _, c := range crashes {
+		attempts[c.stageAttempt] = true
+	}
+	return len(attempts)
 }
 
 type partitionOfStage struct {
@@ -40,15 +50,28 @@ type partitionOfStage struct {
 // noteCrash counts crashes across the attempts of a stage. The TaskScheduler's count starts anew with
 // each attempt, and a task that crashes its executor ends the attempt by losing its own input.
 func (s *stage) noteCrash(m CompletionEvent) {
-	c := s.crashes[m.Partition]
 	switch {
 	case m.Failure == nil:
 		delete(s.crashes, m.Partition)
-	case m.Failure.Kind == task.ExecutorLost && (c.attempts == 0 || m.StageAttempt > c.lastAttempt):
+	case m.Failure.Kind == task.ExecutorLost:
 		if s.crashes == nil {
-			s.crashes = map[int]crash{}
+			s.crashes = map[int][]crash{}
 		}
-		s.crashes[m.Partition] = crash{c.attempts + 1, m.StageAttempt, m.Failure}
+		s.crashes[m.Partition] = append(s.crashes[m.Partition], crash{m.Location.Executor, m.StageAttempt, m.Failure})
+	}
+}
+
+// onLossExcused takes back the crashes of an executor, and counts each as a run without progress.
+func (d *DAGScheduler) onLossExcused(ctx actors.Context, m LossExcused) {
+	for _, s := range sortedValues(d.stages) {
+		for _, partition := range slices.Sorted(maps.Keys(s.crashes)) {
+			crashes := s.crashes[partition]
+			if i := slices.IndexFunc(crashes, func(c crash) bool { return c.executor == m.Executor }); i >= 0 {
+				failure := crashes[i].failure
+				s.crashes[partition] = slices.Delete(crashes, i, i+1)
+				d.countRunWithoutProgress(ctx, s, partition, failure)
+			}
+		}
 	}
 }
 
@@ -58,8 +81,9 @@ func (s *stage) noteCrash(m CompletionEvent) {
 func (d *DAGScheduler) countFailedFetch(s *stage, failure *task.Failure, expected bool) error {
 	limit := d.config.MaxConsecutiveAttempts
 	for _, partition := range slices.Sorted(maps.Keys(s.crashes)) {
-		if c := s.crashes[partition]; c.attempts >= limit {
-			return fmt.Errorf("partition %d lost its executor in %d attempts of the stage, last: %w", partition, c.attempts, c.last)
+		crashes := s.crashes[partition]
+		if attempts := stageAttempts(crashes); attempts > 0 && attempts >= limit {
+			return fmt.Errorf("partition %d lost its executor in %d attempts of the stage, last: %w", partition, attempts, crashes[len(crashes)-1].failure)
 		}
 	}
 	var from *holderID
@@ -98,17 +122,22 @@ func (d *DAGScheduler) trackProgress(ctx actors.Context, s *stage, m CompletionE
 	if m.Failure != nil && m.Failure.Kind != task.FetchFailed && m.Failure.Kind != task.ExecutorTaken {
 		return // the TaskScheduler limits the other failures
 	}
+	d.countRunWithoutProgress(ctx, s, m.Partition, m.Failure)
+}
+
+// countRunWithoutProgress takes a nil failure for a run that succeeded.
+func (d *DAGScheduler) countRunWithoutProgress(ctx actors.Context, s *stage, partition int, failure *task.Failure) {
 	limit := cmp.Or(d.config.MaxAttemptsWithoutProgress, defaultAttemptsWithoutProgress)
-	key := partitionOfStage{s.id, m.Partition}
+	key := partitionOfStage{s.id, partition}
 	for _, j := range sortedValues(s.jobs) {
 		if j.attemptsWithoutProgress == nil {
 			j.attemptsWithoutProgress = map[partitionOfStage]int{}
 		}
-		if m.Failure != nil {
-			j.lastLoss = m.Failure
+		if failure != nil {
+			j.lastLoss = failure
 		}
 		if j.attemptsWithoutProgress[key]++; j.attemptsWithoutProgress[key] >= max(limit, d.config.MaxConsecutiveAttempts) {
-			d.endJob(ctx, j, noProgress(j, s, m.Partition))
+			d.endJob(ctx, j, noProgress(j, s, partition))
 		}
 	}
 }

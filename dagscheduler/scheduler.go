@@ -109,6 +109,8 @@ func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
 		d.onTaskSetFailed(ctx, m)
 	case ExecutorLost:
 		d.onExecutorLost(ctx, m)
+	case LossExcused:
+		d.onLossExcused(ctx, m)
 	case ExecutorDraining:
 		d.onExecutorDraining(ctx, m)
 	case OutputsMoved:

@@ -76,6 +76,33 @@ func TestAChainOfShufflesOutlastsSteadyLosses(t *testing.T) {
 	}
 }
 
+// The driver notices each silence before the master does, or in the same instant.
+func TestMachinesThatFallSilentCountAgainstNoTask(t *testing.T) {
+	for name, first := range map[string]time.Duration{"map tasks": 0, "reducers": 70 * time.Second} {
+		t.Run(name, func(t *testing.T) {
+			sc, c := start(t, "sim[1,1]", "task.maxFailures", "2", "stage.maxConsecutiveAttempts", "2"), chainShape{1, 1, time.Minute}
+			removed := events[backend.ExecutorRemoved](sc)
+			period := 40*time.Second + first
+			for i := range 6 {
+				rule := fault.Rule{At: first + 5*time.Second + time.Duration(i)*period, Do: fault.Partition, Target: "worker/0", For: 20 * time.Second}
+				got(0, sc.Inject(t.Context(), rule)).ok(t)
+			}
+			c.run(t, sc).is(t, c.sum())
+			if losses := soFar(removed); len(losses) < 6 {
+				t.Errorf("the job met only %+v", losses)
+			}
+		})
+	}
+}
+
+func TestAJobWhoseMachineAlwaysFallsSilentEnds(t *testing.T) {
+	sc := start(t, "sim[1,1]", "task.maxAttemptsWithoutProgress", "5")
+	for i := range 20 {
+		got(0, sc.Inject(t.Context(), fault.Rule{At: time.Duration(5+40*i) * time.Second, Do: fault.Partition, Target: "worker/0", For: 20 * time.Second})).ok(t)
+	}
+	chainShape{1, 1, time.Minute}.run(t, sc).fails(t, "makes no progress", "has run 5 times", "lost executor")
+}
+
 func TestAJobWhoseWorkersNeverLastForATaskEnds(t *testing.T) {
 	sc := start(t, "sim[1,2]")
 	takeWorkers(t, sc, fault.Kill, 20*time.Second, func(int) int { return 0 })

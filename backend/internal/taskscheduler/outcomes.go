@@ -106,6 +106,9 @@ func (s *TaskScheduler) onFailure(a *attempt, failure *task.Failure) (requeued b
 		if !excused {
 			t.failures++
 		}
+		if failure.Kind == task.ExecutorLost {
+			m.crashedOn[a.info.Executor] = append(m.crashedOn[a.info.Executor], a.index)
+		}
 		s.noteFailure(a, failure)
 	}
 	switch {
@@ -117,6 +120,16 @@ func (s *TaskScheduler) onFailure(a *attempt, failure *task.Failure) (requeued b
 		return m.requeue(a.index)
 	}
 	return false
+}
+
+// ExcuseLoss takes back the failures that the loss of an executor was counted as.
+func (s *TaskScheduler) ExcuseLoss(id task.ExecutorID) {
+	for _, m := range s.sets {
+		for _, index := range m.crashedOn[id] {
+			m.tasks[index].failures = max(m.tasks[index].failures-1, 0) // a success has reset the count
+		}
+		delete(m.crashedOn, id)
+	}
 }
 
 func taskTooLarge(size, limit int) error {

@@ -22,6 +22,8 @@ type TaskSetManager struct {
 	speculation speculation
 	// failures is nil until a task fails while exclusion is on.
 	failures *setFailures
+	// crashedOn lists, for each lost executor, the tasks whose failures count that loss.
+	crashedOn map[task.ExecutorID][]int
 	// stuckSince is when a task was found to be excluded from every executor, or zero. replaced says
 	// that an executor has since been replaced for that task's sake.
 	stuckSince time.Time
@@ -52,7 +54,7 @@ type taskState struct {
 func newTaskSetManager(set *dagscheduler.TaskSet, q queue) *TaskSetManager {
 	return &TaskSetManager{
 		TaskSet: set, name: set.ID.String(), queue: q, tasks: make([]taskState, len(set.Partitions)),
-		running: map[task.ID]*attempt{}, hasPlan: map[task.ExecutorID]struct{}{},
+		running: map[task.ID]*attempt{}, hasPlan: map[task.ExecutorID]struct{}{}, crashedOn: map[task.ExecutorID][]int{},
 	}
 }
 
