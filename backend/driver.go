@@ -43,6 +43,9 @@ type Driver struct {
 	Backend SchedulerBackend
 	// UI is the URL of the driver's pages, if Config.Prepare has started any.
 	UI string
+	// Failure says why the application has failed, or is nil. Set it before Stop, which passes it on to
+	// the cluster manager.
+	Failure error
 }
 
 // The driver's actors.
@@ -74,6 +77,7 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 		}
 	}
 	if err != nil {
+		d.Failure = err
 		return nil, errors.Join(err, d.Stop(context.WithoutCancel(ctx), err))
 	}
 	return d, nil

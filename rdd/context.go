@@ -40,13 +40,26 @@ func newContext(ctx context.Context, opts []Option) (*Context, error) {
 }
 
 // Stop ends the application and removes its temporary files. Running actions
-// return ErrStopped. It is safe to call twice, or concurrently.
+// return ErrStopped. It is safe to call twice, or concurrently. The application
+// is reported as failed if its last action failed, and otherwise as succeeded.
 func (sc *Context) Stop() error {
 	if !sc.isMainProgram() {
-		return errors.New("only the driver's main program can stop a context, not a definition or a task")
+		return errNotMainProgram
 	}
 	return sc.driver.Stop()
 }
+
+// StopWithError is Stop for a program that knows its own outcome. The master and the
+// event log are told that the application failed with err or, if err is nil, that
+// it succeeded. Main and Run do this with the error of their function.
+func (sc *Context) StopWithError(err error) error {
+	if !sc.isMainProgram() {
+		return errNotMainProgram
+	}
+	return sc.driver.StopWithError(err)
+}
+
+var errNotMainProgram = errors.New("only the driver's main program can stop a context, not a definition or a task")
 
 func (sc *Context) isMainProgram() bool { return sc.driver != nil && !sc.replay.Scope.IsOpen() }
 

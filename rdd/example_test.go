@@ -97,6 +97,18 @@ func ExampleContext_Stop() {
 	// Output: true
 }
 
+func ExampleContext_StopWithError() {
+	dir, remove := exampleFolder(nil)
+	defer remove()
+	log := filepath.Join(dir, "events")
+	sc := exampleMust(rdd.NewContext(rdd.Master("local[2]"), rdd.Set("eventLog.file", log)))
+	exampleCheck(sc.StopWithError(errors.New("the totals do not add up")))
+
+	_, end, _ := strings.Cut(string(exampleMust(os.ReadFile(log))), `"outcome":`)
+	fmt.Print(end)
+	// Output: "failed","error":"the totals do not add up"}
+}
+
 func ExampleContext_DefaultParallelism() {
 	sc := exampleMust(rdd.NewContext(rdd.Master("local[2]")))
 	fmt.Println(sc.DefaultParallelism())

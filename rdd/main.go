@@ -57,7 +57,13 @@ func Run(run func(ctx context.Context, sc *Context) error, opts ...Option) (err 
 	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, sc.Stop()) }()
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			_ = sc.StopWithError(fmt.Errorf("panic: %v", panicked)) // the panic matters more
+			panic(panicked)
+		}
+		err = cmp.Or(err, sc.StopWithError(err))
+	}()
 	if s := sc.replay.Graph.Settings; s.Master.Kind == settings.Local {
 		defer memory.SteerCollector(s.ExecutorMemory)()
 	}

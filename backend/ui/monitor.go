@@ -16,8 +16,13 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 )
 
-// maxAccumulatorRunes is how much is kept of an accumulator's value.
-const maxAccumulatorRunes = 1000
+const (
+	// maxAccumulatorRunes is how much is kept of an accumulator's value.
+	maxAccumulatorRunes = 1000
+	// maxErrorRunes is how much is kept of an application's error. The log's last line must fit in the
+	// part that the history server reads to list the log.
+	maxErrorRunes = 1000
+)
 
 type (
 	// Application is what the event log and the pages say of an application as a whole.
@@ -90,7 +95,7 @@ func (m *Monitor) ShowAccumulator(id int64, name, value string) {
 // Close records the application's end, finishes the event log and ends the pages.
 func (m *Monitor) Close() (err error) {
 	if m.driver != nil {
-		m.announce(eventlog.ApplicationEnd{})
+		m.announce(describeEnd(m.driver.Failure))
 	}
 	if m.log != nil {
 		err = m.log.Close()
@@ -99,6 +104,13 @@ func (m *Monitor) Close() (err error) {
 		err = errors.Join(err, m.server.Close())
 	}
 	return err
+}
+
+func describeEnd(failure error) eventlog.ApplicationEnd {
+	if failure == nil {
+		return eventlog.ApplicationEnd{Outcome: string(status.Succeeded)}
+	}
+	return eventlog.ApplicationEnd{Outcome: string(status.Failed), Error: timeline.Clip(failure.Error(), maxErrorRunes)}
 }
 
 // announce records an event for the event log and the pages only. The event is not published to the

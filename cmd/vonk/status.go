@@ -74,7 +74,7 @@ func printState(out io.Writer, state daemon.MasterState) error {
 	}
 	fmt.Fprintln(table, "\nAPPLICATION\tNAME\tSTATE\tEXECUTORS\tCORES\tREASON")
 	for _, a := range state.Applications {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\n", a.ID, printable(a.Name), a.State, a.Executors, a.Cores, printable(a.Reason))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\n", a.ID, printable(a.Name), a.Condition(), a.Executors, a.Cores, printable(a.Reason))
 	}
 	return table.Flush()
 }

@@ -99,8 +99,12 @@ type (
 	}
 	// KillExecutors asks for executors to be ended, and replaced if the limit allows.
 	KillExecutors struct{ Executors []task.ExecutorID }
-	// UnregisterApplication says that the application has ended in good order.
-	UnregisterApplication struct{}
+	// UnregisterApplication says that the driver has stopped the application. Outcome is Succeeded, or
+	// Failed with a Reason. A driver of the first release sends neither.
+	UnregisterApplication struct {
+		Outcome string `json:",omitempty"`
+		Reason  string `json:"-"`
+	}
 )
 
 // From the Master to a ClientEndpoint.

@@ -6,7 +6,8 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// The states of an application.
+// The states of an application. Finished says that the driver has stopped the application, whatever the
+// outcome.
 const (
 	Waiting  = "waiting"
 	Running  = "running"
@@ -16,6 +17,16 @@ const (
 	// Lost is the state of an application whose driver went away without unregistering.
 	Lost = "lost"
 )
+
+// The outcomes of an application, besides Failed and Killed.
+const (
+	Succeeded = "succeeded"
+	// Unknown is the outcome of an application whose driver did not tell the master how it ended.
+	Unknown = "unknown"
+)
+
+// Outcomes lists every outcome.
+var Outcomes = []string{Succeeded, Failed, Killed, Unknown}
 
 // MasterState is a snapshot of a master's workers and applications, for display.
 type MasterState struct {
@@ -27,6 +38,8 @@ type MasterState struct {
 	Workers     []WorkerState `json:"workers"`
 	// Applications lists the applications that ended most recently, and then the live ones.
 	Applications []ApplicationState `json:"applications"`
+	// Outcomes counts the applications that have ended since this master took the lead.
+	Outcomes map[string]int `json:"outcomes,omitempty"`
 }
 
 // WorkerState describes a living worker.
@@ -51,6 +64,8 @@ type ApplicationState struct {
 	ID    string `json:"id"`
 	Name  string `json:"name"`
 	State string `json:"state"`
+	// Outcome is empty until the application has ended. It is then succeeded, failed, killed or unknown.
+	Outcome string `json:"outcome,omitempty"`
 	// Reason says why the application is waiting, or why it ended.
 	Reason     string    `json:"reason,omitempty"`
 	Registered time.Time `json:"registered"`
@@ -60,6 +75,15 @@ type ApplicationState struct {
 	// Driver is the driver's address, and UI is the URL of the driver's pages while it runs.
 	Driver string `json:"driver"`
 	UI     string `json:"ui,omitempty"`
+}
+
+// Condition returns one word for people: the state, or failed if the application has finished with a
+// failure.
+func (a ApplicationState) Condition() string {
+	if a.State == Finished && a.Outcome == Failed {
+		return Failed
+	}
+	return a.State
 }
 
 // ExecutorState describes an executor, for display.

@@ -56,7 +56,9 @@ type Driver struct {
 	probe    *probe.Probe
 	progress *ui.Progress
 	closers  closers
-	stop     func() error
+	// stopErr is the result of the one shutdown.
+	stopOnce sync.Once
+	stopErr  error
 }
 
 // StartDriver returns once the application runs or, on a cluster, once a master has accepted it.
@@ -78,7 +80,6 @@ func StartDriver(ctx context.Context, chosen option.Chosen) (*Driver, error) {
 	if d.probe != nil {
 		d.probe.Driver, d.probe.Settings = d.Graph.Driver.Schedulers, s
 	}
-	d.stop = sync.OnceValue(d.shutDown)
 	return d, nil
 }
 
@@ -105,11 +106,19 @@ func (d *Driver) afterAction() {
 	}
 }
 
-// Stop ends the application and removes its temporary files. It is safe to call twice, or concurrently.
-func (d *Driver) Stop() error { return d.stop() }
+// Stop is StopWithError for a program that does not say how it went. The last action decides.
+func (d *Driver) Stop() error { return d.StopWithError(d.Graph.Driver.Actions.LastError()) }
 
-func (d *Driver) shutDown() error {
+// StopWithError ends the application and removes its temporary files. A nil failure says that the
+// application has succeeded. It is safe to call twice, or concurrently, and the first call counts.
+func (d *Driver) StopWithError(failure error) error {
+	d.stopOnce.Do(func() { d.stopErr = d.shutDown(failure) })
+	return d.stopErr
+}
+
+func (d *Driver) shutDown(failure error) error {
 	state := d.Graph.Driver
+	state.Schedulers.Failure = failure
 	state.Actions.Stop()
 
 	timeout := stopWithin

@@ -33,7 +33,7 @@ type Action struct {
 }
 
 // Run calls the body of an action on an RDD, unless no action may run here or now.
-func Run(ctx context.Context, op string, on replay.Handle, body func(*Action, *lineage.Dataset) error) error {
+func Run(ctx context.Context, op string, on replay.Handle, body func(*Action, *lineage.Dataset) error) (err error) {
 	d := on.Dataset()
 	a := &Action{ctx: ctx, graph: d.Graph, name: op + " at " + callsite.Caller()}
 	// A task that waited for a job could hold the very core that the job needs.
@@ -49,7 +49,7 @@ func Run(ctx context.Context, op string, on replay.Handle, body func(*Action, *l
 	if err := actions.Begin(); err != nil {
 		return err
 	}
-	defer actions.End()
+	defer func() { actions.End(err) }()
 	var release func()
 	a.ctx, release = actions.Cancellable(ctx)
 	defer release()

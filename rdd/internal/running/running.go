@@ -54,7 +54,8 @@ type Actions struct {
 	mu      sync.Mutex
 	stopped bool
 	// failure is the error for the next action to report.
-	failure error
+	failure   error
+	lastError error
 	// groups has the group of each context that can be cancelled.
 	groups map[*context.CancelCauseFunc]string
 }
@@ -67,15 +68,25 @@ func (a *Actions) Begin() error {
 		return ErrStopped
 	}
 	if failure := a.failure; failure != nil {
-		a.failure = nil
+		a.failure, a.lastError = nil, failure
 		return failure
 	}
 	a.unfinished.Add(1)
 	return nil
 }
 
-// End follows Begin.
-func (a *Actions) End() {
+// LastError returns the error of the action that ended last, which is nil if that action succeeded.
+func (a *Actions) LastError() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.lastError
+}
+
+// End follows Begin, with what the action returns.
+func (a *Actions) End(err error) {
+	a.mu.Lock()
+	a.lastError = err
+	a.mu.Unlock()
 	a.AfterEach()
 	a.unfinished.Done()
 }

@@ -117,6 +117,9 @@ func (m master) metrics(s web.Samples) error {
 	for _, state := range []string{standalone.Waiting, standalone.Running} {
 		s.Gauge("vonk_master_applications", "Applications that have not ended.", apps[state], "state", state)
 	}
+	for _, outcome := range standalone.Outcomes {
+		s.Counter("vonk_master_applications_ended_total", "Applications that have ended under this master.", float64(v.Outcomes[outcome]), "outcome", outcome)
+	}
 	v.metrics(s, "vonk_master_", executors)
 	return nil
 }

@@ -35,7 +35,12 @@ type (
 		Count int `json:"count"`
 	}
 	// ApplicationEnd comes last, unless the driver crashes.
-	ApplicationEnd struct{}
+	ApplicationEnd struct {
+		// Outcome is succeeded or failed. Logs of the first release have none.
+		Outcome string `json:"outcome,omitempty"`
+		// Error says why the application failed, cut short if it is long.
+		Error string `json:"error,omitempty"`
+	}
 )
 
 // Setting is one setting of the application, with any secret in its value hidden.

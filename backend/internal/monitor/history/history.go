@@ -5,6 +5,7 @@
 package history
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -21,13 +22,17 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/pages"
 	"github.com/vonk/vonk/backend/internal/monitor/rest"
 	"github.com/vonk/vonk/backend/internal/monitor/status"
+	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 )
+
+// listedErrorRunes is how much of an application's error the list shows.
+const listedErrorRunes = 200
 
 //go:embed *.html
 var templates embed.FS
 
-var site = layout.NewSite(templates, "*.html", template.FuncMap{"link": link})
+var site = layout.NewSite(templates, "*.html", template.FuncMap{"link": link, "summarize": func(text string) string { return timeline.Clip(text, listedErrorRunes) }})
 
 // History is a folder of event logs, or one log. It is safe for concurrent use.
 type History struct {
@@ -189,15 +194,20 @@ func (h *History) Store(id string) (*status.Store, error) {
 func (h *History) metrics(s web.Samples) error {
 	l, err := h.listing()
 	files := map[string]float64{"ended": 0, "unfinished": 0, "unreadable": float64(len(l.Others))}
+	outcomes := map[status.State]float64{}
 	for _, e := range l.Logs {
 		if e.App.Ended {
 			files["ended"]++
+			outcomes[e.App.Outcome]++
 		} else {
 			files["unfinished"]++
 		}
 	}
 	for state, n := range files {
 		s.Gauge("vonk_history_files", "Files in the folder of event logs.", n, "state", state)
+	}
+	for _, outcome := range []status.State{status.Succeeded, status.Failed, ""} {
+		s.Gauge("vonk_history_applications", "Applications whose log has an end.", outcomes[outcome], "outcome", cmp.Or(string(outcome), "unknown"))
 	}
 	return err
 }

@@ -97,7 +97,7 @@ func summarize(dir, name string, info fs.FileInfo) (app status.Application, _ er
 	if err != nil {
 		return app, err
 	}
-	var last eventlog.Header
+	var last lastLine
 	// An error here is ignored. It is reported when the log is loaded in full.
 	_ = readFile(dir, name, func(r io.Reader) error {
 		last = lastEvent(r, info.Size())
@@ -105,15 +105,21 @@ func summarize(dir, name string, info fs.FileInfo) (app status.Application, _ er
 	})
 	app.Settings, app.Now = nil, cmp.Or(last.Time, info.ModTime())
 	if app.Start = cmp.Or(app.Start, app.Now); last.Event == "ApplicationEnd" {
-		app.Ended, app.End = true, app.Now
+		app.Ended, app.End, app.Outcome, app.Error = true, app.Now, status.State(last.Outcome), last.Error
 	}
 	app.Duration = max(last.Time.Sub(app.Start), 0)
 	return app, nil
 }
 
-// lastEvent returns the header of the last line that is whole. It skips to the end of the log, but keeps
+// lastLine is the header of any event, and the fields of an ApplicationEnd.
+type lastLine struct {
+	eventlog.Header
+	eventlog.ApplicationEnd
+}
+
+// lastEvent returns the last line that is whole. It skips to the end of the log, but keeps
 // the first two bytes, which may be a UTF-16 byte order mark.
-func lastEvent(r io.Reader, size int64) eventlog.Header {
+func lastEvent(r io.Reader, size int64) lastLine {
 	e := tailWriter{}
 	_, _ = io.CopyN(&e, r, 2)
 	if file, plain := r.(io.Seeker); plain && size > 2*tailSize {
@@ -122,11 +128,11 @@ func lastEvent(r io.Reader, size int64) eventlog.Header {
 	_, _ = io.Copy(&e, r)
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), e)
 	for _, line := range slices.Backward(bytes.Split(text, []byte("\n"))) {
-		if head := (eventlog.Header{}); json.Unmarshal(line, &head) == nil && head.Event != "" {
+		if head := (lastLine{}); json.Unmarshal(line, &head) == nil && head.Event != "" {
 			return head
 		}
 	}
-	return eventlog.Header{}
+	return lastLine{}
 }
 
 // tailWriter keeps the first two bytes written to it, and at least the last tailSize bytes.

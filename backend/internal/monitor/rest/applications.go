@@ -27,6 +27,9 @@ type attemptInfo struct {
 	StartTimeEpoch   int64  `json:"startTimeEpoch"`
 	EndTimeEpoch     int64  `json:"endTimeEpoch"`
 	LastUpdatedEpoch int64  `json:"lastUpdatedEpoch"`
+	// Spark has neither of these.
+	Outcome status.State `json:"outcome,omitempty"`
+	Error   string       `json:"error,omitempty"`
 }
 
 func newApplicationInfo(a status.Application) applicationInfo {
@@ -36,7 +39,7 @@ func newApplicationInfo(a status.Application) applicationInfo {
 	}
 	return applicationInfo{a.ID, a.Name, []attemptInfo{{
 		StartTime: formatDate(a.Start), EndTime: formatDate(end), LastUpdated: formatDate(a.Now), Duration: a.Duration.Milliseconds(), SparkUser: a.User, Completed: a.Ended,
-		StartTimeEpoch: a.Start.UnixMilli(), EndTimeEpoch: end.UnixMilli(), LastUpdatedEpoch: a.Now.UnixMilli(),
+		StartTimeEpoch: a.Start.UnixMilli(), EndTimeEpoch: end.UnixMilli(), LastUpdatedEpoch: a.Now.UnixMilli(), Outcome: a.Outcome, Error: a.Error,
 	}}}
 }
 

@@ -19,7 +19,11 @@ type Application struct {
 	Span
 	Now time.Time
 	// A log that is neither Live nor Ended was cut off, or is still being written.
-	Ended, Live    bool
+	Ended, Live bool
+	// Outcome is Succeeded, or Failed with an Error. It is empty until the application has ended, and
+	// for a log that does not say.
+	Outcome        State
+	Error          string
 	Fair           bool
 	ExecutorMemory int64
 	Settings       []eventlog.Setting
@@ -100,7 +104,7 @@ func (s *Store) onApplicationStart(e eventlog.ApplicationStart) {
 
 // onApplicationEnd marks the running tasks as killed, since the schedulers have stopped and will never
 // report their ends.
-func (s *Store) onApplicationEnd(at time.Time) {
+func (s *Store) onApplicationEnd(at time.Time, e eventlog.ApplicationEnd) {
 	var ends []dagscheduler.TaskEnd
 	for _, a := range s.attempts() {
 		for i := range a.tasks {
@@ -113,7 +117,7 @@ func (s *Store) onApplicationEnd(at time.Time) {
 	for i := range ends {
 		s.onTaskEnd(at, &ends[i])
 	}
-	s.app.Ended, s.app.End = true, at
+	s.app.Ended, s.app.End, s.app.Outcome, s.app.Error = true, at, State(e.Outcome), e.Error
 }
 
 func (s *Store) onAccumulatorUpdated(e eventlog.AccumulatorUpdated) {

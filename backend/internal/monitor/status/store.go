@@ -128,7 +128,7 @@ func (s *Store) receive(at time.Time, event any) {
 	case eventlog.EventsDropped:
 		s.app.DroppedEvents += e.Count
 	case eventlog.ApplicationEnd:
-		s.onApplicationEnd(at)
+		s.onApplicationEnd(at, e)
 	}
 }
 

@@ -20,7 +20,7 @@ type Backend struct {
 	// served.
 	InPlace bool
 
-	system *actors.System
+	driver *backend.Driver
 	files  *appfiles.Server
 }
 
@@ -30,7 +30,7 @@ func (*Backend) Configure(*rpcenv.Config, *blocks.Config) {}
 // Start implements backend.SchedulerBackend. It returns when a master has
 // accepted the application.
 func (b *Backend) Start(ctx context.Context, d *backend.Driver) (err error) {
-	b.system = d.Env.System()
+	b.driver = d
 	app := b.Application
 	if app.Driver = d.Env.Address(); !b.InPlace {
 		app.UI = d.UI
@@ -38,7 +38,7 @@ func (b *Backend) Start(ctx context.Context, d *backend.Driver) (err error) {
 			return err
 		}
 	}
-	inbox, err := b.system.NewInbox()
+	inbox, err := d.Env.System().NewInbox()
 	if err != nil {
 		return err
 	}
@@ -55,8 +55,10 @@ func (b *Backend) Start(ctx context.Context, d *backend.Driver) (err error) {
 
 // Stop implements backend.SchedulerBackend.
 func (b *Backend) Stop(ctx context.Context) error {
-	if b.system != nil {
-		_ = b.system.Stop(ctx, actors.Ref{Name: standalone.ClientName}) // if this fails, the master still notices the link's end
+	if b.driver != nil {
+		system, endpoint := b.driver.Env.System(), actors.Ref{Name: standalone.ClientName}
+		system.Send(endpoint, ending{b.driver.Failure})
+		_ = system.Stop(ctx, endpoint) // if this fails, the master still notices the link's end
 	}
 	if b.files != nil {
 		b.files.Close()

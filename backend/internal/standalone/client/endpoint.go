@@ -33,6 +33,8 @@ type Endpoint struct {
 	nextExecutor task.ExecutorID
 	// lastWarning keeps one cause of failure from being logged for each retry.
 	lastWarning string
+	// farewell is sent when the endpoint stops.
+	farewell standalone.UnregisterApplication
 }
 
 type executorFlags struct{ unwanted, draining bool }
@@ -90,8 +92,10 @@ func (c *Endpoint) Receive(ctx actors.Context, msg any) {
 		c.kill(ctx, m.Executors...)
 	case rpcenv.Disconnected:
 		c.onLinkEnded(ctx, m)
+	case ending:
+		c.onEnding(m)
 	case actors.Stopped:
-		c.registration.Tell(ctx, standalone.UnregisterApplication{})
+		c.registration.Tell(ctx, c.farewell)
 	}
 }
 
@@ -200,6 +204,12 @@ func (c *Endpoint) kill(ctx actors.Context, ids ...task.ExecutorID) {
 func (c *Endpoint) onLinkEnded(ctx actors.Context, m rpcenv.Disconnected) {
 	if c.registration.OnDisconnected(ctx, m); c.app == "" && c.registration.WrongSecret() {
 		c.fail(ctx, c.registration.Failure())
+	}
+}
+
+func (c *Endpoint) onEnding(m ending) {
+	if c.farewell.Outcome = standalone.Succeeded; m.failure != nil {
+		c.farewell = standalone.UnregisterApplication{Outcome: standalone.Failed, Reason: standalone.Summarize(m.failure.Error())}
 	}
 }
 

@@ -15,5 +15,8 @@ type outcome struct{ err error }
 
 func (o outcome) RegistrationErr() error { return o.err }
 
+// ending is from the Backend, just before it stops the ClientEndpoint. failure is nil after a success.
+type ending struct{ failure error }
+
 // retryRegistration is the ClientEndpoint's timer while it has no master.
 type retryRegistration struct{}

@@ -162,9 +162,10 @@ func (m *Master) onKillExecutors(ctx actors.Context, msg standalone.KillExecutor
 	}
 }
 
-func (m *Master) onUnregisterApplication(ctx actors.Context) {
+func (m *Master) onUnregisterApplication(ctx actors.Context, msg standalone.UnregisterApplication) {
 	if app := m.appByLink[ctx.Sender()]; app != nil {
-		m.removeApplication(ctx, app, standalone.Finished, "")
+		app.record.Outcome = msg.Outcome
+		m.removeApplication(ctx, app, standalone.Finished, msg.Reason)
 	}
 }
 
@@ -182,7 +183,7 @@ func (m *Master) removeApplication(ctx actors.Context, app *appInfo, state, reas
 	app.record.State, app.record.Reason, app.record.Ended = state, shorten(reason), ctx.Now().UTC()
 	m.put(app.record)
 	m.retainApplication(app.record)
-	ctx.Log().Info().Msg(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", app.record.ID, state, reason), ": "))
+	m.noteEnd(ctx, app.record.state())
 	if state == standalone.Failed || state == standalone.Killed {
 		m.tell(app, standalone.ApplicationRemoved{Term: m.term, Reason: app.record.removalMessage()})
 	}
@@ -193,6 +194,11 @@ func (m *Master) removeApplication(ctx actors.Context, app *appInfo, state, reas
 	for _, e := range app.inOrder() {
 		m.kill(e)
 	}
+}
+
+func (m *Master) noteEnd(ctx actors.Context, ended standalone.ApplicationState) {
+	m.outcomes[ended.Outcome]++
+	ctx.Log().Info().Msg(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", ended.ID, ended.Condition(), ended.Reason), ": "))
 }
 
 func (m *Master) retainApplication(ended appRecord) {

@@ -55,7 +55,9 @@ type Master struct {
 	// finished holds the applications that ended most recently, oldest first.
 	finished       []appRecord
 	registeredApps int
-	review         *actors.Timer
+	// outcomes counts the applications that have ended under this master.
+	outcomes map[string]int
+	review   *actors.Timer
 	// ended holds the executors that ended most recently, oldest first.
 	ended []standalone.ExecutorState
 }
@@ -67,7 +69,7 @@ func New(config Config) *Master {
 		config:       config,
 		workerByLink: map[actors.Ref]*workerInfo{}, workerByAddress: map[string]*workerInfo{},
 		ranked:    btree.NewG(degree, func(a, b *workerInfo) bool { return byRank(a, b) < 0 }),
-		appByLink: map[actors.Ref]*appInfo{},
+		appByLink: map[actors.Ref]*appInfo{}, outcomes: map[string]int{},
 	}
 }
 
@@ -91,7 +93,7 @@ func (m *Master) Receive(ctx actors.Context, msg any) {
 	case standalone.KillExecutors:
 		m.onKillExecutors(ctx, msg)
 	case standalone.UnregisterApplication:
-		m.onUnregisterApplication(ctx)
+		m.onUnregisterApplication(ctx, msg)
 	case rpcenv.Disconnected:
 		m.onDisconnected(ctx, msg)
 	case reviewApplications:

@@ -77,6 +77,20 @@ type appRecord struct {
 	State  string    `json:"state,omitzero"`
 	Reason string    `json:"reason,omitzero"`
 	Ended  time.Time `json:"ended,omitzero"`
+	// Outcome is empty if it follows from State.
+	Outcome string `json:"outcome,omitzero"`
+}
+
+func (r appRecord) outcome() string {
+	switch {
+	case r.Outcome != "":
+		return r.Outcome
+	case r.State == standalone.Finished:
+		return standalone.Unknown
+	case r.State == standalone.Lost:
+		return standalone.Failed
+	}
+	return r.State
 }
 
 func (r appRecord) key() string { return r.ID }

@@ -121,6 +121,7 @@ func (m *Master) completeRecovery(ctx actors.Context) {
 	r.again.Cancel()
 	for _, key := range slices.Sorted(maps.Keys(r.absent)) {
 		if app := m.findApp(func(a *appInfo) bool { return a.record.key() == key }); app != nil {
+			app.record.Outcome = standalone.Unknown // it may have ended while there was no master to tell
 			m.removeApplication(ctx, app, standalone.Lost, fmt.Sprintf("its driver did not answer a new master within %v", recoverWithin))
 		} else {
 			ctx.Log().Warn().Msgf("lost %s: it did not answer within %v", r.absent[key].id, recoverWithin)

@@ -12,7 +12,7 @@ import (
 const retainedExecutors = 2000
 
 func (r appRecord) state() standalone.ApplicationState {
-	return standalone.ApplicationState{ID: r.ID, Name: r.Name, State: r.State, Reason: r.Reason, Registered: r.Registered, Ended: r.Ended, Driver: r.Driver}
+	return standalone.ApplicationState{ID: r.ID, Name: r.Name, State: r.State, Outcome: r.outcome(), Reason: r.Reason, Registered: r.Registered, Ended: r.Ended, Driver: r.Driver}
 }
 
 func (w *workerInfo) state() standalone.WorkerState {
@@ -30,6 +30,7 @@ func (w *workerInfo) state() standalone.WorkerState {
 // State returns the answer to RequestMasterState. Do not call it while the actor handles a message.
 func (m *Master) State() standalone.MasterState {
 	state := standalone.MasterState{Recovering: m.recovery != nil, AllowFaults: m.config.AllowFaults, Workers: []standalone.WorkerState{}, Applications: []standalone.ApplicationState{}}
+	state.Outcomes = maps.Clone(m.outcomes)
 	for _, w := range slices.SortedFunc(maps.Values(m.workerByAddress), byID) {
 		state.Workers = append(state.Workers, w.state())
 	}

@@ -40,7 +40,7 @@ func TestStateOfVersionOneIsRead(t *testing.T) {
 	registered := time.Date(2026, time.January, 1, 12, 0, 0, 0, time.UTC)
 	m := r.Masters["m"]
 	if diff := cmp.Diff([]standalone.ApplicationState{
-		{ID: "app-20260101120000-0000-9f2a", Name: "stray", State: standalone.Killed, Reason: "it was killed with vonk kill", Registered: registered, Ended: registered.Add(5 * time.Minute), Driver: "b:1"},
+		{ID: "app-20260101120000-0000-9f2a", Name: "stray", State: standalone.Killed, Outcome: standalone.Killed, Reason: "it was killed with vonk kill", Registered: registered, Ended: registered.Add(5 * time.Minute), Driver: "b:1"},
 		{ID: fixtureApp, Name: "report", State: standalone.Waiting, Reason: "the master is recovering", Registered: registered, Driver: "a:1"},
 	}, m.State().Applications); diff != "" {
 		t.Fatal(diff)
