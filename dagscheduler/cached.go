@@ -13,7 +13,8 @@ import (
 // hints: a task that does not find its partition computes it.
 type persisted struct {
 	storage task.Storage
-	version int
+	// checkedAt is what the tracker's count of changes was when version was last worked out.
+	version, checkedAt int
 	// locations lists the executors that cache each partition. A partition that no executor
 	// caches has no entry.
 	locations map[int][]task.Location

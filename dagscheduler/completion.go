@@ -17,6 +17,7 @@ func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
 	}
 	end.Cache, end.Uncached = d.onCacheChanges(ctx, m.Location, m.Effects)
 	d.updateAccumulators(m)
+	d.reportStorage(m)
 	ctx.Publish(end)
 
 	s := d.stages[m.Stage]

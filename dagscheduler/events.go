@@ -13,8 +13,8 @@ type (
 		// Graph describes the stages, in the same order as Stages.
 		Graph []StageInfo `json:"graph,omitempty"`
 	}
-	// JobExtended says that a skipped stage has lost output, so the job now needs that stage's
-	// ancestors too. Graph has the stage, and the ancestors that are new to the job.
+	// JobExtended says that a skipped stage has lost output, or that a cache is lost, so the job now
+	// needs more ancestors of a stage. Graph has the stage, and the ancestors that are new to the job.
 	JobExtended struct {
 		Job   task.JobID  `json:"job"`
 		Graph []StageInfo `json:"graph"`

@@ -35,9 +35,9 @@ func (d *DAGScheduler) onJobSubmitted(ctx actors.Context, m JobSubmitted) {
 		d.startJob(ctx, m.Properties, nil)
 		return
 	}
-	parents := d.getOrCreateMapStages(shufflesRead(m.RDD))
+	parents := d.getOrCreateMapStages(d.reachOf(m.RDD, false).shuffles())
 	final := d.newStage(m.Name, m.RDD)
-	final.result, final.parents, final.expanded = result, parents, true
+	final.result, final.parents = result, parents
 	d.startJob(ctx, m.Properties, final)
 }
 
@@ -107,6 +107,9 @@ func (d *DAGScheduler) endJob(ctx actors.Context, j *job, err error) {
 		if delete(s.jobs, j.id); len(s.jobs) == 0 {
 			d.removeStage(ctx, s, cmp.Or(err, errUnneeded))
 		}
+	}
+	if isDiskFull(err) {
+		d.removeWrittenOutputs(ctx, j)
 	}
 	ctx.Publish(JobEnd{Job: j.id, Error: errorText(err)})
 	ctx.Send(j.waiter, done)

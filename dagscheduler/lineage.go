@@ -1,10 +1,6 @@
 package dagscheduler
 
-import (
-	"slices"
-
-	"github.com/vonk/vonk/executor/task"
-)
+import "github.com/vonk/vonk/executor/task"
 
 // RDD is a dataset as the scheduler sees it. It never changes once submitted.
 type RDD struct {
@@ -61,12 +57,12 @@ func walkNarrow(root *RDD, visit func(*RDD) bool) {
 	}
 }
 
-// shufflesRead lists the shuffles that a task of root could read, sorted by id.
-func shufflesRead(root *RDD) (found []*ShuffleDependency) {
+// shufflesRead lists the shuffles that a task of root could read if nothing were cached, sorted by id.
+func shufflesRead(root *RDD) []*ShuffleDependency {
+	var all reach
 	walkNarrow(root, func(r *RDD) bool {
-		found = append(found, r.Shuffles...)
+		all.computable = append(all.computable, r)
 		return true
 	})
-	slices.SortFunc(found, func(a, b *ShuffleDependency) int { return int(a.ID - b.ID) })
-	return slices.Compact(found)
+	return all.shuffles()
 }

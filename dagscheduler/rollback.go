@@ -22,15 +22,19 @@ var errInputChanged = errors.New("its input was computed again and came out diff
 // was derived from them. If the input of a result stage has changed since its last attempt,
 // the results delivered so far are discarded.
 func (d *DAGScheduler) recordInputs(ctx actors.Context, s *stage) {
-	version := 0
 	for _, parent := range s.parents {
 		o := d.tracker.outputs(parent.shuffle)
-		if o.read, version = true, version+o.version; s.shuffle != nil {
+		if o.read = true; s.shuffle != nil {
 			o.readers[s.shuffle.ID] = struct{}{}
 		}
 	}
-	r := s.result
-	if r == nil || r.version == version {
+	if s.shuffle != nil {
+		o := d.tracker.outputs(s.shuffle)
+		o.beyondReach = append(o.beyondReach, d.reachOfStage(s).cacheOnly...)
+		return
+	}
+	r, version := s.result, d.tracker.inputVersion(s.rdd)
+	if r.version == version {
 		return
 	}
 	if len(r.undelivered) < len(r.partitions) {
@@ -71,7 +75,8 @@ func (d *DAGScheduler) rollBack(ctx actors.Context, changed *stage, partition in
 // of the descendants, and returns their ids.
 func (t *MapOutputTracker) invalidate(changed task.ShuffleID) (descendants []task.ShuffleID) {
 	t.epoch++
-	t.anyChanged = true
+	t.changes++
+	t.listDistantReaders()
 	seen := map[task.ShuffleID]bool{}
 	for queue := []task.ShuffleID{changed}; len(queue) > 0; queue = queue[1:] {
 		id, o := queue[0], t.shuffles[queue[0]]
@@ -95,19 +100,16 @@ func (t *MapOutputTracker) invalidate(changed task.ShuffleID) (descendants []tas
 func (d *DAGScheduler) dropOutdatedCache(ctx actors.Context, root *RDD) {
 	walkNarrow(root, func(r *RDD) bool {
 		cached := d.persisted[r.ID]
-		if cached == nil || !d.tracker.anyChanged {
-			return d.tracker.anyChanged
+		if cached == nil || cached.checkedAt == d.tracker.changes {
+			return d.tracker.changes > 0
 		}
-		version := 0
-		for _, shuffle := range shufflesRead(r) {
-			version += d.tracker.outputs(shuffle).version
-		}
+		version := d.tracker.inputVersion(r)
 		if version != cached.version && len(cached.locations) > 0 {
 			clear(cached.locations)
 			d.removeBlocks(ctx, blocks.Cache, int64(r.ID))
 			ctx.Publish(CacheDropped{RDD: r.ID, Outdated: true})
 		}
-		cached.version = version
+		cached.version, cached.checkedAt = version, d.tracker.changes
 		return true
 	})
 }

@@ -30,6 +30,15 @@ type Config struct {
 	FallbackStorage bool
 	// Accumulators, if set, gets what tasks have added to accumulators.
 	Accumulators Accumulators
+	// Disks, if set, hears what tasks write.
+	Disks Disks
+}
+
+// Disks follows how the executors' disks fill up.
+type Disks interface {
+	// TaskStored is called as each task ends, with the bytes that the task has left on disks, and
+	// whether it failed for lack of room. It must return at once.
+	TaskStored(bytes int64, diskFull bool)
 }
 
 // Accumulators keeps the totals of a driver's accumulators. The DAGScheduler calls it before a

@@ -2,6 +2,7 @@ package dagscheduler
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/executor/task"
@@ -28,10 +29,10 @@ type stage struct {
 	shuffle *ShuffleDependency
 	result  *resultStage
 
-	// parents is valid only if expanded is set. A stage whose output exists is not expanded
-	// until some of the output is lost, so a job does not pay for the lineage behind it.
-	parents  []*stage
-	expanded bool
+	// parents has the stages of the shuffles that have been in this stage's reach, by shuffle id.
+	// A stage whose output exists gets none until some of the output is lost, so a job does not
+	// pay for the lineage behind it.
+	parents []*stage
 	// waitingChildren lists the stages to submit when this stage is complete. It may also list
 	// stages that have since stopped waiting.
 	waitingChildren []*stage
@@ -115,7 +116,7 @@ func (d *DAGScheduler) getOrCreateMapStages(shuffles []*ShuffleDependency) []*st
 			if top.next++; d.mapStages[shuffle.ID] == nil {
 				v := &visit{shuffle: shuffle}
 				if !d.tracker.available(shuffle) {
-					v.parents = shufflesRead(shuffle.Parent)
+					v.parents = d.reachOf(shuffle.Parent, false).shuffles()
 				}
 				stack = append(stack, v)
 			}
@@ -130,22 +131,21 @@ func (d *DAGScheduler) getOrCreateMapStages(shuffles []*ShuffleDependency) []*st
 		}
 		s := d.newStage(top.shuffle.Name, top.shuffle.Parent)
 		s.shuffle, s.parents, s.skipped = top.shuffle, parents, d.tracker.available(top.shuffle)
-		s.expanded = !s.skipped
 		d.mapStages[s.shuffle.ID] = s
 	}
 }
 
-// expand finds the parents of a skipped stage that has to run after all, and adds them to the
-// stage's jobs.
+// expand finds the parents of a skipped stage that has to run after all, or of a stage that
+// reaches further since a cache was lost. It adds them to the stage's jobs.
 func (d *DAGScheduler) expand(ctx actors.Context, s *stage) {
-	if s.expanded {
+	known := len(s.parents)
+	parents := slices.Concat(s.parents, d.getOrCreateMapStages(d.reachOfStage(s).shuffles()))
+	slices.SortFunc(parents, func(a, b *stage) int { return int(a.shuffle.ID - b.shuffle.ID) })
+	if s.parents = slices.Compact(parents); len(s.parents) == known {
 		return
 	}
-	s.parents, s.expanded = d.getOrCreateMapStages(shufflesRead(s.rdd)), true
 	for _, j := range sortedValues(s.jobs) {
-		if added := j.addStages(s.parents...); len(s.parents) > 0 {
-			ctx.Publish(JobExtended{Job: j.id, Graph: d.graph(append(added, s))})
-		}
+		ctx.Publish(JobExtended{Job: j.id, Graph: d.graph(append(j.addStages(s.parents...), s))})
 	}
 }
 

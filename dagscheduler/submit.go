@@ -39,8 +39,8 @@ func (d *DAGScheduler) submitStage(ctx actors.Context, first *stage) {
 // missingParents returns the parent stages whose output is incomplete. It ignores the parents
 // behind a fully cached dataset, unless the stage needsAllParents.
 func (d *DAGScheduler) missingParents(ctx actors.Context, s *stage) []*stage {
-	d.expand(ctx, s)
 	d.dropOutdatedCache(ctx, s.rdd)
+	d.expand(ctx, s)
 	missing := map[task.StageID]*stage{}
 	walkNarrow(s.rdd, func(r *RDD) bool {
 		if d.fullyCached(r) && !s.needsAllParents {
@@ -107,14 +107,14 @@ func (d *DAGScheduler) plan(s *stage) task.Plan {
 	} else {
 		p.Action = s.result.action
 	}
-	walkNarrow(s.rdd, func(r *RDD) bool {
-		dataset := task.Dataset{ID: r.ID, Partitions: r.Partitions, Checkpoint: r.Checkpoint}
+	inReach := d.reachOfStage(s)
+	for i, r := range slices.Concat(inReach.computable, inReach.cacheOnly) {
+		dataset := task.Dataset{ID: r.ID, Partitions: r.Partitions, Checkpoint: r.Checkpoint, CacheOnly: i >= len(inReach.computable)}
 		if cached := d.persisted[r.ID]; cached != nil {
 			cached.describe(&dataset)
 		}
 		p.Datasets = append(p.Datasets, dataset)
-		return true
-	})
+	}
 	for _, parent := range s.parents {
 		p.Inputs = append(p.Inputs, d.tracker.locate(parent.shuffle))
 	}

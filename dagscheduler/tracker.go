@@ -15,8 +15,8 @@ type MapOutputTracker struct {
 	// report is out of date.
 	epoch    int64
 	shuffles map[task.ShuffleID]*shuffleOutputs
-	// anyChanged says that some shuffle has a version above zero.
-	anyChanged bool
+	// changes counts the rollbacks. Until the first, every shuffle has version zero.
+	changes int
 }
 
 type shuffleOutputs struct {
@@ -33,6 +33,9 @@ type shuffleOutputs struct {
 	// that those stages write.
 	read    bool
 	readers map[task.ShuffleID]struct{}
+	// beyondReach lists the datasets at which the plans of this shuffle's maps have stopped. The
+	// shuffles behind those datasets do not have this shuffle among their readers yet.
+	beyondReach []*RDD
 }
 
 type mapOutput struct {

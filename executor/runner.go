@@ -20,6 +20,10 @@ const (
 	modelPerByte   = 5 * time.Nanosecond
 )
 
+// diskFullPause delays the report of a full disk. Files that are being removed take a moment to
+// go, and the task would otherwise use up its retries meanwhile.
+const diskFullPause = 250 * time.Millisecond
+
 // maxFailureText keeps a StatusUpdate small whatever a task panics with.
 const maxFailureText = 16 << 10
 
@@ -53,6 +57,9 @@ func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 	if failure := t.failure.Load(); failure != nil {
 		status.Result = task.Result{}
 		status.Failure = &task.Failure{Kind: failure.Kind, Message: truncate(failure.Message), Stack: truncate(failure.Stack), Fetch: failure.Fetch, DiskFull: failure.DiskFull}
+		if failure.DiskFull {
+			_ = actors.Sleep(ctx, diskFullPause) // a kill only ends the pause
+		}
 	}
 	actors.Spend(ctx, modelledTime(t.Metrics))
 	return status

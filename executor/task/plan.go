@@ -14,7 +14,7 @@ type Plan struct {
 	Reducers int
 	// WantSizes makes a map task report how much it wrote for each reducer.
 	WantSizes bool
-	// Datasets describes RDD and its ancestors through narrow dependencies.
+	// Datasets describes RDD and its ancestors through narrow dependencies, up to those that are CacheOnly.
 	Datasets []Dataset
 	// Inputs locates the shuffles that those datasets read.
 	Inputs []ShuffleInput
@@ -38,6 +38,9 @@ type Dataset struct {
 	Holders  []Location
 	// Checkpoint is the folder to read the dataset from, if it has one.
 	Checkpoint string
+	// CacheOnly says that the plan leaves out the dataset's inputs, because the dataset lies far
+	// behind a fully cached dataset. A task that has to compute it reports a failed fetch.
+	CacheOnly bool
 }
 
 // Holder returns an executor that had a partition cached when the set was made.

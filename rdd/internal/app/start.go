@@ -37,6 +37,9 @@ func (d *Driver) startSchedulers(ctx context.Context) (err error) {
 	s := d.settings
 	config := backend.Config{Node: nodeConfig(s, d.log), Tasks: s.Endpoint, Stages: s.Stages}
 	config.Stages.Accumulators = &d.Graph.Driver.Accumulators
+	if s.Master.Kind != settings.Sim { // a simulation frees nothing
+		config.Stages.Disks = &d.Graph.Driver.Reclaimer
+	}
 	if err := s.ReadPools(&config.Tasks, d.log); err != nil {
 		return err
 	}

@@ -39,6 +39,7 @@ type Driver struct {
 	Accumulators accumulators.Totals
 	Checkpoints  checkpoint.Folders
 	Local        LocalDatasets
+	Reclaimer    Reclaimer
 
 	lastID, lastCall atomic.Int64
 }

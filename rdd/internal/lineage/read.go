@@ -39,8 +39,12 @@ func (d *Dataset) readThroughCache(t *executor.Task, partition int, out records.
 }
 
 func (d *Dataset) readUncached(t *executor.Task, partition int, out records.Consumer) {
-	folder := t.Dataset(d.ID).Checkpoint
+	planned := t.Dataset(d.ID)
+	folder := planned.Checkpoint
 	if folder == "" {
+		if planned.CacheOnly {
+			t.Abort(&task.Failure{Kind: task.FetchFailed, Message: "a cached partition is gone, and computing it goes back to " + d.Name(), Fetch: &task.FetchFailure{}})
+		}
 		d.Compute(t, partition, out)
 		return
 	}

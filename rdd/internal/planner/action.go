@@ -50,6 +50,7 @@ func Run(ctx context.Context, op string, on replay.Handle, body func(*Action, *l
 		return err
 	}
 	defer func() { actions.End(err) }()
+	d.Graph.Driver.Reclaimer.BeforeAction()
 	var release func()
 	a.ctx, release = actions.Cancellable(ctx)
 	defer release()
