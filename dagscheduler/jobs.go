@@ -94,13 +94,13 @@ var errUnneeded = errors.New("its job has ended")
 
 // endJob reports the outcome to the job's waiter, and removes the stages that no other job needs.
 func (d *DAGScheduler) endJob(ctx actors.Context, j *job, err error) {
-	done := JobDone{Err: err}
+	done := JobDone{Err: err, Rollbacks: d.rollbacks}
 	switch {
 	case err != nil || j.final == nil:
 	case j.final.shuffle != nil:
 		done.Outputs = d.tracker.locate(j.final.shuffle)
 	default:
-		done.Version = j.final.result.version
+		done.Version, done.Rollbacks = j.final.result.version, j.final.result.rollbacks
 	}
 	delete(d.jobs, j.waiter)
 	for _, s := range sortedValues(j.stages) {

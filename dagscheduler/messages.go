@@ -70,6 +70,9 @@ type (
 		// dataset have different versions, a shuffle came out differently in between, and
 		// their results may be inconsistent.
 		Version int `json:",omitempty"`
+		// Rollbacks lists the shuffles of the whole application that had come out differently before the
+		// results were computed, in order and with repeats. It is read-only.
+		Rollbacks []task.ShuffleID `json:"-"`
 	}
 )
 

@@ -58,6 +58,7 @@ func (d *DAGScheduler) rollBack(ctx actors.Context, changed *stage, partition in
 	if d.config.Accumulators != nil {
 		d.config.Accumulators.RolledBack()
 	}
+	d.rollbacks = append(d.rollbacks, changed.shuffle.ID)
 	ctx.Publish(ShuffleChanged{Stage: changed.id, Partition: partition})
 	for _, id := range d.tracker.invalidate(changed.shuffle.ID) {
 		s := d.mapStages[id]

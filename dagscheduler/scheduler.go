@@ -84,6 +84,8 @@ type DAGScheduler struct {
 	evacuations map[holderID]*evacuation
 	// lost has the executors and stores that are gone.
 	lost map[holderID]bool
+	// rollbacks lists the shuffles that have come out differently. It only grows, so waiters can share it.
+	rollbacks []task.ShuffleID
 	// ended is why no job can run any more, or nil.
 	ended error
 }

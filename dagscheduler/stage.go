@@ -69,6 +69,8 @@ type resultStage struct {
 	// version is the sum of the versions of the input shuffles that the delivered results were
 	// computed from.
 	version int
+	// rollbacks is what DAGScheduler.rollbacks was when the latest attempt began.
+	rollbacks []task.ShuffleID
 	// undelivered maps each partition whose result has not been delivered to its index in partitions.
 	undelivered map[int]int
 }

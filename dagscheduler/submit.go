@@ -67,7 +67,9 @@ func (d *DAGScheduler) submitMissingTasks(ctx actors.Context, s *stage) {
 	}
 	s.state = running
 	s.attempt++
-	d.recordInputs(ctx, s)
+	if d.recordInputs(ctx, s); s.result != nil {
+		s.result.rollbacks = d.rollbacks
+	}
 	oldest := s.jobs[slices.Min(slices.Collect(maps.Keys(s.jobs)))]
 	set := &TaskSet{
 		ID: s.latestAttempt(), Job: oldest.id, Pool: oldest.pool, WritesShuffle: s.shuffle != nil, HasEffects: s.result != nil && s.result.hasEffects,

@@ -18,9 +18,14 @@ var scheduler = actors.Ref{Name: Name}
 // RunJob submits a job and waits for it. It returns the results in the order of
 // the job's partitions, and their JobDone.Version. If ctx ends, the job is cancelled.
 func RunJob(ctx context.Context, system *actors.System, job JobSubmitted) (results [][]byte, version int, _ error) {
+	results, done := AwaitJob(ctx, system, job)
+	return results, done.Version, done.Err
+}
+
+// AwaitJob is RunJob for a caller that needs all of the JobDone.
+func AwaitJob(ctx context.Context, system *actors.System, job JobSubmitted) (results [][]byte, _ JobDone) {
 	w := JobWaiter{results: make([][]byte, len(job.Partitions))}
-	done := w.run(ctx, system, job)
-	return w.results, done.Version, done.Err
+	return w.results, w.run(ctx, system, job)
 }
 
 // RunMapStage runs a shuffle's map side, and says where its outputs are.

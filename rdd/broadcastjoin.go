@@ -35,14 +35,18 @@ func BroadcastJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]])
 		if fetched.Repeat(t); d.Graph.Settings.CheckReadOnly {
 			readonly.Watch(t, records.TypeOf[map[K][]W]().CodecIn(t), records.PointerTo(&rights), "a value of the right side of "+d.Name())
 		}
-		yield := records.Typed[Pair[K, Pair[V, W]]](out)
+		yield, copyLeft := records.Typed[Pair[K, Pair[V, W]]](out), copier[V](t)
 		d.Parents[0].Read(t, partition, records.ByValue(func(left Pair[K, V]) bool {
 			matches := rights[left.Key]
 			if matches == nil {
 				refuseNaN(t, d, left.Key)
 			}
 			for _, w := range matches {
-				if !yield(KV(left.Key, KV(left.Value, w))) {
+				v := left.Value
+				if len(matches) > 1 { // each result gets a copy, which later steps may change
+					v = copyWith(copyLeft, v)
+				}
+				if !yield(KV(left.Key, KV(v, w))) {
 					return false
 				}
 			}

@@ -28,6 +28,10 @@ func (r RDD[T]) SampleWithReplacement(mean float64, seed uint64) RDD[T] {
 // RandomSplit puts each record in exactly one of several RDDs, with chances in
 // proportion to the weights.
 //
+// Each split computes r for itself, and a record's position decides its split. So r must come
+// out the same each time: after a function that ranges over a map or draws random numbers, split
+// a Checkpoint of r. An action fails if two splits have met the same records in different orders.
+//
 //go:noinline
 func (r RDD[T]) RandomSplit(weights []float64, seed uint64) (splits []RDD[T]) {
 	handles := steps.RandomSplit(r.h, weights, seed)

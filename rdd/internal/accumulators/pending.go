@@ -68,6 +68,10 @@ func (p *Pending) Report(t *executor.Task, update task.Update) {
 		t.Check(executor.Hopeless(err))
 		update.Sums = append(update.Sums, task.Sum{Accumulator: pending.id, Value: encoded})
 	}
+	report(t, update)
+}
+
+func report(t *executor.Task, update task.Update) {
 	// A step such as Cartesian computes one partition again and again, and only the last time counts.
 	for i, earlier := range slices.Backward(t.Updates) {
 		if earlier.RDD == update.RDD {

@@ -16,6 +16,9 @@ import (
 
 // Totals holds the accumulators of one driver. The zero value is ready.
 type Totals struct {
+	// Orders gets the updates that are no sums of an accumulator.
+	Orders Orders
+
 	// showing keeps an older total from being shown after a newer total. It is locked before mu.
 	showing sync.Mutex
 
@@ -72,6 +75,9 @@ func (t *Totals) RolledBack() {
 
 // Update implements dagscheduler.Accumulators.
 func (t *Totals) Update(update task.Update, epoch int64) {
+	if t.Orders.update(update, epoch) {
+		return
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	source := partitionID{update.RDD, update.Partition}

@@ -11,7 +11,7 @@ import (
 // Text lists the dataset and its ancestors, one to a line, each before its inputs.
 func Text(d *Dataset) string {
 	var text strings.Builder
-	for _, step := range d.withAncestors() {
+	for _, step := range d.WithAncestors() {
 		fmt.Fprintf(&text, "%d: %s", step.ID, strings.Join(step.facts(), ", "))
 		for i, input := range step.Inputs() {
 			lead := ", "
@@ -33,7 +33,7 @@ func DOT(d *Dataset) string {
 	var text strings.Builder
 	text.WriteString("digraph lineage {\n\tnode [shape=box];\n")
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	for _, step := range d.withAncestors() {
+	for _, step := range d.WithAncestors() {
 		fmt.Fprintf(&text, "\t%d [label=\"%s\"];\n", step.ID, escape.Replace(strings.Join(step.facts(), "\n")))
 		style := ""
 		if step.isShuffled() {
@@ -47,8 +47,8 @@ func DOT(d *Dataset) string {
 	return text.String()
 }
 
-// withAncestors returns the newest dataset first. A dataset is always newer than its inputs.
-func (d *Dataset) withAncestors() []*Dataset {
+// WithAncestors returns the newest dataset first. A dataset is always newer than its inputs.
+func (d *Dataset) WithAncestors() []*Dataset {
 	all, seen := []*Dataset{d}, map[*Dataset]bool{d: true}
 	for i := 0; i < len(all); i++ {
 		for _, input := range all[i].Inputs() {

@@ -27,6 +27,8 @@ type Layout struct {
 	Hosts [][]string
 	// Checkpoint is the folder that replaces the parents.
 	Checkpoint string
+	// Snapshot is set if the dataset has records that a job of the planner has read.
+	Snapshot *Snapshot
 }
 
 // Partitioning returns a layout with only the partitions and the partitioner of l.
@@ -85,6 +87,8 @@ type Planner interface {
 	// RunJob runs a result task on some partitions, or on all if partitions is nil. It
 	// returns the tasks' results in that order.
 	RunJob(d *Dataset, partitions []int, resultTask []byte) ([][]byte, error)
+	// Rollbacks returns those that came before the results of the latest job.
+	Rollbacks() Rollbacks
 	// CallUser calls f, and turns a panic in the user's code into an error.
 	CallUser(f func() error) error
 }

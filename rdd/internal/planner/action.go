@@ -30,6 +30,8 @@ type Action struct {
 	ctx   context.Context
 	graph *lineage.Graph
 	name  string
+	// rollbacks came before the results of the latest job.
+	rollbacks lineage.Rollbacks
 }
 
 // Run calls the body of an action on an RDD, unless no action may run here or now.
@@ -95,8 +97,11 @@ func (a *Action) RunJob(d *lineage.Dataset, partitions []int, resultTask []byte)
 		partitions = PartitionRange(0, rdd.Partitions)
 	}
 	job := dagscheduler.JobSubmitted{Properties: a.properties(), RDD: rdd, Partitions: partitions, Action: resultTask, HasEffects: a.HasEffects}
-	results, a.Version, err = dagscheduler.RunJob(a.ctx, a.graph.Driver.Schedulers.Env.System(), job)
-	return results, err
+	results, done := dagscheduler.AwaitJob(a.ctx, a.graph.Driver.Schedulers.Env.System(), job)
+	if a.Version, a.rollbacks = done.Version, done.Rollbacks; done.Err != nil {
+		return nil, done.Err
+	}
+	return results, a.checkConsistent(d)
 }
 
 // RunMapStage runs the map side of a planned dataset's shuffle, and returns the bytes that each

@@ -25,7 +25,9 @@ func BroadcastJoin(resultType *records.Type, large, small replay.Handle, keyedEr
 		if err := d.BroadcastRecords(d.Peers[0].Type, pairs); err != nil {
 			return lineage.Layout{}, fmt.Errorf("%s: %w", d.Name(), err)
 		}
-		return d.Parents[0].Layout().Partitioning(), nil
+		layout := d.Parents[0].Layout().Partitioning()
+		layout.Snapshot = lineage.NewSnapshot(p, d, d.Peers[0])
+		return layout, nil
 	}
 	return h
 }

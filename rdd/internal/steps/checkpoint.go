@@ -36,7 +36,7 @@ func Checkpoint(in replay.Handle, dir string) replay.Handle {
 		lineage.WhenUnreachable(d.Graph, d, func() { _ = folders.Remove(folder) })
 		d.DropParents()
 		layout := parent.Layout().Partitioning()
-		layout.Checkpoint = folder.URL()
+		layout.Checkpoint, layout.Snapshot = folder.URL(), lineage.NewSnapshot(p, d, parent).Detached()
 		return layout, nil
 	}
 	return h

@@ -2,9 +2,7 @@ package steps
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
@@ -19,16 +17,20 @@ func Random(seed uint64, partition int) *rand.Rand {
 	return rand.New(rand.NewPCG(scrambled.Uint64(), scrambled.Uint64()))
 }
 
-// repeatRandomly adds a step that emits each record as often as times says.
-func repeatRandomly(op string, in replay.Handle, seed uint64, detail string, times func(*rand.Rand) int) replay.Handle {
+// readParent gives yield the records of the step's input.
+func readParent(c *Context, yield records.Yield) {
+	c.Dataset.Parents[0].Read(c.Task, c.Partition, records.ByAddress(yield))
+}
+
+// repeatRandomly adds a step that emits each record as often as times says. It gets the records from read.
+func repeatRandomly(op string, in replay.Handle, seed uint64, detail string, read func(*Context, records.Yield), times func(*rand.Rand) int) replay.Handle {
 	h := replay.Derive(op, nil, in)
 	d := h.Dataset()
-	parent := d.Parents[0]
 	d.Detail = fmt.Sprint(detail, ", seed ", seed)
 	d.Compute = func(t *executor.Task, partition int, out records.Consumer) {
 		c := &Context{Task: t, Dataset: d, Partition: partition}
 		random, copyOf, yield := Random(seed, partition), d.Type.Copier(t), d.Type.Untyped(out)
-		parent.Read(t, partition, records.ByAddress(func(record records.Pointer) bool {
+		read(c, func(record records.Pointer) bool {
 			for n := times(random); n > 0 && c.BeginEmit(); n-- {
 				if n > 1 && copyOf != nil { // later steps may change each repeat
 					c.EndEmit(yield(copyOf(record)))
@@ -37,15 +39,16 @@ func repeatRandomly(op string, in replay.Handle, seed uint64, detail string, tim
 				}
 			}
 			return !c.Stopped
-		}))
-		c.Finish(nil)
+		})
+		c.CheckNotRecovered()
+		t.CheckKilled()
 	}
 	return h.KeepingKeys()
 }
 
 // keepBetween keeps the records whose random number lies in a range.
-func keepBetween(op string, in replay.Handle, from, to float64, seed uint64) replay.Handle {
-	return repeatRandomly(op, in, seed, fmt.Sprint(from, " to ", to), func(random *rand.Rand) int {
+func keepBetween(op string, in replay.Handle, from, to float64, seed uint64, read func(*Context, records.Yield)) replay.Handle {
+	return repeatRandomly(op, in, seed, fmt.Sprint(from, " to ", to), read, func(random *rand.Rand) int {
 		if x := random.Float64(); x >= from && x < to {
 			return 1
 		}
@@ -55,14 +58,14 @@ func keepBetween(op string, in replay.Handle, from, to float64, seed uint64) rep
 
 // Sample is RDD.Sample.
 func Sample(in replay.Handle, fraction float64, seed uint64) replay.Handle {
-	h := keepBetween("Sample", in, 0, fraction, seed)
+	h := keepBetween("Sample", in, 0, fraction, seed, readParent)
 	h.Dataset().Require(fraction >= 0 && fraction <= 1, "the fraction must be from 0 to 1, not %v", fraction)
 	return h
 }
 
 // SampleWithReplacement is RDD.SampleWithReplacement.
 func SampleWithReplacement(in replay.Handle, mean float64, seed uint64) replay.Handle {
-	h := repeatRandomly("SampleWithReplacement", in, seed, fmt.Sprint(mean), func(random *rand.Rand) (n int) {
+	h := repeatRandomly("SampleWithReplacement", in, seed, fmt.Sprint(mean), readParent, func(random *rand.Rand) (n int) {
 		for at := random.ExpFloat64(); at < mean; at += random.ExpFloat64() {
 			n++
 		}
@@ -70,20 +73,6 @@ func SampleWithReplacement(in replay.Handle, mean float64, seed uint64) replay.H
 	})
 	h.Dataset().Require(mean >= 0 && mean <= 1e6, "the mean must be from 0 to a million, not %v", mean)
 	return h
-}
-
-// RandomSplit is RDD.RandomSplit.
-func RandomSplit(in replay.Handle, weights []float64, seed uint64) (splits []replay.Handle) {
-	var total, sum float64
-	for _, weight := range weights {
-		total += weight
-	}
-	for _, weight := range weights {
-		split := keepBetween("RandomSplit", in, sum/total, (sum+weight)/total, seed)
-		split.Dataset().Require(slices.Min(weights) >= 0 && total > 0 && !math.IsInf(total, 0), "the weights must not be negative, nor all zero: %v", weights)
-		splits, sum = append(splits, split), sum+weight
-	}
-	return splits
 }
 
 // Reservoir picks n records from the partition of a step's parent, each with the same chance. It picks
