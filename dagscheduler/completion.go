@@ -45,6 +45,11 @@ func (d *DAGScheduler) updateAccumulators(m CompletionEvent) {
 			d.config.Accumulators.Update(update, m.Epoch)
 		}
 	}
+	for _, count := range m.Effects.Counts {
+		if d.config.Counters != nil {
+			d.config.Counters.Count(count)
+		}
+	}
 }
 
 func (d *DAGScheduler) onResultSuccess(ctx actors.Context, s *stage, m CompletionEvent) {

@@ -32,6 +32,8 @@ type Config struct {
 	Accumulators Accumulators
 	// Disks, if set, hears what tasks write.
 	Disks Disks
+	// Counters, if set, gets what tasks have added to counters of every attempt.
+	Counters Counters
 }
 
 // Disks follows how the executors' disks fill up.
@@ -40,6 +42,9 @@ type Disks interface {
 	// whether it failed for lack of room. It must return at once.
 	TaskStored(bytes int64, diskFull bool)
 }
+
+// Counters keeps the totals that count every attempt, however the attempt ended. Count must return at once.
+type Counters interface{ Count(task.Count) }
 
 // Accumulators keeps the totals of a driver's accumulators. The DAGScheduler calls it before a
 // job's waiter hears of the task, so its methods must return at once.

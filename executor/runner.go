@@ -9,6 +9,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/codec"
+	"github.com/vonk/vonk/executor/internal/sentinel"
 	"github.com/vonk/vonk/executor/internal/taskframe"
 	"github.com/vonk/vonk/executor/task"
 )
@@ -42,7 +43,7 @@ func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 
 	actors.Detach(func() {
 		returned := false
-		defer func() { t.recordPanic(returned, recover()) }()
+		defer func() { t.fail(panicFailure(returned, recover())) }()
 		t.Check(e.config.Faults.injectedFailure(d.ID))
 		t.plan = r.plan.get(t)
 		var value []byte
@@ -53,10 +54,10 @@ func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 	})
 
 	t.release()
-	status.Metrics, status.Effects = t.Metrics, task.Effects{Cache: e.cache.Changes(), Misses: t.Misses, Updates: t.Updates}
+	status.Metrics, status.Effects = t.Metrics, task.Effects{Cache: e.cache.Changes(), Misses: t.Misses, Updates: t.Updates, Counts: t.Counts}
 	if failure := t.failure.Load(); failure != nil {
-		status.Result = task.Result{}
-		status.Failure = &task.Failure{Kind: failure.Kind, Message: truncate(failure.Message), Stack: truncate(failure.Stack), Fetch: failure.Fetch, DiskFull: failure.DiskFull}
+		status.Result, status.Failure = task.Result{}, new(*failure)
+		status.Failure.Message, status.Failure.Stack = truncate(failure.Message), truncate(failure.Stack)
 		if failure.DiskFull {
 			_ = actors.Sleep(ctx, diskFullPause) // a kill only ends the pause
 		}
@@ -81,17 +82,18 @@ func (r *TaskRunner) storeResult(t *Task, value []byte) task.Result {
 	return task.Result{Size: size}
 }
 
-// recordPanic records a panic or a runtime.Goexit as the task's failure. It runs in a deferred
-// call, while the stack of the panic can still be read.
-func (t *Task) recordPanic(returned bool, panicked any) {
+// panicFailure returns the failure for a panic or a runtime.Goexit, and nil if the code returned. It runs
+// in a deferred call, while the stack of the panic can still be read.
+func panicFailure(returned bool, panicked any) *task.Failure {
 	switch err, _ := panicked.(error); {
 	case returned:
+		return nil
 	case panicked == nil:
-		t.fail(&task.Failure{Kind: task.Errored, Message: "the task called runtime.Goexit", Stack: callsite.Stack()})
+		return &task.Failure{Kind: task.Errored, Message: "the task called runtime.Goexit", Stack: callsite.Stack()}
 	case errors.Is(err, codec.ErrNaNKey):
-		t.fail(&task.Failure{Kind: task.Hopeless, Message: err.Error()})
+		return &task.Failure{Kind: task.Hopeless, Message: err.Error()}
 	default:
-		t.fail(&task.Failure{Kind: task.Errored, Message: fmt.Sprint("panic: ", panicked), Stack: callsite.Stack()})
+		return &task.Failure{Kind: kindOf(err), Message: fmt.Sprint("panic: ", panicked), Stack: callsite.Stack(), Sentinels: sentinel.NamesIn(err)}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/cache"
+	"github.com/vonk/vonk/executor/internal/sentinel"
 	"github.com/vonk/vonk/executor/memory"
 	"github.com/vonk/vonk/executor/task"
 )
@@ -30,6 +31,7 @@ type Task struct {
 	Memory   *memory.Account
 	Metrics  task.Metrics
 	Updates  []task.Update
+	Counts   []task.Count
 	Misses   []task.CacheMiss
 	// Output describes what a map task has written.
 	Output   task.Result
@@ -47,6 +49,7 @@ type Task struct {
 	polls     int
 	spills    int64
 	cleanups  []func()
+	locals    locals
 }
 
 // Plan returns the plan that all tasks of the set share.
@@ -75,15 +78,21 @@ func (t *Task) fail(failure *task.Failure) { t.failure.CompareAndSwap(nil, failu
 
 // Check aborts the task if err is not nil. The task is retried, unless err was marked by Hopeless.
 func (t *Task) Check(err error) {
-	if err == nil {
-		return
+	if err != nil {
+		t.Abort(&task.Failure{Kind: kindOf(err), Message: err.Error(), DiskFull: errors.Is(err, blocks.ErrDiskFull), Sentinels: sentinel.NamesIn(err)})
 	}
-	kind := task.Errored
-	if errors.As(err, &hopeless{}) {
-		kind = task.Hopeless
-	}
-	t.Abort(&task.Failure{Kind: kind, Message: err.Error(), DiskFull: errors.Is(err, blocks.ErrDiskFull)})
 }
+
+func kindOf(err error) task.FailureKind {
+	if errors.As(err, &hopeless{}) {
+		return task.Hopeless
+	}
+	return task.Errored
+}
+
+// RegisterSentinel lets errors.Is find err in the Failure of a task whose error matched err. Every
+// process of an application must register the same errors, in the same order.
+func RegisterSentinel(err error) { sentinel.Register(err) }
 
 // CheckKilled aborts the task if it was killed.
 func (t *Task) CheckKilled() {
@@ -201,6 +210,7 @@ func (t *Task) release() {
 	for _, cleanup := range slices.Backward(t.cleanups) {
 		cleanup()
 	}
+	t.locals.release()
 	if t.spills > 0 {
 		t.Blocks.RemoveGroup(t.spillGroup())
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vonk/vonk/rdd/internal/accumulators"
 	"github.com/vonk/vonk/rdd/internal/replay"
+	"github.com/vonk/vonk/rdd/internal/steps"
 )
 
 // Mergeable is a type that an Accumulator can add up, starting from its zero
@@ -62,15 +63,31 @@ func (c count) Merge(other count) count { return c + other }
 //go:noinline
 func NewCounter(sc *Context, name string) Counter { return Counter{NewAccumulator[count](sc, name).a} }
 
+// NewAttemptCounter returns a counter of what really happened, such as calls to a
+// service. It counts every computation of a partition, also those that failed or
+// were killed. A task reports when it ends, so the tasks that die with their executor
+// are not counted, and those that a failed job has killed are counted a moment later.
+//
+//go:noinline
+func NewAttemptCounter(sc *Context, name string) Counter {
+	c := NewCounter(sc, name)
+	c.a.CountsAttempts = true
+	return c
+}
+
 // Name returns the name that the counter was given.
 func (c Counter) Name() string { return mustBeSet(c.a).Name }
 
 // Add adds n. It is safe for concurrent use.
-func (c Counter) Add(tc *TaskContext, n int64) { c.add(&tc.step.Updates, n) }
+func (c Counter) Add(tc *TaskContext, n int64) { c.add(&tc.step, n) }
 
 //go:noinline
-func (c Counter) add(updates *accumulators.Pending, n int64) {
-	accumulators.Add(updates, mustBeSet(c.a).ID, count(n))
+func (c Counter) add(step *steps.Context, n int64) {
+	if mustBeSet(c.a).CountsAttempts {
+		accumulators.AddToAttempt(step.Task, &c.a.ID, n)
+		return
+	}
+	accumulators.Add(&step.Updates, c.a.ID, count(n))
 }
 
 // Value returns the total of the tasks that have ended, on the driver.

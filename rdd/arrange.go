@@ -37,7 +37,7 @@ var errUnequalZip = executor.Hopeless(errors.New("the inputs have different numb
 // Zip pairs the records of a and b by position. They must have equally many
 // partitions, and equally many records in each.
 func Zip[T, U any](a RDD[T], b RDD[U]) RDD[Pair[T, U]] {
-	return RDD[Pair[T, U]]{h: computeWithContext(steps.Zip(records.TypeOf[Pair[T, U]](), a.h, b.h), func(tc *TaskContext, out records.Consumer) error {
+	return RDD[Pair[T, U]]{h: computeWithContext(steps.Zip("Zip", records.TypeOf[Pair[T, U]](), a.h, b.h), func(tc *TaskContext, out records.Consumer) error {
 		emit := emitter[Pair[T, U]](tc, out)
 		next, stop := iter.Pull(input[U](tc, 1))
 		defer stop()
@@ -54,6 +54,16 @@ func Zip[T, U any](a RDD[T], b RDD[U]) RDD[Pair[T, U]] {
 			return errUnequalZip
 		}
 		return nil
+	})}
+}
+
+// ZipPartitions is MapPartitions for two inputs, which must have equally many
+// partitions. It calls f with the records of both that have one partition number.
+func ZipPartitions[T, U, V any](a RDD[T], b RDD[U], f func(tc *TaskContext, as iter.Seq[T], bs iter.Seq[U], emit func(V) bool) error) RDD[V] {
+	h := steps.Zip("ZipPartitions", records.TypeOf[V](), a.h, b.h)
+	h.Dataset().RequireFunction(f != nil)
+	return RDD[V]{h: computeWithContext(h, func(tc *TaskContext, out records.Consumer) error {
+		return f(tc, input[T](tc, 0), input[U](tc, 1), emitter[V](tc, out))
 	})}
 }
 

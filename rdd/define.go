@@ -19,7 +19,7 @@ import (
 // a new lineage.
 //
 // The arguments are copied at the call. They are of the types that records can
-// be, and may also hold RDDs, broadcasts and accumulators at any depth. The
+// be, and may also hold RDDs, broadcasts, accumulators and resources at any depth. The
 // result is anything: an RDD, a Job, a struct of several. A definition may call
 // other definitions, but may not run an action.
 //

@@ -183,6 +183,17 @@ func MapValues[K, V, W any](r RDD[Pair[K, V]], f func(V) W) RDD[Pair[K, W]] {
 	}).KeepingKeys()}
 }
 
+// TryMapValues is MapValues for a function that needs the task's context or can fail.
+func TryMapValues[K, V, W any](r RDD[Pair[K, V]], f func(*TaskContext, V) (W, error)) RDD[Pair[K, W]] {
+	return RDD[Pair[K, W]]{h: tryEach("TryMapValues", r.h, f != nil, func(tc *TaskContext, p Pair[K, V], emit func(Pair[K, W]) bool) error {
+		mapped, err := f(tc, p.Value)
+		if err == nil {
+			emit(Pair[K, W]{p.Key, mapped})
+		}
+		return err
+	}).KeepingKeys()}
+}
+
 // FlatMapValues pairs each key with the values that f returns. It keeps the partitioner.
 func FlatMapValues[K, V, W any](r RDD[Pair[K, V]], f func(V) []W) RDD[Pair[K, W]] {
 	return RDD[Pair[K, W]]{h: steps.Narrow("FlatMapValues", r.h, records.TypeOf[Pair[K, W]](), f != nil, func(_ *executor.Task, out records.Consumer) records.Consumer {

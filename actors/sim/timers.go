@@ -5,6 +5,7 @@ import (
 	"container/heap"
 	"context"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/vonk/vonk/actors/internal/world"
@@ -41,9 +42,9 @@ func (s *Sim) Go(ctx context.Context, work func(world.Pace), done func()) (notif
 		var took stopwatch
 		work(&took)
 		if ctx.Err() != nil {
-			took = 0
+			took.declared.Store(0)
 		}
-		cancelDone = s.AfterFunc(time.Duration(took), finish)
+		cancelDone = s.AfterFunc(took.Elapsed(), finish)
 	})
 	return func() {
 		if cancelDone != nil {
@@ -62,12 +63,12 @@ func (s *Sim) ElapsedFor(work context.Context) time.Duration {
 	return s.Elapsed()
 }
 
-// stopwatch is the simulated world.Pace. It adds up the time that the work declares.
-type stopwatch time.Duration
+// stopwatch is the simulated world.Pace. It adds up the time that the work declares, on any of its goroutines.
+type stopwatch struct{ declared atomic.Int64 }
 
-func (w *stopwatch) Spend(d time.Duration) { *w += stopwatch(d) }
+func (w *stopwatch) Spend(d time.Duration) { w.declared.Add(int64(d)) }
 
-func (w *stopwatch) Elapsed() time.Duration { return time.Duration(*w) }
+func (w *stopwatch) Elapsed() time.Duration { return time.Duration(w.declared.Load()) }
 
 func (w *stopwatch) Sleep(ctx context.Context, d time.Duration) error {
 	w.Spend(d)

@@ -45,6 +45,9 @@ func NewManager(env *rpcenv.Env, config Config) *Manager {
 // Address returns where peers fetch this node's blocks.
 func (m *Manager) Address() string { return m.env.Address() }
 
+// Env returns the node that the manager serves on.
+func (m *Manager) Env() *rpcenv.Env { return m.env }
+
 // Get fetches one whole segment of a block from the node at address.
 func (m *Manager) Get(ctx context.Context, address string, id ID, segment int) (data []byte, _ error) {
 	f := m.Fetch(ctx, address, id.Group, []int64{id.Part}, segment)

@@ -1,5 +1,7 @@
 package task
 
+import "github.com/vonk/vonk/executor/internal/sentinel"
+
 // FailureKind decides what the schedulers do about a failure.
 type FailureKind string
 
@@ -34,6 +36,8 @@ type Failure struct {
 	// DiskFull says that the executor's scratch disk had no room. Such an error does not count
 	// while another worker has room.
 	DiskFull bool `json:",omitempty" msgpack:",omitempty"`
+	// Sentinels names the registered errors that the task's error matched.
+	Sentinels string `json:"-" msgpack:",omitempty"`
 }
 
 func (f *Failure) Error() string {
@@ -42,6 +46,9 @@ func (f *Failure) Error() string {
 	}
 	return f.Message + "\n" + f.Stack
 }
+
+// Unwrap returns the registered errors that the task's error matched.
+func (f *Failure) Unwrap() []error { return sentinel.Lookup(f.Sentinels) }
 
 // Counts reports whether the failure counts towards task.maxFailures.
 func (f *Failure) Counts() bool { return f.Kind == Errored || f.Kind == ExecutorLost }

@@ -184,9 +184,13 @@ type Sum struct {
 	Value       []byte
 }
 
+// Count is what one task has added to a counter of every attempt.
+type Count struct{ Counter, N int64 }
+
 // Effects is what a task reports whether it succeeds or fails.
 type Effects struct {
 	Cache   []CacheChange `msgpack:",omitempty"`
 	Misses  []CacheMiss   `msgpack:",omitempty"`
 	Updates []Update      `msgpack:",omitempty"`
+	Counts  []Count       `json:",omitempty" msgpack:",omitempty"`
 }

@@ -84,7 +84,7 @@ func start(t testing.TB, master string, opts []rdd.Option) (sc *rdd.Context) {
 		if err := sc.Stop(); err != nil {
 			t.Errorf("stopping the context: %v", err)
 		}
-		for _, complaint := range append(log.missedFaults(), leaks(scratch, mark)...) {
+		for _, complaint := range append(log.missedFaults(), leaks(scratch, mark, p.Resources.HasClosed())...) {
 			t.Error(complaint)
 		}
 	})

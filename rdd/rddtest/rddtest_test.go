@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"slices"
 	"strings"
@@ -125,4 +127,34 @@ func TestExploreReturnsTheResultOrSaysHowToReplayAViolation(t *testing.T) {
 		t.Fatal(sum)
 	}
 	wantFailure(t, func(t testing.TB) { explore(t, true) }, "wrong result", "want 4950", "do: ", "VONK_SEED=")
+}
+
+func TestOnlyAClosedResourceExcusesPooledConnections(t *testing.T) {
+	t.Parallel()
+	service := httptest.NewServer(http.NotFoundHandler())
+	defer service.Close()
+	// The transport outlives the context, as http.DefaultTransport would.
+	call := func(t testing.TB, sc *rdd.Context, client func(*rdd.TaskContext) (*http.Client, error)) {
+		_, err := rdd.Foreach(rdd.Range(sc, 0, 4, 2), func(tc *rdd.TaskContext, _ int64) error {
+			c, err := client(tc)
+			if err != nil {
+				return err
+			}
+			response, err := c.Head(service.URL)
+			if err != nil {
+				return err
+			}
+			return response.Body.Close()
+		}).Run(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Run("resource", func(t *testing.T) {
+		sc := rddtest.Local(t)
+		call(t, sc, rdd.NewResource(sc, func() (*http.Client, error) { return &http.Client{Transport: new(http.Transport)}, nil }, nil).Get)
+	})
+	wantFailure(t, func(t testing.TB) {
+		call(t, rddtest.Local(t), func(*rdd.TaskContext) (*http.Client, error) { return service.Client(), nil })
+	}, "still running", "persistConn")
 }

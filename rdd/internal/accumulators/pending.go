@@ -24,7 +24,10 @@ type Pending struct {
 
 type pendingSum struct {
 	id  int64
-	sum interface{ encode() ([]byte, error) }
+	sum interface {
+		encode() ([]byte, error)
+		addTo(p *Pending, id int64)
+	}
 }
 
 // Add adds a value to the accumulator with an id.
@@ -46,7 +49,7 @@ func (p *Pending) find(id int64) int {
 	return slices.IndexFunc(p.sums, func(s pendingSum) bool { return s.id == id })
 }
 
-type typedSum[T any] struct {
+type typedSum[T Mergeable[T]] struct {
 	total, next T
 	// clone, if set, keeps Merge from accumulating into the caller's value.
 	clone func(*codec.Arena, *T)
@@ -56,6 +59,18 @@ type typedSum[T any] struct {
 func (s *typedSum[T]) encode() ([]byte, error) {
 	encoded, err := codec.Marshal(s.total)
 	return encoded, cmp.Or(s.arena.Err, err)
+}
+
+func (s *typedSum[T]) addTo(p *Pending, id int64) { Add(p, id, s.total) }
+
+// MoveTo adds the sums to those of another Pending, and leaves p empty.
+func (p *Pending) MoveTo(other *Pending) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, pending := range p.sums {
+		pending.sum.addTo(other, pending.id)
+	}
+	p.sums = p.sums[:0]
 }
 
 // Report puts the sums in an update, and gives that to the task. The task reports its updates even

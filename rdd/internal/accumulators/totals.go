@@ -31,6 +31,8 @@ type Totals struct {
 
 type accumulator struct {
 	sums map[partitionID]partitionSum
+	// attempts is the total of a counter of every attempt.
+	attempts int64
 	display
 }
 
@@ -52,7 +54,7 @@ func (t *Totals) Open(id int64, name string, format func(sums [][]byte) string) 
 	if t.byID == nil {
 		t.byID = map[int64]*accumulator{}
 	}
-	t.byID[id] = &accumulator{map[partitionID]partitionSum{}, display{name: name, format: format, changedSize: 1}}
+	t.byID[id] = &accumulator{sums: map[partitionID]partitionSum{}, display: display{name: name, format: format, changedSize: 1}}
 }
 
 // Close forgets an accumulator.

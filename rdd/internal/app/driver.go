@@ -25,6 +25,7 @@ import (
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/option"
 	"github.com/vonk/vonk/rdd/internal/probe"
+	"github.com/vonk/vonk/rdd/internal/resources"
 	"github.com/vonk/vonk/rdd/internal/running"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
@@ -69,7 +70,7 @@ func StartDriver(ctx context.Context, chosen option.Chosen) (*Driver, error) {
 	}
 	d := &Driver{settings: s, probe: chosen.Probe}
 	d.log = ui.NewLogger(s.LogLevel, &d.logTail)
-	d.Graph = &lineage.Graph{Settings: s, Log: d.log, Driver: &lineage.Driver{}}
+	d.Graph = &lineage.Graph{Settings: s, Log: d.log, Resources: resources.NewSet(d.log), Driver: &lineage.Driver{}}
 	d.Graph.Driver.Actions.AfterEach = d.afterAction
 	if d.faultPlan, err = loadFaultPlan(s, chosen.Plan); err != nil {
 		return nil, err
@@ -78,7 +79,7 @@ func StartDriver(ctx context.Context, chosen option.Chosen) (*Driver, error) {
 		return nil, cmp.Or(err, d.closers.closeAll())
 	}
 	if d.probe != nil {
-		d.probe.Driver, d.probe.Settings = d.Graph.Driver.Schedulers, s
+		d.probe.Driver, d.probe.Settings, d.probe.Resources = d.Graph.Driver.Schedulers, s, d.Graph.Resources
 	}
 	return d, nil
 }
@@ -137,7 +138,7 @@ func (d *Driver) shutDown(failure error) error {
 	err := state.Schedulers.Stop(ctx, running.ErrStopped)
 	state.Actions.Wait()
 	d.showAccumulators(true)
-	return errors.Join(err, state.Checkpoints.RemoveAll(), d.closers.closeAll(), d.writeReport())
+	return errors.Join(err, d.Graph.Resources.Close(), state.Checkpoints.RemoveAll(), d.closers.closeAll(), d.writeReport())
 }
 
 // closers holds what a process must close when it ends.

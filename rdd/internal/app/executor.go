@@ -12,6 +12,7 @@ import (
 	"github.com/vonk/vonk/executor/memory"
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/replay"
+	"github.com/vonk/vonk/rdd/internal/resources"
 	"github.com/vonk/vonk/rdd/internal/results"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
@@ -30,7 +31,7 @@ func newExecutor(graph *lineage.Graph, local *lineage.LocalDatasets) *Executor {
 
 // newLocalExecutor returns an Executor for local[N] or a simulation, in the driver's process.
 func (d *Driver) newLocalExecutor() *Executor {
-	e := newExecutor(&lineage.Graph{Settings: d.settings, Log: d.log, Files: d.Graph.Files}, &d.Graph.Driver.Local)
+	e := newExecutor(&lineage.Graph{Settings: d.settings, Log: d.log, Files: d.Graph.Files, Resources: d.Graph.Resources}, &d.Graph.Driver.Local)
 	if d.probe != nil {
 		e.labels = d.probe.Labels
 	}
@@ -51,7 +52,8 @@ func setUpExecutorProcess(spec cluster.ExecutorSpec) (cluster.ExecutorSetup, err
 	}
 	memory.SteerCollector(spec.Identity.Memory)
 	log := ui.NewLogger(s.LogLevel).With().Int("executor", int(spec.Identity.ID)).Logger()
-	program, toClose := newExecutor(&lineage.Graph{Settings: s, Log: log, Files: spec.Files}, new(lineage.LocalDatasets)), new(closers)
+	graph := &lineage.Graph{Settings: s, Log: log, Files: spec.Files, Resources: resources.NewSet(log)}
+	program, toClose := newExecutor(graph, new(lineage.LocalDatasets)), &closers{graph.Resources}
 	setup := cluster.ExecutorSetup{Node: nodeConfig(s, log), Port: s.ExecutorPort, Limits: executorLimits(s), Program: program, Close: toClose.closeAll}
 	return setup, startProfile(s, fmt.Sprint("executor-", spec.Identity.ID), toClose)
 }
@@ -83,4 +85,8 @@ func (e *Executor) Run(t *executor.Task) []byte {
 }
 
 // Forget implements executor.Program.
-func (e *Executor) Forget(group blocks.Group) { e.rebuilder.Forget(group) }
+func (e *Executor) Forget(group blocks.Group) {
+	if e.rebuilder.Forget(group); group.Kind == blocks.Broadcast {
+		e.graph.Resources.Retire(group.Owner)
+	}
+}

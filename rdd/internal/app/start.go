@@ -19,6 +19,7 @@ import (
 	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/rdd/internal/settings"
 	"github.com/vonk/vonk/rdd/internal/store"
+	"github.com/vonk/vonk/rdd/internal/throttle"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -40,6 +41,11 @@ func (d *Driver) startSchedulers(ctx context.Context) (err error) {
 	if s.Master.Kind != settings.Sim { // a simulation frees nothing
 		config.Stages.Disks = &d.Graph.Driver.Reclaimer
 	}
+	config.Stages.Counters = &d.Graph.Driver.Accumulators
+	config.Prepare = append(config.Prepare, func(_ context.Context, driver *backend.Driver) error {
+		throttle.Serve(driver.Env)
+		return nil
+	})
 	if err := s.ReadPools(&config.Tasks, d.log); err != nil {
 		return err
 	}

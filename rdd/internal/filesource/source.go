@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/vonk/vonk/rdd/internal/accumulators"
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/pathcolumn"
 	"github.com/vonk/vonk/rdd/internal/quarantine"
 	"github.com/vonk/vonk/rdd/internal/records"
 	"github.com/vonk/vonk/rdd/internal/replay"
+	"github.com/vonk/vonk/rdd/internal/steps"
 	"github.com/vonk/vonk/rdd/internal/store"
 	"github.com/vonk/vonk/rdd/internal/textfile"
 )
@@ -25,7 +25,7 @@ type Source struct {
 	// NameColumn, if set, is the column that has each file's name.
 	NameColumn string
 	// CountSkipped, if set, counts bad records. CountDamaged, if set, counts the damaged files that are left out.
-	CountSkipped, CountDamaged func(*accumulators.Pending, int64)
+	CountSkipped, CountDamaged func(*steps.Context, int64)
 	// QuarantineDir is as the user gave it.
 	QuarantineDir string
 

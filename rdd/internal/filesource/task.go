@@ -106,7 +106,7 @@ func (s *Source) readSplit(step *steps.Context, split textfile.Split, options te
 	}
 	if split.Damage != "" {
 		if s.CountDamaged != nil {
-			s.CountDamaged(&step.Updates, 1)
+			s.CountDamaged(step, 1)
 		}
 		if quarantined != nil {
 			check(quarantined.AddFile(split.Damage))
@@ -127,6 +127,6 @@ func (s *Source) readSplit(step *steps.Context, split textfile.Split, options te
 		check(quarantined.Commit(!step.Stopped))
 	}
 	if t.Metrics.InputBytes += opened.TakeRead(); opened.Skipped > 0 && s.CountSkipped != nil {
-		s.CountSkipped(&step.Updates, opened.Skipped)
+		s.CountSkipped(step, opened.Skipped)
 	}
 }

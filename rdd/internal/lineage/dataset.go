@@ -15,6 +15,7 @@ import (
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rdd/internal/records"
+	"github.com/vonk/vonk/rdd/internal/resources"
 )
 
 // Dataset is one step of a lineage. The transformation that makes it sets its fields.
@@ -69,6 +70,8 @@ type Call struct {
 	// Broadcasts holds the broadcasts that the call's functions may use. On the
 	// driver, that keeps them from being freed.
 	Broadcasts []*Broadcast
+	// Resources does the same for resources.
+	Resources []*resources.Spec
 	// Fetched is where an executor has got the record of the call.
 	Fetched Fetched
 }

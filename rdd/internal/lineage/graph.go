@@ -13,6 +13,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rdd/internal/accumulators"
 	"github.com/vonk/vonk/rdd/internal/checkpoint"
+	"github.com/vonk/vonk/rdd/internal/resources"
 	"github.com/vonk/vonk/rdd/internal/running"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
@@ -25,6 +26,8 @@ type Graph struct {
 	Files map[string]string
 	// UsesAccumulators says that this process has met an accumulator. Until then, tasks report no updates.
 	UsesAccumulators atomic.Bool
+	// Resources is shared by the driver and the executors in its process.
+	Resources *resources.Set
 	// Driver is nil in the graph that an executor rebuilds.
 	Driver *Driver
 }

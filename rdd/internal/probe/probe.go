@@ -9,6 +9,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/rdd/internal/resources"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
@@ -27,6 +28,7 @@ type Probe struct {
 	Labels context.Context
 
 	// These are set by NewContext.
-	Driver   *backend.Driver
-	Settings *settings.Settings
+	Driver    *backend.Driver
+	Settings  *settings.Settings
+	Resources *resources.Set
 }

@@ -15,11 +15,13 @@ type Accumulator struct {
 	graph *lineage.Graph
 	ID    int64
 	Name  string
+	// CountsAttempts makes it a counter of every attempt.
+	CountsAttempts bool
 }
 
 func newAccumulator(g *lineage.Graph, id int64, name string) *Accumulator {
 	g.UsesAccumulators.Store(true)
-	return &Accumulator{g, id, name}
+	return &Accumulator{graph: g, ID: id, Name: name}
 }
 
 // NewAccumulator opens an accumulator on the driver, until the result is unreachable. Format
@@ -61,7 +63,7 @@ type accumulatorArgument struct {
 
 func (a accumulatorArgument) reference() reference {
 	if set := *a.variable; set != nil {
-		return reference{Valid: true, ID: set.ID, Name: set.Name}
+		return reference{Valid: true, ID: set.ID, Name: set.Name, CountsAttempts: set.CountsAttempts}
 	}
 	return reference{}
 }
@@ -75,5 +77,6 @@ func (a accumulatorArgument) passTo(s *Scope) {
 func (a accumulatorArgument) resolve(ref reference, s *Scope) {
 	if ref.Valid {
 		*a.variable = newAccumulator(s.call.Graph, ref.ID, ref.Name)
+		(*a.variable).CountsAttempts = ref.CountsAttempts
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/vonk/vonk/rdd/internal/records"
 )
 
-// Argument is a variable that holds an RDD, a broadcast or an accumulator. Among a definition's
+// Argument is a variable that holds an RDD, a broadcast, an accumulator or a resource. Among a definition's
 // arguments, such a value travels to executors as a reference.
 type Argument interface {
 	// reference describes the value to executors.
@@ -27,6 +27,8 @@ type reference struct {
 	ID         int64
 	Name, Site string
 	Origin     task.Origin
+	// CountsAttempts is for accumulators.
+	CountsAttempts bool
 }
 
 type encodedArgs struct {

@@ -80,7 +80,7 @@ func (r *Rebuilder) Find(t *executor.Task, origin task.Origin) *lineage.Dataset 
 		}
 		return d
 	}
-	d := lazyIn(r, r.calls, origin.Call).Get(func() []*lineage.Dataset { return r.rebuild(t, origin.Call) })[origin.Position]
+	d := r.datasetsOf(t, origin.Call)[origin.Position]
 	d.Call.Fetched.Repeat(t)
 	for _, b := range d.Call.Broadcasts {
 		if b.Fetched.Repeat(t); r.graph.Settings.CheckReadOnly {
@@ -88,6 +88,10 @@ func (r *Rebuilder) Find(t *executor.Task, origin task.Origin) *lineage.Dataset 
 		}
 	}
 	return d
+}
+
+func (r *Rebuilder) datasetsOf(t *executor.Task, call int) []*lineage.Dataset {
+	return lazyIn(r, r.calls, call).Get(func() []*lineage.Dataset { return r.rebuild(t, call) })
 }
 
 func (r *Rebuilder) rebuild(t *executor.Task, call int) []*lineage.Dataset {

@@ -148,7 +148,7 @@ func (s *Scope) close() (datasets []*lineage.Dataset, values []driverValue) {
 func (s *Scope) putRecord(args encodedArgs) {
 	call := s.call
 	datasets, values := s.close()
-	if call.Err != nil || !call.Graph.OnDriver() || len(datasets) == 0 {
+	if call.Err != nil || !call.Graph.OnDriver() || len(datasets)+len(call.Resources) == 0 {
 		return
 	}
 	record := callRecord{Definition: call.Name, Args: args.data, References: args.references, Values: values}

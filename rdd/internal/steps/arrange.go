@@ -83,9 +83,9 @@ func Coalesce(in replay.Handle, n int) replay.Handle {
 	return h
 }
 
-// Zip returns the dataset of rdd.Zip. The caller sets Compute.
-func Zip(pairType *records.Type, a, b replay.Handle) replay.Handle {
-	h := replay.Derive("Zip", pairType, a, b)
+// Zip returns the dataset of rdd.Zip or rdd.ZipPartitions. The caller sets Compute.
+func Zip(op string, resultType *records.Type, a, b replay.Handle) replay.Handle {
+	h := replay.Derive(op, resultType, a, b)
 	d := h.Dataset()
 	d.ComputeLayout = func(lineage.Planner) (lineage.Layout, error) {
 		left, right := d.Parents[0].Layout().Partitions, d.Parents[1].Layout().Partitions
