@@ -113,6 +113,8 @@ func (f *Fetch) Next() ([]byte, error) {
 	frame, err := f.nextFrame()
 	if err == nil && len(frame) == 0 {
 		return nil, io.EOF
+	} else if errors.Is(err, io.EOF) {
+		return nil, errors.New(err.Error()) // no failure may pass for the end of a block
 	}
 	return frame, err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -187,5 +188,27 @@ func TestSizesAnswerAfterEachFileAndNeverReturnToIt(t *testing.T) {
 	ok(t, err)
 	if sizes, err := codec.Unmarshal[[]int64](encoded); err != nil || len(sizes) != 3 || sizes[1] == 0 {
 		t.Fatalf("got %v, %v", sizes, err)
+	}
+}
+
+// A forwarded port accepts and then hangs up if the node behind it is dead. The handshake then ends in io.EOF.
+func TestAHolderThatHangsUpNeverPassesForAnEmptyBlock(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	defer listener.Close()
+	go func() {
+		for {
+			socket, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			_ = socket.(*net.TCPConn).CloseWrite()
+			_, _ = io.Copy(io.Discard, socket)
+			_ = socket.Close()
+		}
+	}()
+	data, err := newNode(t, 0).Get(t.Context(), listener.Addr().String(), ID{testGroup, 0}, 0)
+	if err == nil || errors.Is(err, io.EOF) || !strings.Contains(err.Error(), "closed the connection") {
+		t.Fatalf("got %q, %v", data, err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 	"syscall"
@@ -144,6 +145,8 @@ func explainDial(err error) error {
 		return wire.ErrWrongSecret
 	case errors.As(err, &tls.RecordHeaderError{}):
 		return errors.New("what listens there is not a Vonk node")
+	case errors.Is(err, io.EOF): // a caller would take that for the end of its stream
+		return errors.New("what listens there closed the connection at once")
 	case errors.As(err, &timeout) && timeout.Timeout():
 		return fmt.Errorf("%w for %v", wire.ErrSilent, connectWithin)
 	}
