@@ -1,9 +1,11 @@
 package scratch
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -36,4 +38,23 @@ func TestAnotherMachinesFolderIsLeftUntilItIsOld(t *testing.T) {
 			t.Errorf("%s: kept is %t", f.name, err == nil)
 		}
 	}
+}
+
+func TestAnotherMachinesFolderIsLeftWhileItsOwnerLives(t *testing.T) {
+	parent := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		dir, err := Make(filepath.Join(parent, machine{"other", "other"}.folderName("LIVE")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		// This machine would not see the lock. The file system does not go by the test's clock.
+		if err := errors.Join(dir.lock.Close(), os.Chtimes(dir.path, time.Time{}, time.Now())); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(3 * foreignLifetime)
+		sweep(parent)
+		if _, err := os.Stat(dir.path); err != nil {
+			t.Error(err)
+		}
+	})
 }

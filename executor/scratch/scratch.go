@@ -25,7 +25,11 @@ import (
 const prefix = "vonk-scratch-"
 
 // foreignLifetime is how long another machine's folder must be unchanged before it counts as abandoned.
-const foreignLifetime = 7 * 24 * time.Hour
+// The owner of a folder touches it every touchEvery.
+const (
+	foreignLifetime = 7 * 24 * time.Hour
+	touchEvery      = time.Hour
+)
 
 // Dir is a scratch folder.
 type Dir struct {
@@ -57,6 +61,7 @@ func Make(path string) (*Dir, error) {
 		lock, err := acquire(path, syscall.LOCK_EX)
 		if err == nil {
 			if _, err = os.Stat(path); err == nil {
+				keepTouching(path)
 				return &Dir{path, lock}, nil
 			}
 			lock.Close()
@@ -65,6 +70,15 @@ func Make(path string) (*Dir, error) {
 			return nil, fmt.Errorf("locking a scratch folder: %w", errors.Join(err, os.Remove(path)))
 		}
 	}
+}
+
+// keepTouching shows other machines that the folder's owner lives, until the folder is gone.
+func keepTouching(path string) {
+	time.AfterFunc(touchEvery, func() {
+		if err := os.Chtimes(path, time.Time{}, time.Now()); !errors.Is(err, fs.ErrNotExist) {
+			keepTouching(path)
+		}
+	})
 }
 
 // Path returns where the folder is.
