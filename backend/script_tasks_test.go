@@ -84,14 +84,17 @@ func (s *schedulerScript) fail(a arguments) {
 
 // failToFetch blames whichever executor the task's own plan names.
 func (s *schedulerScript) failToFetch(a arguments) {
-	name, number, _ := strings.Cut(a.text("of", ""), "/")
-	shuffle, partition, misses := find(a, s.shuffles, name).ID, a.toNumber(number), a.flag("misses")
+	of, misses := a.text("of", "its cached partition"), a.flag("misses")
 	s.each(a, func(t *scriptedTask) {
 		plan := s.plans[t.Set]
-		i := slices.IndexFunc(plan.Inputs, func(input task.ShuffleInput) bool { return input.Shuffle == shuffle })
-		a.require(i >= 0, "%v does not read %s", t, name)
-		status := executor.StatusUpdate{Failure: fetchFailure(plan.Inputs[i], partition)}
-		status.Failure.Message = fmt.Sprintf("cannot fetch %s/%d", name, partition)
+		status := executor.StatusUpdate{Failure: &task.Failure{Kind: task.FetchFailed}}
+		if name, number, isMapOutput := strings.Cut(of, "/"); isMapOutput {
+			shuffle := find(a, s.shuffles, name).ID
+			i := slices.IndexFunc(plan.Inputs, func(input task.ShuffleInput) bool { return input.Shuffle == shuffle })
+			a.require(i >= 0, "%v does not read %s", t, name)
+			status.Failure = fetchFailure(plan.Inputs[i], a.toNumber(number))
+		}
+		status.Failure.Message = "cannot fetch " + of
 		for _, dataset := range plan.Datasets {
 			if at, cached := dataset.Holder(t.Partition); cached && misses {
 				status.Effects.Misses = append(status.Effects.Misses, task.CacheMiss{RDD: dataset.ID, Partition: t.Partition, Executor: at.Executor})

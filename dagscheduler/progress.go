@@ -78,7 +78,7 @@ func (d *DAGScheduler) onLossExcused(ctx actors.Context, m LossExcused) {
 // countFailedFetch records the failure that has ended an attempt, and returns an error if the stage
 // should be given up. A fetch often fails before the holder is known to be lost, so each call
 // looks at the earlier attempts again.
-func (d *DAGScheduler) countFailedFetch(s *stage, failure *task.Failure, expected bool) error {
+func (d *DAGScheduler) countFailedFetch(s *stage, m CompletionEvent, expected bool) error {
 	limit := d.config.MaxConsecutiveAttempts
 	for _, partition := range slices.Sorted(maps.Keys(s.crashes)) {
 		crashes := s.crashes[partition]
@@ -86,16 +86,23 @@ func (d *DAGScheduler) countFailedFetch(s *stage, failure *task.Failure, expecte
 			return fmt.Errorf("partition %d lost its executor in %d attempts of the stage, last: %w", partition, attempts, crashes[len(crashes)-1].failure)
 		}
 	}
-	var from *holderID
-	if fetch := failure.Fetch; fetch != nil && fetch.Holder != nil {
-		from = new(holderAt(*fetch.Holder))
-	}
 	if !expected {
-		s.unreadable = append(s.unreadable, from)
+		s.unreadable = append(s.unreadable, m.unreadableHolder())
 	}
 	s.unreadable = slices.DeleteFunc(s.unreadable, func(from *holderID) bool { return from != nil && d.lost[*from] })
 	if len(s.unreadable) >= limit {
-		return fmt.Errorf("%d attempts in a row could not read their input, last: %w", len(s.unreadable), failure)
+		return fmt.Errorf("%d attempts in a row could not read their input, last: %w", len(s.unreadable), m.Failure)
+	}
+	return nil
+}
+
+// unreadableHolder returns the holder that a task has failed to fetch from, or nil.
+func (m CompletionEvent) unreadableHolder() *holderID {
+	switch fetch, misses := m.Failure.Fetch, m.Effects.Misses; {
+	case fetch != nil && fetch.Holder != nil:
+		return new(holderAt(*fetch.Holder))
+	case fetch == nil && len(misses) > 0: // a cached partition broke off halfway
+		return &holderID{executor: misses[len(misses)-1].Executor}
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (d *DAGScheduler) onFetchFailed(ctx actors.Context, s *stage, m CompletionE
 	if s.state != running { // an earlier failure has ended this attempt already
 		return
 	}
-	if err := d.countFailedFetch(s, m.Failure, expected); err != nil {
+	if err := d.countFailedFetch(s, m, expected); err != nil {
 		d.abortStage(ctx, s, err)
 		return
 	}
