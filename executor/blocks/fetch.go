@@ -35,11 +35,22 @@ type Manager struct {
 // NewManager makes a store and serves it to the node's peers.
 func NewManager(env *rpcenv.Env, config Config) *Manager {
 	m := &Manager{Store: newStore(config), env: env}
-	env.Serve(serviceName, m.serve)
 	env.Serve(joinService, rpcenv.Answer(m.serveJoin))
-	env.Serve(relayService, m.serveRelay)
-	env.Serve(sizesService, m.serveSizes)
+	for name, service := range map[string]rpcenv.Service{serviceName: m.serve, relayService: m.serveRelay, sizesService: m.serveSizes} {
+		env.Serve(name, service)
+		env.Serve(m.amongExecutors(name), service)
+	}
 	return m
+}
+
+// amongExecutors returns the name by which the executors of one driver know each other's service. A
+// plan may name a dead executor, whose port another application's executor has taken since. That
+// executor can have blocks with the same ids.
+func (m *Manager) amongExecutors(service string) string {
+	if m.config.Driver == "" {
+		return service
+	}
+	return service + " of the driver at " + m.config.Driver
 }
 
 // Address returns where peers fetch this node's blocks.
@@ -94,7 +105,7 @@ func (m *Manager) Fetch(ctx context.Context, address string, group Group, parts 
 	} else if isFallback(address) {
 		f.moved = m.fallback.fetch(ctx, address, f.remaining)
 	} else {
-		node, _ := route(address, serviceName)
+		node, _ := m.route(address, serviceName)
 		f.remaining.Compress = group.Kind == Shuffle && m.env.IsDistant(node)
 		defer f.addWaitSince(actors.Elapsed(ctx))
 		f.failure = f.open()
@@ -174,7 +185,7 @@ func (f *Fetch) open() error {
 	r.Parts = r.Parts[:f.asked]
 	encoded, err := codec.Marshal(r)
 	if err == nil {
-		node, service := route(f.address, serviceName)
+		node, service := f.manager.route(f.address, serviceName)
 		f.stream, err = f.manager.env.Open(f.ctx, node, service, encoded)
 	}
 	if err == nil && r.Compress {

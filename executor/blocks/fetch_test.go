@@ -212,3 +212,31 @@ func TestAHolderThatHangsUpNeverPassesForAnEmptyBlock(t *testing.T) {
 		t.Fatalf("got %q, %v", data, err)
 	}
 }
+
+// With blockManager.port, the next executor on a machine gets the address that old plans still name.
+func TestAnotherApplicationsExecutorAtAHoldersAddressGivesNothing(t *testing.T) {
+	driver, otherDriver := newSource(t, 0), newNode(t, 0)
+	driver.release()
+	executorOf := func(driver *Manager) *Manager {
+		return NewManager(newNode(t, 0).env, Config{Driver: driver.Address()})
+	}
+	reader, peer, stranger := executorOf(driver.Manager), executorOf(driver.Manager), executorOf(otherDriver)
+	for _, id := range []ID{{testGroup, 0}, {Group{Cache, 1}, 0}} {
+		ok(t, errors.Join(peer.Put(id, []byte("ours")), stranger.Put(id, []byte("theirs"))))
+		for _, asker := range []*Manager{reader, driver.Manager} {
+			if got, err := asker.Get(t.Context(), peer.Address(), id, 0); err != nil || string(got) != "ours" {
+				t.Errorf("%s: the peer gave %q, %v", id, got, err)
+			}
+		}
+		if got, err := reader.Get(t.Context(), stranger.Address(), id, 0); err == nil {
+			t.Errorf("%s: the stranger gave %q", id, got)
+		}
+	}
+
+	ok(t, stranger.Put(sharedBlock, []byte("theirs")))
+	_, err := driver.serveJoin(joinRequest{sharedBlock, stranger.Address()}) // so the reader's parent is at that address
+	ok(t, errors.Join(err, reader.Share(t.Context(), driver.Address(), sharedBlock)))
+	if got, err := reader.ReadAll(sharedBlock); err != nil || !bytes.Equal(got, driver.data) {
+		t.Errorf("the shared block has %d bytes, %v", len(got), err)
+	}
+}

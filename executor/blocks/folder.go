@@ -44,11 +44,13 @@ func (f *Folder) Path() string { return f.path }
 func FolderAddress(node, name string) string { return node + folderMark + name }
 
 // route returns the node in an address, and the name that a service has there.
-func route(address, service string) (node, name string) {
+func (m *Manager) route(address, service string) (node, name string) {
 	if node, folder, found := strings.Cut(address, folderMark); found {
 		return node, service + folderMark + folder
+	} else if address == m.config.Driver {
+		return address, service
 	}
-	return address, service
+	return address, m.amongExecutors(service)
 }
 
 // Serve lets a node's peers fetch from the folder, until stop is called.

@@ -34,7 +34,7 @@ func (m *Manager) askSizes(ctx context.Context, address string, r request) ([]in
 	if err != nil {
 		return nil, err
 	}
-	node, service := route(address, sizesService)
+	node, service := m.route(address, sizesService)
 	stream, err := m.env.Open(ctx, node, service, encoded)
 	if err != nil {
 		return nil, err

@@ -124,7 +124,8 @@ func (m *Manager) copyFrom(ctx context.Context, address string, t *transfer) err
 	if err != nil {
 		return err
 	}
-	stream, err := m.env.Open(ctx, address, relayService, request)
+	node, service := m.route(address, relayService)
+	stream, err := m.env.Open(ctx, node, service, request)
 	if err != nil {
 		return err
 	}

@@ -85,6 +85,9 @@ type Config struct {
 	// MaxDirect is how many bytes the origin of a shared block sends to the first nodes that ask,
 	// before it has them relay the block to the others.
 	MaxDirect int64
+	// Driver is the address of an executor's driver. The executor then takes blocks only from that
+	// driver and its other executors.
+	Driver string
 }
 
 // Store holds the blocks of one node. It is safe for concurrent use.

@@ -99,7 +99,9 @@ func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit
 	if err != nil {
 		return executor.Exit{}, err
 	}
-	store := blocks.NewManager(env, executor.StoreConfig(spec.Scratch, spec.Identity.Memory))
+	storeConfig := executor.StoreConfig(spec.Scratch, spec.Identity.Memory)
+	storeConfig.Driver = spec.Identity.Driver
+	store := blocks.NewManager(env, storeConfig)
 	defer os.RemoveAll(spec.Home) // in case the worker is dead
 	defer store.Close()
 	if id := &spec.Identity; spec.ShuffleVersion == blocks.FolderVersion {
