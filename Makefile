@@ -7,7 +7,7 @@ SEAWEEDFS := $(TOOLS)/seaweedfs
 # Benchmarks need the machine to themselves.
 .NOTPARALLEL:
 
-.PHONY: build release test test-s3 test-netns test-kills test-soak test-traffic test-kubernetes compat explore bench bench-text bench-tables bench-build bench-holders microbench lint
+.PHONY: build release test test-s3 test-netns test-kills test-soak test-traffic test-postgres test-kubernetes compat explore bench bench-text bench-tables bench-build bench-holders bench-service microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -50,6 +50,10 @@ test-soak:
 test-traffic:
 	go test -count=1 -timeout 30m -v -tags scale -run AtFullScale ./rdd
 
+# Copies a million rows out of PostgreSQL and back, with kills. Where PostgreSQL is installed, "test" copies fewer.
+test-postgres:
+	go test -count=1 -v ./test/database -rows 1000000
+
 # Checks that the API, the command and the stored formats are all that they were. "test" does too.
 compat:
 	go test ./test/compat
@@ -87,6 +91,10 @@ bench-build:
 # Measures the CPU time of one shuffle on 8 and on 24 executor processes.
 bench-holders:
 	go test -run '^$$' -bench ManyHolders -benchtime 3x ./rdd
+
+# Times 2,000 HTTP calls of 50 ms each.
+bench-service:
+	go test -run '^$$' -bench SlowService -benchtime 3x ./rdd
 
 microbench:
 	go test -run '^$$' -bench . ./...

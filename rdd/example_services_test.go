@@ -139,3 +139,11 @@ func ExampleMapPartitionsKeepingKeys() {
 	// {pear [1]}
 	// {plum [2]}
 }
+
+func ExampleBroadcastLeftJoin() {
+	sc, stop := exampleContext()
+	defer stop()
+	colours := rdd.Parallelize(sc, []rdd.Pair[string, string]{{"fig", "purple"}, {"pear", "green"}}, 1)
+	examplePrint(rdd.BroadcastLeftJoin(exampleSales(sc).Filter(func(s rdd.Pair[string, int]) bool { return s.Value < 4 }), colours))
+	// Output: [{fig {3 {purple true}}} {pear {1 {green true}}} {plum {2 { false}}}]
+}

@@ -88,3 +88,22 @@ func TestTryMapValuesAndZipPartitionsReportErrors(t *testing.T) {
 	got(rdd.ZipPartitions(rdd.Range(sc, 0, 4, 2), rdd.Range(sc, 9, 10, 1).Repartition(1).Union(rdd.Range(sc, 0, 0, 1)), sums).Collect(t.Context())).is(t, []numbered{{1, 9}, {5, 0}})
 	got(rdd.ZipPartitions(rdd.Range(sc, 0, 4, 2), rdd.Range(sc, 0, 4, 3), sums).Count(t.Context())).fails(t, "ZipPartitions at", "2 and 3 partitions")
 }
+
+type leftJoined = rdd.RDD[rdd.Pair[int64, rdd.Pair[int64, rdd.Optional[int64]]]]
+
+// leftJoins has keys with no match, with one, and with two.
+var leftJoins = rdd.Define("left-joins", func(sc *rdd.Context, rights int64) [2]leftJoined {
+	a, b := byRemainder(rdd.Range(sc, 0, 100, 3), 10), byRemainder(rdd.Range(sc, 0, rights, 2), 6)
+	return [2]leftJoined{rdd.SortByKey(rdd.BroadcastLeftJoin(a, b)), rdd.SortByKey(rdd.LeftJoin(a, b))}
+})
+
+func TestBroadcastLeftJoinGivesWhatLeftJoinGives(t *testing.T) {
+	onEveryMaster(t, func(t *testing.T, sc *rdd.Context) {
+		for rights, rows := range map[int64]int{0: 100, 9: 130} {
+			joins := leftJoins(sc, rights)
+			want := got(joins[1].Collect(t.Context())).ok(t)
+			got(len(want), nil).is(t, rows)
+			got(joins[0].Collect(t.Context())).is(t, want)
+		}
+	})
+}

@@ -107,6 +107,9 @@ func TestALargeDependencyIsLinkedOnlyOnRequest(t *testing.T) {
 		"k8s.io/":                  {"backend/daemon", "backend/internal/kubernetes", "cmd/vonk"},
 		"github.com/aws/":          {"cmd/vonk", "rdd/s3"},
 		"gocloud.dev/":             {"cmd/vonk", "rdd/blobstore", "rdd/internal/objects", "rdd/s3"},
+		"github.com/axiomhq/":      {"rdd/approx"},
+		"github.com/DataDog/":      {"rdd/approx"},
+		"github.com/jackc/":        nil,
 		"github.com/goccy/go-json": {"cmd/jobs", "cmd/vonk", "rdd/jsonfile", "test/yardstick/tables/vonk"},
 		"github.com/parquet-go/":   {"cmd/jobs", "cmd/vonk", "rdd/parquetfile", "rdd/parquetfile/internal/column", "test/yardstick/tables/vonk"},
 	} {

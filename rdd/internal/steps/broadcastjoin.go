@@ -10,10 +10,10 @@ import (
 	"github.com/vonk/vonk/rdd/internal/results"
 )
 
-// BroadcastJoin returns the dataset of rdd.BroadcastJoin. Planning it collects and broadcasts the
+// BroadcastJoin returns the dataset of a broadcast join. Planning it collects and broadcasts the
 // small input. It takes what NewKeyed said of that input. The caller sets Compute.
-func BroadcastJoin(resultType *records.Type, large, small replay.Handle, keyedErr error) replay.Handle {
-	h := replay.Derive("BroadcastJoin", resultType, large, small)
+func BroadcastJoin(op string, resultType *records.Type, large, small replay.Handle, keyedErr error) replay.Handle {
+	h := replay.Derive(op, resultType, large, small)
 	d := h.Dataset()
 	d.Parents, d.Peers = d.Parents[:1], d.Parents[1:]
 	d.Check(keyedErr)
