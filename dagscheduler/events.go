@@ -37,6 +37,8 @@ type (
 		Failure task.FailureKind `json:"failure,omitempty"`
 		Error   string           `json:"error,omitempty"`
 		Metrics task.Metrics     `json:"metrics"`
+		// Rule is the index of the fault plan's rule that injected the failure, if a rule did.
+		Rule *int `json:"rule,omitempty"`
 		// Holder is the executor that wrote the map output which could not be fetched.
 		Holder *task.ExecutorID `json:"holder,omitempty"`
 		// Uncached has the former holder of each cached partition whose last copy turned out

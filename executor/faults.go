@@ -30,11 +30,16 @@ type FaultOrder struct {
 	Serial uint64
 	Do     fault.Kind
 	Factor float64
-	// Task is the task that FailTask should fail, or nil for the next task to start.
-	Task *task.ID
+	// Task is the task that FailTask or Kill should hit, or nil for the next task to start. With After,
+	// the task first handles that many records.
+	Task  *task.ID
+	After int64
+	// Rule is the index of the rule that gives the order.
+	Rule int
+	// AskAt is the address of FaultQuestionService. An order whose Do is FailIO makes tasks ask
+	// there about each access to storage.
+	AskAt string
 }
-
-var errInjected = errors.New("failure injected by a fault plan")
 
 // Faults injects the faults that can only be caused from inside an executor.
 type Faults struct {
@@ -46,10 +51,13 @@ type Faults struct {
 
 	mu    sync.Mutex
 	heals map[uint64]func()
-	// failTasks lists the tasks that must fail. failNext is how many of the next tasks to
-	// start must fail, whichever they are.
-	failTasks []task.ID
-	failNext  int
+	// forTasks has the orders that wait for a task to start.
+	forTasks []FaultOrder
+	// fullBy has the DiskFull orders in force.
+	fullBy []FaultOrder
+	// askAt is FaultOrder.AskAt, and watchesStorage says that an order to ask about storage has come.
+	askAt          string
+	watchesStorage bool
 }
 
 // ServeFaults offers FaultService on the executor's node. The result goes in its Config.
@@ -74,9 +82,13 @@ func (f *Faults) apply(o FaultOrder) error {
 	case fault.Slow:
 		f.heals[o.Serial] = f.env.System().Slow(o.Factor)
 	case fault.DiskFull:
-		f.heals[o.Serial] = f.store.Fill()
+		free := f.store.Fill()
+		f.fullBy, f.heals[o.Serial] = append(f.fullBy, o), func() {
+			free()
+			f.fullBy = slices.DeleteFunc(f.fullBy, func(other FaultOrder) bool { return other.Serial == o.Serial })
+		}
 	case fault.Partition: // the driver cuts the executor's link at its own end
-		f.heals[o.Serial] = f.env.Isolate(FaultService)
+		f.heals[o.Serial] = f.env.Isolate(FaultService, FaultQuestionService)
 	case fault.Disconnect:
 		f.env.Reset()
 	case fault.LoseShuffle:
@@ -87,31 +99,12 @@ func (f *Faults) apply(o FaultOrder) error {
 		if c := f.cache.Load(); c != nil {
 			c.Lose()
 		}
-	case fault.FailTask:
-		if o.Task != nil {
-			f.failTasks = append(f.failTasks, *o.Task)
-		} else {
-			f.failNext++
-		}
+	case fault.FailTask, fault.Kill:
+		f.forTasks, f.askAt = append(f.forTasks, o), o.AskAt
+	case fault.FailIO:
+		f.watchesStorage, f.askAt = true, o.AskAt
 	default:
 		return fmt.Errorf("an executor cannot %s itself", o.Do)
 	}
 	return nil
-}
-
-// injectedFailure returns the error that a starting task must fail with, or nil.
-func (f *Faults) injectedFailure(id task.ID) error {
-	if f == nil {
-		return nil
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if i := slices.Index(f.failTasks, id); i >= 0 {
-		f.failTasks = slices.Delete(f.failTasks, i, i+1)
-	} else if f.failNext > 0 {
-		f.failNext--
-	} else {
-		return nil
-	}
-	return errInjected
 }

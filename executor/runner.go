@@ -41,14 +41,16 @@ func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 	t := &Task{Context: ctx, Description: d, Blocks: e.config.Blocks, Cache: e.cache, Memory: e.budget.Open(), Identity: &e.config.Identity}
 	status := StatusUpdate{Task: d.ID, Set: d.Set, Partition: d.Partition}
 
+	t.faults = e.config.Faults.forTask(d.ID)
 	actors.Detach(func() {
 		returned := false
 		defer func() { t.fail(panicFailure(returned, recover())) }()
-		t.Check(e.config.Faults.injectedFailure(d.ID))
+		t.injectAtStart()
 		t.plan = r.plan.get(t)
 		var value []byte
 		taskframe.Run(func() { value = e.config.Program.Run(t) })
 		t.ReadOnly.finish(t)
+		t.inject()
 		status.Result = r.storeResult(t, value)
 		returned = true
 	})
@@ -58,6 +60,7 @@ func (r *TaskRunner) run(ctx context.Context) StatusUpdate {
 	if failure := t.failure.Load(); failure != nil {
 		status.Result, status.Failure = task.Result{}, new(*failure)
 		status.Failure.Message, status.Failure.Stack = truncate(failure.Message), truncate(failure.Stack)
+		status.Failure.Rule = t.ruleBehind(failure)
 		if failure.DiskFull {
 			_ = actors.Sleep(ctx, diskFullPause) // a kill only ends the pause
 		}

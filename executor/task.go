@@ -42,6 +42,7 @@ type Task struct {
 	Buffered int64
 
 	plan    *plan
+	faults  taskFaults
 	failure atomic.Pointer[task.Failure]
 	// notKilled lets Poll skip checking the context. It is set after pollsBeforeWatching
 	// polls, and cleared shortly after the context ends.
@@ -79,7 +80,7 @@ func (t *Task) fail(failure *task.Failure) { t.failure.CompareAndSwap(nil, failu
 // Check aborts the task if err is not nil. The task is retried, unless err was marked by Hopeless.
 func (t *Task) Check(err error) {
 	if err != nil {
-		t.Abort(&task.Failure{Kind: kindOf(err), Message: err.Error(), DiskFull: errors.Is(err, blocks.ErrDiskFull), Sentinels: sentinel.NamesIn(err)})
+		t.Abort(&task.Failure{Kind: kindOf(err), Message: err.Error(), DiskFull: errors.Is(err, blocks.ErrDiskFull), Sentinels: sentinel.NamesIn(err), Rule: ruleOf(err)})
 	}
 }
 

@@ -36,7 +36,7 @@ type twoReadings struct {
 }
 
 func TestRandomPipelinesSurviveDrawnFaults(t *testing.T) {
-	dir, sum := t.TempDir(), explore.Summary{Faults: map[fault.Kind]int{}}
+	dir, sum := t.TempDir(), explore.Summary{Faults: map[fault.Kind]int{}, Exercised: map[string]int{}}
 	for n := *firstExplored; n < *firstExplored+uint64(*explored); n++ {
 		config := explore.Config{
 			Executors: 2 + int(n%3), Cores: 1 + int(n%2), Seeds: 10, FirstSeed: 10 * n, Parallel: runtime.GOMAXPROCS(0),
@@ -60,6 +60,9 @@ func TestRandomPipelinesSurviveDrawnFaults(t *testing.T) {
 		sum.Seeds, sum.Aborts, sum.Recoveries = sum.Seeds+summary.Seeds, sum.Aborts+summary.Aborts, sum.Recoveries+summary.Recoveries
 		for kind, landed := range summary.Faults {
 			sum.Faults[kind] += landed
+		}
+		for what, runs := range summary.Exercised {
+			sum.Exercised[what] += runs
 		}
 	}
 	if t.Log("\n", sum); sum.Recoveries == 0 {

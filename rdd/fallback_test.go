@@ -42,13 +42,17 @@ func TestDrainsToFallbackStorageRepeatNoTaskOfAChain(t *testing.T) {
 				drained++
 			}
 		})
-		for i := range 6 {
-			got(0, sc.Inject(t.Context(), fault.Rule{At: time.Duration(i+1) * 10 * time.Second, Do: fault.Drain, Target: "worker/" + strconv.Itoa(i)})).ok(t)
+		// Each worker is back after the 30 s that a drain may take.
+		const period, away = 10 * time.Second, 31 * time.Second
+		for i := range int(lossesLast / period) {
+			rule := fault.Rule{At: time.Duration(i+1) * period, Do: fault.Drain, Target: "worker/" + strconv.Itoa(inTurn(i)), For: away}
+			got(0, sc.Inject(t.Context(), rule)).ok(t)
 		}
 		longChain.run(t, sc).is(t, longChain.sum())
 		got(history.take().tasks, nil).is(t, longChain.tasks())
-		if drained < 5 {
-			t.Errorf("only %d executors have drained", drained)
+		took := rdd.SimulationOf(sc).World().Elapsed()
+		if t.Logf("%d executors drained in %v", drained, took); took >= lossesLast || drained < int(took/period)-1 {
+			t.Error("the drains did not go on for the whole job")
 		}
 		if len(movedFiles(t, dir)) == 0 {
 			t.Error("nothing was moved")

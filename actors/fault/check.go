@@ -33,6 +33,7 @@ func (p Plan) Check() error {
 // problem returns the first thing wrong with the rule, and the field to blame.
 func (r Rule) problem() (field, problem string) {
 	relative := r.Target == "sender" || r.Target == "receiver"
+	hitsTask := r.Do == FailTask || r.After != 0
 	outOfRange := func(d time.Duration) bool { return d < 0 || d > maxTime }
 	for _, c := range []struct {
 		wrong          bool
@@ -41,9 +42,12 @@ func (r Rule) problem() (field, problem string) {
 		{r.Do == "", "do", "the rule has no do; choose from " + kindChoices},
 		{!slices.Contains(Kinds(), r.Do), "do", fmt.Sprintf("unknown fault %q; choose from %s", r.Do, kindChoices)},
 		{r.Target != "" && !targetForm.MatchString(r.Target), "target", fmt.Sprintf("unknown target %q; choose from %s", r.Target, targetChoices)},
-		{r.Target == "" && !r.Do.PerMessage() && (r.Do != FailTask || r.On == ""), "do", fmt.Sprintf("%s needs a target; choose from %s", r.Do, targetChoices)},
+		{r.After != 0 && r.Do != FailTask && r.Do != Kill, "after", fmt.Sprintf("after belongs to fail-task and kill, and means nothing to %s", r.Do)},
+		{r.On == "" && r.Do.OnStorage(), "do", fmt.Sprintf("%s needs on, to say what it acts on: StorageRead, StorageWrite, StorageList or StorageRename", r.Do)},
+		{r.Target == "" && !r.Do.PerMessage() && !r.Do.OnStorage() && (!hitsTask || r.On == ""), "do", fmt.Sprintf("%s needs a target; choose from %s", r.Do, targetChoices)},
 
 		{r.Nth < 0, "nth", "nth counts from 1"},
+		{r.After < 0, "after", "after counts from 1"},
 		{!(r.Probability >= 0 && r.Probability <= 1), "probability", "probability is at most 1: write 0.1 or 10% for one in ten"},
 		{outOfRange(r.At), "at", "at must lie between 0s and a year"},
 		{outOfRange(r.For), "for", "for must lie between 0s and a year"},
@@ -54,13 +58,13 @@ func (r Rule) problem() (field, problem string) {
 		{r.On == "" && r.Nth != 0, "nth", "nth counts the matches of on, which the rule does not have"},
 		{r.On == "" && len(r.Where) > 0, "where", "a filter narrows on, which the rule does not have"},
 		{r.On == "" && relative, "target", r.Target + " refers to the message in on, which the rule does not have"},
-		{r.Probability != 0 && !r.Do.PerMessage() && (r.On == "" || r.Nth != 0), "probability",
+		{r.Probability != 0 && !r.Do.PerMessage() && (!r.Do.OnStorage() || r.For == 0) && (r.On == "" || r.Nth != 0), "probability",
 			fmt.Sprintf("this %s has only one chance to fire, so probability makes no sense: use it with on, and without nth", r.Do)},
 
-		{r.For != 0 && !r.Do.Lasts(), "for", fmt.Sprintf("%s is over at once, so it takes no for", r.Do)},
-		{r.For != 0 && r.Do == Kill && (r.Target == "driver" || strings.HasPrefix(r.Target, "executor/")), "for",
+		{r.For != 0 && !r.Do.Lasts() && r.Do != Drain && !r.Do.OnStorage(), "for", fmt.Sprintf("%s is over at once, so it takes no for", r.Do)},
+		{r.For != 0 && r.Do == Kill && (r.Target == "driver" || r.After != 0 || strings.HasPrefix(r.Target, "executor/")), "for",
 			"for starts a killed master or worker again; a driver stays dead, and the master replaces an executor by itself"},
-		{r.By != 0 && r.Do != Delay, "by", fmt.Sprintf("by is the length of a delay, and means nothing to %s", r.Do)},
+		{r.By != 0 && r.Do != Delay && r.Do != SlowIO, "by", fmt.Sprintf("by is the length of a delay, and means nothing to %s", r.Do)},
 		{r.Factor != 0 && r.Do != Slow, "factor", fmt.Sprintf("factor belongs to slow, and means nothing to %s", r.Do)},
 	} {
 		if c.wrong {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	fieldChoices = "on, where, stage, partition, nth, at, probability, do, target, for, by, factor"
+	fieldChoices = "on, where, stage, partition, nth, at, probability, do, target, for, by, factor, after"
 	// maxFilters keeps YAML aliases from expanding a small file into a huge plan.
 	maxFilters = 32
 )
@@ -107,6 +107,8 @@ func (p parser) field(r *Rule, e entry) (err error) {
 			err = errors.New("use a number such as 4 or 1.5")
 		}
 		zero = r.Factor == 0
+	case "after":
+		r.After, err = parseAfter(value)
 	default:
 		return p.errorf(e.line, "unknown field %q; choose from %s", e.name, fieldChoices)
 	}
@@ -127,6 +129,17 @@ func parseTarget(value string) string {
 		return "node/" + name
 	}
 	return strings.ToLower(value)
+}
+
+func parseAfter(value string) (int64, error) {
+	if strings.EqualFold(value, "last") {
+		return AfterLast, nil
+	}
+	records, err := strconv.ParseInt(value, 10, 64)
+	if err != nil || records < 1 {
+		return 0, errors.New("use a number of records from 1, or last")
+	}
+	return records, nil
 }
 
 func parseDuration(value string) (time.Duration, error) {

@@ -3,6 +3,7 @@ package fault
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"reflect"
 	"strings"
 	"time"
@@ -17,7 +18,8 @@ const (
 	Kill Kind = "kill"
 	// Pause is SIGSTOP, and its end SIGCONT.
 	Pause Kind = "pause"
-	// Drain is SIGTERM to a worker, which lets its executors finish and then ends.
+	// Drain is SIGTERM to a worker, which lets its executors finish and then ends. With For, the
+	// worker is started again after that long.
 	Drain Kind = "drain"
 	// Slow makes the target's tasks, or other blocking work, take Factor times as long.
 	Slow Kind = "slow"
@@ -52,15 +54,31 @@ const (
 	DiskFull Kind = "disk-full"
 )
 
+// The faults that act on an access to a file or a bucket.
+const (
+	// FailIO makes the access fail with an I/O error, before it has any effect.
+	FailIO Kind = "fail-io"
+	// SlowIO holds the access back for By.
+	SlowIO Kind = "slow-io"
+	// CutIO makes the access fail when part of it has happened.
+	CutIO Kind = "cut-io"
+)
+
+// AfterLast is the Rule.After that means the end of a task, before the task is reported.
+const AfterLast = math.MaxInt64
+
 // Kinds returns every fault.
 func Kinds() []Kind {
-	return []Kind{Kill, Pause, Drain, Slow, Partition, Disconnect, Drop, Delay, Duplicate, FailTask, LoseShuffle, CorruptShuffle, LoseCache, DiskFull}
+	return []Kind{Kill, Pause, Drain, Slow, Partition, Disconnect, Drop, Delay, Duplicate, FailTask, LoseShuffle, CorruptShuffle, LoseCache, DiskFull, FailIO, SlowIO, CutIO}
 }
 
 // PerMessage reports whether the fault acts on single transmissions.
 func (k Kind) PerMessage() bool { return k == Drop || k == Delay || k == Duplicate }
 
-// Lasts reports whether the fault stays in force, so that Rule.For can limit its duration.
+// OnStorage reports whether the fault acts on accesses to files and buckets.
+func (k Kind) OnStorage() bool { return k == FailIO || k == SlowIO || k == CutIO }
+
+// Lasts reports whether the fault stays in force until Rule.For is over, or else to the end of the run.
 func (k Kind) Lasts() bool {
 	return k.PerMessage() || k == Kill || k == Pause || k == Slow || k == Partition || k == DiskFull
 }
@@ -91,11 +109,14 @@ type Rule struct {
 	Target string
 	// For is how long the fault lasts. Zero means to the end of the run.
 	For time.Duration
-	// By is the length of a Delay, and defaults to 500 ms. If On names a message and only For
+	// By is the length of a Delay or a SlowIO, and defaults to 500 ms. If On names a message and only For
 	// is given, For is taken as the length of the delay, and not as the fault's duration.
 	By time.Duration
 	// Factor is how many times as long Slow makes work take. It defaults to 10.
 	Factor float64
+	// After makes a FailTask, or the Kill of an executor, wait until a task has handled that many
+	// records. A task with fewer records is hit after its last. The task is chosen as for FailTask.
+	After int64
 
 	origin *origin
 }

@@ -41,6 +41,8 @@ func (r Rule) fields() (fields []string) {
 	add(r.Probability != 0, "probability", fmt.Sprint(r.Probability))
 	add(true, "do", scalar(string(r.Do)))
 	add(r.Target != "", "target", scalar(r.Target))
+	add(r.After == AfterLast, "after", "last")
+	add(r.After != 0 && r.After != AfterLast, "after", fmt.Sprint(r.After))
 	add(r.For != 0, "for", r.For.String())
 	add(r.By != 0, "by", r.By.String())
 	add(r.Factor != 0, "factor", fmt.Sprint(r.Factor))

@@ -18,9 +18,15 @@ func inExecutor(do fault.Kind) bool {
 	return slices.Contains([]fault.Kind{fault.Slow, fault.FailTask, fault.LoseShuffle, fault.CorruptShuffle, fault.LoseCache, fault.DiskFull}, do)
 }
 
+// hitsTask reports whether the rule picks one task.
+func hitsTask(r fault.Rule) bool { return r.Do == fault.FailTask || r.After != 0 }
+
 var nodeName = regexp.MustCompile(`^(driver|master|(worker|executor)/(0|[1-9]\d{0,8}))$`)
 
 func (s site) Admit(r *fault.Rule, on *inject.Topic) (field string, _ error) {
+	if r.Do.OnStorage() || on != nil && slices.Contains(storageTopics, on.Type) {
+		return s.admitStorageRule(r, on)
+	}
 	var ends route
 	if on != nil {
 		ends = topics().routeOf(on.Type)
@@ -51,9 +57,9 @@ func (s site) admitTrigger(on *inject.Topic, ends route) error {
 
 func (s site) admitFault(do fault.Kind) error {
 	switch {
-	case s.local && !inExecutor(do):
+	case s.local && !inExecutor(do) && !do.OnStorage():
 		return fmt.Errorf("%s is one process with no network, so it cannot %s; choose from slow, fail-task, lose-shuffle, corrupt-shuffle, "+
-			"lose-cache, disk-full, or use sim or local-cluster", s.config.Master, do)
+			"lose-cache, disk-full, fail-io, slow-io, cut-io, or use sim or local-cluster", s.config.Master, do)
 	case !s.local && s.cluster == nil && s.masters == nil:
 		return fmt.Errorf("%s cannot inject faults", s.config.Master)
 	}
@@ -63,9 +69,9 @@ func (s site) admitFault(do fault.Kind) error {
 // targetRole returns "" if the rule has no target, or if the target's role is unknown until the rule
 // fires.
 func (s site) targetRole(r *fault.Rule, on *inject.Topic, ends route) (string, error) {
-	if r.Target == "" && r.Do == fault.FailTask {
+	if r.Target == "" && hitsTask(*r) {
 		if !ends.passes(executorRole) {
-			return "", fmt.Errorf("%s is not about an executor, so fail-task needs a target", on.Name)
+			return "", fmt.Errorf("%s is not about an executor, so %s needs a target", on.Name, r.Do)
 		}
 		r.Target = map[bool]string{true: "sender", false: "receiver"}[ends.sender == executorRole]
 	}
@@ -114,6 +120,8 @@ func (s site) admitTarget(r *fault.Rule, role string) error {
 		return fmt.Errorf("the master and workers of %s serve other applications too, so a plan may not touch them; choose from %s", s.config.Master, s.targetChoices())
 	case r.Do == fault.Drain && role != workerRole:
 		return fmt.Errorf("only a worker can drain, not the %s", role)
+	case r.Do == fault.Kill && r.After != 0 && role != executorRole:
+		return fmt.Errorf("a kill with after is for the executor that runs the task, not for the %s", role)
 	case inExecutor(r.Do) && role != executorRole && role != workerRole:
 		return fmt.Errorf("%s is for an executor, or for those of a worker: the %s runs no tasks", r.Do, role)
 	case r.Do == fault.Kill && r.For != 0 && !daemon:

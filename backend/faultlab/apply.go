@@ -95,9 +95,7 @@ func (l *Lab) applyToNode(f inject.Fault) (heal func(), _ error) {
 	}
 	switch f.Do {
 	case fault.Kill:
-		if env.Kill(errKilled); f.For > 0 {
-			heal = func() { l.restart(f.Node) }
-		}
+		env.Kill(errKilled)
 	case fault.Pause:
 		heal = both(env.System().Pause(), l.environment.cutStreams(f.Node))
 	case fault.Drain:
@@ -106,10 +104,18 @@ func (l *Lab) applyToNode(f inject.Fault) (heal func(), _ error) {
 		return nil, l.environment.disconnect(f.Node)
 	default:
 	}
+	if (f.Do == fault.Kill || f.Do == fault.Drain) && f.For > 0 {
+		heal = func() { l.restart(f.Node, env) }
+	}
 	return heal, nil
 }
 
-func (l *Lab) restart(node string) {
+// restart starts a node again, unless the end of another fault has done so since the node was hit. A
+// worker that is still draining is killed first.
+func (l *Lab) restart(node string, hit *rpcenv.Env) {
+	if l.env(node) != hit {
+		return
+	}
 	if err := l.cluster.Restart(node); err != nil {
 		l.config.Log.Error().Msgf("cannot start %s again: %v", node, err)
 	}
@@ -156,6 +162,9 @@ func (l *Lab) applyToWorker(f inject.Fault) (heal func(), err error) {
 }
 
 func (l *Lab) applyToExecutor(f inject.Fault) (heal func(), _ error) {
+	if f.Reached && f.Do == fault.FailTask { // the task fails by itself
+		return nil, nil
+	}
 	e, err := l.roster.find(f.Node)
 	if err != nil {
 		return nil, err
@@ -163,7 +172,7 @@ func (l *Lab) applyToExecutor(f inject.Fault) (heal func(), _ error) {
 		return nil, notRunning(f.Node)
 	}
 	switch {
-	case f.Do == fault.Kill:
+	case f.Do == fault.Kill && (f.After == 0 || f.Reached):
 		return nil, l.environment.kill(e)
 	case f.Do == fault.Pause:
 		return l.environment.pause(e)
@@ -173,13 +182,13 @@ func (l *Lab) applyToExecutor(f inject.Fault) (heal func(), _ error) {
 		return nil, nil
 	}
 	order := l.newOrder(f)
-	if err := l.environment.order(e, withTriggerTask(order, e, f.Trigger)); err != nil || !f.Do.Lasts() {
+	if err := l.environment.order(e, withTriggerTask(order, e, f.Trigger)); err != nil || !f.Do.Lasts() || hitsTask(f.Rule) {
 		return nil, err
 	}
 	return func() { l.revoke(e, order) }, nil
 }
 
-// withTriggerTask makes a fail-task order name the task that triggered the rule, if that task is on
+// withTriggerTask makes an order name the task that triggered the rule, if that task is on
 // its way to this executor.
 func withTriggerTask(order executor.FaultOrder, e *executorNode, trigger inject.Occurrence) executor.FaultOrder {
 	switch t := trigger.Value.(type) {

@@ -17,6 +17,8 @@ package faultlab
 import (
 	"context"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -29,6 +31,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/standalone/inprocess"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rpcenv"
 )
 
 // Config describes a Lab.
@@ -65,6 +68,8 @@ type Lab struct {
 	// arming guards armed, which is set when the first rule is accepted.
 	arming sync.Mutex
 	armed  bool
+	// watchesStorage says that the plan has a rule about storage.
+	watchesStorage atomic.Bool
 }
 
 // environment is what differs between the simulator and real processes.
@@ -81,6 +86,8 @@ type environment interface {
 	kill(*executorNode) error
 	pause(*executorNode) (resume func(), err error)
 	order(*executorNode, executor.FaultOrder) error
+	// whenTaskIsAt calls f at the time that a task has reached, which is ahead of a simulation's clock.
+	whenTaskIsAt(ahead time.Duration, f func())
 }
 
 // New checks the plan. Nothing happens before Attach.
@@ -102,6 +109,7 @@ func New(config Config) (*Lab, error) {
 	if err := l.injector.Add(config.Plan); err != nil {
 		return nil, Refusal{err}
 	}
+	l.noteStorageRules(config.Plan)
 	return l, nil
 }
 
@@ -130,6 +138,7 @@ func (l *Lab) arm(ctx context.Context) error {
 		}
 	}
 	l.armed = true
+	l.driver.Env.Serve(executor.FaultQuestionService, rpcenv.Answer(l.onQuestion))
 	l.environment.intercept()
 	return nil
 }
@@ -145,11 +154,15 @@ func (l *Lab) Inject(ctx context.Context, rule fault.Rule) error {
 	if rule.On == "" && rule.At == 0 {
 		return l.injector.Land(ctx, rule)
 	}
+	l.noteStorageRules(fault.Plan{rule})
 	return l.injector.Add(fault.Plan{rule})
 }
 
 // Plan returns all rules so far, including those given to Inject.
 func (l *Lab) Plan() fault.Plan { return l.injector.Plan() }
+
+// Retire lets no more rules fire, and reports those that never did. The faults in force run their course.
+func (l *Lab) Retire() { l.injector.Retire() }
 
 // Close lifts the faults in force, so that the application can end in good order,
 // and reports the rules that never fired.
@@ -163,6 +176,10 @@ func (l *Lab) onEvent(e actors.Event) {
 		l.onExecutorRemoved(v.Executor)
 	case dagscheduler.JobStart:
 		l.injector.Begin()
+	case backend.TaskStart:
+		if l.watchesStorage.Load() {
+			l.watchStorage(v.Executor.Node())
+		}
 	}
 	l.observe(e.Value)
 }

@@ -25,7 +25,7 @@ func (l *Lab) newOrder(f inject.Fault) executor.FaultOrder {
 	l.roster.mu.Lock()
 	defer l.roster.mu.Unlock()
 	l.roster.lastSerial++
-	return executor.FaultOrder{Serial: l.roster.lastSerial, Do: f.Do, Factor: f.Factor}
+	return executor.FaultOrder{Serial: l.roster.lastSerial, Do: f.Do, Factor: f.Factor, After: f.After, Rule: f.Index}
 }
 
 func (l *Lab) revoke(e *executorNode, order executor.FaultOrder) {

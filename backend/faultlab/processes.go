@@ -76,7 +76,7 @@ func (p processes) cutStreams(node string) (heal func()) {
 	if node == masterRole {
 		return nil
 	}
-	return p.env(node).Isolate(executor.FaultService, launcher.SignalService)
+	return p.env(node).Isolate(executor.FaultService, executor.FaultQuestionService, launcher.SignalService)
 }
 
 func (p processes) disconnect(node string) error {
@@ -92,6 +92,8 @@ func (p processes) disconnect(node string) error {
 }
 
 func (p processes) machine(node string) string { return p.roster.workerOf(node) }
+
+func (processes) whenTaskIsAt(_ time.Duration, f func()) { f() }
 
 func (processes) running(e *executorNode) bool {
 	e.mu.Lock()
@@ -155,7 +157,7 @@ func (p processes) order(e *executorNode, o executor.FaultOrder) error {
 }
 
 func (p processes) send(e *executorNode, o executor.FaultOrder) error {
-	o.Driver, o.Executor = p.driver.Env.Address(), e.id
+	o.Driver, o.Executor, o.AskAt = p.driver.Env.Address(), e.id, p.driver.Env.Address()
 	identity, err := call[executor.Identity](p, e, e.address, executor.FaultService, o)
 	if err == nil {
 		e.identity = &identity

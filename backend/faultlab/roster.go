@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
@@ -16,6 +17,8 @@ type executorNode struct {
 	name, worker, address string
 	// added and gone are guarded by the roster's lock.
 	added, gone bool
+	// watchesStorage says that the executor has been ordered to ask about its accesses to storage.
+	watchesStorage atomic.Bool
 	process
 }
 

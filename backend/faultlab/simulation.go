@@ -2,6 +2,7 @@ package faultlab
 
 import (
 	"context"
+	"time"
 
 	"github.com/vonk/vonk/actors/fault/inject"
 	"github.com/vonk/vonk/executor"
@@ -25,6 +26,8 @@ func (simulation) cutStreams(string) (heal func()) { return nil }
 func (s simulation) machine(node string) string    { return s.sim.WorkerOf(node) }
 func (s simulation) running(e *executorNode) bool  { return s.sim.Executor(e.id) != nil }
 
+func (s simulation) whenTaskIsAt(ahead time.Duration, f func()) { s.sim.World().AfterFunc(ahead, f) }
+
 func (s simulation) disconnect(node string) error {
 	s.sim.Network.Reset(node)
 	return nil
@@ -44,6 +47,8 @@ func (s simulation) order(e *executorNode, o executor.FaultOrder) error {
 	if env == nil {
 		return notRunning(e.name)
 	}
+	// The executor's own node answers its questions, so that they take no time and meet no network fault.
+	env.Serve(executor.FaultQuestionService, rpcenv.Answer(s.onQuestion))
 	o.Driver, o.Executor = s.driver.Env.Address(), e.id
 	_, err := rpcenv.Call[executor.Identity](context.Background(), env, "", executor.FaultService, o)
 	return err

@@ -99,7 +99,7 @@ type catalogue struct {
 var topics = sync.OnceValue(func() *catalogue {
 	engine := path.Dir(reflect.TypeFor[backend.Driver]().PkgPath()) + "/"
 	messages := slices.DeleteFunc(rpcenv.Registered(), func(t reflect.Type) bool { return !strings.HasPrefix(t.PkgPath(), engine) })
-	c := &catalogue{inject.NewVocabulary(inDriver, messages), map[reflect.Type]route{}, map[reflect.Type][]int{}}
+	c := &catalogue{inject.NewVocabulary(slices.Concat(inDriver, storageTopics), messages), map[reflect.Type]route{}, map[reflect.Type][]int{}}
 	for r, types := range routes {
 		for _, t := range types {
 			c.routes[t] = r

@@ -39,22 +39,26 @@ type Output struct {
 	// Dir is the folder to save to. If it is empty, Summary gets a few lines instead.
 	Dir     string
 	Summary io.Writer
-	// Whole, if set, also gets a line for each record, for comparing two runs.
+	// Whole, if set, also gets a line for each record, for comparing two runs. That takes one more
+	// action, which comes last. If Whole has a method Begin(), that is called just before the action.
 	Whole io.Writer
 }
 
 // deliver saves a result, or else calls summarize.
-func deliver[T any](ctx context.Context, result rdd.RDD[T], out Output, summarize func() error) error {
-	if out.Whole != nil {
-		records, err := result.Collect(ctx)
-		if err = cmp.Or(err, printLines(out.Whole, records)); err != nil {
-			return err
-		}
-	}
+func deliver[T any](ctx context.Context, result rdd.RDD[T], out Output, summarize func() error) (err error) {
 	if out.Dir != "" {
-		return result.SaveAsTextFile(ctx, out.Dir)
+		err = result.SaveAsTextFile(ctx, out.Dir)
+	} else {
+		err = summarize()
 	}
-	return summarize()
+	if err != nil || out.Whole == nil {
+		return err
+	}
+	if whole, ok := out.Whole.(interface{ Begin() }); ok {
+		whole.Begin()
+	}
+	records, err := result.Collect(ctx)
+	return cmp.Or(err, printLines(out.Whole, records))
 }
 
 // All lists the bundled jobs.

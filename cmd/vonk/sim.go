@@ -36,7 +36,9 @@ func newSim() *cobra.Command {
 With --faults, the job runs with and without them. The results must agree, and a
 recovery report says what each fault cost. One seed always gives the same run.
 
-With --seeds, each seed draws faults of its own, unless --faults names some. The
+With --seeds, each seed has faults of its own, unless --faults names some. Seed 1
+cuts every task off halfway, seed 2 runs every task twice, and seed 3 kills
+executors in the middle of tasks. The other seeds draw their faults. The
 first run that goes wrong is shrunk, and printed with the command that replays it.`
 	cmd.Example = "  vonk sim wordcount README.md --faults plan.yaml --report report.html\n  vonk sim wordcount README.md --seeds 1000"
 	flags := cmd.PersistentFlags()
@@ -87,7 +89,7 @@ func (s *simCommand) run(cmd *cobra.Command, body jobs.Body, inputs []string, ou
 		var short, whole strings.Builder
 		out := jobs.Output{Summary: &short}
 		if exploring || config.Plan != nil {
-			out.Whole = &whole
+			out.Whole = wholeResult{&whole, ctx}
 		}
 		err := body(ctx, sc, inputs, out)
 		summary.Store(new(short.String()))
@@ -102,6 +104,14 @@ func (s *simCommand) run(cmd *cobra.Command, body jobs.Body, inputs []string, ou
 	}
 	return failed(err)
 }
+
+// wholeResult keeps the action that collects the whole result away from the faults, and out of the report.
+type wholeResult struct {
+	*strings.Builder
+	run context.Context
+}
+
+func (w wholeResult) Begin() { explore.EndFaults(w.run) }
 
 // takeSettings moves some settings to a map of their own.
 func takeSettings(from map[string]string, keys ...string) map[string]string {

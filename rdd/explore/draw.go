@@ -32,13 +32,18 @@ type generator struct {
 	*rand.Rand
 	executors int
 	profile
+	work
 }
 
 func pick[T any](d generator, choices ...T) T { return choices[d.IntN(len(choices))] }
 
-func draw(seed uint64, executors int, p profile) Scenario {
-	d := generator{rand.New(rand.NewPCG(seed, 0xfa17)), executors, p}
+func draw(seed uint64, executors int, p profile, w work) Scenario {
+	d := generator{rand.New(rand.NewPCG(seed, 0xfa17)), executors, p, w}
 	s := Scenario{Seed: seed, Settings: map[string]string{}}
+	if opening := openings[seed]; opening != nil {
+		s.Plan = opening(w)
+		return s
+	}
 	for _, drawn := range drawnSettings {
 		if d.IntN(drawn.oneIn) == 0 {
 			for key, value := range drawn.settings {
@@ -47,13 +52,7 @@ func draw(seed uint64, executors int, p profile) Scenario {
 		}
 	}
 	for len(s.Plan) == 0 || len(s.Plan) < maxRules && d.IntN(4) > 0 {
-		rule := d.fault()
-		if last := len(s.Plan) - 1; last >= 0 && d.IntN(3) == 0 {
-			d.follow(&rule, s.Plan[last])
-		} else {
-			d.trigger(&rule, last >= 0)
-		}
-		s.Plan = append(s.Plan, rule)
+		s.Plan = append(s.Plan, d.rule(s.Plan))
 	}
 	// Tasks of equal length end together. A slow worker is needed for a task to outlive its stage attempt.
 	if d.IntN(3) == 0 {
@@ -68,37 +67,24 @@ func draw(seed uint64, executors int, p profile) Scenario {
 	return s
 }
 
-// follow makes a rule fire together with an earlier rule, or just after it.
-func (d generator) follow(r *fault.Rule, earlier fault.Rule) {
-	if r.On = earlier.On; r.On == "" {
-		r.At = earlier.At + d.within(20*time.Millisecond)
-	} else {
-		r.Nth = earlier.Nth + d.IntN(4)
+// rule draws the next rule of a plan. Half of all plans start inside a task, so that some task is sure to run again.
+func (d generator) rule(earlier fault.Plan) fault.Rule {
+	if len(d.tasks) > 0 && len(earlier) == 0 && d.IntN(2) == 0 {
+		return d.insideTask(pick(d, fault.Kill, fault.Kill, fault.FailTask))
 	}
-}
-
-// trigger chooses when a rule fires. If it is not the plan's first rule, it may fire during the recovery from
-// an earlier fault.
-func (d generator) trigger(r *fault.Rule, later bool) {
-	switch kind := d.IntN(10); {
-	case later && kind < 2:
-		r.On, r.Nth = pick(d, "ExecutorRemoved", "OutputsLost", "ExecutorAdded"), 1+d.IntN(2)
-		if r.On == "ExecutorAdded" {
-			r.Nth += d.executors
-		}
-	case later && kind < 3:
-		r.At = d.within(d.took + 20*time.Second)
-	case kind < 5 && d.IntN(5) == 0: // while the executors start
-		r.At = d.within(d.waited)
-	case kind < 5:
-		r.At = d.waited.Round(time.Millisecond) + d.within(d.took-d.waited)
+	kinds := append(fault.Kinds(), fault.Kill, fault.Kill, fault.Kill, fault.LoseShuffle, fault.Slow)
+	if len(d.accesses) == 0 {
+		kinds = slices.DeleteFunc(kinds, fault.Kind.OnStorage)
+	}
+	switch kind := pick(d, kinds...); {
+	case kind.OnStorage():
+		return d.onStorage(kind)
+	case len(d.tasks) > 0 && (kind == fault.Kill || kind == fault.FailTask) && d.IntN(4) == 0:
+		return d.insideTask(kind)
 	default:
-		r.On = pick(d, "TaskStart", "TaskStart", "TaskEnd", "TaskEnd", "StageSubmitted", "StageCompleted")
-		seen := d.counts[r.On]
-		if later {
-			seen += seen / 2
-		}
-		r.Nth = 1 + d.IntN(max(seen, 1))
+		r := d.fault(kind)
+		d.aim(&r, earlier)
+		return r
 	}
 }
 
@@ -112,21 +98,21 @@ func (d generator) duration() time.Duration {
 	return time.Millisecond + d.within(pick(d, 20*time.Millisecond, 500*time.Millisecond, 4*time.Second, 14*time.Second, 24*time.Second)).Round(time.Millisecond)
 }
 
-func (d generator) fault() fault.Rule {
+func (d generator) fault(kind fault.Kind) fault.Rule {
 	executor, worker := "executor/random", fmt.Sprint("worker/", d.IntN(d.executors))
 	if d.IntN(3) == 0 {
 		executor = fmt.Sprint("executor/", d.IntN(d.executors))
 	}
 	anybody := pick(d, executor, executor, executor, worker, worker, "master", "driver")
-	switch kind := pick(d, append(fault.Kinds(), fault.Kill, fault.Kill, fault.Kill, fault.LoseShuffle, fault.Slow)...); kind {
+	switch kind {
 	case fault.Kill:
 		if anybody == "driver" || isExecutor(anybody) {
 			return fault.Rule{Do: kind, Target: executor}
 		}
 		return fault.Rule{Do: kind, Target: anybody, For: d.duration()}
 	case fault.Drain:
-		if worker == "worker/0" { // at least one worker must remain
-			return fault.Rule{Do: fault.Kill, Target: executor}
+		if worker == "worker/0" || d.IntN(2) == 0 { // at least one worker must remain
+			return fault.Rule{Do: kind, Target: worker, For: d.duration()}
 		}
 		return fault.Rule{Do: kind, Target: worker}
 	case fault.Pause, fault.Partition:

@@ -8,12 +8,14 @@
 //		fmt.Println(summary.Violation) // with the smallest plan that still shows it
 //	}
 //
-// The job first runs without faults. Each seed then draws a few faults that all
-// heal, some scheduler settings, and the order of messages. A run must:
+// The job first runs without faults. Seed 1 then cuts every task off halfway, seed 2
+// runs every task twice, and seed 3 kills executors inside tasks. Every other seed draws a
+// few faults that all heal, some scheduler settings, and the order of messages. A run must:
 //
 //   - give the same result, where the outermost slices may be in any order and
 //     floats may differ by 1e-9;
-//   - or else fail because the faults really used up a retry limit;
+//   - or else fail because the faults really used up a retry limit, or failed
+//     an access of the driver to storage;
 //   - fail to fetch no more often than there were faults;
 //   - end in bounded virtual time;
 //   - never put more on an executor or worker than it has cores for;
@@ -39,6 +41,17 @@ import (
 
 // Job runs actions on a fresh context, one after another, and returns what they gave.
 type Job[R any] func(ctx context.Context, sc *rdd.Context) (R, error)
+
+type endFaultsKey struct{}
+
+// EndFaults is for a job whose remaining actions only read its result back. No more rules fire, and the
+// recovery report leaves those actions out. It takes the context that the job was given, and does nothing
+// with any other.
+func EndFaults(ctx context.Context) {
+	if end, ok := ctx.Value(endFaultsKey{}).(func()); ok {
+		end()
+	}
+}
 
 // Config describes the simulated cluster, and what to try on it.
 type Config struct {
@@ -91,6 +104,8 @@ type Summary struct {
 	Aborts, Recoveries int
 	// Faults counts the rules that landed, by kind.
 	Faults map[fault.Kind]int
+	// Exercised counts the runs in which something happened, such as "repeated a task".
+	Exercised map[string]int
 	// Violation is the first violation found, shrunk to a small scenario. No later seed is counted.
 	Violation *Violation
 }
@@ -98,11 +113,11 @@ type Summary struct {
 // Seeds runs the job under each seed. It returns an error only if ctx ends, or if the job fails without any
 // faults.
 func Seeds[R any](ctx context.Context, config Config, job Job[R]) (Summary, error) {
-	x, err := newExplorer(ctx, config, job)
+	x, err := newExplorer(ctx, config, job, extras{recordsWork: config.Plan == nil})
 	if err != nil {
 		return Summary{}, err
 	}
-	summary := Summary{Faults: map[fault.Kind]int{}}
+	summary := Summary{Faults: map[fault.Kind]int{}, Exercised: map[string]int{}}
 	for t := range x.trials(ctx) {
 		if err := cmp.Or(context.Cause(ctx), t.startErr); err != nil {
 			return summary, err
@@ -128,6 +143,9 @@ func (s *Summary) add(v verdict) {
 	}
 	for _, kind := range v.landed {
 		s.Faults[kind]++
+	}
+	for what := range v.exercised {
+		s.Exercised[what]++
 	}
 }
 
@@ -165,7 +183,7 @@ const maxBaselines = 10
 func Replay[R any](ctx context.Context, config Config, s Scenario, job Job[R], report io.Writer, opts ...rdd.Option) (none R, err error) {
 	x, more := &explorer[R]{config: config, job: job}, extras{options: opts, report: report}
 	if s.Plan != nil {
-		if x, err = newExplorer(ctx, config, job); err != nil {
+		if x, err = newExplorer(ctx, config, job, extras{}); err != nil {
 			return none, err
 		}
 		more.baselines = x.baselines(ctx, s)
@@ -184,7 +202,10 @@ func (x *explorer[R]) baselines(ctx context.Context, s Scenario) (took []time.Du
 	plan := s.Plan
 	for rules := range plan {
 		s.Plan = plan[:rules]
-		t := x.try(ctx, s, extras{})
+		t := trial[R]{profile: x.reference.profile}
+		if rules > 0 || s.Seed != referenceSeed || len(s.Settings) > 0 {
+			t = x.try(ctx, s, extras{})
+		}
 		if errors.Join(t.err, t.startErr) != nil {
 			return took[:min(len(took), 1)]
 		}
@@ -206,5 +227,5 @@ func (s Summary) String() string {
 		violations = 1
 	}
 	return fmt.Sprintf("seeds\t%d\nviolations\t%d\naborts\t%d\nrecoveries\t%d\nfaults\t%s\n",
-		s.Seeds, violations, s.Aborts, s.Recoveries, strings.Join(faults, ", "))
+		s.Seeds, violations, s.Aborts, s.Recoveries, strings.Join(faults, ", ")) + s.shares()
 }

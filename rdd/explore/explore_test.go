@@ -53,7 +53,10 @@ func seeds(t *testing.T, config explore.Config, job explore.Job[[]sum]) explore.
 }
 
 func TestASoundJobMeetsEveryKindOfFaultAndSurvives(t *testing.T) {
-	summary := seeds(t, explore.Config{Seeds: 150}, collect(""))
+	dir := t.TempDir()
+	summary := seeds(t, explore.Config{Seeds: 150}, func(ctx context.Context, sc *rdd.Context) ([]sum, error) {
+		return sums(sc, "").Checkpoint(dir).Collect(ctx)
+	})
 	if summary.Violation != nil {
 		t.Fatal(summary.Violation)
 	}

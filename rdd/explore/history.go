@@ -102,6 +102,14 @@ func (h *history) justifiesFailure(s *settings.Settings) bool {
 		slices.ContainsFunc(slices.Collect(maps.Values(h.stages)), reached(s.Stages.MaxConsecutiveAttempts))
 }
 
+// failedDriversAccess reports whether an action failed outside its jobs, of a fault that hit the driver's
+// own access to storage. The driver does not retry those.
+func (h *history) failedDriversAccess(err error) bool {
+	return h.lastError == "" && strings.Contains(err.Error(), "injected by a fault plan") && slices.ContainsFunc(h.faults, func(f injected) bool {
+		return (f.Fault == fault.FailIO || f.Fault == fault.CutIO) && (f.Target == "driver" || f.Target == "")
+	})
+}
+
 // explains reports whether the faults account for all the failed attempts. A fault accounts for one later
 // attempt, and for every attempt during which it was active.
 func (h *history) explains(failed []span) bool {
@@ -109,13 +117,14 @@ func (h *history) explains(failed []span) bool {
 	for _, attempt := range failed {
 		earlier, during := 0, false
 		for _, f := range h.faults {
-			if f.at.After(attempt.to) || slices.Contains([]fault.Kind{fault.Slow, fault.Duplicate, fault.Disconnect}, f.Fault) {
+			if f.at.After(attempt.to) || slices.Contains([]fault.Kind{fault.Slow, fault.SlowIO, fault.Duplicate, fault.Disconnect}, f.Fault) {
 				continue
 			}
 			if f.Message == "" {
 				earlier++
 			}
-			during = during || f.Fault.Lasts() && f.Fault != fault.Kill && !f.until().Before(attempt.from)
+			lasts := f.Fault.Lasts() && f.Fault != fault.Kill || f.Fault.OnStorage() && f.Duration > 0
+			during = during || lasts && !f.until().Before(attempt.from)
 		}
 		if during {
 			continue
@@ -152,6 +161,7 @@ func (h *history) endedApplication() bool {
 		switch {
 		case f.Fault == fault.Kill && f.Target == "driver":
 			return true
+		case f.Fault.OnStorage():
 		case f.Target == "driver" || f.Target == "master" || f.Target == "":
 			apart += min(f.until().Sub(f.at), masterTimeout)
 		case f.Fault == fault.Kill:
@@ -176,7 +186,7 @@ func (h *history) inForce() (n int) {
 func (h *history) drained() int {
 	workers := map[string]bool{}
 	for _, f := range h.faults {
-		if f.Fault == fault.Drain {
+		if f.Fault == fault.Drain && f.Duration == 0 {
 			workers[f.Target] = true
 		}
 	}

@@ -17,16 +17,6 @@ import (
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
-// profile summarizes a run, so that faults can be timed to hit it.
-type profile struct {
-	// Both count from the start of the first job. waited ends when the first task starts, and took when the
-	// last job ends.
-	waited, took time.Duration
-	// counts has the number of each event.
-	counts     map[string]int
-	deliveries int
-}
-
 // monitor checks the invariants of a run. It tracks the state from events and messages alone, independently of
 // the schedulers.
 type monitor struct {
@@ -36,6 +26,7 @@ type monitor struct {
 	history        history
 	suspectOutputs suspectOutputs
 	began          time.Time
+	exercised      exercised
 
 	// These limits are zero if there are none.
 	maxTasks, maxBurst int
@@ -54,13 +45,14 @@ func newMonitor(fail func(check, detail string)) *monitor {
 	return &monitor{
 		fail: fail, profile: profile{counts: map[string]int{}}, history: newHistory(), suspectOutputs: newSuspectOutputs(),
 		freeSlots: map[task.ExecutorID]int{}, holding: map[task.ID]task.ExecutorID{},
-		delivered: map[string]map[int]bool{},
+		delivered: map[string]map[int]bool{}, exercised: exercised{},
 	}
 }
 
 func (m *monitor) onEvent(event actors.Event) {
 	m.counts[reflect.TypeOf(event.Value).Name()]++
 	m.history.record(event)
+	m.exercised.record(event.Value)
 	switch e := event.Value.(type) {
 	case dagscheduler.JobStart:
 		if m.began.IsZero() {

@@ -29,6 +29,9 @@ func simpler(s Scenario) iter.Seq[Scenario] {
 	replace := func(i int, with ...fault.Rule) {
 		all = append(all, Scenario{s.Seed, slices.Concat(s.Plan[:i], with, s.Plan[i+1:]), s.Settings})
 	}
+	if half := len(s.Plan) / 2; len(s.Plan) > maxRules {
+		all = append(all, Scenario{s.Seed, s.Plan[:half], s.Settings}, Scenario{s.Seed, s.Plan[half:], s.Settings})
+	}
 	for i := range s.Plan {
 		replace(i)
 	}
@@ -44,6 +47,10 @@ func simpler(s Scenario) iter.Seq[Scenario] {
 		}
 		if sooner := rule; rule.Nth > 1 {
 			sooner.Nth /= 2
+			replace(i, sooner)
+		}
+		if sooner := rule; rule.After > 1 && rule.After != fault.AfterLast {
+			sooner.After /= 2
 			replace(i, sooner)
 		}
 	}

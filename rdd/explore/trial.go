@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -42,15 +43,18 @@ type explorer[R any] struct {
 type reference struct {
 	result value
 	profile
+	work
 }
 
-func newExplorer[R any](ctx context.Context, config Config, job Job[R]) (*explorer[R], error) {
+const referenceSeed = 1
+
+func newExplorer[R any](ctx context.Context, config Config, job Job[R], more extras) (*explorer[R], error) {
 	x := &explorer[R]{config: config, job: job}
-	t := x.try(ctx, Scenario{Seed: 1}, extras{})
+	t := x.try(ctx, Scenario{Seed: referenceSeed}, more)
 	if err := cmp.Or(context.Cause(ctx), t.startErr, t.err); err != nil {
 		return nil, err
 	}
-	x.reference = &reference{canonical(t.result), t.profile}
+	x.reference = &reference{canonical(t.result), t.profile, t.work}
 	return x, nil
 }
 
@@ -60,14 +64,15 @@ func (x *explorer[R]) scenario(seed uint64) Scenario {
 	if x.config.Plan != nil {
 		return Scenario{Seed: seed, Plan: x.config.Plan}
 	}
-	return draw(seed, x.executors(), x.reference.profile)
+	return draw(seed, x.executors(), x.reference.profile, x.reference.work)
 }
 
-// extras holds the parameters that only Replay uses.
+// extras holds the parameters that most runs do without.
 type extras struct {
-	options   []rdd.Option
-	report    io.Writer
-	baselines []time.Duration
+	recordsWork bool
+	options     []rdd.Option
+	report      io.Writer
+	baselines   []time.Duration
 }
 
 type trial[R any] struct {
@@ -75,13 +80,16 @@ type trial[R any] struct {
 	// err is the job's error, and startErr is why the context could not be created.
 	err, startErr error
 	verdict
+	// These cover the job up to its call of EndFaults.
 	profile
+	work
 }
 
 type verdict struct {
 	violation          *Violation
 	aborted, recovered bool
 	landed             []fault.Kind
+	exercised          exercised
 }
 
 func (x *explorer[R]) options(s Scenario, p *probe.Probe, more extras) []rdd.Option {
@@ -109,6 +117,10 @@ func (x *explorer[R]) try(ctx context.Context, s Scenario, more extras) (t trial
 		}
 	})
 	p := &probe.Probe{Listen: m.onEvent, Trace: m.onDelivery, Report: more.report, Baselines: more.baselines}
+	var recorder *workRecorder
+	if more.recordsWork {
+		recorder = recordWork(p)
+	}
 	sc, err := rdd.NewContext(x.options(s, p, more)...)
 	if err != nil {
 		return trial[R]{startErr: err}
@@ -116,7 +128,15 @@ func (x *explorer[R]) try(ctx context.Context, s Scenario, more extras) (t trial
 	simulation := p.Driver.Backend.(cluster.Simulation)
 	m.settings = p.Settings
 	disarm := x.watchForHang(simulation, m, s.Plan)
-	t.result, t.err = x.job(ctx, sc)
+	measure := sync.OnceFunc(func() {
+		t.profile, t.work, t.exercised = m.profile, recorder.stop(), maps.Clone(m.exercised)
+		t.counts = maps.Clone(m.counts)
+	})
+	t.result, t.err = x.job(context.WithValue(ctx, endFaultsKey{}, func() {
+		measure()
+		p.EndFaults()
+	}), sc)
+	measure()
 	disarm()
 
 	var panicked *actors.PanicError
@@ -128,7 +148,7 @@ func (x *explorer[R]) try(ctx context.Context, s Scenario, more extras) (t trial
 		if difference := x.reference.result.difference(canonical(t.result)); difference != "" {
 			m.fail(wrongResult, difference)
 		}
-	case m.history.justifiesFailure(m.settings):
+	case m.history.justifiesFailure(m.settings), m.history.failedDriversAccess(t.err):
 		t.aborted = true
 	default:
 		m.fail(needlessFail, t.err.Error())
@@ -142,8 +162,10 @@ func (x *explorer[R]) try(ctx context.Context, s Scenario, more extras) (t trial
 	if err := sc.Stop(); err != nil {
 		m.fail(crash, "in Stop: "+err.Error())
 	}
-	t.profile, t.landed = m.profile, m.history.landed()
-	t.recovered = x.reference != nil && m.counts["TaskStart"] > x.reference.counts["TaskStart"]
+	if t.landed = m.history.landed(); x.reference != nil {
+		t.recovered = t.counts["TaskStart"] > x.reference.counts["TaskStart"]
+		t.exercised.compare(s.Plan, m.history.faults, t.profile, x.reference.profile)
+	}
 	return t
 }
 
@@ -156,7 +178,7 @@ func (x *explorer[R]) watchForHang(simulation cluster.Simulation, m *monitor, pl
 	// Enough for every retry of the whole job, and every time-out on the way.
 	limit := 15*time.Minute + 100*x.reference.took
 	for _, rule := range plan {
-		limit += rule.At + rule.For + time.Duration(rule.Factor*float64(x.reference.took))
+		limit += rule.At + rule.For + rule.By + time.Duration(rule.Factor*float64(x.reference.took))
 	}
 	m.maxTasks, m.maxBurst = 2000+100*x.reference.counts["TaskStart"], 200_000+100*x.reference.deliveries
 	return simulation.World().AfterFunc(limit, func() {
@@ -164,11 +186,15 @@ func (x *explorer[R]) watchForHang(simulation cluster.Simulation, m *monitor, pl
 	})
 }
 
+func killsExecutor(r fault.Rule) bool {
+	return isExecutor(r.Target) || r.After != 0 || r.Target == "sender" && (r.On == "TaskStart" || r.On == "TaskEnd")
+}
+
 // heals reports whether the plan leaves the cluster whole in the end, apart from
 // workers that have drained.
 func heals(plan fault.Plan) bool {
 	return !slices.ContainsFunc(plan, func(r fault.Rule) bool {
-		endless := r.Do.Lasts() && (r.Do != fault.Kill || !isExecutor(r.Target))
-		return endless && r.For == 0 || r.On != "" && r.Nth == 0
+		endless := r.Do.Lasts() && (r.Do != fault.Kill || !killsExecutor(r))
+		return endless && r.For == 0 || r.On != "" && r.Nth == 0 && r.Do != fault.FailTask
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/vonk/vonk/rdd"
@@ -16,7 +17,8 @@ import (
 const seedVariable = "VONK_SEED"
 
 // Explore runs a job on sim[4,2] under that many fault schedules, the same ones
-// each time, with the checks of package explore. It returns the result without
+// each time, with the checks of package explore. The first schedule cuts every task
+// off halfway, and the second runs every task twice. Explore returns the result without
 // faults, for the test to check. A violation fails the test, with the smallest plan
 // that shows it, and its recovery report.
 //
@@ -34,12 +36,16 @@ func Explore[R any](t testing.TB, seeds int, job func(ctx context.Context, sc *r
 	if config.Seeds < 1 {
 		t.Fatalf("cannot explore %d seeds", seeds)
 	}
-	result, err := explore.Replay(t.Context(), config, explore.Scenario{Seed: 1}, job, nil)
-	if err != nil {
+	var result R
+	var firstRun sync.Once // which is the run without faults
+	summary, err := explore.Seeds(t.Context(), config, func(ctx context.Context, sc *rdd.Context) (R, error) {
+		got, err := job(ctx, sc)
+		firstRun.Do(func() { result = got })
+		return got, err
+	})
+	if err != nil && summary.Seeds == 0 {
 		t.Fatalf("without faults: %v", err)
-	}
-	summary, err := explore.Seeds(t.Context(), config, job)
-	if err != nil {
+	} else if err != nil {
 		t.Fatal(err)
 	}
 	t.Log("\n" + strings.TrimSpace(summary.String()))

@@ -74,6 +74,15 @@ func TestAFaultPlanOfVersion1MeansWhatItMeant(t *testing.T) {
 	kill := fault.Rule{On: "StageCompleted", Nth: 1, Do: fault.Kill, Target: "executor/0"}
 	for name, meant := range map[string]fault.Plan{
 		"plan-1-list.yaml": {kill},
+		"plan-1-tasks-and-storage.yaml": {
+			{On: "TaskStart", Nth: 1, Do: fault.FailTask, After: 3},
+			{On: "TaskStart", Where: map[string]string{"stage": "1"}, Nth: 1, Do: fault.Kill, After: fault.AfterLast},
+			{On: "StorageRead", Where: map[string]string{"of": "input", "attempt": "1"}, Nth: 1, Do: fault.CutIO},
+			{On: "StorageList", Do: fault.SlowIO, By: 2 * time.Second, Target: "driver"},
+			{On: "StorageWrite", Where: map[string]string{"of": "output"}, Nth: 2, Do: fault.FailIO, For: time.Second, Probability: 0.5},
+			{On: "StorageRename", Where: map[string]string{"of": "resume", "file": "_SUCCESS"}, Do: fault.CutIO},
+			{At: 55 * ms, Do: fault.Drain, Target: "worker/3", For: 100 * ms},
+		},
 		"plan-1.yaml": {
 			{On: "TaskStart", Where: map[string]string{"partition": "1"}, Nth: 1, Do: fault.FailTask},
 			{On: "TaskEnd", Where: map[string]string{"stage": "0"}, Nth: 2, Do: fault.CorruptShuffle, Target: "sender"},

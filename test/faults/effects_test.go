@@ -78,6 +78,8 @@ func TestEveryFaultHasItsEffectAndLeavesTheAnswerRight(t *testing.T) {
 			effect: func(h history) bool { return h.after("FaultHealed").has("JobStart", `"job":0`) }},
 		{name: "drain", rules: "{" + afterMaps + "do: drain, target: worker/1}, {" + afterMaps + "do: pause, target: executor/0, for: 500ms}", masters: clusters,
 			effect: all(logs("ExecutorDecommissioned", `"executor":1`), failures(0))},
+		{name: "drain and come back", rules: "{on: TaskStart, nth: 1, do: drain, target: worker/0}, {on: TaskStart, nth: 1, do: drain, target: worker/1, for: 1s}",
+			masters: clusters, effect: func(h history) bool { return h.after("FaultHealed").has("ExecutorAdded", `"host":"worker/1"`) }},
 
 		{name: "pause briefly", rules: "{" + afterMaps + "do: pause, target: executor/0, for: 400ms}", masters: clusters, effect: heldUp},
 		{name: "pause for good", rules: "{" + afterMaps + "do: pause, target: executor/0}", masters: clusters, effect: all(lost("0", "no answer"), remapped)},

@@ -68,6 +68,11 @@ type Fault struct {
 	Node string
 	// Trigger is zero for a timed rule.
 	Trigger Occurrence
+	// Index is the rule's index in the plan.
+	Index int
+	// Reached is for a rule with After. While it is false, Apply only prepares a task. The site then
+	// calls Injector.Reach once the task has got that far, and Apply is called again.
+	Reached bool
 }
 
 // Config describes an Injector.
@@ -176,7 +181,7 @@ func (in *Injector) schedule(r *rule) {
 // fireAt fires all rules that are due at one time, in the plan's order. If each timer fired
 // only its own rule, real timers would race.
 func (in *Injector) fireAt(at time.Duration) {
-	in.landAll(in.collectFirings(func(r *rule) bool { return r.topic == nil && !r.fired && r.At == at }, Occurrence{}))
+	in.landAll(in.collectFirings(func(r *rule) bool { return r.topic == nil && !r.fired && !r.retired && r.At == at }, Occurrence{}))
 }
 
 // after sets a timer that Close cancels. The caller holds the lock.
@@ -205,22 +210,47 @@ func (in *Injector) Land(ctx context.Context, now fault.Rule) error {
 }
 
 // Close ends the plan. It lifts the faults in force without announcing FaultHealed, but does
-// not restart killed nodes. It announces FaultMissed for the rules that never fired.
-func (in *Injector) Close() {
+// not restart killed or drained nodes. It announces FaultMissed for the rules that never fired.
+func (in *Injector) Close() { in.asStep(in.close) }
+
+// Retire lets no more rules fire, and announces FaultMissed for those that never did. The faults in
+// force stay until their time is up.
+func (in *Injector) Retire() { in.asStep(in.retire) }
+
+// asStep calls f from a timer. Another goroutine may be driving a simulation, and then only a step
+// of the simulation may touch its nodes.
+func (in *Injector) asStep(f func()) {
 	if !in.armed.Load() {
-		in.close()
+		f()
 		return
 	}
-	// Close from a timer. Another goroutine may be driving a simulation, and then only a step
-	// of the simulation may touch its nodes.
 	done := make(chan struct{})
 	cancel := in.world.AfterFunc(0, func() {
 		defer close(done)
-		in.close()
+		f()
 	})
 	if in.world.Wait(context.Background(), done) != nil {
 		cancel()
-		in.close()
+		f()
+	}
+}
+
+func (in *Injector) retire() {
+	in.mu.Lock()
+	var idle []fault.FaultMissed
+	for _, r := range in.rules {
+		if r.retired {
+			continue
+		}
+		if r.retired = true; !r.fired {
+			idle = append(idle, r.missed(false, r.whyNeverFired(in.began, in.world.Now())))
+		} else if r.prepared && !r.reached && !r.reported {
+			idle = append(idle, r.missed(true, "no task got that far"))
+		}
+	}
+	in.mu.Unlock()
+	for _, missed := range idle {
+		in.site.Announce(missed)
 	}
 }
 
@@ -238,26 +268,18 @@ func (in *Injector) close() {
 	in.mu.Lock()
 	timers, lasting, waiting := in.timers, in.active, in.waiting
 	in.timers, in.active, in.waiting = nil, nil, nil
-	var idle []fault.FaultMissed
-	for _, r := range in.rules {
-		if !r.fired {
-			idle = append(idle, r.missed(false, r.whyNeverFired(in.began, in.world.Now())))
-		}
-	}
 	in.mu.Unlock()
 
 	for _, cancel := range timers {
 		cancel()
 	}
 	for _, a := range slices.Backward(lasting) {
-		if a.heal != nil && a.rule.Do != fault.Kill {
+		if a.heal != nil && a.rule.Do != fault.Kill && a.rule.Do != fault.Drain {
 			a.heal()
 		}
 	}
 	for _, f := range waiting {
 		in.finishFiring(f, f.err)
 	}
-	for _, missed := range idle {
-		in.site.Announce(missed)
-	}
+	in.retire()
 }

@@ -21,7 +21,9 @@ type firing struct {
 	// waited says that the firing has begun to wait for its target to start, and overdue that
 	// startWithin has passed since.
 	waited, overdue bool
-	err             error
+	// reachedOn is the node on which a task has got as far as the rule's After.
+	reachedOn string
+	err       error
 	// done is closed when err is final. It is nil if nobody waits.
 	done chan struct{}
 }
@@ -43,7 +45,7 @@ func (in *Injector) Armed() bool { return in.armed.Load() }
 // returns when the faults that were triggered have landed.
 func (in *Injector) Observe(o Occurrence) {
 	if in.Armed() {
-		in.landAll(in.collectFirings(func(r *rule) bool { return r.matches(o) && r.triggered(false) }, o))
+		in.landAll(in.collectFirings(func(r *rule) bool { return !r.retired && r.matches(o) && r.triggered(false) }, o))
 	}
 }
 
@@ -127,15 +129,34 @@ func (in *Injector) land(f *firing) {
 	}
 	var heal func()
 	if err == nil {
-		heal, err = in.site.Apply(Fault{Rule: f.rule.Rule, Node: node, Trigger: f.on})
+		heal, err = in.site.Apply(Fault{Rule: f.rule.Rule, Node: node, Trigger: f.on, Index: f.rule.index, Reached: f.reachedOn != ""})
 	}
-	if err == nil {
+	if err == nil && f.rule.After != 0 && f.reachedOn == "" {
+		in.mu.Lock()
+		f.rule.prepared = true
+		in.mu.Unlock()
+	} else if err == nil {
 		in.start(&active{rule: f.rule, node: node, heal: heal})
 	}
 	in.finishFiring(f, err)
 }
 
+// Reach lands the fault of a rule with After, because a task on the node has got that far.
+func (in *Injector) Reach(index int, node string) {
+	firings := in.collectFirings(func(r *rule) bool {
+		r.reached = r.reached || r.index == index
+		return r.index == index
+	}, Occurrence{})
+	for _, f := range firings {
+		f.reachedOn = node
+		in.land(f)
+	}
+}
+
 func (in *Injector) resolve(f *firing) (node string, _ error) {
+	if f.reachedOn != "" {
+		return f.reachedOn, nil
+	}
 	switch f.rule.Target {
 	case "":
 		return "", nil
@@ -174,7 +195,7 @@ func (in *Injector) keepWaiting(f *firing, why error) bool {
 func (in *Injector) start(a *active) {
 	r := a.rule
 	event := fault.FaultInjected{Rule: r.index, Fault: r.Do, Target: targetOf(a.node)}
-	if a.heal != nil || r.Do == fault.Partition || r.Do.PerMessage() {
+	if a.heal != nil || r.Do == fault.Partition || r.Do.PerMessage() || r.Do.OnStorage() {
 		in.mu.Lock()
 		if event.Duration, in.active = r.For, append(in.active, a); r.For > 0 {
 			a.until = in.world.Now().Add(r.For)

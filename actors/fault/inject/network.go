@@ -59,7 +59,7 @@ func (in *Injector) tryRules(t Transmission, o Occurrence, fate *Fate) {
 	var firings []*firing
 	for _, r := range in.rules {
 		switch {
-		case !r.matches(o):
+		case r.retired, !r.matches(o):
 		case !r.onMessages():
 			if r.triggered(t.Resend) {
 				r.fired, firings = true, append(firings, &firing{rule: r, on: o})

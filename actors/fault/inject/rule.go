@@ -34,6 +34,10 @@ type rule struct {
 	matchCount int
 	// reported says that a FaultMissed has been announced for the rule.
 	fired, reported bool
+	// For a rule with After, prepared says that some task was to be hit, and reached that a task got that far.
+	prepared, reached bool
+	// retired says that the rule may fire no more.
+	retired bool
 }
 
 func (in *Injector) compile(plan fault.Plan) (rules []*rule, _ error) {

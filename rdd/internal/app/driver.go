@@ -51,6 +51,8 @@ type Driver struct {
 	faults    *faultlab.Lab
 	// recorder is nil if no one could read a recovery report.
 	recorder *report.Recorder
+	// finishedReport is nil while the recorder still takes events.
+	finishedReport *report.Report
 	// monitor is nil if there are no pages and no event log.
 	monitor *ui.Monitor
 	// probe is nil unless an option has set it.
@@ -80,6 +82,7 @@ func StartDriver(ctx context.Context, chosen option.Chosen) (*Driver, error) {
 	}
 	if d.probe != nil {
 		d.probe.Driver, d.probe.Settings, d.probe.Resources = d.Graph.Driver.Schedulers, s, d.Graph.Resources
+		d.probe.EndFaults = d.endFaults
 	}
 	return d, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/memory"
 	"github.com/vonk/vonk/rdd/internal/lineage"
+	"github.com/vonk/vonk/rdd/internal/probe"
 	"github.com/vonk/vonk/rdd/internal/replay"
 	"github.com/vonk/vonk/rdd/internal/resources"
 	"github.com/vonk/vonk/rdd/internal/results"
@@ -23,6 +24,8 @@ type Executor struct {
 	rebuilder *replay.Rebuilder
 	// labels, if set, has profiler labels for the goroutines of tasks.
 	labels context.Context
+	// probe is nil unless an option has set it.
+	probe *probe.Probe
 }
 
 func newExecutor(graph *lineage.Graph, local *lineage.LocalDatasets) *Executor {
@@ -33,7 +36,7 @@ func newExecutor(graph *lineage.Graph, local *lineage.LocalDatasets) *Executor {
 func (d *Driver) newLocalExecutor() *Executor {
 	e := newExecutor(&lineage.Graph{Settings: d.settings, Log: d.log, Files: d.Graph.Files, Resources: d.Graph.Resources}, &d.Graph.Driver.Local)
 	if d.probe != nil {
-		e.labels = d.probe.Labels
+		e.labels, e.probe = d.probe.Labels, d.probe
 	}
 	return e
 }
@@ -69,6 +72,7 @@ func (e *Executor) Run(t *executor.Task) []byte {
 	if e.labels != nil {
 		pprof.SetGoroutineLabels(e.labels)
 	}
+	defer e.prepareFaults(t)()
 	plan := t.Plan()
 	d := e.rebuilder.Find(t, plan.Origin)
 	if e.graph.Settings.CheckReadOnly {

@@ -60,6 +60,17 @@ func (d *Driver) addRecorder(config *backend.Config) {
 	}
 }
 
+func (d *Driver) finishReport() *report.Report {
+	var baselines []time.Duration
+	if d.probe != nil {
+		baselines = d.probe.Baselines
+	}
+	if d.finishedReport == nil {
+		d.finishedReport = d.recorder.Finish(d.faults.Plan(), baselines)
+	}
+	return d.finishedReport
+}
+
 // writeReport writes a file that was asked for even if there was no fault, so that the report
 // of an earlier run is not taken for this run's.
 func (d *Driver) writeReport() (err error) {
@@ -67,11 +78,7 @@ func (d *Driver) writeReport() (err error) {
 	if d.recorder == nil || len(plan)+len(paths) == 0 {
 		return nil
 	}
-	var baselines []time.Duration
-	if d.probe != nil {
-		baselines = d.probe.Baselines
-	}
-	finished := d.recorder.Finish(plan, baselines)
+	finished := d.finishReport()
 	if output := d.reportOutput(); output != nil && len(plan) > 0 {
 		err = finished.WriteText(output)
 	}

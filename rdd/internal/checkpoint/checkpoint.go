@@ -50,7 +50,7 @@ func Frames(ctx context.Context, path store.Path) iter.Seq2[[]byte, error] {
 }
 
 func open(ctx context.Context, path store.Path, yield func([]byte) bool) error {
-	s, err := store.For(ctx, path)
+	s, err := store.For(store.Using(ctx, store.ForCheckpoint), path)
 	if err != nil {
 		return err
 	}

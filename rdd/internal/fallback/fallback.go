@@ -89,7 +89,7 @@ func (s Storage) Write(ctx context.Context, name string, fill func(io.Writer) er
 
 // Open implements blocks.FallbackStorage.
 func (s Storage) Open(ctx context.Context, name string) (int64, blocks.RangeReader, error) {
-	files, err := store.For(ctx, s.Folder)
+	files, err := store.For(store.Using(ctx, store.Unfaulted), s.Folder) // the context is a task's
 	if err != nil {
 		return 0, nil, err
 	}

@@ -16,6 +16,7 @@ import (
 
 // Read is how every task reads a partition: from the cache, from a checkpoint, or by computing it.
 func (d *Dataset) Read(t *executor.Task, partition int, out records.Consumer) {
+	out = d.counted(t, out)
 	if !d.Graph.Settings.CheckReadOnly {
 		d.readThroughCache(t, partition, out)
 		return

@@ -20,6 +20,9 @@ const (
 
 // Attempt writes the files of a task, one at a time. Its failures unwind the task.
 type Attempt struct {
+	// Use is what the files are for, by default output.
+	Use store.Use
+
 	task    *executor.Task
 	staging store.Path
 	parts   []Part
@@ -37,7 +40,7 @@ func NewAttempt(t *executor.Task, staging store.Path) *Attempt {
 	if staging.Bucket != "" {
 		buffers.Fit(min(store.UploadMemory, t.Memory.Share()/2)) // so that sorts and tables spill sooner
 	}
-	a := &Attempt{task: t, staging: staging, release: buffers.Release}
+	a := &Attempt{Use: store.ForOutput, task: t, staging: staging, release: buffers.Release}
 	a.closing, a.failed = errgroup.WithContext(context.Background())
 	a.closing.SetLimit(maxClosing)
 	return a
@@ -54,7 +57,7 @@ func (a *Attempt) check(err error) {
 func (a *Attempt) Create(folder string) io.Writer {
 	a.check(context.Cause(a.failed))
 	var err error
-	a.file, err = CreatePart(a.task, a.staging, Part{Task: a.task.ID, Number: len(a.parts), Folder: folder})
+	a.file, err = CreatePart(store.Using(a.task, a.Use), a.staging, Part{Task: a.task.ID, Number: len(a.parts), Folder: folder})
 	a.check(err)
 	return a.file
 }

@@ -85,7 +85,7 @@ func Prepare(ctx context.Context, o Options) (_ *Folder, err error) {
 		return nil, err
 	}
 	f.Staging = f.stagingOf(f.job)
-	if f.store, err = storeFor(ctx, f.path); err == nil {
+	if f.store, err = storeFor(store.Using(ctx, store.ForOutput), f.path); err == nil {
 		err = store.CheckPublished(ctx, f.path.Folder())
 	}
 	if err == nil && f.mayExist(ctx) {

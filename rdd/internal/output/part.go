@@ -43,7 +43,7 @@ type PartWriter struct {
 // nothing behind.
 func CreatePart(ctx context.Context, staging store.Path, part Part) (_ *PartWriter, err error) {
 	w := &PartWriter{staging: staging, part: part}
-	if w.store, err = storeFor(ctx, staging); err != nil {
+	if w.store, err = storeFor(store.Using(ctx, store.ForOutput), staging); err != nil {
 		return nil, err
 	}
 	if w.file, err = w.store.Create(ctx, part.path(staging)); err != nil {

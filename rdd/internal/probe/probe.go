@@ -9,6 +9,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/backend"
+	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rdd/internal/resources"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
@@ -18,6 +19,13 @@ type Probe struct {
 	// Listen sees every event from the first, and Trace every message of a simulation.
 	Listen func(actors.Event)
 	Trace  func(sim.Delivery)
+
+	// Halfway gets, as each task of a simulation ends, the number of records after which a fault
+	// would have cut the task off halfway.
+	Halfway func(t task.Description, records int64)
+
+	// Accessed sees each access to storage in a simulation, and may be called concurrently.
+	Accessed func(onDriver bool, access, of string)
 
 	// Report gets the recovery report, in place of standard error.
 	Report io.Writer
@@ -31,4 +39,6 @@ type Probe struct {
 	Driver    *backend.Driver
 	Settings  *settings.Settings
 	Resources *resources.Set
+	// EndFaults lets no more rules fire, and ends the part of the run that the recovery report covers.
+	EndFaults func()
 }

@@ -65,7 +65,7 @@ var ownName = regexp.MustCompile(`^\.?bad-([0-9a-f]{32})-`)
 // quarantine files, since this run will write the same records again. It also removes the unfinished files of
 // killed tasks.
 func (f Folder) Prepare(ctx context.Context, partitions [][]textfile.Split) error {
-	s, err := store.For(ctx, f.Path)
+	s, err := store.For(store.Using(ctx, store.ForOutput), f.Path)
 	if err == nil {
 		err = s.MakeFolder(f.Path)
 	}
@@ -132,7 +132,7 @@ func (w *Writer) AddFile(reason string) error { return w.add(entry{WholeFile: tr
 func (w *Writer) add(e entry) (err error) {
 	if w.file == nil {
 		w.unfinished = w.folder.Path.Join(fmt.Sprintf(".%s.%d", w.folder.nameOf(w.split), w.attempt))
-		if w.store, err = store.For(w.ctx, w.unfinished); err == nil {
+		if w.store, err = store.For(store.Using(w.ctx, store.ForOutput), w.unfinished); err == nil {
 			w.file, err = w.store.Create(w.ctx, w.unfinished)
 		}
 		if err != nil {

@@ -19,6 +19,7 @@ func WriteCheckpoint(p lineage.Planner, d *lineage.Dataset, folder store.Path) e
 func checkpointPartition(t *executor.Task, d *lineage.Dataset, staging store.Path) []byte {
 	c := d.Type.CodecIn(t)
 	attempt := output.NewAttempt(t, staging)
+	attempt.Use = store.ForCheckpoint
 	defer attempt.Close()
 	file := attempt.Create("")
 	write := func(data []byte) {

@@ -80,6 +80,9 @@ func Save(ctx context.Context, op string, on replay.Handle, dir string, writer f
 
 func writeAndPublish(p lineage.Planner, d *lineage.Dataset, options output.Options, what resultTask) error {
 	ctx := p.Context()
+	if what.Kind == checkpointTask {
+		ctx = store.Using(ctx, store.ForCheckpoint)
+	}
 	options.Waiting = func() {
 		d.Graph.Log.Warn().Msgf("another job has written to %s and not finished: waiting up to half a minute to learn whether it is still running", options.Path)
 	}

@@ -48,6 +48,8 @@ func Group(ctx context.Context) string {
 type Actions struct {
 	// AfterEach is called as each action ends.
 	AfterEach func()
+	// Prepare, if set, adds to the context of each action.
+	Prepare func(context.Context) context.Context
 
 	unfinished sync.WaitGroup
 
@@ -100,6 +102,9 @@ func (a *Actions) FailNext(err error) {
 
 // Cancellable returns a context that CancelGroup and CancelAll reach until release is called.
 func (a *Actions) Cancellable(ctx context.Context) (_ context.Context, release func()) {
+	if a.Prepare != nil {
+		ctx = a.Prepare(ctx)
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	a.mu.Lock()
 	defer a.mu.Unlock()

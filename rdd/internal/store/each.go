@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -18,7 +19,11 @@ func Each(ctx context.Context, n int, do func(ctx context.Context, i int) error)
 	group, going := errgroup.WithContext(ctx)
 	group.SetLimit(inFlight)
 	for i := 0; i < n && going.Err() == nil; i++ {
-		group.Go(func() error { return do(context.WithoutCancel(ctx), i) })
+		if !hasFaults(ctx) {
+			group.Go(func() error { return do(context.WithoutCancel(ctx), i) })
+		} else if err := do(context.WithoutCancel(ctx), i); err != nil { // in order, so that a rule's nth picks the same call each time
+			return errors.Join(err, group.Wait())
+		}
 	}
 	if err := group.Wait(); err != nil {
 		return err

@@ -143,7 +143,10 @@ func isSameMark(a, b File) bool {
 
 // checkEmpty refuses an output that was never published, which would otherwise be read as empty.
 func checkEmpty(ctx context.Context, s Store, folder Path) error {
-	contents, _ := s.Contents(ctx, folder) // a glob has none
+	contents, err := s.Contents(ctx, folder)
+	if err != nil && !isMissing(err) { // a glob is no folder
+		return err
+	}
 	has := func(name string) bool {
 		return slices.ContainsFunc(contents, func(f File) bool { return strings.HasPrefix(f.Path.Within(folder), name) })
 	}

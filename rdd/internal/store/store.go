@@ -101,11 +101,15 @@ var OpenBucket func(ctx context.Context, p Path) (Store, error)
 func For(ctx context.Context, p Path) (Store, error) {
 	switch {
 	case p.Bucket == "":
-		return disk{}, nil
+		return withFaultsOf(ctx, disk{}), nil
 	case OpenBucket == nil:
 		return nil, NoDriver(p)
 	}
-	return OpenBucket(ctx, p)
+	bucket, err := OpenBucket(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return withFaultsOf(ctx, bucket), nil
 }
 
 // NoDriver is the error for a URL whose scheme this program does not know.
