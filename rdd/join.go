@@ -42,46 +42,29 @@ type joiner[V, W, U any] struct {
 
 //go:noinline
 func join[K comparable, V, W, U any](op string, a, b handle, opts []ShuffleOption, j joiner[V, W, U]) handle {
-	type lefts = shuffle.Input[shuffle.Entry[K, shuffle.Numbered[V]]]
 	return matchByKey(op, a, b, opts, func(t *executor.Task, partition int, left keyedInput[K, V], right keyedInput[K, W], yield func(Pair[K, U]) bool) {
-		// Results that repeat a value get a copy each, which later steps may change.
-		copyLeft, copyRight := copier[V](t), copier[W](t)
-		visit := func(rights *shuffle.Groups[K, W], lefts lefts, emit func(int64, Pair[K, U]) bool) bool {
-			var current *shuffle.Entry[K, shuffle.Numbered[V]]
-			repeated, more := false, true
-			var matched []bool // only if needed, since each write to the slice misses the cache
-			if j.once || j.rightOnly != nil {
-				matched = make([]bool, rights.Len())
-			}
-			pair := func(w W) bool {
-				v := current.Value.Value
-				if t.Poll(); repeated {
+		results := shuffle.Joiner[K, W, V]{Once: j.once}
+		if j.both != nil {
+			// Results that repeat a value get a copy each, which later steps may change.
+			copyLeft, copyRight := copier[V](t), copier[W](t)
+			results.Both = func(e *shuffle.Entry[K, V], w W, repeated, shared bool) bool {
+				v := e.Value
+				if repeated {
 					v = copyWith(copyLeft, v)
 				}
-				more = emit(current.Value.N, Pair[K, U]{current.Key, j.both(v, copyWith(copyRight, w))})
-				return more && !j.once
-			}
-			shuffle.Probe(t, rights, lefts, func(e *shuffle.Entry[K, shuffle.Numbered[V]], i int) bool {
-				if current = e; i < 0 && j.leftOnly != nil {
-					more = emit(current.Value.N, Pair[K, U]{current.Key, j.leftOnly(current.Value.Value)})
-				} else if i >= 0 && j.both != nil && (!j.once || !matched[i]) {
-					if repeated = rights.Count(i) > 1; matched != nil {
-						matched[i] = true
-					}
-					rights.Each(i, pair)
+				if shared {
+					w = copyWith(copyRight, w)
 				}
-				return more
-			})
-			if !more || j.rightOnly == nil {
-				return more
+				return yield(Pair[K, U]{e.Key, j.both(v, w)})
 			}
-			rights.InOrder()(func(i int, _ uint64) bool {
-				more = matched[i] || rights.Each(i, func(w W) bool { return emit(shuffle.AfterAll, Pair[K, U]{rights.Key(i), j.rightOnly(w)}) })
-				return more
-			})
-			return more
 		}
-		shuffle.MatchInOrder(t, right.keyed, readKeyed(t, right, partition), readKeyed(t, left, partition), visit)(yield)
+		if j.leftOnly != nil {
+			results.StreamedOnly = func(e *shuffle.Entry[K, V]) bool { return yield(Pair[K, U]{e.Key, j.leftOnly(e.Value)}) }
+		}
+		if j.rightOnly != nil {
+			results.HeldOnly = func(key K, w W) bool { return yield(Pair[K, U]{key, j.rightOnly(w)}) }
+		}
+		shuffle.Join(t, right.keyed, readKeyed(t, right, partition), left.keyed, readKeyed(t, left, partition), results)
 	})
 }
 

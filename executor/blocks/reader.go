@@ -67,11 +67,17 @@ func (r *Segment) open(segment int) (err error) {
 // Next returns the next frame, or io.EOF. The caller may keep a frame, but not
 // change it.
 func (r *Segment) Next() ([]byte, error) {
-	if len(r.extents) == 0 {
+	frame, err := r.Frame(0)
+	r.skip(1)
+	return frame, err
+}
+
+// Frame returns the frame that comes i frames after the next, or io.EOF. It does not move on.
+func (r *Segment) Frame(i int) ([]byte, error) {
+	if i*extentSize >= len(r.extents) {
 		return nil, io.EOF
 	}
-	e := r.extents
-	r.extents = e[extentSize:]
+	e := r.extents[i*extentSize:]
 	frame, err := r.read(int64(order.Uint64(e)), int64(order.Uint32(e[8:])))
 	if err == nil && crc32.Checksum(frame, castagnoli) != order.Uint32(e[12:]) {
 		err = errChecksum

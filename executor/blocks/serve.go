@@ -36,6 +36,8 @@ type response struct {
 	store *Store
 	request
 	open Frames
+	// large is the rest of a frame that is being sent in pieces, or nil.
+	large *largeFrame
 	// err is returned only after the frames before it have been sent, so that the reader
 	// blames the right block.
 	err error
@@ -45,7 +47,13 @@ type response struct {
 func (a *response) Next() (chunk []byte, _ error) {
 	for a.err == nil && len(chunk) < FrameSize/2 {
 		var frame []byte
-		if frame, a.err = a.nextFrame(); a.err == nil {
+		if a.large != nil {
+			if chunk, a.err = a.large.appendPiece(chunk); a.large.left == 0 {
+				a.large = nil
+			}
+		} else if a.large = a.startLargeFrame(); a.large != nil {
+			chunk = binary.AppendUvarint(chunk, uint64(a.large.left))
+		} else if frame, a.err = a.nextFrame(); a.err == nil {
 			chunk = append(binary.AppendUvarint(chunk, uint64(len(frame))), frame...)
 		}
 	}
@@ -55,15 +63,32 @@ func (a *response) Next() (chunk []byte, _ error) {
 	return nil, a.err
 }
 
-// nextFrame returns an empty frame at the end of each block.
-func (a *response) nextFrame() (frame []byte, err error) {
+// openBlock opens the current block, unless it is open.
+func (a *response) openBlock() (err error) {
 	if len(a.Parts) == 0 {
-		return nil, io.EOF
+		return io.EOF
 	}
 	if a.open == nil {
-		if a.open, err = a.store.frames(ID{a.Group, a.Parts[0]}, a.Segment, a.Skip); err != nil {
-			return nil, err
-		}
+		a.open, err = a.store.frames(ID{a.Group, a.Parts[0]}, a.Segment, a.Skip)
+	}
+	return err
+}
+
+// startLargeFrame returns nil unless the next frame is large, and in a file. It leaves a failure for nextFrame to report.
+func (a *response) startLargeFrame() *largeFrame {
+	if a.openBlock() != nil {
+		return nil
+	}
+	if stored, ok := a.open.(*Segment); ok {
+		return stored.takeLargeFrame()
+	}
+	return nil
+}
+
+// nextFrame returns an empty frame at the end of each block.
+func (a *response) nextFrame() (frame []byte, err error) {
+	if err := a.openBlock(); err != nil {
+		return nil, err
 	}
 	if frame, err = a.open.Next(); isEnd(err) {
 		a.open.Close()

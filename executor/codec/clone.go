@@ -43,10 +43,8 @@ func (p *plan) clone(a *Arena, v unsafe.Pointer) {
 	if p.flat {
 		return
 	}
-	if steps := p.steps; len(steps) == 1 && steps[0].kind == stepString {
-		s := (*string)(unsafe.Add(v, steps[0].offset))
-		kept := a.copy(unsafe.Slice(unsafe.StringData(*s), len(*s)))
-		*s = unsafe.String(unsafe.SliceData(kept), len(kept))
+	if p.shallow {
+		p.cloneFields(a, v)
 		return
 	}
 	a.writer.Buf = a.writer.Buf[:0]
@@ -54,10 +52,32 @@ func (p *plan) clone(a *Arena, v unsafe.Pointer) {
 		a.Err = a.writer.Err
 		return
 	}
-	if a.reader.Reset(a.writer.Buf); p.shares {
-		a.reader.Reset(a.copy(a.writer.Buf))
+	encoded := a.writer.Buf
+	if len(encoded) > maxChunk { // a buffer that large is not kept for the next value
+		if a.writer.Buf = nil; p.shares {
+			a.used += cap(encoded)
+		}
+	} else if p.shares {
+		encoded = a.copy(encoded)
 	}
+	a.reader.Reset(encoded)
 	if p.decode(&a.reader, v); a.reader.Err != nil {
 		a.Err = a.reader.Err
+	}
+	a.reader.Reset(nil)
+}
+
+// cloneFields is clone for a shallow plan, which needs no encoding.
+func (p *plan) cloneFields(a *Arena, v unsafe.Pointer) {
+	for i := range p.steps {
+		s := &p.steps[i]
+		if at := unsafe.Add(v, s.offset); s.kind == stepString {
+			text := (*string)(at)
+			kept := a.copy(unsafe.Slice(unsafe.StringData(*text), len(*text)))
+			*text = unsafe.String(unsafe.SliceData(kept), len(kept))
+		} else if s.kind == stepRawSlice && (*sliceHeader)(at).data != nil {
+			h := (*sliceHeader)(at)
+			*h = a.reader.copyOfRaw(unsafe.Slice((*byte)(h.data), h.len*int(s.size)), h.len)
+		}
 	}
 }

@@ -22,6 +22,8 @@ type plan struct {
 	custom bool
 	// shares says that a decoded value points into the encoded bytes.
 	shares bool
+	// shallow says that a value refers to nothing but strings and slices of numbers.
+	shallow bool
 	// body is the first step that is a string or a slice of numbers, or nil.
 	body *step
 }
@@ -74,6 +76,7 @@ func compileCodec(t reflect.Type, isHandle func(reflect.Type) bool) (*plan, erro
 		p.custom = p.custom || slices.ContainsFunc(part.steps, func(s step) bool { return s.kind == stepMarshaler })
 		p.shares = p.shares || slices.ContainsFunc(part.steps, func(s step) bool { return s.kind == stepString || s.kind == stepTime })
 	}
+	p.shallow = !slices.ContainsFunc(p.steps, func(s step) bool { return s.kind > stepRawSlice && s.kind != stepPad })
 	if i := slices.IndexFunc(p.steps, func(s step) bool { return s.kind == stepString || s.kind == stepRawSlice }); i >= 0 {
 		p.body = &p.steps[i]
 	}

@@ -174,7 +174,11 @@ func (r *Reader) rawSlice(elemSize uintptr) sliceHeader {
 	if !present {
 		return sliceHeader{}
 	}
-	source := r.take(uint64(n) * uint64(elemSize))
+	return r.copyOfRaw(r.take(uint64(n)*uint64(elemSize)), n)
+}
+
+// copyOfRaw returns a new slice of n elements, with the bytes of source.
+func (r *Reader) copyOfRaw(source []byte, n int) sliceHeader {
 	words := (len(source) + 7) / 8
 	var memory []uint64
 	switch {

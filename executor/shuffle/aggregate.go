@@ -116,7 +116,8 @@ func feeder[E any](input iter.Seq[E]) func(*combiner) {
 		batch := unsafe.Slice((*E)(c.batch.first), batchSize)
 		input(func(entry E) bool {
 			batch[c.batch.len] = entry
-			if c.batch.len++; c.measuresBatch || c.batch.len == c.batchLimit {
+			c.countKey(unsafe.Pointer(&batch[c.batch.len]))
+			if c.batch.len++; c.measuresBatch || c.batch.len == c.batchLimit || c.keysAreLarge() {
 				c.afterAdd()
 			}
 			return true

@@ -66,7 +66,7 @@ func shuffleFeeder(t *executor.Task, id task.ShuffleID, partition int) func(*com
 				}
 				t.Buffered += int64(decoder.Allocated - before)
 				t.Metrics.ShuffleReadRecords++
-				if c.batch.len++; c.measuresBatch || c.batch.len == c.batchLimit {
+				if c.batch.len++; c.measuresBatch || c.batch.len == c.batchLimit || c.keysAreLarge() {
 					t.Poll()
 					c.afterAdd()
 				}
@@ -79,7 +79,7 @@ func shuffleFeeder(t *executor.Task, id task.ShuffleID, partition int) func(*com
 // aggregate yields the results a batch at a time, as indexes into a column of entries.
 // It reports whether yield always asked for more.
 func aggregate(t *executor.Task, a aggregator, feed func(*combiner), depth int, yield func(entries keyhash.Column, numbers []int32) bool) bool {
-	spill := newHashSpill(t, a.combined, depth)
+	spill := newHashSpill(t, a.combined, depth, part{})
 	defer spill.remove()
 	c := newCombiner(t, a, spill.addAll)
 	if depth == maxSpillDepth {
@@ -97,8 +97,8 @@ func aggregate(t *executor.Task, a aggregator, feed func(*combiner), depth int, 
 		return true
 	}
 	c.flush()
-	for part := range spillParts {
-		if !aggregate(t, a.merger(), func(merger *combiner) { spill.read(part)(merger.add) }, depth+1, yield) {
+	for number := range spillParts {
+		if !aggregate(t, a.merger(), func(merger *combiner) { spill.read(number)(merger.add) }, depth+1, yield) {
 			return false
 		}
 	}

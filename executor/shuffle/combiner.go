@@ -1,6 +1,9 @@
 package shuffle
 
 import (
+	"math"
+	"unsafe"
+
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/internal/keyhash"
@@ -20,6 +23,10 @@ type combiner struct {
 	measuresBatch bool
 	// bufferedAtDrain is what buffered returned when the batch was last drained.
 	bufferedAtDrain int64
+	// keyStrings locates the strings of a key, and keyBytes sums their lengths in the batch. A key also
+	// keeps its read buffer alive, so the batch ends when keyBytes and the task's Buffered pass keyLimit.
+	keyStrings         []uintptr
+	keyBytes, keyLimit int64
 	// valueOffset locates the value in a record of the batch.
 	valueOffset uintptr
 
@@ -57,6 +64,8 @@ func newCombiner(t *executor.Task, a aggregator, overflow overflowFunc) *combine
 	c.batch = newSlice(a.input.Reflect, 0)
 	c.batch.reserve(batchSize)
 	c.batchLimit, c.measuresBatch = c.maxBatch, c.aggregator.copy != nil || a.fresh && !a.combined.value.codec.Flat()
+	c.keyStrings = a.combined.hasher.StringOffsets()
+	c.resetKeyLimit()
 	c.table, c.values = newTable(a.combined, a.combined.entry.Reflect), valueMeter{buffered: c.buffered()}
 	return c
 }
@@ -64,8 +73,26 @@ func newCombiner(t *executor.Task, a aggregator, overflow overflowFunc) *combine
 // add takes one record. It always returns true, so that it can consume a sequence.
 func (c *combiner) add(entry *untyped) bool {
 	c.aggregator.input.Assign(c.batch.at(c.batch.extend(1)), entry)
+	c.countKey(unsafe.Pointer(entry))
 	c.afterAdd()
 	return true
+}
+
+func (c *combiner) countKey(entry unsafe.Pointer) {
+	for _, offset := range c.keyStrings {
+		c.keyBytes += int64(len(*(*string)(unsafe.Add(entry, offset))))
+	}
+}
+
+func (c *combiner) keysAreLarge() bool { return c.keyBytes+c.task.Buffered > c.keyLimit }
+
+// minKeyLimit keeps a small share from cutting batches of ordinary keys short.
+const minKeyLimit = 1 << 20
+
+func (c *combiner) resetKeyLimit() {
+	if c.keyBytes, c.keyLimit = 0, math.MaxInt64; len(c.keyStrings) > 0 {
+		c.keyLimit = c.task.Buffered + max(c.task.Memory.Share()/8, minKeyLimit)
+	}
 }
 
 // afterAdd copies the batch's latest value if need be, and drains a batch that is full.
@@ -73,7 +100,11 @@ func (c *combiner) afterAdd() {
 	if c.aggregator.copy != nil {
 		c.aggregator.copy(&c.copies, fieldAt(c.batch.at(c.batch.len-1), c.valueOffset))
 	}
-	if c.batch.len == c.batchLimit || c.measuresBatch && c.buffered()-c.bufferedAtDrain > c.task.Memory.Share()/8 {
+	if n := c.batch.len; c.keysAreLarge() || c.measuresBatch && c.buffered()-c.bufferedAtDrain > c.task.Memory.Share()/8 {
+		c.drain()
+		c.batch.zero(0, n)
+		c.makeRoom()
+	} else if n == c.batchLimit {
 		c.drain()
 		c.makeRoom()
 	}
@@ -83,6 +114,7 @@ func (c *combiner) afterAdd() {
 func (c *combiner) drain() {
 	batch := c.batch.column()
 	c.batch.len, c.bufferedAtDrain = 0, c.buffered()
+	c.resetKeyLimit()
 	c.values.records += int64(batch.Len)
 	c.task.Check(executor.Hopeless(c.copies.Err))
 	if c.dense.width > 0 {

@@ -21,8 +21,10 @@ type groups struct {
 	order []int32
 	// onDisk replaces values if there is a single key, whose values do not fit in memory.
 	onDisk iter.Seq[*untyped]
-	// isWhole says that these are all the groups of the input.
-	isWhole bool
+	// depth counts how often the input was divided. At zero, these are all its groups.
+	depth int
+	// inputBytes is as in heldInput.
+	inputBytes int64
 	// next is the key after the key that was last found.
 	next int
 }
@@ -89,6 +91,40 @@ func (g *groups) eachOnDisk(yield func(value *untyped) bool) bool {
 		}
 	}
 	return true
+}
+
+// eachValue is Groups.Each.
+func (g *groups) eachValue(key int32, yield func(value *untyped) bool) bool {
+	if g.onDisk != nil {
+		return g.eachOnDisk(yield)
+	}
+	for _, at := range g.valueIndexes(key) {
+		if !yield(g.values.At(int(at))) {
+			return false
+		}
+	}
+	return true
+}
+
+// eachEntry sets entry to the key with each of its values, and calls use. It always returns true.
+func (g *groups) eachEntry(key int32, entry *untyped, use func()) bool {
+	g.keyed.key.Assign(entry, g.table.entries.at(int(key)))
+	return g.eachValue(key, func(value *untyped) bool {
+		g.keyed.value.Assign(fieldAt(entry, g.keyed.valueOffset), value)
+		use()
+		return true
+	})
+}
+
+// countValues is exact even if the values are on disk.
+func (g *groups) countValues(key int32) (count uint64) {
+	if g.onDisk == nil {
+		return uint64(g.rangeOf(key).count)
+	}
+	for range g.onDisk {
+		count++
+	}
+	return count
 }
 
 // sliceFromDisk returns a *[]V with all values of the single key.

@@ -27,36 +27,34 @@ type heldInput struct {
 	// load gives all records to a loader.
 	load  func(*groupLoader)
 	fresh bool
-	// singleKey is set for a spilled part in which all records have the same key. Dividing that
-	// part again would not help, so if it does not fit, its values are read from disk each time.
-	singleKey iter.Seq[*untyped]
+	// part is zero unless the records come from a spill.
+	part part
+	// inputBytes is zero unless the whole input has been spilled, and is then the size of that spill.
+	inputBytes int64
 }
 
 // round reports whether visit always asked for more.
-func (j hashJoin) round(held heldInput, streamed iter.Seq[*untyped], depth int) bool {
+func (j hashJoin) round(held heldInput, streamed part, depth int) bool {
 	reserved := j.task.Memory.Reserve()
-	if depth == maxSpillDepth && held.singleKey == nil {
+	if depth == maxSpillDepth && !held.part.hasOneKey(j.held.entryType) {
 		reserved = memory.Unlimited()
 	}
 	defer reserved.Release()
-	heldParts := newHashSpill(j.task, j.held.entryType, depth)
+	heldParts := newHashSpill(j.task, j.held.entryType, depth, held.part)
 	defer heldParts.remove()
 	if loaded := j.load(held, reserved, heldParts); loaded != nil {
-		loaded.isWhole = depth == 0
-		return j.visit(loaded, streamed)
+		loaded.depth, loaded.inputBytes = depth, held.inputBytes
+		return j.visit(loaded, streamed.records)
 	}
 
 	heldParts.finish()
-	streamedParts := newHashSpill(j.task, j.streamed, depth)
+	streamedParts := newHashSpill(j.task, j.streamed, depth, streamed)
 	defer streamedParts.remove()
-	streamed(streamedParts.add)
-	for part := range spillParts {
-		records := heldParts.read(part)
-		heldPart := heldInput{load: func(l *groupLoader) { records(l.add) }, fresh: true}
-		if heldParts.hasOneKey(part) {
-			heldPart.singleKey = records
-		}
-		if !j.round(heldPart, streamedParts.read(part), depth+1) {
+	streamed.records(streamedParts.add)
+	for number := range spillParts {
+		p := heldParts.part(number)
+		heldPart := heldInput{load: func(l *groupLoader) { p.records(l.add) }, fresh: !p.isFiltered, part: p, inputBytes: max(held.inputBytes, heldParts.size)}
+		if !j.round(heldPart, streamedParts.part(number), depth+1) {
 			return false
 		}
 	}
@@ -67,8 +65,9 @@ func (j hashJoin) round(held heldInput, streamed iter.Seq[*untyped], depth int) 
 func (j hashJoin) load(input heldInput, reserved *memory.Reservation, spill *hashSpill) *groups {
 	held := j.held
 	l := &groupLoader{
-		task: j.task, reserved: reserved, spill: spill, singleKey: input.singleKey, keys: newSlice(held.key.Reflect, 0),
+		task: j.task, reserved: reserved, spill: spill, part: input.part, keys: newSlice(held.key.Reflect, 0),
 		values: newRetainer(j.task, held.value.codec, input.fresh), hasFlatValues: held.value.codec.Flat(),
+		hasFlatKeys: held.key.codec.Flat(), bufferedAtKeys: j.task.Buffered,
 		groups: &groups{
 			keyed: held.entryType, table: newTable(held.entryType, held.groupEntry), values: NewUntypedVector(held.member),
 			rangeOffset: held.groupEntry.Field(1).Offset, keyOffset: held.member.Field(1).Offset,
@@ -86,14 +85,16 @@ type groupLoader struct {
 	// groups is nil once the input goes to the spill.
 	groups *groups
 	// keys holds the keys of the latest values, which are not in the table yet.
-	keys          slice
-	hasFlatValues bool
+	keys                       slice
+	hasFlatKeys, hasFlatValues bool
+	// bufferedAtKeys is the task's Buffered from when keys was last emptied.
+	bufferedAtKeys int64
 
-	task      *executor.Task
-	reserved  *memory.Reservation
-	spill     *hashSpill
-	singleKey iter.Seq[*untyped]
-	values    *retainer
+	task     *executor.Task
+	reserved *memory.Reservation
+	spill    *hashSpill
+	part     part
+	values   *retainer
 	// tableSize is the table's size when keys were last added.
 	tableSize int64
 }
@@ -120,6 +121,9 @@ func (l *groupLoader) afterAdd(value *untyped) bool {
 	n := g.values.Len()
 	if l.keys.len++; l.keys.len >= min(batchSize, n/16) {
 		l.addKeys()
+	} else if !l.hasFlatKeys && l.task.Buffered-l.bufferedAtKeys > minKeyLimit { // keys keep their read buffers alive
+		l.addKeys()
+		l.keys.zero(0, batchSize)
 	} else if l.hasFlatValues {
 		return true
 	}
@@ -132,12 +136,13 @@ func (l *groupLoader) afterAdd(value *untyped) bool {
 
 func (l *groupLoader) addKeys() {
 	l.groups.addKeys(l.keys.column())
-	l.keys.len, l.tableSize = 0, l.groups.table.size()
+	l.keys.len, l.tableSize, l.bufferedAtKeys = 0, l.groups.table.size(), l.task.Buffered
 	l.task.Check(executor.Hopeless(l.groups.table.keys.Err))
 }
 
 func (l *groupLoader) finish() {
 	l.addKeys()
+	l.keys.zero(0, batchSize)
 	l.groups.sortValues()
 }
 
@@ -145,17 +150,14 @@ func (l *groupLoader) finish() {
 func (l *groupLoader) leaveMemory() bool {
 	g, keyed := l.groups, l.groups.keyed
 	l.finish()
-	if l.reserved.Release(); l.singleKey != nil {
-		g.values, g.onDisk = UntypedVector{}, l.singleKey
+	// Dividing a part with one key would not help, so its values are read from disk each time.
+	if l.reserved.Release(); l.part.hasOneKey(keyed) {
+		g.values, g.onDisk = UntypedVector{}, l.part.records
 		return false
 	}
 	entry := keyed.entry.New()
-	for key := range g.table.entries.len {
-		keyed.key.Assign(entry, g.table.entries.at(key))
-		for _, at := range g.valueIndexes(int32(key)) {
-			keyed.value.Assign(fieldAt(entry, keyed.valueOffset), g.values.At(int(at)))
-			l.spill.add(entry)
-		}
+	for key := range int32(g.table.entries.len) {
+		g.eachEntry(key, entry, func() { l.spill.add(entry) })
 	}
 	l.groups = nil
 	return true

@@ -23,6 +23,8 @@ const AfterAll = math.MaxInt64
 // visit emits each result with the position of the record that the result came from. If there
 // is more than one round, the results are sorted back into that order.
 //
+// Deprecated: That sort writes all results to disk. Use [Join], which does not.
+//
 //go:noinline
 func MatchInOrder[K comparable, V, W, U any](t *executor.Task, hk Keyed[K, V], held Input[Entry[K, V]], streamed Input[Entry[K, W]],
 	visit func(g *Groups[K, V], streamed Input[Entry[K, Numbered[W]]], emit func(int64, U) bool) bool,
@@ -40,17 +42,17 @@ func MatchInOrder[K comparable, V, W, U any](t *executor.Task, hk Keyed[K, V], h
 	return func(yield func(U) bool) {
 		results := newResultSorter(t, codec.TypeOf[Numbered[U]]())
 		defer results.close()
-		join := hashJoin{task: t, held: heldTypeOf(hk), streamed: streamedType, visit: func(g *groups, part iter.Seq[*untyped]) bool {
-			if g.isWhole {
+		join := hashJoin{task: t, held: heldTypeOf(hk), streamed: streamedType, visit: func(g *groups, records iter.Seq[*untyped]) bool {
+			if g.depth == 0 {
 				return visit(&Groups[K, V]{core: g}, numbered, func(_ int64, result U) bool { return yield(result) })
 			}
-			return visit(&Groups[K, V]{core: g}, Input[numberedEntry]{typedSeq[numberedEntry](part), true}, func(n int64, result U) bool {
+			return visit(&Groups[K, V]{core: g}, Input[numberedEntry]{typedSeq[numberedEntry](records), true}, func(n int64, result U) bool {
 				stored := results.records.Add()
 				*(*Numbered[U])(unsafe.Pointer(stored)) = Numbered[U]{n, result}
 				return results.afterAdd(stored)
 			})
 		}}
-		join.round(heldInputOf(held), untypedSeq(numbered.Records), 0)
+		join.round(heldInputOf(held), part{records: untypedSeq(numbered.Records)}, 0)
 		results.finish(func(result *untyped) bool { return yield((*Numbered[U])(unsafe.Pointer(result)).Value) })
 	}
 }

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"iter"
 	"unsafe"
 
 	"github.com/vonk/vonk/executor"
@@ -32,6 +33,9 @@ func Probe[K comparable, V, W any](t *executor.Task, g *Groups[K, V], input Inpu
 		for b := 0; b < len(batch) && more; b++ {
 			more = visit(&batch[b], int(found[b]))
 		}
+		if len(batch) < batchSize { // the next batch may not overwrite these large records
+			clear(batch)
+		}
 		batch, bufferedAtDrain = batch[:0], t.Buffered
 	}
 	input.Records(func(e Entry[K, W]) bool {
@@ -42,6 +46,27 @@ func Probe[K comparable, V, W any](t *executor.Task, g *Groups[K, V], input Inpu
 	})
 	drain()
 	return more
+}
+
+// findEach is Probe for keys that come straight from a block.
+func (g *groups) findEach(t *executor.Task, keys iter.Seq[*untyped], visit func(key int32)) {
+	var found [batchSize]int32
+	batch, bufferedAtDrain := newSlice(g.keyed.key.Reflect, 0), t.Buffered
+	drain := func() {
+		g.findAll(batch.column(), &found)
+		for _, key := range found[:batch.len] {
+			visit(key)
+		}
+		batch.zero(0, batch.len)
+		batch.len, bufferedAtDrain = 0, t.Buffered
+	}
+	for key := range keys {
+		g.keyed.key.Assign(batch.at(batch.extend(1)), key)
+		if batch.len == batchSize || t.Buffered-bufferedAtDrain > t.Memory.Share()/8 {
+			drain()
+		}
+	}
+	drain()
 }
 
 // findAll gives the number of each key, and prefetches the keys' values.

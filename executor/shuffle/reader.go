@@ -31,7 +31,9 @@ func DecodeUntyped(t *executor.Task, c codec.Codec[codec.Untyped], frames iter.S
 			if c.Decode(decoder, record); decoder.Err != nil {
 				t.Check(executor.Hopeless(decoder.Err))
 			}
-			t.Buffered += int64(decoder.Allocated - before)
+			if t.Buffered += int64(decoder.Allocated - before); !decoder.More() {
+				decoder.Reset(nil) // the frame of a large record can go, unless the record points into it
+			}
 			*count++
 			if t.Poll(); !yield(record) {
 				return false

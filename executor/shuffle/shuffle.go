@@ -14,7 +14,7 @@
 //
 //	for entry := range shuffle.Read(t, keyed.Entry, id, t.Partition) { ... }
 //
-// [Aggregate], [Group], [Match] and [Sort] are what a reducer then does with the entries.
+// [Aggregate], [Group], [Match], [Join] and [Sort] are what a reducer then does with the entries.
 // Each is a thin generic loop over an untyped core, so that programs are quick to compile.
 package shuffle
 

@@ -12,9 +12,6 @@ import (
 	"github.com/vonk/vonk/executor/memory"
 )
 
-// maxMerge bounds the runs that are open at once.
-const maxMerge = 32
-
 // Order says how records compare.
 type Order[T any] struct {
 	Compare func(a, b *T) int
@@ -67,7 +64,9 @@ func newSorter(t *executor.Task, records recordType, fresh bool, order Order[unt
 // afterAdd follows the storing of a record in records. It always returns true.
 func (s *sorter) afterAdd(record *untyped) bool {
 	s.retainer.retain(record)
-	if n := s.records.Len(); n == math.MaxInt32 || !s.reserved.Fit(s.records.Size()+int64(n)*sortKeyCost+s.retainer.size()) && n > 1 {
+	n := s.records.Len()
+	size := s.records.Size() + int64(n)*sortKeyCost + s.retainer.size()
+	if n == math.MaxInt32 || !s.reserved.Fit(size) && (n > 1 || size > largeFrame) {
 		s.spillRecords()
 	}
 	return true
@@ -84,7 +83,9 @@ func (s *sorter) finish(yield func(*untyped) bool) {
 		s.sorted(yield)
 		return
 	}
-	s.spillRecords()
+	if s.records.Len() > 0 {
+		s.spillRecords()
+	}
 	s.reserved.Release()
 	s.mergeRuns(yield)
 }
@@ -138,49 +139,5 @@ func (s *sorter) spill(records iter.Seq[*untyped]) *spill {
 func removeAll(runs []*spill) {
 	for _, run := range runs {
 		run.remove()
-	}
-}
-
-func (s *sorter) mergeRuns(yield func(*untyped) bool) {
-	for len(s.runs) > maxMerge {
-		var longer []*spill
-		for some := range slices.Chunk(s.runs, maxMerge) {
-			longer = append(longer, s.spill(func(yield func(*untyped) bool) { s.merge(some, yield) }))
-			removeAll(some)
-		}
-		s.runs = longer
-	}
-	s.merge(s.runs, yield)
-}
-
-// head is the next record of a run.
-type head struct {
-	record *untyped
-	run    int
-	next   func() (*untyped, bool)
-}
-
-// merge keeps the heads in order. With so few runs, a sorted list beats a heap.
-func (s *sorter) merge(runs []*spill, yield func(*untyped) bool) {
-	compare := func(a, b *head) int { return cmp.Or(s.order.Compare(a.record, b.record), a.run-b.run) }
-	var heads []*head
-	for i, run := range runs {
-		next, stop := iter.Pull(run.read(0))
-		defer stop()
-		if record, ok := next(); ok {
-			heads = append(heads, &head{record, i, next})
-		}
-	}
-	slices.SortFunc(heads, compare)
-	for len(heads) > 0 && yield(heads[0].record) {
-		h := heads[0]
-		var ok bool
-		if h.record, ok = h.next(); !ok {
-			heads = heads[1:]
-			continue
-		}
-		place, _ := slices.BinarySearchFunc(heads[1:], h, compare)
-		copy(heads, heads[1:place+1])
-		heads[place] = h
 	}
 }

@@ -12,7 +12,11 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-const minFrame = 1 << 10
+const (
+	minFrame = 1 << 10
+	// A frame of more than largeFrame bytes holds a single record.
+	largeFrame = 2 * blocks.FrameSize
+)
 
 // Writer encodes records into the segments of one block. It holds one
 // unfinished frame for each segment, and nothing else.
@@ -78,21 +82,36 @@ func (w *Writer[T]) Segments() int { return len(w.frames) }
 
 // Write adds a record, which should be on the heap already, to a segment.
 func (w *Writer[T]) Write(segment int, record *T) {
-	w.encoder.Buf = w.frames[segment]
+	frame := w.frames[segment]
+	w.encoder.Buf = frame
 	w.codec.Encode(&w.encoder, record)
 	w.frames[segment] = w.encoder.Buf
 	if w.records++; len(w.encoder.Buf) >= w.frameSize || w.encoder.Err != nil {
-		w.endFrame(segment)
+		w.endFrameAt(segment, len(frame))
 	}
 }
 
-func (w *Writer[T]) endFrame(segment int) {
+// endFrameAt ends a frame whose last record starts at last. A record that could fill a frame gets its
+// own, so that no reader has to keep the record for the sake of smaller ones.
+func (w *Writer[T]) endFrameAt(segment, last int) {
 	w.task.Check(executor.Hopeless(w.encoder.Err))
-	if w.task.Check(w.block.Append(segment, w.frames[segment])); w.onFrame != nil {
-		w.onFrame(segment, w.frames[segment])
+	frame := w.frames[segment]
+	if len(frame)-last > w.frameSize {
+		w.appendFrame(segment, frame[:last])
+		w.appendFrame(segment, frame[last:])
+	} else {
+		w.appendFrame(segment, frame)
 	}
-	if w.frames[segment] = w.frames[segment][:0]; cap(w.frames[segment]) > 2*w.frameSize {
-		w.frames[segment] = nil // one large record must not cost its size for each segment
+	if w.frames[segment] = frame[:0]; cap(frame) > 2*w.frameSize {
+		w.frames[segment], w.encoder.Buf = nil, nil // one large record must not cost its size for each segment
+	}
+}
+
+func (w *Writer[T]) endFrame(segment int) { w.endFrameAt(segment, 0) }
+
+func (w *Writer[T]) appendFrame(segment int, frame []byte) {
+	if w.task.Check(w.block.Append(segment, frame)); w.onFrame != nil && len(frame) > 0 {
+		w.onFrame(segment, frame)
 	}
 }
 

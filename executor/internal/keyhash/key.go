@@ -42,6 +42,16 @@ func New(t reflect.Type) (*Key, error) {
 // IsWord reports whether a key is a 64-bit integer.
 func (k *Key) IsWord() bool { return k.isWord }
 
+// StringOffsets locates the strings in a key.
+func (k *Key) StringOffsets() (offsets []uintptr) {
+	for _, p := range k.parts {
+		if p.kind == reflect.String {
+			offsets = append(offsets, p.offset)
+		}
+	}
+	return offsets
+}
+
 // Prefetch asks for some keys of a column, with their records, and then for their first
 // string. It takes at most 128 indexes, and skips negative ones.
 func (k *Key) Prefetch(keys Column, indexes []int32) {
