@@ -37,7 +37,7 @@ func (d *DriverEndpoint) onRegisterExecutor(ctx actors.Context, m executor.Regis
 	d.executors[m.Executor], d.byRef[e.ref] = e, e
 	ctx.Publish(ExecutorAdded{
 		Executor: m.Executor, Host: m.Host, Rack: m.Rack, Cores: m.Cores, Slots: d.config.Slots(m.Cores, m.Resources), Resources: m.Resources,
-		Address: m.Address, Keeper: m.Keeper, ShuffleService: m.ShuffleStore != "",
+		Address: m.Address, Keeper: m.Keeper, ShuffleService: m.ShuffleStore != "", App: m.Keeper.App, Log: m.Log,
 	})
 	d.joinStore(ctx, e)
 	ctx.Reply(executor.RegisteredExecutor{})

@@ -33,7 +33,7 @@ func (l Local) Configure(node *rpcenv.Config, store *blocks.Config) {
 func (l Local) Start(_ context.Context, d *Driver) error {
 	config := executor.Config{
 		Identity: executor.Identity{Host: "localhost", Cores: l.Cores, Memory: l.Memory, Resources: task.NumberedResources(l.Resources, 1, 0)},
-		Limits:   l.Limits, Blocks: d.Blocks, Program: l.Program,
+		Limits:   l.Limits, Blocks: d.Blocks, Program: executor.ServeProgress(d.Env, l.Program),
 	}
 	config.Faults = executor.ServeFaults(d.Env, config)
 	_, err := d.Env.Spawn("executor", executor.NewBackend(config, func(executor.Exit) {}))

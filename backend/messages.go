@@ -81,6 +81,10 @@ type (
 		Resources task.Resources `json:"resources,omitempty"`
 		// ShuffleService says that the executor's worker serves its map output.
 		ShuffleService bool `json:"shuffleService,omitempty"`
+		// App is the application's id on the executor's worker, and Log is the URL of the executor's log on
+		// that worker's pages.
+		App string `json:"app,omitempty"`
+		Log string `json:"log,omitempty"`
 		// Address is where the pages get the executor's goroutines, and Keeper where they get its log,
 		// while the driver runs.
 		Address string          `json:"-"`

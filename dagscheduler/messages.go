@@ -13,6 +13,8 @@ type Properties struct {
 	Name  string `json:"name"`
 	Pool  string `json:"pool,omitempty"`
 	Group string `json:"group,omitempty"`
+	// Purpose explains a job that only prepares a step of its action: "Prepares SortBy at main.go:38".
+	Purpose string `json:"purpose,omitempty"`
 }
 
 // From a JobWaiter to the DAGScheduler.

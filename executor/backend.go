@@ -52,6 +52,8 @@ type Identity struct {
 	// ShuffleStore names the folder from which the worker serves the executor's map output. If it
 	// is empty, the executor serves its own.
 	ShuffleStore string
+	// Log is the URL of the executor's log on its worker's pages, if the worker has any.
+	Log string
 }
 
 // Backend is the ExecutorBackend actor. It never reconnects: once a link has ended, the driver
@@ -124,7 +126,7 @@ func (b *Backend) register(ctx actors.Context) {
 	b.driver = rpcenv.Connect(ctx, c.Driver, DriverEndpointName)
 	ctx.Send(b.driver, RegisterExecutor{
 		Location: task.Location{Executor: c.ID, Address: c.Blocks.Address()},
-		Host:     c.Host, Rack: c.Rack, Cores: c.Cores, Resources: c.Resources, Keeper: Keeper{c.Worker, c.App}, ShuffleStore: c.ShuffleStore,
+		Host:     c.Host, Rack: c.Rack, Cores: c.Cores, Resources: c.Resources, Keeper: Keeper{c.Worker, c.App}, ShuffleStore: c.ShuffleStore, Log: c.Log,
 	})
 }
 

@@ -21,8 +21,9 @@ type RegisterExecutor struct {
 	Cores     int
 	Resources task.Resources `json:",omitempty"`
 	Keeper    Keeper         `json:"-"`
-	// ShuffleStore repeats Identity.ShuffleStore.
+	// ShuffleStore and Log repeat those of the Identity.
 	ShuffleStore string `json:"-" msgpack:",omitempty"`
+	Log          string `json:"-" msgpack:",omitempty"`
 }
 
 // Keeper says which worker keeps an executor's log: the worker's address, and the

@@ -17,6 +17,8 @@ type (
 	MasterState = standalone.MasterState
 	// WorkerState describes a living worker.
 	WorkerState = standalone.WorkerState
+	// LostWorker describes a worker that went away without draining.
+	LostWorker = standalone.LostWorker
 	// ApplicationState describes an application.
 	ApplicationState = standalone.ApplicationState
 )

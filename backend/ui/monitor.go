@@ -14,6 +14,8 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
+	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/executor/task"
 )
 
 const (
@@ -68,7 +70,11 @@ func NewMonitor(config MonitorConfig) (_ *Monitor, err error) {
 		}
 	}
 	if p := config.Pages; p != nil {
-		m.store = status.New(status.Config{Jobs: p.RetainedJobs, Stages: p.RetainedStages, Tasks: p.RetainedTasks, Clock: m.now, Refresh: p.Refresh})
+		kept := status.Config{Jobs: p.RetainedJobs, Stages: p.RetainedStages, Tasks: p.RetainedTasks, Clock: m.now, Refresh: p.Refresh}
+		if !config.Simulated { // a request over the simulated network would change the run
+			kept.Progress = m.fetchProgress
+		}
+		m.store = status.New(kept)
 	}
 	return m, nil
 }
@@ -92,7 +98,8 @@ func (m *Monitor) ShowAccumulator(id int64, name, value string) {
 	m.announce(eventlog.AccumulatorUpdated{ID: id, Name: name, Value: timeline.Clip(value, maxAccumulatorRunes)})
 }
 
-// Close records the application's end, finishes the event log and ends the pages.
+// Close records the application's end, finishes the event log and ends the pages. If a page is open in a
+// browser, Close first waits for that page to fetch its last state.
 func (m *Monitor) Close() (err error) {
 	if m.driver != nil {
 		m.announce(describeEnd(m.driver.Failure))
@@ -101,6 +108,7 @@ func (m *Monitor) Close() (err error) {
 		err = m.log.Close()
 	}
 	if m.server != nil {
+		m.server.Finish()
 		err = errors.Join(err, m.server.Close())
 	}
 	return err
@@ -124,6 +132,10 @@ func (m *Monitor) record(e actors.Event) {
 	if m.store != nil {
 		m.store.Listen(e)
 	}
+}
+
+func (m *Monitor) fetchProgress(ctx context.Context, address string) (map[task.ID]task.Metrics, error) {
+	return executor.FetchProgress(ctx, m.driver.Env, address)
 }
 
 func (m *Monitor) now() time.Time {

@@ -2,10 +2,15 @@ package ui
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"net/http"
+	"path/filepath"
+	"regexp"
+	"strings"
 
 	"github.com/vonk/vonk/backend/internal/monitor/clusterpages"
+	"github.com/vonk/vonk/backend/internal/monitor/layout"
 	"github.com/vonk/vonk/backend/internal/monitor/pages"
 	"github.com/vonk/vonk/backend/internal/monitor/rest"
 	"github.com/vonk/vonk/backend/internal/monitor/status"
@@ -51,7 +56,8 @@ func (m *Monitor) Serve() (url string, err error) {
 
 func (m *Monitor) routes() http.Handler {
 	processes := clusterpages.NewProcesses(m.config.Application.Name, &cmp.Or(m.config.Pages.DriverLog, &LogTail{}).tail)
-	config := pages.Config{DriverLinks: clusterpages.DriverLinks}
+	// The application's id would not do as the instance, since simulations of one seed share an id.
+	config := pages.Config{DriverLinks: clusterpages.DriverLinks, Instance: rand.Text(), Farewell: farewell(m.config.EventLog)}
 	// The pages of a simulation do not reach executors, since a request over the simulated network would
 	// change the run.
 	if !m.config.Simulated {
@@ -63,4 +69,18 @@ func (m *Monitor) routes() http.Handler {
 	processes.Mount(routes)
 	rest.Mount(routes, rest.SingleApp(m.store))
 	return routes
+}
+
+// farewell gives the command that shows an event log's pages, if there is a log.
+func farewell(eventLog string) *layout.Farewell {
+	if eventLog == "" {
+		return &layout.Farewell{}
+	}
+	if absolute, err := filepath.Abs(eventLog); err == nil {
+		eventLog = absolute
+	}
+	if regexp.MustCompile(`[^\w/.-]`).MatchString(eventLog) {
+		eventLog = "'" + strings.ReplaceAll(eventLog, "'", `'\''`) + "'"
+	}
+	return &layout.Farewell{Command: "vonk history " + eventLog}
 }

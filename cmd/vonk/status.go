@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -71,6 +72,12 @@ func printState(out io.Writer, state daemon.MasterState) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d of %d\t%s of %s\t%s\n", w.ID, condition, w.Platform, printable(cmp.Or(w.Rack, "-")), w.CoresUsed, w.Cores,
 			humanize.IBytes(uint64(w.MemoryUsed)), humanize.IBytes(uint64(w.Memory)), printable(cmp.Or(strings.Join(resources, ", "), "-")))
+	}
+	if len(state.LostWorkers) > 0 {
+		fmt.Fprintln(table, "\nLOST WORKER\tSTATE\tLOST AT\tEXECUTORS LOST\tREASON")
+	}
+	for _, w := range state.LostWorkers {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\n", w.ID, w.Condition(), w.Lost.Local().Format(time.DateTime), w.Executors, printable(w.Reason))
 	}
 	fmt.Fprintln(table, "\nAPPLICATION\tNAME\tSTATE\tEXECUTORS\tCORES\tREASON")
 	for _, a := range state.Applications {

@@ -40,10 +40,9 @@ func TestClicksLeadFromAJobToItsFailedTasksErrorLiveAndFromHistory(t *testing.T)
 			b.click(".lead a", "stage")
 			live := b.text("main")
 			driver.finish()
-			b.shows("#pulse", "no longer reachable")
+			b.shows("#farewell", "vonk history "+logs)
 
 			b.open(vonk(t, nil, "history", logs, "--port", "0").url)
-			b.photograph("history")
 			b.click("main a", "shop")
 			findTheError(b)
 			b.click(".lead a", "stage")
@@ -59,9 +58,7 @@ func TestTheLogOfACrashedDriverOpens(t *testing.T) {
 	driver := shop(t, "local[2,4]", markup, "--event-log", log)
 	driver.writes(log, `"JobEnd".*"job":2`)
 	driver.reads("crash")
-	if err := driver.cmd.Wait(); driver.cmd.ProcessState.ExitCode() != 3 {
-		t.Fatal(err)
-	}
+	driver.exits(3)
 	check(t, os.Chtimes(log, time.Time{}, time.Now().Add(-24*time.Hour))) // a fresh one might still grow
 	b.open(vonk(t, nil, "history", log, "--port", "0").url)
 	b.shows(".notice", "This log has no end.")
@@ -77,25 +74,7 @@ func TestATimelinesBarLeadsToItsTaskAndOnToItsExecutorsLogAndGoroutines(t *testi
 		b.shows("#error", "customer 13")
 		b.click(".tiles a", link)
 		b.shows("body", want)
-		b.photograph("executor-" + link)
 	}
-}
-
-func TestALivePageKeepsUpWithoutDisturbingItsReader(t *testing.T) {
-	b := newTab(t)
-	driver := shop(t, "local[2]", "")
-	b.open(driver.url)
-	evaluate[bool](b, "window.neverReloaded = true")
-	driver.reads("again")
-	b.shows("#table tr:nth-child(2)", "3\tCount", "succeeded")
-	if !evaluate[bool](b, "window.neverReloaded === true") {
-		t.Error("the page was loaded anew")
-	}
-
-	b.open(driver.url + "storage")
-	evaluate[bool](b, `document.querySelector("main").id = "old", document.querySelector("details").open = true`)
-	driver.reads("cache")
-	b.shows("main:not(#old) details[open]", "Executor 0")
 }
 
 // everyPage has each page's address, and something that it shows of the shop.
@@ -113,13 +92,15 @@ var everyPage = []struct{ name, path, shows string }{
 	{"pools", "pools", "default"},
 	{"accumulators", "accumulators", "1200"},
 	{"settings", "settings", "(hidden)"},
+	{"stage-failed", "stage?id=7", "main.invoice"},
+	{"log", "executors/0/log", "Executor 0"},
 	{"missing", "job?id=99", "Not found"},
 }
 
-func TestEveryPageIsLightOrDarkAndFitsItsWindow(t *testing.T) {
+func TestEveryPageIsLightOrDarkAndFitsItsWindowAndSaysWhatWasLost(t *testing.T) {
 	b := newTab(t)
-	plan := filepath.Join(t.TempDir(), "plan.yaml")
-	check(t, os.WriteFile(plan, []byte("- {on: TaskStart, stage: 2, partition: 7, nth: 1, do: kill, target: executor/1}"), 0o600))
+	plan := writeFile(t, "plan.yaml", "- {on: TaskStart, stage: 2, partition: 7, nth: 1, do: kill, target: executor/1}\n"+
+		"- {on: JobEnd, nth: 1, do: slow, target: executor/0, factor: 1.1, for: 10m}")
 	driver := shop(t, "local-cluster[3,2,512]", "nightly", "--faults", plan, "--conf", "executorEnv.API_TOKEN=abc",
 		"--conf", "scheduler.minRegisteredResourcesRatio=1")
 	for _, page := range everyPage {
@@ -127,28 +108,26 @@ func TestEveryPageIsLightOrDarkAndFitsItsWindow(t *testing.T) {
 		if !strings.Contains(evaluate[string](b, `document.querySelector("main").textContent`), page.shows) {
 			t.Errorf("%s does not show %q, but:\n%s", page.name, page.shows, b.text("main"))
 		}
-		for _, look := range []struct {
-			name, scheme string
-			width        int64
-		}{{"narrow", "light", 420}, {"dark", "dark", 1280}, {"light", "light", 1280}} {
-			b.prefer(look.scheme)
-			b.resize(look.width)
-			b.photograph(page.name + "-" + look.name)
-			if red := evaluate[int](b, `+getComputedStyle(document.body).backgroundColor.match(/\d+/)`); red < 128 != (look.scheme == "dark") {
-				t.Errorf("%s has a background of %d/255 when it should be %s", page.name, red, look.scheme)
-			}
-			if width := evaluate[int64](b, "document.documentElement.scrollWidth"); width > look.width {
-				t.Errorf("%s is %d pixels wide in a window of %d", page.name, width, look.width)
-			}
-		}
+		b.inEveryLook(page.name, "#table td", "#tasks td:nth-child(4)")
 	}
+
+	b.open(driver.url)
+	b.shows(".loss", "Lost executor 1 on ", "running task", "map output", "killed")
+	b.shows("#repeated", "Repeated work", "tasks ran again")
+	b.open(driver.url + "timeline")
+	b.shows("figcaption", "executor/1 on ", " was removed at ", "killed")
+	b.shows("#faults", "Rule 0: kill executor/1 at ")
+	b.open(driver.url + "stage?id=7")
+	b.shows("#faults", "Rule 1: slow executor/0 from ", " before this timeline starts")
+	b.open(driver.url + "accumulators")
+	b.shows("#table", "large orders nightly\t1200")
 }
 
 // BenchmarkOpenAStageOf100000Tasks runs from the request until the browser has drawn the page.
 func BenchmarkOpenAStageOf100000Tasks(b *testing.B) {
 	tab, driver := newTab(b), shop(b, "local[2]", "")
-	driver.reads("100000")
-	driver.prints("100000 <nil>")
+	driver.reads("count 100000")
+	driver.prints("counted 100000")
 	tab.open(driver.url)
 	for b.Loop() {
 		tab.open(driver.url + "stage?id=8")

@@ -10,9 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
+
+const desktopWidth, phoneWidth = 1280, 390
 
 // tab is a browser with one page open.
 type tab struct {
@@ -27,7 +32,7 @@ func newTab(t testing.TB) tab {
 		t.Skip("chromium is not installed: apt-get install chromium")
 	}
 	check(t, build())
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(desktopWidth, 900),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true))
 	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
@@ -37,6 +42,19 @@ func newTab(t testing.TB) tab {
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
 	return tab{t, ctx}
+}
+
+// newTab opens another tab in front of b, which becomes hidden.
+func (b tab) newTab() tab {
+	ctx, cancel := chromedp.NewContext(b.ctx)
+	b.t.Cleanup(cancel)
+	return tab{b.t, ctx}
+}
+
+func (b tab) front() {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, page.BringToFront, cdp.Empty{})
+	check(b.t, err)
 }
 
 func evaluate[T any](b tab, script string) T {
@@ -52,7 +70,7 @@ func (b tab) open(url string) {
 }
 
 // click puts the mouse on the first element that matches and holds a text, and
-// returns on the next page. It goes by the place, since a live page replaces its elements.
+// returns on the next page.
 func (b tab) click(selector, text string) {
 	b.t.Helper()
 	at := evaluate[[]float64](b, fmt.Sprintf(`(() => {
@@ -65,6 +83,23 @@ func (b tab) click(selector, text string) {
 		b.t.Fatalf("no %s holds %q in:\n%s", selector, text, b.text("body"))
 	}
 	_, err := chromedp.RunResponse(b.ctx, chromedp.MouseClickXY(at[0], at[1]))
+	check(b.t, err)
+}
+
+func (b tab) focus(selector string) {
+	b.t.Helper()
+	evaluate[bool](b, fmt.Sprintf(`document.querySelector(%q).focus(), true`, selector))
+}
+
+func (b tab) press(keys string) {
+	b.t.Helper()
+	check(b.t, chromedp.Do(b.ctx, chromedp.KeyEvent(keys)))
+}
+
+// submit presses Enter, and returns on the next page.
+func (b tab) submit() {
+	b.t.Helper()
+	_, err := chromedp.RunResponse(b.ctx, chromedp.KeyEvent(kb.Enter))
 	check(b.t, err)
 }
 
@@ -81,6 +116,45 @@ func (b tab) shows(selector string, texts ...string) {
 		for got := b.text(selector); !strings.Contains(got, want); got = b.text(selector) {
 			if time.Sleep(50 * time.Millisecond); time.Now().After(deadline) {
 				b.t.Fatalf("%s of %s does not show %q, but:\n%s", selector, evaluate[string](b, "location.href"), want, got)
+			}
+		}
+	}
+}
+
+func (b tab) lacks(selector, text string) {
+	b.t.Helper()
+	if got := b.text(selector); got == "" || strings.Contains(got, text) {
+		b.t.Errorf("%s should show something other than %q, but shows:\n%s", selector, text, got)
+	}
+}
+
+// until waits for a script to give true.
+func (b tab) until(script string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(patience / 4); !evaluate[bool](b, script); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.t.Fatalf("%s never holds on:\n%s", script, b.text("body"))
+		}
+	}
+}
+
+// inEveryLook checks the page narrow and wide, and dark and light. The page must fit its window. So must
+// the tiles' text, and the elements that match the selectors, even within a card that scrolls.
+func (b tab) inEveryLook(name string, selectors ...string) {
+	b.t.Helper()
+	for _, width := range []int64{phoneWidth, desktopWidth} {
+		b.resize(width)
+		cutOff := evaluate[[]string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)]
+			.filter(e => e.getBoundingClientRect().right > innerWidth + 1 || e.scrollWidth > e.clientWidth + 1).map(e => e.outerHTML.slice(0, 200))`,
+			strings.Join(append(selectors, "html", ".tiles > div"), ",")))
+		if len(cutOff) > 0 {
+			b.t.Errorf("%s does not fit in %d pixels: %q", name, width, cutOff)
+		}
+		for _, scheme := range []string{"dark", "light"} {
+			b.prefer(scheme)
+			b.photograph(fmt.Sprint(name, "-", width, "-", scheme))
+			if red := evaluate[int](b, `+getComputedStyle(document.body).backgroundColor.match(/\d+/)`); red < 128 != (scheme == "dark") {
+				b.t.Errorf("%s has a background of %d/255 when it should be %s", name, red, scheme)
 			}
 		}
 	}

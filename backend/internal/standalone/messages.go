@@ -2,6 +2,8 @@ package standalone
 
 import (
 	"cmp"
+	"fmt"
+	"net/url"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
@@ -23,6 +25,14 @@ type ExecutorKey struct {
 // Compare orders keys by application, and then by executor.
 func (k ExecutorKey) Compare(other ExecutorKey) int {
 	return cmp.Or(cmp.Compare(k.App, other.App), cmp.Compare(k.Executor, other.Executor))
+}
+
+// LogURL returns where the executor's log is on a worker's pages, or nothing if the worker has no pages.
+func (k ExecutorKey) LogURL(workerUI string) string {
+	if workerUI == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s/logs/%s/%d/log", workerUI, url.PathEscape(k.App), k.Executor)
 }
 
 // From a Worker to the Master.

@@ -36,6 +36,10 @@ type MasterState struct {
 	Recovering  bool          `json:"recovering"`
 	AllowFaults bool          `json:"allowFaults,omitempty"`
 	Workers     []WorkerState `json:"workers"`
+	// LostWorkers lists the workers that were lost most recently, oldest first. WorkersLost counts all that
+	// were lost since this master took the lead.
+	LostWorkers []LostWorker `json:"lostWorkers,omitempty"`
+	WorkersLost int          `json:"workersLost,omitempty"`
 	// Applications lists the applications that ended most recently, and then the live ones.
 	Applications []ApplicationState `json:"applications"`
 	// Outcomes counts the applications that have ended since this master took the lead.
@@ -59,6 +63,26 @@ type WorkerState struct {
 	UI            string         `json:"ui,omitempty"`
 }
 
+// LostWorker describes a worker that went away without draining.
+type LostWorker struct {
+	ID      string    `json:"id"`
+	Address string    `json:"address"`
+	Lost    time.Time `json:"lost"`
+	Reason  string    `json:"reason"`
+	// Executors counts the executors that were lost with the worker.
+	Executors int `json:"executors"`
+	// Rejoined says that the worker was only out of reach, and is registered again.
+	Rejoined bool `json:"rejoined,omitempty"`
+}
+
+// Condition returns one word for people: lost or rejoined.
+func (w LostWorker) Condition() string {
+	if w.Rejoined {
+		return "rejoined"
+	}
+	return Lost
+}
+
 // ApplicationState describes an application.
 type ApplicationState struct {
 	ID    string `json:"id"`
@@ -71,7 +95,11 @@ type ApplicationState struct {
 	Registered time.Time `json:"registered"`
 	Executors  int       `json:"executors"`
 	Cores      int       `json:"cores"`
-	Ended      time.Time `json:"ended,omitzero"`
+	// Memory is the total of the executors, in bytes.
+	Memory int64 `json:"memory"`
+	// Needs is the least that an executor of a waiting application needs: "2 cores and 1.0 GiB".
+	Needs string    `json:"needs,omitempty"`
+	Ended time.Time `json:"ended,omitzero"`
 	// Driver is the driver's address, and UI is the URL of the driver's pages while it runs.
 	Driver string `json:"driver"`
 	UI     string `json:"ui,omitempty"`
@@ -93,6 +121,8 @@ type ExecutorState struct {
 	Worker, WorkerUI string
 	Ended            bool
 	Reason           string
+	// WorkerGone says that the worker is no longer registered. WorkerUI is then empty.
+	WorkerGone bool
 	// A worker fills in these, about the executor's application.
 	AppName, AppUI, Driver string
 }

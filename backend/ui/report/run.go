@@ -164,7 +164,7 @@ func (r *run) onExecutorRemoved(e backend.ExecutorRemoved) {
 	if x == nil {
 		return
 	}
-	if x.To, x.Removed = r.now, sanitize(e.Reason); e.Released {
+	if x.To, x.Removed, x.Released = r.now, sanitize(e.Reason), e.Released; e.Released {
 		return
 	}
 	m := r.blame(executorRemoved, max(x.From, r.halfTimeoutAgo()), x)

@@ -33,8 +33,9 @@ type prescan struct {
 }
 
 // newPrescan has tasks call examine for each wanted split. A task stops early if examine says so.
-func (s *Source) newPrescan(name string, wanted func(textfile.Split) bool, examine func(Split, *finding) (more bool, err error)) *prescan {
+func (s *Source) newPrescan(name, purpose string, wanted func(textfile.Split) bool, examine func(Split, *finding) (more bool, err error)) *prescan {
 	d := s.context.NewSource(name+" of "+s.Dataset.Op, records.TypeOf[finding]()).Dataset()
+	d.Purpose = purpose
 	scan := &prescan{dataset: d}
 	(&Source{Dataset: d, Options: s.Options}).ReadWith(func(split Split, out records.Consumer) error {
 		f := finding{Path: split.Path()}
@@ -105,7 +106,7 @@ func (s *Source) UseFormat(reader interface{ Check() error }, read func(Split, r
 
 // surveyFirst adds a prescan over the files that are divided, from which each of their splits gets its hint.
 func (s *Source) surveyFirst(surveyor format.Surveyor) {
-	scan := s.newPrescan("the survey", textfile.Split.Partial, func(split Split, f *finding) (_ bool, err error) {
+	scan := s.newPrescan("the survey", "a first pass finds where the records start in each part of a large file", textfile.Split.Partial, func(split Split, f *finding) (_ bool, err error) {
 		f.Survey, err = split.Survey(surveyor)
 		return true, err
 	})
@@ -134,7 +135,7 @@ func (s *Source) FindDamageFirst(readAll func(Split) error) {
 		return
 	}
 	all := func(textfile.Split) bool { return true }
-	scan := s.newPrescan("the check", all, func(split Split, f *finding) (bool, error) {
+	scan := s.newPrescan("the check", "a first pass looks for damaged files", all, func(split Split, f *finding) (bool, error) {
 		if split.IgnoreBadRecords(); split.Idle() {
 			return true, nil
 		}
@@ -169,7 +170,7 @@ const mostColumnsShown = 30
 // it tries one partition, and then four times as many each time.
 func (s *Source) findColumnsFirst(finder format.ColumnFinder) {
 	readable := func(split textfile.Split) bool { return split.Damage == "" }
-	scan := s.newPrescan("the search for the columns", readable, func(split Split, f *finding) (more bool, _ error) {
+	scan := s.newPrescan("the search for the columns", "a first pass looks for the columns that the conditions name", readable, func(split Split, f *finding) (more bool, _ error) {
 		if split.Idle() {
 			return true, nil
 		}

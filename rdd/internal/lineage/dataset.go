@@ -27,6 +27,8 @@ type Dataset struct {
 	Op, Site string
 	// Detail holds the arguments that an executor's copy must agree on.
 	Detail string
+	// Purpose says, for the pages, why the planner runs a job on a dataset of its own. It may be empty.
+	Purpose string
 	// Call is nil if the dataset was made outside any definition. Position counts the
 	// datasets that the call made before this dataset.
 	Call     *Call

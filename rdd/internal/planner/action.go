@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/callsite"
@@ -30,6 +31,8 @@ type Action struct {
 	ctx   context.Context
 	graph *lineage.Graph
 	name  string
+	// planning is the dataset whose layout is being computed, if any.
+	planning *lineage.Dataset
 	// rollbacks came before the results of the latest job.
 	rollbacks lineage.Rollbacks
 }
@@ -96,7 +99,7 @@ func (a *Action) RunJob(d *lineage.Dataset, partitions []int, resultTask []byte)
 	if partitions == nil {
 		partitions = PartitionRange(0, rdd.Partitions)
 	}
-	job := dagscheduler.JobSubmitted{Properties: a.properties(), RDD: rdd, Partitions: partitions, Action: resultTask, HasEffects: a.HasEffects}
+	job := dagscheduler.JobSubmitted{Properties: a.properties(d), RDD: rdd, Partitions: partitions, Action: resultTask, HasEffects: a.HasEffects}
 	results, done := dagscheduler.AwaitJob(a.ctx, a.graph.Driver.Schedulers.Env.System(), job)
 	if a.Version, a.rollbacks = done.Version, done.Rollbacks; done.Err != nil {
 		return nil, done.Err
@@ -108,7 +111,7 @@ func (a *Action) RunJob(d *lineage.Dataset, partitions []int, resultTask []byte)
 // reducer will read.
 func (a *Action) RunMapStage(d *lineage.Dataset) (sizes []int64, _ error) {
 	dependency, driver := d.Plan().RDD.Shuffles[0], a.graph.Driver.Schedulers
-	outputs, err := dagscheduler.RunMapStage(a.ctx, driver.Env.System(), dagscheduler.MapStageSubmitted{Properties: a.properties(), Shuffle: dependency})
+	outputs, err := dagscheduler.RunMapStage(a.ctx, driver.Env.System(), dagscheduler.MapStageSubmitted{Properties: a.properties(d), Shuffle: dependency})
 	partsByHolder, sizes := make([][]int64, len(outputs.Holders)), make([]int64, dependency.Reducers)
 	for _, output := range outputs.Maps {
 		partsByHolder[output.Holder] = append(partsByHolder[output.Holder], int64(output.Task))
@@ -122,8 +125,13 @@ func (a *Action) RunMapStage(d *lineage.Dataset) (sizes []int64, _ error) {
 	return sizes, nil
 }
 
-func (a *Action) properties() dagscheduler.Properties {
-	return dagscheduler.Properties{Name: a.name, Pool: running.Pool(a.ctx), Group: running.Group(a.ctx)}
+// properties describes a job on d.
+func (a *Action) properties(d *lineage.Dataset) dagscheduler.Properties {
+	p := dagscheduler.Properties{Name: a.name, Pool: running.Pool(a.ctx), Group: running.Group(a.ctx)}
+	if a.planning != nil {
+		p.Purpose = strings.TrimSuffix("Prepares "+a.planning.Name()+": "+d.Purpose, ": ")
+	}
+	return p
 }
 
 // PartitionRange returns the numbers from one up to, but not including, another. It is never nil.

@@ -49,6 +49,9 @@ func checkUsable(d *lineage.Dataset) error {
 
 // buildPlan takes a dataset whose parents and peers are planned.
 func (a *Action) buildPlan(d *lineage.Dataset) (_ *lineage.Plan, err error) {
+	outer := a.planning
+	defer func() { a.planning = outer }()
+	a.planning = d
 	var layout lineage.Layout
 	if d.ComputeLayout != nil {
 		if layout, err = d.ComputeLayout(a); err != nil {

@@ -23,7 +23,7 @@ const askTimeout = 5 * time.Second
 //go:embed *.html
 var templates embed.FS
 
-var site = layout.NewSite(templates, "*.html", template.FuncMap{"localOnly": localOnly, "join": strings.Join})
+var site = layout.NewSite(templates, "*.html", template.FuncMap{"localOnly": localOnly, "join": strings.Join, "explain": explain})
 
 // tabs returns a process's tabs. Like all links within a process they are relative, so that a proxy may
 // add a prefix.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/vonk/vonk/backend/internal/monitor/layout"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
@@ -28,7 +29,7 @@ type master struct{ env *rpcenv.Env }
 type masterView struct {
 	standalone.MasterState
 	usage
-	// Ended is ordered with the latest application first.
+	// Ended and LostWorkers are ordered with the latest first.
 	Active, Ended []standalone.ApplicationState
 }
 
@@ -53,7 +54,19 @@ func (m master) view(ctx context.Context) (masterView, error) {
 		}
 	}
 	slices.Reverse(v.Ended)
+	slices.Reverse(v.LostWorkers)
 	return v, nil
+}
+
+// explain says why an application has ended, or why it is waiting and for what.
+func explain(app standalone.ApplicationState) string {
+	switch {
+	case app.Needs != "" && !strings.Contains(app.Reason, app.Needs):
+		return fmt.Sprintf("Needs %s for an executor, but %s", app.Needs, app.Reason)
+	case strings.HasPrefix(app.Reason, "lost its driver"): // which would follow the state "lost"
+		return "Its driver went away" + strings.TrimPrefix(app.Reason, "lost its driver")
+	}
+	return app.Reason
 }
 
 func (m master) page(title string) layout.Page {
@@ -114,6 +127,7 @@ func (m master) metrics(s web.Samples) error {
 	for state, n := range map[string]float64{"alive": workers[false], "draining": workers[true]} {
 		s.Gauge("vonk_master_workers", "Registered workers.", n, "state", state)
 	}
+	s.Counter("vonk_master_workers_lost_total", "Workers that this master has lost, other than by a drain.", float64(v.WorkersLost))
 	for _, state := range []string{standalone.Waiting, standalone.Running} {
 		s.Gauge("vonk_master_applications", "Applications that have not ended.", apps[state], "state", state)
 	}

@@ -1,6 +1,8 @@
 package clusterpages
 
 import (
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -41,9 +43,9 @@ func ExecutorLinks(e status.Executor) []layout.Link {
 // Processes serves a driver's /driver/log and /executors/ID/. It fetches over the
 // cluster's own connections, so a reader needs to reach only the driver.
 type Processes struct {
-	app       string
-	driverLog *logs.Tail
-	env       *rpcenv.Env
+	app, instance string
+	driverLog     *logs.Tail
+	env           *rpcenv.Env
 
 	mu    sync.Mutex
 	known map[task.ExecutorID]knownExecutor
@@ -57,7 +59,7 @@ type knownExecutor struct {
 // NewProcesses returns the process pages of the named application. They show no executor until Attach is
 // called.
 func NewProcesses(app string, driverLog *logs.Tail) *Processes {
-	return &Processes{app: app, driverLog: driverLog, known: map[task.ExecutorID]knownExecutor{}}
+	return &Processes{app: app, instance: rand.Text(), driverLog: driverLog, known: map[task.ExecutorID]knownExecutor{}}
 }
 
 // Attach sets the driver's node. Call it before any executor registers or any request arrives.
@@ -89,7 +91,7 @@ func (p *Processes) Mount(routes *http.ServeMux) {
 }
 
 func (p *Processes) page(title, root string) layout.Page {
-	return layout.Page{Title: title, Name: p.app, Up: &layout.Link{Text: "Executors", URL: root + "executors"}}
+	return layout.Page{Title: title, Name: p.app, Instance: p.instance, Up: &layout.Link{Text: "Executors", URL: root + "executors"}}
 }
 
 func (p *Processes) executor(w http.ResponseWriter, r *http.Request) {
@@ -125,7 +127,11 @@ func (p *Processes) log(w http.ResponseWriter, r *http.Request, e knownExecutor)
 	switch {
 	case e.Keeper.Worker != "":
 		serveLog(w, r, page, "", func(at logs.Place) (logs.Page, error) {
-			return launcher.FetchLog(r.Context(), p.env, e.Keeper.Worker, standalone.ExecutorKey{App: e.Keeper.App, Executor: e.Executor}, at)
+			piece, err := launcher.FetchLog(r.Context(), p.env, e.Keeper.Worker, standalone.ExecutorKey{App: e.Keeper.App, Executor: e.Executor}, at)
+			if err != nil && !errors.As(err, new(*rpcenv.ServiceError)) {
+				err = fmt.Errorf("it is kept by %s, which is lost or out of reach: %w", e.Host, err)
+			}
+			return piece, err
 		})
 	case e.Address == p.env.Address():
 		serveLog(w, r, page, "This executor is in the driver's process, so this is the driver's log, at the setting log.level. What tasks print goes to the program's own output.", p.driverLog.Page)

@@ -15,24 +15,20 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/vonk/vonk/backend/internal/monitor/layout"
 	"github.com/vonk/vonk/backend/internal/monitor/pages"
 	"github.com/vonk/vonk/backend/internal/monitor/rest"
 	"github.com/vonk/vonk/backend/internal/monitor/status"
-	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 )
-
-// listedErrorRunes is how much of an application's error the list shows.
-const listedErrorRunes = 200
 
 //go:embed *.html
 var templates embed.FS
 
-var site = layout.NewSite(templates, "*.html", template.FuncMap{"link": link, "summarize": func(text string) string { return timeline.Clip(text, listedErrorRunes) }})
+var site = layout.NewSite(templates, "*.html", template.FuncMap{"link": link, "hasPrefix": strings.HasPrefix})
 
 // History is a folder of event logs, or one log. It is safe for concurrent use.
 type History struct {
@@ -126,21 +122,11 @@ func (h *History) fail(w http.ResponseWriter, root string, err error) {
 	site.RenderProblem(w, h.page(root), code, layout.Bad, err.Error())
 }
 
-func (h *History) list(w http.ResponseWriter, _ *http.Request) {
-	l, err := h.listing()
-	if err != nil {
-		h.fail(w, "./", err)
-		return
-	}
-	page := h.page("./")
-	page.Body = l
-	site.Render(w, "list", page)
-}
-
-// find loads the log that has id as its file's name or as its application's id.
+// find loads the log that has id as its file's name, or as its application's id on the driver or on the
+// master.
 func (h *History) find(id string) (loadedLog, error) {
 	entries, err := h.scan()
-	switch i := slices.IndexFunc(entries, func(e entry) bool { return e.File == id || e.App.ID == id }); {
+	switch i := slices.IndexFunc(entries, func(e entry) bool { return e.File == id || e.App.ID == id || e.App.ClusterID == id }); {
 	case err != nil:
 		return loadedLog{}, err
 	case i < 0 && slices.ContainsFunc(entries, func(e entry) bool { return e.sharedID == id }):
@@ -161,11 +147,12 @@ func (h *History) application(w http.ResponseWriter, r *http.Request) {
 		h.fail(w, "../../", err)
 		return
 	}
-	config := pages.Config{Up: &layout.Link{Text: "All applications", URL: "../../"}}
+	app := log.store.Application()
+	config := pages.Config{Up: &layout.Link{Text: "All applications", URL: "../../"}, Instance: app.ID}
 	if log.readErr != nil {
 		config.Notice = fmt.Sprintf("The log is damaged, and only what comes before this is shown: %v.", log.readErr)
-	} else if app := log.store.Application(); app.Live {
-		config.Notice = fmt.Sprintf("This log has no end yet. The application is still running, or has crashed since %s.", app.Now.Local().Format(time.DateTime))
+	} else if app.Live {
+		config.Notice = fmt.Sprintf("This log has no end yet. The application is still running, or has crashed since %s.", layout.Clock(log.stamp.changed))
 	}
 	r = r.Clone(r.Context())
 	r.URL.Path, r.URL.RawPath = r.URL.Path[len("/history/"+id):], ""

@@ -25,6 +25,8 @@ import (
 const (
 	// tailSize is enough to hold a log's last whole line, unless that line is unusually long.
 	tailSize = 16 << 10
+	// headEvents is how far a summary looks for the first executor.
+	headEvents = 100
 	// maxZstdWindow is the window of zstd --long. It bounds the memory of a decoder.
 	maxZstdWindow = 128 << 20
 )
@@ -83,15 +85,18 @@ func summarize(dir, name string, info fs.FileInfo) (app status.Application, _ er
 	}
 	err := readFile(dir, name, func(r io.Reader) error {
 		store := status.New(status.Config{})
+		events := 0
 		for e, err := range eventlog.Read(r) {
-			if err != nil {
+			if err != nil && app.Start.IsZero() {
 				return err
 			}
-			if store.Add(e); !e.Time.IsZero() {
+			store.Add(e)
+			// Only an executor's event has the master's id of the application.
+			app, events = store.Application(), events+1
+			if !app.Start.IsZero() && (err != nil || !app.OnStandalone() || app.ClusterID != "" || events == headEvents) {
 				break
 			}
 		}
-		app = store.Application()
 		return nil
 	})
 	if err != nil {

@@ -27,13 +27,17 @@ var (
 	frame string
 	//go:embed style.css
 	style string
+	//go:embed idiomorph/idiomorph.min.js
+	idiomorph string
 	//go:embed live.js
-	script string
+	live string
 )
 
-// contentSecurityPolicy lets no script run but live.js, whatever text a page holds.
+var script = sync.OnceValue(func() string { return idiomorph + "\n" + live })
+
+// contentSecurityPolicy lets no script run but the frame's own, whatever text a page holds.
 var contentSecurityPolicy = sync.OnceValue(func() string {
-	hash := sha256.Sum256([]byte(script))
+	hash := sha256.Sum256([]byte(script()))
 	return "default-src 'none'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'; style-src 'unsafe-inline'; " +
 		"img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 })
@@ -42,6 +46,12 @@ var contentSecurityPolicy = sync.OnceValue(func() string {
 type Link struct {
 	Text, URL string
 	Current   bool
+}
+
+// Farewell says how to see an application's pages again.
+type Farewell struct {
+	// Command is empty if there is no way.
+	Command string
 }
 
 // Page is what the frame shows.
@@ -53,6 +63,15 @@ type Page struct {
 	Tabs []Link
 	// Live makes the browser refresh the page periodically.
 	Live bool
+	// Instance tells apart the subjects that may have the same Name and Note, such as two runs of a program.
+	// A live page never shows another subject than its first.
+	Instance string
+	// Outcome, if set, is shown in the top bar as a state.
+	Outcome string
+	// Farewell is set on a page whose server is about to stop.
+	Farewell *Farewell
+	// Target is the id of the element that the keyboard's first stop skips to. By default that is the content.
+	Target string
 	// Status is zero for 200.
 	Status int
 	// Body is what the page's own template is given.
@@ -63,15 +82,17 @@ type Page struct {
 type Site struct{ templates func() *template.Template }
 
 // NewSite returns the templates in files that match pattern. They are parsed at the first Render, since
-// most processes never show a page. Besides funcs, they may use the functions bytes, count, brief and
-// clock, and the template "state".
+// most processes never show a page. Besides funcs, they may use the functions bytes, size, count, brief,
+// clock and headline, and the templates that frame.html defines.
 func NewSite(files fs.FS, pattern string, funcs template.FuncMap) *Site {
 	return &Site{sync.OnceValue(func() *template.Template {
 		common := template.FuncMap{
-			"bytes": func(n any) string { return Bytes(toInt64(n)) },
-			"count": func(n any) string { return humanize.Comma(toInt64(n)) },
-			"brief": timeline.Brief,
-			"clock": clock,
+			"bytes":    func(n any) string { return Bytes(toInt64(n)) },
+			"size":     size,
+			"count":    func(n any) string { return humanize.Comma(toInt64(n)) },
+			"brief":    timeline.Brief,
+			"clock":    Clock,
+			"headline": timeline.Headline,
 		}
 		return template.Must(template.Must(template.New("frame").Funcs(common).Funcs(funcs).Parse(frame)).ParseFS(files, pattern))
 	})}
@@ -83,7 +104,16 @@ func toInt64(n any) int64 { return reflect.ValueOf(n).Convert(reflect.TypeFor[in
 // Bytes writes a size with two or three digits: 512 B, 1.5 MiB.
 func Bytes(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
 
-func clock(t time.Time) string {
+// size is Bytes for a table's cell, which stays empty for zero.
+func size(n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return Bytes(n)
+}
+
+// Clock writes a time to the second, in the local zone. It writes nothing for the zero time.
+func Clock(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
@@ -100,7 +130,7 @@ func (s *Site) Render(w http.ResponseWriter, name string, page Page) {
 			Main   template.HTML
 			Style  template.CSS
 			Script template.JS
-		}{page, template.HTML(main.String()), template.CSS(style), template.JS(script)})
+		}{page, template.HTML(main.String()), template.CSS(style), template.JS(script())})
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)

@@ -11,7 +11,7 @@ import (
 )
 
 type executorsPage struct {
-	*table
+	*layout.Table
 	Rows                  []executorRow
 	Alive, Removed, Slots int
 	Cached                status.CacheUsage
@@ -20,27 +20,27 @@ type executorsPage struct {
 type executorRow struct {
 	status.Executor
 	State string
-	// Busy is the percentage of the executor's slot time that was spent on tasks which have ended.
+	// Busy is the percentage of the executor's slot time that was spent on tasks.
 	Busy int
 	// InUse is at most Slots: a task's end can be announced after the next one's start.
 	InUse int
 	Links []layout.Link
 }
 
-var executorKeys = map[string]func(status.Executor) int64{
-	"id":        func(x status.Executor) int64 { return int64(x.ID) },
-	"succeeded": func(x status.Executor) int64 { return int64(x.Tasks.Succeeded) },
-	"failed":    func(x status.Executor) int64 { return int64(x.Tasks.Failed) },
-	"runTime":   func(x status.Executor) int64 { return int64(x.Metrics.RunTime) },
+var executorColumns = layout.Columns[status.Executor]{
+	"id":        layout.By(func(x status.Executor) int64 { return int64(x.ID) }),
+	"succeeded": layout.By(func(x status.Executor) int64 { return int64(x.Tasks.Succeeded) }),
+	"failed":    layout.By(func(x status.Executor) int64 { return int64(x.Tasks.Failed) }),
+	"runTime":   layout.By(func(x status.Executor) int64 { return int64(x.Work.RunTime) }),
 }
 
 func executorsBody(req *request) (any, error) {
-	p, executors := executorsPage{table: req.table("id")}, req.store.Executors()
-	p.descending = p.descending && req.query.Has("sort")
+	p, executors := executorsPage{Table: layout.NewTable(req.query, "id")}, req.store.Executors()
+	p.Descending = p.Descending && req.query.Has("sort")
 	live, all := status.SumExecutors(executors)
 	p.Alive, p.Removed, p.Slots, p.Cached = live.Count, all.Count-live.Count, live.Slots, all.Cached
-	for _, x := range sortAndPage(p.table, executors, executorKeys) {
-		busy := min(share(x.Metrics.RunTime, x.Duration*time.Duration(x.Slots)), 100)
+	for _, x := range executorColumns.SortAndPage(p.Table, executors) {
+		busy := min(share(x.Work.RunTime, x.Duration*time.Duration(x.Slots)), 100)
 		p.Rows = append(p.Rows, executorRow{x, req.stateOf(x), busy, min(x.Tasks.Running, x.Slots), req.linksOf(x)})
 	}
 	return p, nil
@@ -63,10 +63,13 @@ func (req *request) stateOf(x status.Executor) string {
 }
 
 func (req *request) linksOf(x status.Executor) []layout.Link {
-	if req.ExecutorLinks == nil {
-		return nil
+	switch {
+	case req.ExecutorLinks != nil:
+		return req.ExecutorLinks(x)
+	case x.Log != "":
+		return []layout.Link{{Text: "log", URL: x.Log}}
 	}
-	return req.ExecutorLinks(x)
+	return nil
 }
 
 // figure is a rendered timeline, and the faults in it. It is empty if nothing has run.

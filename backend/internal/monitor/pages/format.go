@@ -2,7 +2,6 @@ package pages
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -13,12 +12,6 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 	"github.com/vonk/vonk/executor/task"
 )
-
-// headline is the start of an error, without its stack.
-func headline(text string) string {
-	first, _, _ := strings.Cut(text, "\n")
-	return timeline.Clip(first, 220)
-}
 
 func formatValue(unit status.Unit, n int64) string {
 	switch {

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/vonk/vonk/backend/internal/monitor/layout"
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 	"github.com/vonk/vonk/executor/task"
 )
@@ -15,11 +18,13 @@ const maxNotices = 5
 func first[T any](items []T, limit int) []T { return items[:min(len(items), limit)] }
 
 type jobsPage struct {
-	*table
+	*layout.Table
 	Jobs             []jobRow
 	Executors, Slots int
 	// Failed is the latest failed job, if any.
 	Failed *status.Job
+	// Losses has the latest few.
+	Losses []status.Loss
 	// Warnings has the warnings of the longest jobs.
 	Warnings []status.Warning
 }
@@ -34,10 +39,10 @@ type jobRow struct {
 // StagesToRun counts the job's stages that are not skipped.
 func (j jobRow) StagesToRun() int { return len(j.Stages) - j.SkippedStages }
 
-var jobKeys = map[string]func(status.Job) int64{
-	"id":       func(j status.Job) int64 { return int64(j.ID) },
-	"duration": func(j status.Job) int64 { return int64(j.Duration) },
-	"state":    func(j status.Job) int64 { return severity(j.State) },
+var jobColumns = layout.Columns[status.Job]{
+	"id":       layout.By(func(j status.Job) int64 { return int64(j.ID) }),
+	"duration": layout.By(func(j status.Job) int64 { return int64(j.Duration) }),
+	"state":    layout.By(func(j status.Job) int64 { return severity(j.State) }),
 }
 
 // severity ranks states for sorting, with Failed highest.
@@ -46,9 +51,9 @@ func severity(s status.State) int64 {
 }
 
 func jobsBody(req *request) (any, error) {
-	p, jobs := jobsPage{table: req.table("id")}, req.store.Jobs()
+	p, jobs := jobsPage{Table: layout.NewTable(req.query, "id")}, req.store.Jobs()
 	live, _ := status.SumExecutors(req.store.Executors())
-	p.Executors, p.Slots = live.Count, live.Slots
+	p.Executors, p.Slots, p.Losses = live.Count, live.Slots, first(req.store.Losses(), 3)
 	if i := slices.IndexFunc(jobs, func(j status.Job) bool { return j.State == status.Failed }); i >= 0 {
 		p.Failed = new(jobs[i])
 	}
@@ -56,10 +61,21 @@ func jobsBody(req *request) (any, error) {
 	for _, j := range slices.SortedStableFunc(slices.Values(jobs), func(a, b status.Job) int { return cmp.Compare(b.Duration, a.Duration) }) {
 		longest, p.Warnings = max(longest, j.Duration), first(append(p.Warnings, j.Warnings...), 3)
 	}
-	for _, j := range sortAndPage(p.table, jobs, jobKeys) {
+	for _, j := range jobColumns.SortAndPage(p.Table, jobs) {
 		p.Jobs = append(p.Jobs, jobRow{j, share(j.Duration, longest), kinds(j.Warnings)})
 	}
 	return p, nil
+}
+
+// lostWith says what went with a lost executor: "2 running tasks and 4 map outputs".
+func lostWith(l status.Loss) string {
+	var parts []string
+	for i, n := range []int{l.Tasks, l.MapOutputs, l.CachedPartitions} {
+		if n > 0 {
+			parts = append(parts, plural(n, []string{"running task", "map output", "cached partition"}[i]))
+		}
+	}
+	return english.WordSeries(parts, "and")
 }
 
 func share(part, whole time.Duration) int { return int(100 * float64(part) / float64(max(whole, 1))) }

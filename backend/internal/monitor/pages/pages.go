@@ -5,6 +5,7 @@
 package pages
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
@@ -24,13 +25,17 @@ type Config struct {
 	DriverLinks   []layout.Link
 	// Notice, if set, says on every page what is wrong with the source of the events.
 	Notice string
+	// Instance is the layout.Page.Instance.
+	Instance string
+	// Farewell, if set, is shown once the application has ended.
+	Farewell *layout.Farewell
 }
 
 //go:embed templates
 var templates embed.FS
 
 var site = layout.NewSite(templates, "templates/*.html", template.FuncMap{
-	"headline": headline, "formatValue": formatValue, "percent": percent, "stageURL": stageURL, "plural": plural, "storageLevel": storageLevel,
+	"formatValue": formatValue, "percent": percent, "stageURL": stageURL, "plural": plural, "storageLevel": storageLevel, "lostWith": lostWith,
 })
 
 // route is a page. Its path also names its template.
@@ -63,13 +68,22 @@ func New(store *status.Store, config Config) http.Handler {
 			http.NotFound(w, r)
 			return
 		}
+		store.RefreshProgress()
 		routes[i].serve(w, &request{Config: config, App: store.Application(), store: store, query: r.URL.Query()})
 	})
 }
 
 func (r route) serve(w http.ResponseWriter, req *request) {
 	title := strings.TrimSpace(r.title + " " + req.query.Get("id"))
-	page := layout.Page{Title: fmt.Sprintf("%s · %s · Vonk", title, req.App.Name), Name: req.App.Name, Note: req.App.Master, Up: req.Up, Live: req.App.Live, Body: req}
+	page := layout.Page{
+		Title: fmt.Sprintf("%s · %s · Vonk", title, req.App.Name), Name: req.App.Name, Note: req.App.Master, Up: req.Up, Live: req.App.Live, Instance: req.Instance, Body: req,
+	}
+	if req.App.Ended {
+		page.Outcome, page.Farewell = cmp.Or(string(req.App.Outcome), "ended"), req.Farewell
+	}
+	if r.path == "stage" { // its table comes last
+		page.Target = "table"
+	}
 	for _, other := range routes {
 		if other.title == other.tab {
 			page.Tabs = append(page.Tabs, layout.Link{Text: other.title, URL: "./" + other.path, Current: other.tab == r.tab})

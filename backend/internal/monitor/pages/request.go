@@ -2,7 +2,6 @@ package pages
 
 import (
 	"fmt"
-	"maps"
 	"net/url"
 	"strconv"
 
@@ -30,17 +29,4 @@ func (req *request) intParam(name string) int {
 
 func (req *request) notFound(what string) error {
 	return fmt.Errorf("no %s %q", what, req.query.Get("id"))
-}
-
-// urlWith returns the page's URL with some parameters changed. pairs alternates names and values, and an
-// empty value removes the parameter. The table goes back to its first page unless pairs sets "page".
-func (req *request) urlWith(pairs ...string) string {
-	query := maps.Clone(req.query)
-	query.Del("page")
-	for i := 0; i < len(pairs); i += 2 {
-		if query.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
-			query.Del(pairs[i])
-		}
-	}
-	return "?" + query.Encode() + "#table"
 }

@@ -12,7 +12,7 @@ import (
 
 // stageTable has a row for each stage attempt, and for each stage that has no attempt.
 type stageTable struct {
-	*table
+	*layout.Table
 	Rows []stageRow
 }
 
@@ -23,14 +23,14 @@ type stageRow struct {
 	Kinds []string
 }
 
-var stageKeys = map[string]func(stageRow) int64{
-	"id":                func(r stageRow) int64 { return int64(r.Stage.ID)<<20 + int64(r.ID.Attempt) },
-	"state":             func(r stageRow) int64 { return severity(r.State) },
-	"duration":          func(r stageRow) int64 { return int64(r.Duration) },
-	"inputBytes":        func(r stageRow) int64 { return r.Metrics.InputBytes },
-	"shuffleReadBytes":  func(r stageRow) int64 { return r.Metrics.ShuffleReadBytes },
-	"shuffleWriteBytes": func(r stageRow) int64 { return r.Metrics.ShuffleWriteBytes },
-	"outputBytes":       func(r stageRow) int64 { return r.Metrics.OutputBytes },
+var stageColumns = layout.Columns[stageRow]{
+	"id":                layout.By(func(r stageRow) int64 { return int64(r.Stage.ID)<<20 + int64(r.ID.Attempt) }),
+	"state":             layout.By(func(r stageRow) int64 { return severity(r.State) }),
+	"duration":          layout.By(func(r stageRow) int64 { return int64(r.Duration) }),
+	"inputBytes":        layout.By(func(r stageRow) int64 { return r.Work.InputBytes }),
+	"shuffleReadBytes":  layout.By(func(r stageRow) int64 { return r.Work.ShuffleReadBytes }),
+	"shuffleWriteBytes": layout.By(func(r stageRow) int64 { return r.Work.ShuffleWriteBytes }),
+	"outputBytes":       layout.By(func(r stageRow) int64 { return r.Work.OutputBytes }),
 }
 
 func newStageTable(req *request, stages []status.Stage) stageTable {
@@ -44,8 +44,8 @@ func newStageTable(req *request, stages []status.Stage) stageTable {
 			rows, longest = append(rows, stageRow{Stage: s, Attempt: a, Kinds: kinds(a.Warnings)}), max(longest, a.Duration)
 		}
 	}
-	t := stageTable{table: req.table("id")}
-	t.Rows = sortAndPage(t.table, rows, stageKeys)
+	t := stageTable{Table: layout.NewTable(req.query, "id")}
+	t.Rows = stageColumns.SortAndPage(t.Table, rows)
 	for i := range t.Rows {
 		t.Rows[i].Share = share(t.Rows[i].Duration, longest)
 	}
@@ -55,7 +55,7 @@ func newStageTable(req *request, stages []status.Stage) stageTable {
 func stagesBody(req *request) (any, error) { return newStageTable(req, req.store.Stages()), nil }
 
 type stagePage struct {
-	*table
+	*layout.Table
 	status.Attempt
 	Stage status.Stage
 	// Failures has the first few distinct errors, and Errors counts all distinct errors.
@@ -81,7 +81,7 @@ func stageBody(req *request) (_ any, err error) {
 	if !known {
 		return nil, req.notFound("stage")
 	}
-	p := &stagePage{table: req.table("duration"), Stage: stage, Attempt: stage.Unattempted()}
+	p := &stagePage{Table: layout.NewTable(req.query, "duration"), Stage: stage, Attempt: stage.Unattempted()}
 	asked := req.intParam("attempt")
 	for _, a := range stage.Attempts {
 		if asked < 0 || a.ID.Attempt == asked {
@@ -93,7 +93,7 @@ func stageBody(req *request) (_ any, err error) {
 	}
 	failures := req.store.Failures(p.ID)
 	p.Failures, p.Errors = first(failures, maxNotices), len(failures)
-	unused := func(m status.Measure) bool { return m.Of(&p.Metrics) == 0 }
+	unused := func(m status.Measure) bool { return m.Of(&p.Work.Metrics) == 0 }
 	p.Measures = slices.DeleteFunc(slices.Clone(status.Measures), unused)
 	p.Quantiles = slices.DeleteFunc(req.store.Quantiles(p.ID, 0, 0.25, 0.5, 0.75, 0.95, 1), func(d status.Distribution) bool { return unused(d.Measure) })
 	p.listTasks(req)
@@ -103,17 +103,17 @@ func stageBody(req *request) (_ any, err error) {
 
 func (p *stagePage) listTasks(req *request) {
 	state := status.State(req.query.Get("state"))
-	p.Filters = []layout.Link{{Text: "all", URL: req.urlWith("state", ""), Current: state == ""}}
+	p.Filters = []layout.Link{{Text: "all", URL: p.URLWith("state", ""), Current: state == ""}}
 	counts := []int{p.Tasks.Failed, p.Tasks.Killed, p.Tasks.Running, p.Tasks.Succeeded}
 	for i, s := range []status.State{status.Failed, status.Killed, status.Running, status.Succeeded} {
 		if counts[i] > 0 || s == state {
-			p.Filters = append(p.Filters, layout.Link{Text: formatValue(status.Records, int64(counts[i])) + " " + string(s), URL: req.urlWith("state", string(s)), Current: s == state})
+			p.Filters = append(p.Filters, layout.Link{Text: formatValue(status.Records, int64(counts[i])) + " " + string(s), URL: p.URLWith("state", string(s)), Current: s == state})
 		}
 	}
-	query := status.Query{State: state, SortBy: p.by, Descending: p.descending, Offset: p.offset(), Limit: pageSize}
+	query := status.Query{State: state, SortBy: p.By, Descending: p.Descending, Offset: p.Offset(), Limit: layout.PageSize}
 	tasks, total := req.store.Tasks(p.ID, query)
-	if p.setTotal(total); p.offset() != query.Offset {
-		query.Offset = p.offset()
+	if p.SetTotal(total); p.Offset() != query.Offset {
+		query.Offset = p.Offset()
 		tasks, _ = req.store.Tasks(p.ID, query)
 	}
 	for _, t := range tasks {
@@ -124,8 +124,8 @@ func (p *stagePage) listTasks(req *request) {
 func newTaskRow(t status.Task, origin time.Time, measures []status.Measure) taskRow {
 	row := taskRow{Task: t, Launched: t.Start.Sub(origin), Figures: make([]string, len(measures))}
 	for i, m := range measures {
-		if t.State != status.Running {
-			row.Figures[i] = formatValue(m.Unit, m.Of(&t.Metrics))
+		if value := m.Of(&t.Metrics); value != 0 || t.State != status.Running { // a running task reports only some measures
+			row.Figures[i] = formatValue(m.Unit, value)
 		}
 	}
 	return row

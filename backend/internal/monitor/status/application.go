@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vonk/vonk/actors/fault"
@@ -16,6 +17,9 @@ import (
 // Application describes a run as a whole.
 type Application struct {
 	ID, Name, Master, User, GoVersion string
+	// ClusterID is the id that a standalone master has given the application. It is known once an executor
+	// has registered.
+	ClusterID string
 	Span
 	Now time.Time
 	// A log that is neither Live nor Ended was cut off, or is still being written.
@@ -30,8 +34,17 @@ type Application struct {
 	// The totals include jobs and tasks that are no longer retained. Stages and Tasks count attempts.
 	Jobs, Stages, Tasks          Counts
 	Metrics                      task.Metrics
+	Work                         Work
 	ForgottenJobs, DroppedEvents int
+	// Losses counts the executors and shuffle services that were lost.
+	Losses int
 }
+
+// Simulated reports whether the application's times are virtual.
+func (a Application) Simulated() bool { return strings.HasPrefix(a.Master, "sim") }
+
+// OnStandalone reports whether the application runs on a standalone cluster that outlasts it.
+func (a Application) OnStandalone() bool { return strings.HasPrefix(a.Master, "vonk://") }
 
 // Pool is a scheduling pool, with the totals of its retained jobs.
 type Pool struct {
@@ -54,6 +67,9 @@ func (s *Store) Application() Application {
 	defer s.beginRead()()
 	app := s.app
 	app.Span, app.Now, app.Live = app.at(s.now), s.now, s.live()
+	for a, r := range s.running() {
+		app.Work.add(new(s.workOfTask(a, r)))
+	}
 	return app
 }
 
@@ -78,7 +94,7 @@ func (s *Store) Pools() (pools []Pool) {
 		pool := named(st.pool)
 		for _, a := range st.attempts {
 			pool.Tasks.merge(a.Tasks)
-			pool.RunTime += a.Metrics.RunTime
+			pool.RunTime += s.workOf(a).RunTime
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
@@ -102,20 +118,27 @@ func (s *Store) onApplicationStart(e eventlog.ApplicationStart) {
 	app.Fair, app.ExecutorMemory, app.Settings, s.pools = e.Fair, e.ExecutorMemory, e.Settings, e.Pools
 }
 
-// onApplicationEnd marks the running tasks as killed, since the schedulers have stopped and will never
-// report their ends.
+// onApplicationEnd ends the running tasks, stages and jobs, since the schedulers have stopped and will
+// never report their ends.
 func (s *Store) onApplicationEnd(at time.Time, e eventlog.ApplicationEnd) {
+	const cause = "the application ended"
 	var ends []dagscheduler.TaskEnd
 	for _, a := range s.attempts() {
-		for i := range a.tasks {
-			if t := &a.tasks[i]; t.running {
-				info := dagscheduler.TaskInfo{Task: t.id, Stage: a.ID.Stage, StageAttempt: a.ID.Attempt, Partition: int(t.partition), Executor: t.executor}
-				ends = append(ends, dagscheduler.TaskEnd{TaskInfo: info, Failure: task.Killed, Error: "the application ended"})
-			}
+		for r := range a.running() {
+			info := dagscheduler.TaskInfo{Task: r.id, Stage: a.ID.Stage, StageAttempt: a.ID.Attempt, Partition: int(r.partition), Executor: r.executor}
+			ends = append(ends, dagscheduler.TaskEnd{TaskInfo: info, Failure: task.Killed, Error: cause})
 		}
 	}
 	for i := range ends {
 		s.onTaskEnd(at, &ends[i])
+	}
+	if s.app.DroppedEvents == 0 { // otherwise a job may have succeeded unseen
+		for _, a := range s.attempts() {
+			s.onStageCompleted(at, dagscheduler.StageCompleted{Stage: a.ID.Stage, Attempt: a.ID.Attempt, Error: cause})
+		}
+		for _, j := range slices.Clone(s.jobs) {
+			s.onJobEnd(at, dagscheduler.JobEnd{Job: j.ID, Error: cmp.Or(e.Error, cause)})
+		}
 	}
 	s.app.Ended, s.app.End, s.app.Outcome, s.app.Error = true, at, State(e.Outcome), e.Error
 }

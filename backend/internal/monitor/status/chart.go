@@ -46,7 +46,7 @@ func (s *Store) Chart(wanted func(task.StageAttempt) bool) (c timeline.Chart, or
 			slices.SortFunc(tasks[id], func(a, b timeline.Task) int { return cmp.Compare(a.ID, b.ID) })
 			lane := timeline.Lane{Span: span, Name: id.Node(), Host: x.Host, Slots: x.Slots, Tasks: tasks[id]}
 			if span.To <= c.Whole.To {
-				lane.Removed = x.Removed
+				lane.Removed, lane.Released = x.Removed, x.Released
 			}
 			c.Lanes = append(c.Lanes, lane)
 		}
@@ -91,7 +91,11 @@ func (s *Store) faultMarks(origin time.Time, end time.Duration) (marks []timelin
 			continue
 		}
 		mark := timeline.Fault{Span: timeline.Span{From: from, To: from + f.Duration}, Target: f.Target, Anchor: "faults"}
-		if mark.Title = fmt.Sprintf("Rule %d: %s at %s", f.Rule+1, f, timeline.Brief(from)); !labelled[f.Rule] {
+		when := "at " + timeline.Brief(from)
+		if from < 0 {
+			when = "from " + timeline.Brief(-from) + " before this timeline starts"
+		}
+		if mark.Title = fmt.Sprintf("Rule %d: %s %s", f.Rule, f, when); !labelled[f.Rule] {
 			mark.Label, labelled[f.Rule] = f.String(), true
 		}
 		marks = append(marks, mark)

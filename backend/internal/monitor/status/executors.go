@@ -24,7 +24,13 @@ type Executor struct {
 	Draining, Excluded bool
 	Tasks              Counts
 	Metrics            task.Metrics
+	Work               Work
 	Cached             CacheUsage
+	// Log is the URL of the executor's log on its worker's pages, if the worker has any.
+	Log string
+
+	address                     string
+	lostOutputs, lostPartitions int
 }
 
 // Live reports whether the driver still has the executor.
@@ -59,10 +65,17 @@ func (s *Store) Executors() []Executor {
 			cached[id] = cached[id].plus(sum(copies))
 		}
 	}
+	work := map[task.ExecutorID]Work{}
+	for a, r := range s.running() {
+		w := s.workOfTask(a, r)
+		w.add(new(work[r.executor]))
+		work[r.executor] = w
+	}
 	executors := make([]Executor, 0, len(s.executors))
 	for _, id := range slices.Sorted(maps.Keys(s.executors)) {
 		x := *s.executors[id]
 		x.Span, x.Cached = x.at(s.now), cached[id]
+		x.Work.add(new(work[id]))
 		executors = append(executors, x)
 	}
 	return executors
@@ -78,14 +91,20 @@ func (s *Store) executor(id task.ExecutorID) *Executor {
 }
 
 func (s *Store) onExecutorAdded(at time.Time, e backend.ExecutorAdded) {
-	s.executors[e.Executor] = &Executor{ID: e.Executor, Host: e.Host, Rack: e.Rack, Cores: e.Cores, Slots: e.Slots, Resources: e.Resources, Span: Span{Start: at}}
+	s.executors[e.Executor] = &Executor{
+		ID: e.Executor, Host: e.Host, Rack: e.Rack, Cores: e.Cores, Slots: e.Slots, Resources: e.Resources, Span: Span{Start: at}, Log: e.Log, address: e.Address,
+	}
 	s.slots += e.Slots
+	if s.app.OnStandalone() { // other masters last only as long as the application
+		s.app.ClusterID = e.App
+	}
 }
 
 func (s *Store) onExecutorRemoved(at time.Time, e backend.ExecutorRemoved) {
 	x := s.executor(e.Executor)
 	x.End, x.Removed, x.Released = at, e.Reason, e.Released
 	s.slots -= x.Slots
+	s.noteRemoval(x)
 	s.dropCopiesOn(x.ID)
 	if s.removed = append(s.removed, x.ID); len(s.removed) > maxRemovedExecutors {
 		delete(s.executors, s.removed[0])

@@ -14,7 +14,9 @@ import (
 type Job struct {
 	ID                       task.JobID
 	Name, Pool, Group, Error string
-	State                    State
+	// Purpose is set if the job only prepares a step of its action.
+	Purpose string
+	State   State
 	Span
 	Stages []task.StageID
 	// StageCounts counts each stage by its latest attempt.
@@ -24,6 +26,7 @@ type Job struct {
 	// Partitions is how many partitions the job has to compute, and Done how many of them are finished.
 	Partitions, Done, SkippedPartitions int
 	Metrics                             task.Metrics
+	Work                                Work
 	Warnings                            []Warning
 	// These count the stages and partitions that never ran, because the job failed first.
 	NotRunStages, NotRunPartitions int
@@ -75,6 +78,7 @@ func (s *Store) viewJob(j *job) Job {
 		for _, a := range st.attempts {
 			v.Tasks.merge(a.Tasks)
 			addMetrics(&v.Metrics, &a.Metrics)
+			v.Work.add(new(s.workOf(a)))
 			v.Warnings = append(v.Warnings, s.warnings(a)...)
 		}
 	}
@@ -86,7 +90,7 @@ func (s *Store) onJobStart(at time.Time, e dagscheduler.JobStart) {
 	if known {
 		return
 	}
-	j := &job{ID: e.Job, Name: e.Name, Pool: taskscheduler.DefaultPool, Group: e.Group, State: Running, Span: Span{Start: at}}
+	j := &job{ID: e.Job, Name: e.Name, Purpose: e.Purpose, Pool: taskscheduler.DefaultPool, Group: e.Group, State: Running, Span: Span{Start: at}}
 	if s.app.Fair && e.Pool != "" {
 		j.Pool = e.Pool
 	}

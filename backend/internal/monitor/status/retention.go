@@ -20,6 +20,7 @@ const (
 	maxRemovedExecutors = 1000
 	maxAccumulators     = 1000
 	maxFaults           = 1000
+	maxLosses           = 100
 )
 
 // budget limits the retained tasks of one kind: successful or failed.

@@ -40,6 +40,7 @@ type Attempt struct {
 	Partitions, Done int
 	Tasks            Counts
 	Metrics          task.Metrics
+	Work             Work
 	Warnings         []Warning
 	// Forgotten counts the tasks that were evicted. They are still included in the totals.
 	Forgotten int
@@ -111,7 +112,7 @@ func (s *Store) viewStage(st *stage) Stage {
 	}
 	for _, a := range st.attempts {
 		view := a.Attempt
-		view.Span, view.Warnings = a.at(s.now), s.warnings(a)
+		view.Span, view.Work, view.Warnings = a.at(s.now), s.workOf(a), s.warnings(a)
 		v.Attempts = append(v.Attempts, view)
 	}
 	return v

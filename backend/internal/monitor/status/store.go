@@ -6,7 +6,9 @@ package status
 
 import (
 	"cmp"
+	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vonk/vonk/actors"
@@ -26,12 +28,16 @@ type Config struct {
 	Clock func() time.Time
 	// Refresh, if set, publishes the accumulators' values. It is called before they are read.
 	Refresh func()
+	// Progress, if set, fetches the metrics of the running tasks from the executor at an address.
+	Progress func(ctx context.Context, address string) (map[task.ID]task.Metrics, error)
 }
 
 // Store is the state of one application. It is safe for concurrent use.
 type Store struct {
 	config Config
 	feed   *eventlog.Feed
+	// asking says that some executor has yet to answer RefreshProgress.
+	asking atomic.Bool
 
 	mu  sync.Mutex
 	app Application
@@ -50,6 +56,9 @@ type Store struct {
 	datasets     map[task.RDDID]*dataset
 	accumulators []Accumulator // by id
 	faults       []Fault
+	losses       []Loss
+	// drainingServices holds the hosts whose shuffle service is expected to go.
+	drainingServices map[string]bool
 	// successes counts tasks, and failures counts bytes.
 	successes, failures budget
 }
@@ -60,7 +69,7 @@ func New(config Config) *Store {
 	config.Tasks = cmp.Or(config.Tasks, DefaultTasks)
 	s := &Store{
 		config: config, stages: map[task.StageID]*stage{}, executors: map[task.ExecutorID]*Executor{},
-		writers: map[task.ShuffleID]*stage{}, datasets: map[task.RDDID]*dataset{},
+		writers: map[task.ShuffleID]*stage{}, datasets: map[task.RDDID]*dataset{}, drainingServices: map[string]bool{},
 		successes: budget{limit: config.Tasks}, failures: budget{limit: failureBytes},
 	}
 	s.feed = eventlog.NewFeed(func(events []actors.Event) { s.Add(events...) })
@@ -106,9 +115,11 @@ func (s *Store) receive(at time.Time, event any) {
 	case dagscheduler.CacheDropped:
 		s.onCacheDropped(e)
 	case dagscheduler.OutputsLost:
-		if !e.InStore {
-			s.dropCopiesOn(e.Executor)
-		}
+		s.onOutputsLost(e)
+	case backend.ShuffleServiceDecommissioned:
+		s.drainingServices[e.Host] = true
+	case backend.ShuffleServiceRemoved:
+		s.onShuffleServiceRemoved(at, e)
 	case backend.ExecutorAdded:
 		s.onExecutorAdded(at, e)
 	case backend.ExecutorRemoved:

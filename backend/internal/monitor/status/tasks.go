@@ -24,7 +24,8 @@ type Task struct {
 	Speculative, Again bool
 	Failure            task.FailureKind
 	// Error ends with the stack, if the task panicked.
-	Error   string
+	Error string
+	// The Metrics of a running task are what RefreshProgress has last heard of it, if anything.
 	Metrics task.Metrics
 }
 
@@ -127,6 +128,10 @@ func (s *Store) onTaskEnd(at time.Time, e *dagscheduler.TaskEnd) {
 	addMetrics(&a.Metrics, &r.metrics)
 	addMetrics(&x.Metrics, &r.metrics)
 	addMetrics(&s.app.Metrics, &r.metrics)
+	work := s.workOfTask(a, r)
+	a.Work.add(&work)
+	x.Work.add(&work)
+	s.app.Work.add(&work)
 	if r.failed {
 		if a.errors == nil {
 			a.errors = map[task.ID]task.Failure{}

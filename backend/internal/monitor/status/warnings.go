@@ -42,9 +42,39 @@ func (s *successStats) add(r *taskRecord) {
 	}
 }
 
-// meanOfOthers returns the mean of a metric over all tasks but the slowest.
-func (s *successStats) meanOfOthers(of func(*task.Metrics) int64) int64 {
-	return (of(&s.sum) - of(&s.slowest.metrics)) / (s.count - 1)
+// usual is the mean of some successful tasks, to compare a slow task with.
+type usual struct {
+	took           time.Duration
+	records, bytes int64
+}
+
+// mean leaves out the slowest task if asked to.
+func (s *successStats) mean(withoutSlowest bool) usual {
+	count, left := s.count, &task.Metrics{}
+	if withoutSlowest {
+		count, left = count-1, &s.slowest.metrics
+	}
+	of := func(metric func(*task.Metrics) int64) int64 { return (metric(&s.sum) - metric(left)) / count }
+	return usual{time.Duration(of(runTime)), of(recordsRead), of(bytesRead)}
+}
+
+// compareInput reports whether a task has read far more or far less than is usual, and gives both figures
+// if so: "20,000 records, against 1,000".
+func (u usual) compareInput(m *task.Metrics) (more, less bool, figures string) {
+	records, bytes := recordsRead(m), bytesRead(m)
+	inRecords := fmt.Sprintf("%s %s, against %s", humanize.Comma(records), english.PluralWord(int(records), "record", ""), humanize.Comma(u.records))
+	inBytes := size(bytes) + ", against " + size(u.bytes)
+	switch {
+	case records > skewFactor*u.records:
+		return true, false, inRecords
+	case bytes > skewFactor*u.bytes:
+		return true, false, inBytes
+	case skewFactor*records < u.records:
+		return false, true, inRecords
+	case bytes > 0 && skewFactor*bytes < u.bytes: // not every source counts bytes
+		return false, true, inBytes
+	}
+	return false, false, ""
 }
 
 func runTime(m *task.Metrics) int64     { return int64(m.RunTime) }
@@ -62,46 +92,51 @@ func (s *Store) warnings(a *attempt) (found []Warning) {
 	return found
 }
 
-func (s *Store) isOutlier(a *attempt, took, usual time.Duration) bool {
-	return took >= slowFactor*usual && took-usual >= max(noticeable, a.at(s.now).Duration/5)
+func (s *Store) isOutlier(a *attempt, took, mean time.Duration) bool {
+	return took >= slowFactor*mean && took-mean >= max(noticeable, a.at(s.now).Duration/5)
 }
+
+const spreadOut = "A few keys, or one large file, hold much of the data. Spread them out, or combine records before the shuffle."
 
 func (s *Store) slowTask(a *attempt) Warning {
-	all, t := &a.successes, &a.successes.slowest
-	if all.count < 2 {
+	if a.successes.count < 2 {
 		return Warning{}
 	}
-	usual := time.Duration(all.meanOfOthers(runTime))
-	if !s.isOutlier(a, t.metrics.RunTime, usual) {
+	t, others := &a.successes.slowest, a.successes.mean(true)
+	if !s.isOutlier(a, t.metrics.RunTime, others.took) {
 		return Warning{}
 	}
-	text := fmt.Sprintf("Partition %d took %s on executor %d, and the others %s on average.", t.partition, timeline.Brief(t.metrics.RunTime), t.executor, timeline.Brief(usual))
-	const spreadOut = "A few keys, or one large file, hold much of the data. Spread them out, or combine records before the shuffle."
-	switch records, bytes := recordsRead(&t.metrics), bytesRead(&t.metrics); {
-	case records > skewFactor*all.meanOfOthers(recordsRead):
-		return Warning{Kind: "skew", Advice: spreadOut,
-			Text: fmt.Sprintf("%s It read %s records, against %s.", text, humanize.Comma(records), humanize.Comma(all.meanOfOthers(recordsRead)))}
-	case bytes > skewFactor*all.meanOfOthers(bytesRead):
-		return Warning{Kind: "skew", Advice: spreadOut, Text: fmt.Sprintf("%s It read %s, against %s.", text, size(bytes), size(all.meanOfOthers(bytesRead)))}
+	text := fmt.Sprintf("Partition %d took %s on executor %d, and the others %s on average.", t.partition, timeline.Brief(t.metrics.RunTime), t.executor, timeline.Brief(others.took))
+	const lookElsewhere = ", so look at its machine or its records. The setting speculation runs a copy elsewhere."
+	switch more, less, figures := others.compareInput(&t.metrics); {
+	case more:
+		return Warning{Kind: "skew", Text: text + " It read " + figures + ".", Advice: spreadOut}
+	case less:
+		return Warning{Kind: "straggler", Text: text + " It read only " + figures + ".", Advice: "More data is not the cause" + lookElsewhere}
 	}
-	return Warning{Kind: "straggler", Text: text, Advice: "It read about as much as they did, so look at its machine or its records. The setting speculation runs a copy elsewhere."}
+	return Warning{Kind: "straggler", Text: text, Advice: "It read about as much as they did" + lookElsewhere}
 }
 
-// lateTask warns of a task that is still running. It waits until half of the partitions are done, so that
-// their mean is a fair measure.
+// lateTask warns of the task that has run the longest, and still runs. It waits until half of the
+// partitions are done, so that their mean is a fair measure.
 func (s *Store) lateTask(a *attempt) Warning {
 	if a.State != Running || a.successes.count == 0 || 2*a.Done < a.Partitions {
 		return Warning{}
 	}
-	usual := a.successes.sum.RunTime / time.Duration(a.successes.count)
-	for i := range a.tasks {
-		if t := &a.tasks[i]; t.running && s.isOutlier(a, s.duration(a, t), usual) {
-			return Warning{Kind: "straggler", Advice: "It may have more data than they had, or be stuck: its executor's goroutines show where it is.",
-				Text: fmt.Sprintf("Partition %d has run for %s on executor %d, and those that are done took %s on average.",
-					t.partition, timeline.Brief(s.duration(a, t)), t.executor, timeline.Brief(usual))}
-		}
+	var oldest *taskRecord
+	for r := range a.running() {
+		oldest = r
 	}
-	return Warning{}
+	done := a.successes.mean(false)
+	if oldest == nil || !s.isOutlier(a, s.duration(a, oldest), done.took) {
+		return Warning{}
+	}
+	text := fmt.Sprintf("Partition %d has run for %s on executor %d, and those that are done took %s on average.",
+		oldest.partition, timeline.Brief(s.duration(a, oldest)), oldest.executor, timeline.Brief(done.took))
+	if more, _, figures := done.compareInput(&oldest.metrics); more {
+		return Warning{Kind: "skew", Text: text + " So far it has read " + figures + ".", Advice: spreadOut}
+	}
+	return Warning{Kind: "straggler", Text: text, Advice: "It may have more data than they had, or be stuck: its executor's goroutines show where it is."}
 }
 
 func spill(a *attempt) Warning {

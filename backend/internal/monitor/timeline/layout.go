@@ -26,6 +26,7 @@ const (
 	maxStageRows = 4
 	maxLegend    = 12
 	maxFlagRows  = 3
+	maxRemovals  = 5
 )
 
 type (
@@ -91,6 +92,7 @@ func newFigure(c Chart) *figure {
 	f.placeFlags(c.Faults, a)
 	f.placeStages(c.Stages, a)
 	shown, others := chooseLanes(c)
+	f.noteRemovals(c.Lanes)
 	f.placeLanes(shown, a)
 	if len(others) > 0 {
 		f.placeOtherLanes(others, len(shown), a)
@@ -204,6 +206,18 @@ func chooseLanes(c Chart) (shown, others []Lane) {
 	return shown, others
 }
 
+// noteRemovals says in the caption when and why the first few executors were removed.
+func (f *figure) noteRemovals(lanes []Lane) {
+	removed := slices.DeleteFunc(slices.Clone(lanes), func(l Lane) bool { return l.Removed == "" || l.Released })
+	slices.SortStableFunc(removed, func(a, b Lane) int { return cmp.Compare(a.To, b.To) })
+	for _, l := range removed[:min(len(removed), maxRemovals)] {
+		f.Notes = append(f.Notes, fmt.Sprintf("%s on %s was removed at %s: %s", l.Name, l.Host, Brief(l.To), Headline(l.Removed)))
+	}
+	if len(removed) > maxRemovals {
+		f.Notes = append(f.Notes, fmt.Sprintf("In all, %s executors were removed.", count(len(removed))))
+	}
+}
+
 func (f *figure) placeLanes(lanes []Lane, a axis) {
 	var rows [][]Task
 	var tops []float64
@@ -272,6 +286,12 @@ func (f *figure) placeOtherLanes(others []Lane, shown int, a axis) {
 }
 
 func count(n int) string { return humanize.Comma(int64(n)) }
+
+// Headline returns the start of an error, without its stack.
+func Headline(text string) string {
+	first, _, _ := strings.Cut(text, "\n")
+	return Clip(first, 220)
+}
 
 // Clip shortens a text to at most limit characters.
 func Clip(text string, limit int) string {

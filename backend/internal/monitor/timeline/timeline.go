@@ -45,6 +45,8 @@ type Lane struct {
 	Slots      int
 	// Removed is why the driver removed the executor, if it did.
 	Removed string
+	// Released says that the executor was removed only for being idle.
+	Released bool
 	// Tasks is sorted by start.
 	Tasks []Task
 }

@@ -40,10 +40,11 @@ type Config struct {
 
 // Server is a running HTTP server.
 type Server struct {
-	http   *http.Server
-	url    string
-	locked bool
-	done   chan struct{}
+	http     *http.Server
+	watchers *watchers
+	url      string
+	locked   bool
+	done     chan struct{}
 }
 
 // Serve starts listening. It takes the token from TokenVariable.
@@ -65,7 +66,8 @@ func Serve(config Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot %w", err)
 	}
-	g.next = routes(config)
+	watchers := newWatchers(routes(config))
+	g.next = watchers
 	if !g.loopback {
 		host = cmp.Or(config.Advertise, host)
 	}
@@ -75,7 +77,7 @@ func Serve(config Config) (*Server, error) {
 	}
 	s := &Server{
 		url:    "http://" + net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)),
-		locked: g.locked(), done: make(chan struct{}),
+		locked: g.locked(), watchers: watchers, done: make(chan struct{}),
 		http: &http.Server{
 			Handler: g, ReadTimeout: 10 * time.Second, WriteTimeout: writeTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 		},
@@ -101,6 +103,10 @@ func (s *Server) URL() string { return s.url }
 
 // Locked reports whether the server answers only /healthz, because it has no token.
 func (s *Server) Locked() bool { return s.locked }
+
+// Finish waits until each live page that is open in a browser has fetched its last state, which takes
+// about a second. It returns at once if no page is open.
+func (s *Server) Finish() { s.watchers.finish() }
 
 // Close stops the server, without waiting for responses that are under way.
 func (s *Server) Close() error {

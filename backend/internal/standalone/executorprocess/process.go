@@ -113,7 +113,7 @@ func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit
 
 	web.Offer(env)
 	exits := make(chan executor.Exit, 2)
-	config := executor.Config{Identity: spec.Identity, Limits: setup.Limits, Blocks: store, Program: setup.Program}
+	config := executor.Config{Identity: spec.Identity, Limits: setup.Limits, Blocks: store, Program: executor.ServeProgress(env, setup.Program)}
 	if spec.AllowFaults {
 		config.Faults = executor.ServeFaults(env, config)
 	} else {

@@ -47,7 +47,8 @@ type Master struct {
 	// ranked holds the workers that are not draining, most free cores first.
 	ranked *btree.BTreeG[*workerInfo]
 	// freed lists the workers that have gained room since the last schedule.
-	freed []*workerInfo
+	freed  []*workerInfo
+	losses losses
 
 	// apps holds the live applications, in order of registration.
 	apps      []*appInfo

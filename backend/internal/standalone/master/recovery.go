@@ -124,7 +124,7 @@ func (m *Master) completeRecovery(ctx actors.Context) {
 			app.record.Outcome = standalone.Unknown // it may have ended while there was no master to tell
 			m.removeApplication(ctx, app, standalone.Lost, fmt.Sprintf("its driver did not answer a new master within %v", recoverWithin))
 		} else {
-			ctx.Log().Warn().Msgf("lost %s: it did not answer within %v", r.absent[key].id, recoverWithin)
+			m.noteLoss(ctx, standalone.LostWorker{ID: r.absent[key].id, Address: r.absent[key].address, Reason: fmt.Sprintf("it did not answer within %v", recoverWithin)})
 			m.erase(key)
 		}
 	}

@@ -34,14 +34,17 @@ func (m *Master) State() standalone.MasterState {
 	for _, w := range slices.SortedFunc(maps.Values(m.workerByAddress), byID) {
 		state.Workers = append(state.Workers, w.state())
 	}
+	state.LostWorkers, state.WorkersLost = m.lostWorkers(), m.losses.total
 	for _, ended := range m.finished {
 		state.Applications = append(state.Applications, ended.state())
 	}
 	for _, app := range m.apps {
 		a := app.record.state()
-		a.UI = app.UI
+		a.UI, a.Memory = app.UI, int64(len(app.executors))*app.ExecutorMemory
 		if a.State, a.Executors, a.Cores = standalone.Running, len(app.executors), app.cores; a.Executors == 0 && !app.dormant() {
-			a.State = standalone.Waiting
+			if a.State = standalone.Waiting; m.recovery == nil { // until then, the application's needs may be unknown
+				a.Needs = app.needs()
+			}
 			a.Reason, _ = m.whyNoExecutor(app)
 		}
 		state.Applications = append(state.Applications, a)
@@ -72,6 +75,7 @@ func (m *Master) executorStates(app string) (states standalone.ExecutorStates) {
 			states = append(states, e.state())
 		}
 	}
+	m.markGoneWorkers(states)
 	slices.SortFunc(states, func(a, b standalone.ExecutorState) int { return a.Compare(b.ExecutorKey) })
 	return states
 }

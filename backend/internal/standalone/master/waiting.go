@@ -114,19 +114,27 @@ func (a *appInfo) compareSize(v, w *workerInfo) int {
 	return cmp.Or(cmp.Compare(covered(v), covered(w)), cmp.Compare(v.Memory, w.Memory), cmp.Compare(v.Cores, w.Cores))
 }
 
+// needs describes the application's smallest executor.
+func (a *appInfo) needs() string {
+	needs := coresAndMemory(a.unit(), a.ExecutorMemory)
+	for _, name := range slices.Sorted(maps.Keys(a.ExecutorResources)) {
+		needs = append(needs, fmt.Sprint(a.ExecutorResources[name], " ", name))
+	}
+	return strings.Join(needs, " and ")
+}
+
 func (a *appInfo) tooLargeFor(w *workerInfo) string {
-	needs, has, advice := coresAndMemory(a.unit(), a.ExecutorMemory), coresAndMemory(w.Cores, w.Memory), "lower executor.memory or executor.cores"
+	has, advice := coresAndMemory(w.Cores, w.Memory), "lower executor.memory or executor.cores"
 	if a.TaskCores > w.Cores {
 		advice = "lower task.cpus"
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.ExecutorResources)) {
-		amount, offered := a.ExecutorResources[name], len(w.Resources[name])
-		needs, has = append(needs, fmt.Sprint(amount, " ", name)), append(has, fmt.Sprint(offered, " ", name))
-		if offered < amount {
+		offered := len(w.Resources[name])
+		if has = append(has, fmt.Sprint(offered, " ", name)); offered < a.ExecutorResources[name] {
 			advice = fmt.Sprintf("lower executor.resource.%s.amount, or start a worker with --resource %[1]s=ADDRESSES", name)
 		}
 	}
-	return fmt.Sprintf("no worker is large enough: an executor needs %s, and the largest worker has %s; %s", strings.Join(needs, " and "), strings.Join(has, " and "), advice)
+	return fmt.Sprintf("no worker is large enough: an executor needs %s, and the largest worker has %s; %s", a.needs(), strings.Join(has, " and "), advice)
 }
 
 func coresAndMemory(cores int, memory int64) []string {

@@ -151,7 +151,7 @@ func (m *Master) removeWorker(ctx actors.Context, w *workerInfo, cause error) {
 	if w.draining && len(w.executors) == 0 {
 		ctx.Log().Info().Msgf("%s has left", w.ID)
 	} else {
-		ctx.Log().Warn().Msgf("lost %s: %v", w.ID, cause)
+		m.noteLoss(ctx, standalone.LostWorker{ID: w.ID, Address: w.Address, Reason: cause.Error(), Executors: len(w.executors)})
 	}
 	m.rerank(w, func() { w.removed = true })
 	delete(m.workerByLink, w.link)

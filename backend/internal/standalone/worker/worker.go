@@ -202,7 +202,7 @@ func (w *Worker) onLaunchExecutor(ctx actors.Context, m standalone.LaunchExecuto
 	d, app := w.config.Description, m.Application
 	identity := executor.Identity{
 		App: m.App, ID: m.Executor, Host: d.ID, Rack: d.Rack, Cores: m.Cores, Resources: m.Resources, Memory: app.ExecutorMemory,
-		Driver: app.Driver, Worker: d.Address,
+		Driver: app.Driver, Worker: d.Address, Log: m.LogURL(d.UI),
 	}
 	store := w.joinStore(ctx, m)
 	if store != nil {

@@ -1,5 +1,5 @@
 // Shop gives the pages something of everything to show. It runs three jobs, of which
-// the last fails, and then one more for each line of its standard input.
+// the last fails, unless its argument is "idle". Then it runs one more for each line of its standard input.
 package main
 
 import (
@@ -9,9 +9,12 @@ import (
 	"iter"
 	"os"
 	"runtime"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/csvfile"
 )
 
 type (
@@ -63,34 +66,62 @@ func invoice(o order) int64 {
 	return o.Value
 }
 
+var numbers = rdd.Define("numbers", func(sc *rdd.Context, n int) rdd.RDD[int64] { return rdd.Range(sc, 0, int64(n), n) })
+
+// gate holds the last of four tasks, once it has read Records, until there is a file at Path.
+type gate struct {
+	Path    string
+	Records int64
+}
+
+var gated = rdd.Define("gated", func(sc *rdd.Context, g gate) rdd.RDD[int64] {
+	held := rdd.Map(rdd.Range(sc, 0, g.Records, 1), func(n int64) int64 {
+		for _, err := os.Stat(g.Path); n == g.Records-1 && err != nil; _, err = os.Stat(g.Path) {
+			time.Sleep(20 * time.Millisecond)
+		}
+		return n
+	})
+	return rdd.Range(sc, 0, 300, 3).Union(held)
+})
+
 func main() {
-	rdd.Main(func(ctx context.Context, sc *rdd.Context) error {
+	rdd.Main(func(ctx context.Context, sc *rdd.Context) (err error) {
 		ctx = rdd.InGroup(ctx, os.Getenv("SHOP_TEXT"))
 		large := rdd.NewCounter(sc, "large orders "+os.Getenv("SHOP_TEXT"))
 		all := orders(sc, large)
 		totals := byCountry(sc, all)
-		if _, err := totals.Collect(ctx); err != nil {
-			return err
-		}
-		if _, err := totals.Count(ctx); err != nil {
-			return err
-		}
-		_, err := invoices(sc, all).Count(ctx)
-		fmt.Println("failed:", err != nil)
-		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
-			switch input.Text() {
-			case "crash":
-				os.Exit(3)
-			case "100000":
-				fmt.Println(rdd.Range(sc, 0, 100_000, 100_000).Count(ctx))
-			case "cache":
-				totals.Cache()
+		if len(os.Args) == 1 {
+			if _, err := totals.Collect(ctx); err != nil {
+				return err
 			}
 			if _, err := totals.Count(ctx); err != nil {
 				return err
 			}
+			_, err := invoices(sc, all).Count(ctx)
+			fmt.Println("failed:", err != nil)
+		}
+		for input := bufio.NewScanner(os.Stdin); err == nil && input.Scan(); {
+			var n int64
+			switch command, argument, _ := strings.Cut(input.Text(), " "); command {
+			case "crash":
+				os.Exit(3)
+			case "count":
+				tasks, _ := strconv.Atoi(argument)
+				n, err = numbers(sc, tasks).Count(ctx)
+			case "hot":
+				n, err = gated(sc, gate{argument, 50_000}).Count(ctx)
+			case "stuck":
+				n, err = gated(sc, gate{argument, 9}).Count(ctx)
+			case "csv":
+				n, err = rdd.ReadFiles(sc, argument, csvfile.Reader[struct{ Item string }]{}).Count(ctx)
+			case "cache":
+				n, err = totals.Cache().Count(ctx)
+			default:
+				n, err = totals.Count(ctx)
+			}
+			fmt.Println("counted", n)
 		}
 		runtime.KeepAlive(all) // and so cached
-		return nil
+		return err
 	})
 }
