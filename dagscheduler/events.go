@@ -81,6 +81,21 @@ type (
 		// Outdated says that the dataset is still persisted, and will be cached again from new input.
 		Outdated bool `json:"outdated,omitempty"`
 	}
+	// PlanAdapted says what the planner has made of the measured size of a shuffle, which RDD reads.
+	PlanAdapted struct {
+		RDD  task.RDDID `json:"rdd"`
+		Name string     `json:"name"`
+		// Kind is partitions, shared, small side or skew. Only skew, which tasks cannot share, is a Warning.
+		Kind    string `json:"kind"`
+		Warning bool   `json:"warning,omitempty"`
+		// Partitions is how many the dataset has. Bytes is the size that led to the decision.
+		Partitions int   `json:"partitions"`
+		Bytes      int64 `json:"bytes"`
+		// Keys has the heaviest keys as text, if the data is skewed.
+		Keys []string `json:"keys,omitempty"`
+		// Text says all this in words.
+		Text string `json:"text"`
+	}
 	// JobEnd ends a job.
 	JobEnd struct {
 		Job   task.JobID `json:"job"`

@@ -98,7 +98,7 @@ func (d *DAGScheduler) endJob(ctx actors.Context, j *job, err error) {
 	switch {
 	case err != nil || j.final == nil:
 	case j.final.shuffle != nil:
-		done.Outputs = d.tracker.locate(j.final.shuffle)
+		done.Outputs, done.Summaries = d.tracker.locate(j.final.shuffle), slices.Clone(d.tracker.outputs(j.final.shuffle).summaries)
 	default:
 		done.Version, done.Rollbacks = j.final.result.version, j.final.result.rollbacks
 	}

@@ -13,6 +13,8 @@ type RDD struct {
 	Narrow []NarrowDependency
 	// Shuffles lists the shuffles that the dataset reads.
 	Shuffles []*ShuffleDependency
+	// Slices has what each partition reads of the first shuffle. It is nil if each reads the reducer with its number.
+	Slices []task.Slice
 	// Hosts lists the preferred hosts of each partition. It is nil if there are none.
 	Hosts [][]string
 	// Checkpoint is the folder that holds the dataset, if the dataset is read from a checkpoint.

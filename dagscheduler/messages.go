@@ -45,6 +45,10 @@ type (
 		RDD     task.RDDID
 		Storage task.Storage
 	}
+	// DecisionMade asks for an event of the planner to be published, in order with the events of jobs.
+	DecisionMade struct {
+		Event PlanAdapted `json:"-"`
+	}
 	// RDDReleased says that the program can no longer reach a dataset, so its shuffle and its
 	// cached partitions can be removed.
 	RDDReleased struct {
@@ -68,6 +72,8 @@ type (
 		Err error `json:"-"`
 		// Outputs locates the shuffle that a MapStageSubmitted asked for.
 		Outputs task.ShuffleInput `json:"-"`
+		// Summaries has the task.Result.Summary of each of those outputs, if they have any.
+		Summaries [][]byte `json:"-"`
 		// Version identifies the input that the results were computed from. If two jobs on one
 		// dataset have different versions, a shuffle came out differently in between, and
 		// their results may be inconsistent.

@@ -80,17 +80,30 @@ func (d *DAGScheduler) ownPreference(r *RDD, partition int) (p Preference) {
 		}
 	case r.Hosts != nil:
 		p.Hosts = r.Hosts[partition]
+	case r.Slices != nil:
+		p = d.tracker.outputs(r.Shuffles[0]).slicePreference(r.Slices[partition])
 	case len(r.Shuffles) > 0:
-		p = d.tracker.outputs(r.Shuffles[0]).preference(partition)
+		p = d.tracker.outputs(r.Shuffles[0]).preference(task.Slice{FromReducer: partition, ToReducer: partition + 1, ToMap: r.Shuffles[0].Parent.Partitions})
 	}
 	return p
 }
 
-func (o *shuffleOutputs) preference(reducer int) (p Preference) {
+// slicePreference has none for a slice that is the whole shuffle, so the other side of a join decides.
+func (o *shuffleOutputs) slicePreference(s task.Slice) Preference {
+	if s.ToReducer-s.FromReducer == o.reducers && s.ToMap-s.FromMap == len(o.maps) {
+		return Preference{}
+	}
+	return o.preference(s)
+}
+
+func (o *shuffleOutputs) preference(s task.Slice) (p Preference) {
 	total, byHost := 0.0, map[string]float64{}
-	for partition, sizes := range o.sizes {
-		if h := o.maps[partition].holder; h != nil && reducer < len(sizes) {
-			size := task.ClassSize(sizes[reducer])
+	for partition := s.FromMap; partition < min(s.ToMap, len(o.sizes)); partition++ {
+		if h, sizes := o.maps[partition].holder, o.sizes[partition]; h != nil && s.ToReducer <= len(sizes) {
+			var size float64
+			for _, class := range sizes[s.FromReducer:s.ToReducer] {
+				size += task.ClassSize(class)
+			}
 			total += size
 			byHost[h.host] += size
 		}

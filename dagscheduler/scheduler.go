@@ -115,6 +115,8 @@ func (d *DAGScheduler) Receive(ctx actors.Context, msg any) {
 		d.onJobCancelled(ctx, m)
 	case StorageChanged:
 		d.onStorageChanged(ctx, m)
+	case DecisionMade:
+		ctx.Publish(m.Event)
 	case RDDReleased:
 		d.onRDDReleased(ctx, m)
 	case CompletionEvent:

@@ -111,7 +111,7 @@ func (d *DAGScheduler) plan(s *stage) task.Plan {
 	}
 	inReach := d.reachOfStage(s)
 	for i, r := range slices.Concat(inReach.computable, inReach.cacheOnly) {
-		dataset := task.Dataset{ID: r.ID, Partitions: r.Partitions, Checkpoint: r.Checkpoint, CacheOnly: i >= len(inReach.computable)}
+		dataset := task.Dataset{ID: r.ID, Partitions: r.Partitions, Checkpoint: r.Checkpoint, Slices: r.Slices, CacheOnly: i >= len(inReach.computable)}
 		if cached := d.persisted[r.ID]; cached != nil {
 			cached.describe(&dataset)
 		}

@@ -26,6 +26,8 @@ type shuffleOutputs struct {
 	holders           map[holderID]*holder
 	// sizes has the task.Result.Sizes of each map partition. It is nil if the maps report no sizes.
 	sizes [][]byte
+	// summaries is the same for task.Result.Summary.
+	summaries [][]byte
 
 	// version rises when outputs that may have been read are replaced by different ones.
 	version int
@@ -115,6 +117,12 @@ func (t *MapOutputTracker) register(shuffle *ShuffleDependency, m CompletionEven
 			o.sizes = make([][]byte, len(o.maps))
 		}
 		o.sizes[partition] = m.Result.Sizes
+	}
+	if m.Result.Summary != nil {
+		if o.summaries == nil {
+			o.summaries = make([][]byte, len(o.maps))
+		}
+		o.summaries[partition] = m.Result.Summary
 	}
 	if earlier.holder == nil {
 		o.present++

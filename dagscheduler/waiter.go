@@ -44,6 +44,36 @@ func (w JobWaiter) run(ctx context.Context, system *actors.System, submission an
 	}
 	defer inbox.Close()
 	inbox.Send(scheduler, submission)
+	return w.wait(ctx, inbox)
+}
+
+// SummarizeMapStages runs the map sides of some shuffles together, and returns the JobDone.Summaries of each.
+// When it learns that a job has failed, it cancels the later jobs.
+func SummarizeMapStages(ctx context.Context, system *actors.System, jobs []MapStageSubmitted) (summaries [][][]byte, err error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	var inboxes []*actors.Inbox
+	for i := 0; err == nil && i < len(jobs); i++ {
+		var inbox *actors.Inbox
+		if inbox, err = system.NewInbox(); err == nil {
+			inboxes = append(inboxes, inbox)
+			inbox.Send(scheduler, jobs[i])
+		}
+	}
+	for _, inbox := range inboxes {
+		if err != nil {
+			inbox.Send(scheduler, JobCancelled{Reason: "another job of its action has ended in an error"})
+		} else {
+			done := JobWaiter{}.wait(ctx, inbox)
+			summaries, err = append(summaries, done.Summaries), done.Err
+		}
+		inbox.Close()
+	}
+	return summaries, err
+}
+
+func (w JobWaiter) wait(ctx context.Context, inbox *actors.Inbox) JobDone {
 	for {
 		msg, err := inbox.Next(ctx)
 		if err != nil {

@@ -69,6 +69,14 @@ func (t *Task) Reads(id task.ShuffleID) bool {
 // Input returns the locations of the map outputs of a shuffle that this stage reads.
 func (t *Task) Input(id task.ShuffleID) task.ShuffleInput { return t.plan.inputs[id] }
 
+// Slice returns what a partition reads of a shuffle, which has the id of the dataset that reads it.
+func (t *Task) Slice(id task.ShuffleID, partition int) task.Slice {
+	if planned := t.Dataset(task.RDDID(id)).Slices; planned != nil {
+		return planned[partition]
+	}
+	return task.Slice{FromReducer: partition, ToReducer: partition + 1, ToMap: len(t.Input(id).Maps), ToByte: task.LastByte}
+}
+
 // Abort ends the task with a failure. It does not return.
 func (t *Task) Abort(failure *task.Failure) {
 	t.fail(failure)

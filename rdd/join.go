@@ -4,7 +4,7 @@ import (
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/shuffle"
 	"github.com/vonk/vonk/rdd/internal/records"
-	"github.com/vonk/vonk/rdd/internal/replay"
+	"github.com/vonk/vonk/rdd/internal/steps"
 )
 
 // Optional is the side of an outer join that may have had no match.
@@ -16,18 +16,19 @@ type Optional[T any] struct {
 func some[T any](v T) Optional[T] { return Optional[T]{v, true} }
 
 // matchByKey is the step behind every operation on the keys of two inputs. The right
-// input is held in memory, or on disk if need be, and the left input streams past.
+// input is held in memory, or on disk if need be, and the left input streams past. Divisible says
+// for each input whether compute is right for any part of a key's records there.
 //
 //go:noinline
-func matchByKey[K comparable, V, W, U any](op string, a, b handle, opts []ShuffleOption,
+func matchByKey[K comparable, V, W, U any](op string, a, b handle, opts []ShuffleOption, divisible [2]bool,
 	compute func(t *executor.Task, partition int, left keyedInput[K, V], right keyedInput[K, W], yield func(Pair[K, U]) bool),
 ) handle {
 	left, right := byKey[K, V](op, a, opts, b), byKey[K, W](op, b, opts, a)
-	h := replay.Derive(op, records.TypeOf[Pair[K, U]](), left.h, right.h)
+	h := steps.Match(op, records.TypeOf[Pair[K, U]](), left.h, right.h, divisible, shuffleOptions(opts))
 	h.Dataset().Compute = func(t *executor.Task, partition int, out records.Consumer) {
 		compute(t, partition, left, right, records.Typed[Pair[K, U]](out))
 	}
-	return h.KeepingKeys()
+	return h
 }
 
 // joiner says what a join makes of two values, and of a value that has no match. A
@@ -42,7 +43,9 @@ type joiner[V, W, U any] struct {
 
 //go:noinline
 func join[K comparable, V, W, U any](op string, a, b handle, opts []ShuffleOption, j joiner[V, W, U]) handle {
-	return matchByKey(op, a, b, opts, func(t *executor.Task, partition int, left keyedInput[K, V], right keyedInput[K, W], yield func(Pair[K, U]) bool) {
+	// A value that has no match is known only to a task that has all of the other input's values.
+	divisible := [2]bool{j.rightOnly == nil && !j.once, j.leftOnly == nil && !j.once}
+	return matchByKey(op, a, b, opts, divisible, func(t *executor.Task, partition int, left keyedInput[K, V], right keyedInput[K, W], yield func(Pair[K, U]) bool) {
 		results := shuffle.Joiner[K, W, V]{Once: j.once}
 		if j.both != nil {
 			// Results that repeat a value get a copy each, which later steps may change.
@@ -105,7 +108,7 @@ func FullJoin[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts
 // CoGroup gathers, for each key of either input, its values in a and in b.
 func CoGroup[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, Pair[[]V, []W]]] {
 	type grouped = Pair[K, Pair[[]V, []W]]
-	return RDD[grouped]{h: matchByKey("CoGroup", a.h, b.h, opts, func(t *executor.Task, partition int, left keyedInput[K, V], right keyedInput[K, W], yield func(grouped) bool) {
+	return RDD[grouped]{h: matchByKey("CoGroup", a.h, b.h, opts, [2]bool{}, func(t *executor.Task, partition int, left keyedInput[K, V], right keyedInput[K, W], yield func(grouped) bool) {
 		shuffle.Match(t, right.keyed, readKeyed(t, right, partition), left.keyed, readKeyed(t, left, partition),
 			func(rights *shuffle.Groups[K, W], lefts shuffle.Input[shuffle.Entry[K, V]]) bool {
 				return coGroup(t, left.keyed, lefts, rights, yield)

@@ -57,7 +57,7 @@ func CustomPartitioner[K any](partitions int, f func(K) int) Partitioner[K] {
 func PartitionBy[K, V any](r RDD[Pair[K, V]], p Partitioner[K]) (out RDD[Pair[K, V]]) {
 	const op = "PartitionBy"
 	if p.compare != nil {
-		out.h = steps.ByRange(op, r.h, keyOrder(p.compare), p.partitions)
+		out.h = steps.ByRange(op, r.h, keyOrder(p.compare), p.partitions, false)
 		out.h.Dataset().RequirePartitions(p.partitions, 1)
 		return out
 	}

@@ -276,11 +276,15 @@ func randomRows(random *rand.Rand, n, common int) (data []row) {
 
 // randomPipeline returns an RDD, what it should hold, and how it was made.
 func randomPipeline(sc *rdd.Context, seed uint64, dir string) (r rows, want []row, story string) {
+	return randomPipelineOn(parallelRows, sc, seed, dir)
+}
+
+func randomPipelineOn(source func(*rdd.Context, rowSource) rows, sc *rdd.Context, seed uint64, dir string) (r rows, want []row, story string) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	sizes := []int{0, 1, 30, 600, 600, 600}
 	want = randomRows(random, sizes[random.IntN(len(sizes))], 40)
 	second := randomRows(random, sizes[random.IntN(len(sizes))]/3, 2)
-	r, other := parallelRows(sc, rowSource{want, 1 + random.IntN(5)}), parallelRows(sc, rowSource{second, 1 + random.IntN(5)})
+	r, other := source(sc, rowSource{want, 1 + random.IntN(5)}), source(sc, rowSource{second, 1 + random.IntN(5)})
 	if random.IntN(2) == 0 {
 		other = applySteps(sc, pipelineSteps{Input: other, Names: []string{"PartitionBy(h)"}, N: 1 + random.IntN(4)})
 	}

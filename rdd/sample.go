@@ -59,7 +59,7 @@ func TakeSampleWithReplacement[T any](r RDD[T], n int, seed uint64) Job[[]T] {
 func takeSample[T any](op string, in handle, n int, seed uint64, withReplacement bool) Job[[]T] {
 	samples := deriveWithContext(op, in, records.TypeOf[sample[T]](), true, func(tc *TaskContext, out records.Consumer) error {
 		random, parent := steps.Random(seed, tc.Partition()), tc.step.Dataset.Parents[0]
-		picked, seen := steps.Reservoir(&tc.step, parent.Type, n, math.MaxInt64, random)
+		picked, seen := steps.Reservoir(&tc.step, parent.Type, n, math.MaxInt64, random, nil)
 		picked.Shuffle(random)
 		emitter[sample[T]](tc, out)(sample[T]{records.Values[T](picked), seen})
 		return nil

@@ -42,6 +42,7 @@ func typesOf(values ...any) (types []reflect.Type) {
 var driverEvents = typesOf(
 	dagscheduler.JobStart{}, dagscheduler.StageSubmitted{}, dagscheduler.TaskEnd{}, dagscheduler.StageCompleted{},
 	dagscheduler.ShuffleChanged{}, dagscheduler.OutputsLost{}, dagscheduler.JobEnd{}, dagscheduler.JobExtended{}, dagscheduler.CacheDropped{},
+	dagscheduler.PlanAdapted{},
 	backend.ExecutorAdded{}, backend.ExecutorRemoved{}, backend.ExecutorDecommissioned{}, backend.ExecutorExcluded{},
 	backend.ShuffleServiceDecommissioned{}, backend.ShuffleServiceRemoved{}, backend.ExecutorsRequested{}, backend.TaskStart{},
 )

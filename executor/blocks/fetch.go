@@ -99,14 +99,27 @@ type Fetch struct {
 // Fetch starts reading, and the caller must close the result. The sending node runs ahead by a
 // bounded amount, so several fetches can be started before the first is read.
 func (m *Manager) Fetch(ctx context.Context, address string, group Group, parts []int64, segment int) *Fetch {
-	f := &Fetch{ctx: ctx, manager: m, address: address, remaining: request{Group: group, Parts: parts, Segment: segment}}
+	return m.fetch(ctx, address, request{Group: group, Parts: parts, Segment: segment})
+}
+
+// FetchRange is Fetch for the segments of each block from one up to, but not including, another. Fallback
+// storage is ordered by segment, and gives only the first. So next is the first segment that is left to fetch.
+func (m *Manager) FetchRange(ctx context.Context, address string, group Group, parts []int64, from, to int) (_ *Fetch, next int) {
+	if isFallback(address) {
+		to = from + 1
+	}
+	return m.fetch(ctx, address, request{Group: group, Parts: parts, Segment: from, Further: to - from - 1}), to
+}
+
+func (m *Manager) fetch(ctx context.Context, address string, r request) *Fetch {
+	f := &Fetch{ctx: ctx, manager: m, address: address, remaining: r}
 	if m.isLocal(address) {
 		f.local = &response{store: m.Store, request: f.remaining}
 	} else if isFallback(address) {
 		f.moved = m.fallback.fetch(ctx, address, f.remaining)
 	} else {
 		node, _ := m.route(address, serviceName)
-		f.remaining.Compress = group.Kind == Shuffle && m.env.IsDistant(node)
+		f.remaining.Compress = r.Group.Kind == Shuffle && m.env.IsDistant(node)
 		defer f.addWaitSince(actors.Elapsed(ctx))
 		f.failure = f.open()
 	}

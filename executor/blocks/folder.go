@@ -14,7 +14,7 @@ import (
 
 // FolderVersion rises when the files of a Folder or the requests for them change. A worker serves
 // a folder that executors of another build write, so the two must compare versions.
-const FolderVersion = 1
+const FolderVersion = 2
 
 // folderMark separates the name of a folder from the address of the node that serves the folder.
 const folderMark = "#"

@@ -105,9 +105,12 @@ func TestARequestReachesNothingOutsideItsFolder(t *testing.T) {
 
 // A worker answers the requests of executors of other builds, and the codec is positional.
 func TestRequestsChangeOnlyWithFolderVersion(t *testing.T) {
-	encoded, err := codec.Marshal(request{Group: Group{Shuffle, 3}, Parts: []int64{7, 8}, Segment: 2, Skip: 1, Compress: true})
+	encoded, err := codec.Marshal(request{Group: Group{Shuffle, 3}, Parts: []int64{7, 8}, Segment: 2, Skip: 1, Compress: true, Further: 3})
 	ok(t, err)
-	byVersion := map[int]string{1: "0773687566666c65060307000000000000000800000000000000040201"}
+	byVersion := map[int]string{
+		1: "0773687566666c65060307000000000000000800000000000000040201",
+		2: "0773687566666c6506030700000000000000080000000000000004020106",
+	}
 	if got := hex.EncodeToString(encoded); got != byVersion[FolderVersion] {
 		t.Errorf("a request is now %s: raise FolderVersion, and add the request here", got)
 	}

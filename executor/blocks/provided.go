@@ -16,8 +16,8 @@ func isEnd(err error) bool {
 // on request. The function open must return nil for a block that it does not have.
 func (s *Store) Provide(open func(ID) Frames) { s.provider.Store(&open) }
 
-// frames opens a segment of a provided or a stored block, and skips the first skip frames.
-func (s *Store) frames(id ID, segment, skip int) (Frames, error) {
+// frames opens a segment of a provided or a stored block, with some further segments, and skips the first skip frames.
+func (s *Store) frames(id ID, segment, further, skip int) (Frames, error) {
 	if open := s.provider.Load(); open != nil && id.Kind == Cache {
 		if frames := (*open)(id); frames != nil {
 			for range skip {
@@ -29,6 +29,12 @@ func (s *Store) frames(id ID, segment, skip int) (Frames, error) {
 	stored, err := s.Open(id, segment)
 	if err != nil {
 		return nil, err
+	}
+	if further > 0 {
+		if err := stored.locate(segment, further+1); err != nil {
+			stored.Close()
+			return nil, stored.unreadable(err)
+		}
 	}
 	stored.skip(skip)
 	return stored, nil

@@ -69,7 +69,7 @@ func (a *sizesResponse) Next() ([]byte, error) {
 	if len(a.Parts) > 0 {
 		id := ID{a.Group, a.Parts[0]}
 		a.Parts = a.Parts[1:]
-		if err := a.store.addSizes(id, a.sizes); err != nil {
+		if err := a.store.AddLocalSizes(id, a.sizes); err != nil {
 			return nil, err
 		}
 		return []byte{0}, nil
@@ -83,8 +83,8 @@ func (a *sizesResponse) Next() ([]byte, error) {
 
 func (*sizesResponse) Close() error { return nil }
 
-// addSizes adds the bytes in a block's first segments to sizes. It reads the whole index at once.
-func (s *Store) addSizes(id ID, sizes []int64) error {
+// AddLocalSizes adds the bytes in a block's first segments to sizes. It reads the whole index at once.
+func (s *Store) AddLocalSizes(id ID, sizes []int64) error {
 	r, err := s.Open(id, 0)
 	if err != nil {
 		return err

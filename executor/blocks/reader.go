@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"slices"
 )
 
 var (
@@ -44,24 +45,43 @@ func (s *Store) Open(id ID, segment int) (*Segment, error) {
 
 func (r *Segment) open(segment int) (err error) {
 	b := r.block
-	if segment < 0 || segment >= b.segments {
-		return fmt.Errorf("it has no segment %d", segment)
-	}
 	if b.path != "" {
 		if r.file, err = os.Open(b.path); err != nil {
 			return err
 		}
 		r.source = r.file
 	}
-	entry, err := r.read(b.size-int64(b.segments-segment)*entrySize, entrySize)
+	return r.locate(segment, 1)
+}
+
+// locate reads the extents of some consecutive segments, which lie together in the index.
+func (r *Segment) locate(first, count int) error {
+	b := r.block
+	if first < 0 || first >= b.segments {
+		return fmt.Errorf("it has no segment %d", first)
+	} else if count < 1 || count > b.segments-first {
+		return fmt.Errorf("it has no segment %d", b.segments)
+	}
+	entries, err := r.read(b.size-int64(b.segments-first)*entrySize, int64(count)*entrySize)
 	if err != nil {
 		return err
 	}
-	r.extents, err = r.read(b.extents+int64(order.Uint32(entry))*extentSize, int64(order.Uint32(entry[4:]))*extentSize)
-	if err == nil && entrySum(segment, r.extents) != order.Uint32(entry[8:]) {
-		return errChecksum
+	var length int64
+	for entry := range slices.Chunk(entries, entrySize) {
+		length += int64(order.Uint32(entry[4:])) * extentSize
 	}
-	return err
+	if r.extents, err = r.read(b.extents+int64(order.Uint32(entries))*extentSize, length); err != nil {
+		return err
+	}
+	for i, rest := 0, r.extents; i < count; i++ {
+		entry := entries[i*entrySize:]
+		own := int(order.Uint32(entry[4:])) * extentSize
+		if entrySum(first+i, rest[:own]) != order.Uint32(entry[8:]) {
+			return errChecksum
+		}
+		rest = rest[own:]
+	}
+	return nil
 }
 
 // Next returns the next frame, or io.EOF. The caller may keep a frame, but not

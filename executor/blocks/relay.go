@@ -104,7 +104,7 @@ func (r *relay) nextFrame() (_ []byte, err error) {
 		}
 	}
 	if r.stored == nil {
-		if r.stored, err = r.manager.frames(r.request.Block, 0, r.request.Next); err != nil {
+		if r.stored, err = r.manager.frames(r.request.Block, 0, 0, r.request.Next); err != nil {
 			return nil, err
 		}
 	}

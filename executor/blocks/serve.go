@@ -20,6 +20,8 @@ type request struct {
 	Skip int
 	// Compress asks for the response to pass through a compressor.
 	Compress bool
+	// Further is how many of the following segments are read too, as if they were one with the first.
+	Further int
 }
 
 func (m *Manager) serve(encoded []byte) (rpcenv.Stream, error) {
@@ -69,7 +71,7 @@ func (a *response) openBlock() (err error) {
 		return io.EOF
 	}
 	if a.open == nil {
-		a.open, err = a.store.frames(ID{a.Group, a.Parts[0]}, a.Segment, a.Skip)
+		a.open, err = a.store.frames(ID{a.Group, a.Parts[0]}, a.Segment, a.Further, a.Skip)
 	}
 	return err
 }

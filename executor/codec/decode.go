@@ -49,6 +49,9 @@ func (r *Reader) Reset(data []byte) { r.data, r.at = data, 0 }
 // More reports whether there is something left to decode.
 func (r *Reader) More() bool { return r.at < len(r.data) }
 
+// Len returns the number of bytes that are left to decode.
+func (r *Reader) Len() int { return len(r.data) - r.at }
+
 func (r *Reader) fail(err error) {
 	if r.at = len(r.data); r.Err == nil {
 		r.Err = err

@@ -16,15 +16,18 @@ import (
 // memory of what they send ahead.
 const maxFetches = 8
 
-// Frames returns a reducer's encoded records, in map order.
+// Frames returns a partition's encoded records, in map order. It ignores the range of bytes in the partition's task.Slice.
 func Frames(t *executor.Task, id task.ShuffleID, partition int) iter.Seq[[]byte] {
-	input := t.Input(id)
+	input, slice := t.Input(id), t.Slice(id, partition)
 	return func(yield func([]byte) bool) {
-		f := fetcher{task: t, input: input, partition: partition, early: reorderBuffer{task: t, maps: len(input.Maps)}}
+		if slice.FromReducer == slice.ToReducer {
+			return
+		}
+		f := fetcher{task: t, input: input, partition: partition, slice: slice, early: reorderBuffer{task: t, maps: len(input.Maps)}}
 		defer f.close()
 		f.findMaps()
 		f.openAll()
-		for i := range input.Maps {
+		for i := slice.FromMap; i < slice.ToMap; i++ {
 			if !f.readMap(i, yield) {
 				return
 			}
@@ -41,6 +44,7 @@ type fetcher struct {
 	task      *executor.Task
 	input     task.ShuffleInput
 	partition int
+	slice     task.Slice
 	// sources is indexed like input.Holders.
 	sources []source
 	early   reorderBuffer
@@ -55,7 +59,8 @@ type source struct {
 
 func (f *fetcher) findMaps() {
 	f.sources = make([]source, len(f.input.Holders))
-	for i, output := range f.input.Maps {
+	for i := f.slice.FromMap; i < f.slice.ToMap; i++ {
+		output := f.input.Maps[i]
 		if output.Holder == task.Missing {
 			fetchFailed(f.task, f.input, i, errors.New("it was lost"))
 		}
@@ -89,9 +94,14 @@ func (f *fetcher) open(holder int) {
 	for j, i := range s.maps {
 		parts[j] = int64(f.input.Maps[i].Task)
 	}
-	s.fetch = f.task.Blocks.Fetch(f.task, f.input.Holders[holder].Address, Blocks(f.input.Shuffle), parts, f.partition)
-	if err := s.fetch.Err(); err != nil {
-		fetchFailed(f.task, f.input, s.maps[0], err)
+	for from, to := f.slice.FromReducer, f.slice.ToReducer; from < to; {
+		s.fetch, from = f.task.Blocks.FetchRange(f.task, f.input.Holders[holder].Address, Blocks(f.input.Shuffle), parts, from, to)
+		if err := s.fetch.Err(); err != nil {
+			fetchFailed(f.task, f.input, s.maps[0], err)
+		}
+		if from < to { // the holder gives one reducer at a time
+			f.buffer(s)
+		}
 	}
 }
 
@@ -109,10 +119,8 @@ func (f *fetcher) buffer(s *source) {
 }
 
 func (f *fetcher) readMap(i int, yield func([]byte) bool) bool {
-	if fetch := f.sources[f.input.Maps[i].Holder].fetch; fetch != nil {
-		return f.receive(fetch, i, yield)
-	}
-	return f.early.take(i, yield)
+	fetch := f.sources[f.input.Maps[i].Holder].fetch
+	return f.early.take(i, yield) && (fetch == nil || f.receive(fetch, i, yield))
 }
 
 // receive yields the frames of map i, which must be the next block of the fetch.

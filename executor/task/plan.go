@@ -38,6 +38,8 @@ type Dataset struct {
 	Holders  []Location
 	// Checkpoint is the folder to read the dataset from, if it has one.
 	Checkpoint string
+	// Slices has what each partition reads of the dataset's shuffle. It is nil if each reads the reducer with its number.
+	Slices []Slice
 	// CacheOnly says that the plan leaves out the dataset's inputs, because the dataset lies far
 	// behind a fully cached dataset. A task that has to compute it reports a failed fetch.
 	CacheOnly bool

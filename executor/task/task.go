@@ -126,6 +126,8 @@ type Result struct {
 	Fingerprint uint64 `json:"-" msgpack:",omitempty"`
 	// Sizes has a map output's SizeClass for each reducer, if the plan asks for it.
 	Sizes []byte `json:"-" msgpack:",omitempty"`
+	// Summary describes a map output to the planner. It is opaque to the schedulers, and of bounded size.
+	Summary []byte `json:"-" msgpack:",omitempty"`
 }
 
 // sizeStep is the ratio of one size class to the next.

@@ -10,6 +10,7 @@ import (
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/memory"
+	"github.com/vonk/vonk/rdd/internal/adaptive"
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/probe"
 	"github.com/vonk/vonk/rdd/internal/replay"
@@ -79,7 +80,9 @@ func (e *Executor) Run(t *executor.Task) []byte {
 		t.ReadOnly.Enter(t, d.Name())
 	}
 	if plan.Action == nil {
-		d.WriteShuffle(t)
+		if d.WriteShuffle(t); d.IsMeasured {
+			adaptive.Summarize(t, d)
+		}
 		return nil
 	}
 	if d.ID != plan.RDD { // a checkpoint that was made outside any definition has its parent's origin

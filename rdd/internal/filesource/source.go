@@ -144,5 +144,11 @@ func (s *Source) matchPaths(listed []store.File) (files []store.File, columns []
 }
 
 func putSplits(d *lineage.Dataset, partitions [][]textfile.Split) (lineage.Layout, error) {
-	return lineage.Layout{Partitions: len(partitions)}, lineage.PutTypedLists(d, len(partitions), func(i int) []textfile.Split { return partitions[i] })
+	var bytes int64
+	for _, splits := range partitions {
+		for _, split := range splits {
+			bytes += split.End - split.Start
+		}
+	}
+	return lineage.Layout{Partitions: len(partitions), Estimate: lineage.Exactly(bytes)}, lineage.PutTypedLists(d, len(partitions), func(i int) []textfile.Split { return partitions[i] })
 }

@@ -42,6 +42,8 @@ type Dataset struct {
 	Peers []*Dataset
 	// KeepsKeys says that each key stays in the partition that it came in.
 	KeepsKeys bool
+	// IsMeasured says that the map tasks of the dataset's shuffle return summaries.
+	IsMeasured bool
 
 	// ComputeLayout runs on the driver, once the parents and peers have their layouts. If it
 	// is nil, the dataset has the partitions of its first parent.
@@ -58,7 +60,8 @@ type Dataset struct {
 	// planning is a lock whose waiters can be cancelled.
 	planning chan struct{}
 	// plan is set by the first action, and never on an executor's copy.
-	plan atomic.Pointer[Plan]
+	plan      atomic.Pointer[Plan]
+	summaries atomic.Pointer[[][]byte]
 }
 
 // Call is one call of a definition. It does not refer to its datasets, so each

@@ -73,6 +73,9 @@ func (d *Dataset) facts() []string {
 		if kind, _, _ := strings.Cut(plan.Partitioner, " "); kind != "" {
 			facts[1] += " by " + kind
 		}
+		for _, decision := range plan.Decisions {
+			facts = append(facts, "["+decision.Text+"]")
+		}
 	}
 	if d.isPersisted.Load() {
 		facts = append(facts, "persisted")

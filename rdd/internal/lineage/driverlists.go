@@ -32,6 +32,9 @@ func (d *Dataset) PutLists(valueType reflect.Type, lists int, list func(i int) *
 	return block.Commit()
 }
 
+// ListBytes returns the size of what PutLists has stored, on the driver.
+func (d *Dataset) ListBytes() int64 { return d.Graph.Driver.Schedulers.Blocks.Size(d.listsBlock()) }
+
 // ReadList streams a list of PutLists in a task, and adds its length to count.
 func (d *Dataset) ReadList(t *executor.Task, valueType *records.Type, list int, count *int64, out records.Consumer) {
 	valueType.Decode(t, t.DriverFrames(d.listsBlock(), list), count, out)

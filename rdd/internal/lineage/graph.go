@@ -53,6 +53,11 @@ func (d *Driver) NextID() int64 { return d.lastID.Add(1) - 1 }
 // NextCall numbers the calls of definitions, from 1.
 func (d *Driver) NextCall() int { return int(d.lastCall.Add(1)) }
 
+// Announce has a decision of the planner published.
+func (d *Driver) Announce(event dagscheduler.PlanAdapted) {
+	d.tellDAGScheduler(dagscheduler.DecisionMade{Event: event})
+}
+
 func (d *Driver) tellDAGScheduler(msg any) {
 	d.Schedulers.Env.System().Send(actors.Ref{Name: dagscheduler.Name}, msg)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/executor/task"
 )
 
 // MaxPartitions keeps a slip from taking all of the driver's memory.
@@ -20,6 +21,12 @@ type Layout struct {
 	Partitioner string
 	// Shuffled says that the first parent is read through a shuffle.
 	Shuffled bool
+	// Slices, if set, has what each partition reads of that shuffle, which then has Reducers reducers.
+	Slices   []task.Slice
+	Reducers int
+	// Estimate and Decisions are for adaptive.enabled. A layout need not set its Estimate.
+	Estimate  Estimate
+	Decisions []dagscheduler.PlanAdapted
 	// Needs returns the range of a parent's partitions that a partition reads. If it is
 	// nil, a partition reads the parent's partition with the same number.
 	Needs func(parent, partition int) (from, to int)

@@ -4,7 +4,6 @@ import (
 	"iter"
 
 	"github.com/vonk/vonk/executor"
-	"github.com/vonk/vonk/executor/shuffle"
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rdd/internal/caching"
 	"github.com/vonk/vonk/rdd/internal/checkpoint"
@@ -63,7 +62,7 @@ func (d *Dataset) readUncached(t *executor.Task, partition int, out records.Cons
 
 // ReadShuffle reads a partition from the map outputs of the dataset's shuffle.
 func (d *Dataset) ReadShuffle(t *executor.Task, partition int, out records.Consumer) {
-	d.Type.Decode(t, shuffle.Frames(t, d.ShuffleID(), partition), &t.Metrics.ShuffleReadRecords, out)
+	d.Type.Decode(t, d.ShuffleFrames(t, partition), &t.Metrics.ShuffleReadRecords, out)
 }
 
 // Partitions returns the number of partitions, in a task.

@@ -15,6 +15,7 @@ import (
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/shuffle"
+	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/replay"
 	"github.com/vonk/vonk/rdd/internal/running"
@@ -108,21 +109,41 @@ func (a *Action) RunJob(d *lineage.Dataset, partitions []int, resultTask []byte)
 }
 
 // RunMapStage runs the map side of a planned dataset's shuffle, and returns the bytes that each
-// reducer will read.
+// partition will read. The sizes are nil if the holders cannot tell them: a holder may be gone by now,
+// and knows only the sizes of whole reducers.
 func (a *Action) RunMapStage(d *lineage.Dataset) (sizes []int64, _ error) {
 	dependency, driver := d.Plan().RDD.Shuffles[0], a.graph.Driver.Schedulers
 	outputs, err := dagscheduler.RunMapStage(a.ctx, driver.Env.System(), dagscheduler.MapStageSubmitted{Properties: a.properties(d), Shuffle: dependency})
+	if err != nil {
+		return nil, err
+	}
 	partsByHolder, sizes := make([][]int64, len(outputs.Holders)), make([]int64, dependency.Reducers)
 	for _, output := range outputs.Maps {
 		partsByHolder[output.Holder] = append(partsByHolder[output.Holder], int64(output.Task))
 	}
-	for i := 0; err == nil && i < len(partsByHolder); i++ {
-		err = driver.Blocks.AddSizes(a.ctx, outputs.Holders[i].Address, shuffle.Blocks(dependency.ID), partsByHolder[i], sizes)
+	for i, parts := range partsByHolder {
+		if driver.Blocks.AddSizes(a.ctx, outputs.Holders[i].Address, shuffle.Blocks(dependency.ID), parts, sizes) != nil {
+			return nil, context.Cause(a.ctx)
+		}
 	}
-	if err != nil {
-		return nil, err
+	return sumSlices(sizes, d.Layout().Slices, len(outputs.Maps)), nil
+}
+
+// sumSlices turns the sizes of reducers into those of slices. It returns nil if a slice has only part of a reducer.
+func sumSlices(byReducer []int64, slices []task.Slice, maps int) []int64 {
+	if slices == nil {
+		return byReducer
 	}
-	return sizes, nil
+	sizes := make([]int64, len(slices))
+	for i, s := range slices {
+		if s.ToMap-s.FromMap < maps || s.FromByte > 0 || s.ToByte != task.LastByte {
+			return nil
+		}
+		for _, size := range byReducer[s.FromReducer:s.ToReducer] {
+			sizes[i] += size
+		}
+	}
+	return sizes
 }
 
 // properties describes a job on d.

@@ -1,10 +1,13 @@
 package planner
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/vonk/vonk/dagscheduler"
+	"github.com/vonk/vonk/rdd/internal/adaptive"
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
@@ -23,15 +26,22 @@ func (a *Action) Plan(root *lineage.Dataset) error {
 		if len(stack) > depth {
 			continue
 		}
-		if err := checkUsable(d); err != nil {
-			return err
-		}
-		if err := d.PlanOnce(a.ctx, func() (*lineage.Plan, error) { return a.buildPlan(d) }); err != nil {
+		if err := a.planStep(d); errors.As(err, new(lineage.Unmeasured)) {
+			return a.planInRounds(root)
+		} else if err != nil {
 			return err
 		}
 		stack = stack[:depth-1]
 	}
 	return nil
+}
+
+// planStep takes a dataset whose parents and peers are planned.
+func (a *Action) planStep(d *lineage.Dataset) error {
+	if err := checkUsable(d); err != nil {
+		return err
+	}
+	return d.PlanOnce(a.ctx, func() (*lineage.Plan, error) { return a.buildPlan(d) })
 }
 
 func checkUsable(d *lineage.Dataset) error {
@@ -47,7 +57,6 @@ func checkUsable(d *lineage.Dataset) error {
 	return nil
 }
 
-// buildPlan takes a dataset whose parents and peers are planned.
 func (a *Action) buildPlan(d *lineage.Dataset) (_ *lineage.Plan, err error) {
 	outer := a.planning
 	defer func() { a.planning = outer }()
@@ -63,22 +72,34 @@ func (a *Action) buildPlan(d *lineage.Dataset) (_ *lineage.Plan, err error) {
 	if layout.Partitions > lineage.MaxPartitions {
 		return nil, fmt.Errorf("%s would have %d partitions, over the limit of %d", d.Name(), layout.Partitions, lineage.MaxPartitions)
 	}
+	if register(d, layout.Shuffled); adaptive.Enabled(d) {
+		layout.Estimate = adaptive.Estimate(d, layout)
+		adaptive.Announce(d, layout)
+	}
+	return &lineage.Plan{Layout: layout, RDD: schedulerRDD(d, layout)}, nil
+}
+
+// register prepares a dataset for its first job.
+func register(d *lineage.Dataset, isShuffled bool) {
 	if d.Call == nil {
 		d.Graph.Driver.Local.Add(d)
 	}
-	if d.Call == nil || layout.Shuffled {
+	if d.Call == nil || isShuffled {
 		d.ReleaseWhenUnreachable()
 	}
-	return &lineage.Plan{Layout: layout, RDD: schedulerRDD(d, layout)}, nil
+}
+
+func shuffleDependency(s lineage.Shuffle) *dagscheduler.ShuffleDependency {
+	d := s.Dataset
+	return &dagscheduler.ShuffleDependency{ID: d.ShuffleID(), Parent: d.Parents[0].Plan().RDD, Name: d.Name(), Origin: d.Origin(), Reducers: s.Reducers}
 }
 
 // schedulerRDD returns a dataset as the DAGScheduler sees it.
 func schedulerRDD(d *lineage.Dataset, layout lineage.Layout) *dagscheduler.RDD {
 	rdd := &dagscheduler.RDD{ID: d.ID, Name: d.Name(), Origin: d.Origin(), Partitions: layout.Partitions, Hosts: layout.Hosts, Checkpoint: layout.Checkpoint}
 	if layout.Shuffled {
-		rdd.Shuffles = []*dagscheduler.ShuffleDependency{{
-			ID: d.ShuffleID(), Parent: d.Parents[0].Plan().RDD, Name: d.Name(), Origin: d.Origin(), Reducers: layout.Partitions,
-		}}
+		rdd.Shuffles = []*dagscheduler.ShuffleDependency{shuffleDependency(lineage.Shuffle{Dataset: d, Reducers: cmp.Or(layout.Reducers, layout.Partitions)})}
+		rdd.Slices = layout.Slices
 		return rdd
 	}
 	for i, parent := range d.Parents {

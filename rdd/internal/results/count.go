@@ -2,7 +2,6 @@ package results
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/rdd/internal/lineage"
@@ -46,22 +45,4 @@ func NumPartitions(ctx context.Context, on replay.Handle) (partitions int, _ err
 		return err
 	})
 	return partitions, err
-}
-
-// ShuffleSizes is RDD.ShuffleSizes.
-func ShuffleSizes(ctx context.Context, on replay.Handle) (sizes []int64, _ error) {
-	err := planner.Run(ctx, "ShuffleSizes", on, func(a *planner.Action, root *lineage.Dataset) (err error) {
-		if err := a.Plan(root); err != nil {
-			return err
-		}
-		d := root
-		for ; !d.Layout().Shuffled; d = d.Parents[0] {
-			if len(d.Parents) != 1 {
-				return fmt.Errorf("%s: %s does not come from one shuffle", a.Name(), root.Name())
-			}
-		}
-		sizes, err = a.RunMapStage(d)
-		return err
-	})
-	return sizes, err
 }

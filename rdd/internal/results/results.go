@@ -28,6 +28,7 @@ const (
 	countTask
 	saveTask
 	checkpointTask
+	sizeTask
 )
 
 func runJob(p lineage.Planner, d *lineage.Dataset, partitions []int, what resultTask) ([][]byte, error) {
@@ -45,6 +46,8 @@ func RunTask(t *executor.Task, d *lineage.Dataset) []byte {
 	switch what.Kind {
 	case countTask:
 		return countPartition(t, d)
+	case sizeTask:
+		return sizePartition(t, d)
 	case saveTask:
 		return savePartition(t, d, what)
 	case checkpointTask:

@@ -43,6 +43,7 @@ type Settings struct {
 
 	scheduling
 	allocation
+	Adaptive      Adaptive
 	CheckReadOnly bool
 
 	ExecutorMemory          int64
@@ -146,6 +147,7 @@ func (s *Settings) derive() error {
 	if err := s.deriveKubernetes(); err != nil {
 		return err
 	}
+	s.deriveAdaptive()
 	s.Parallelism = cmp.Or(s.Parallelism, m.Workers*m.Cores, s.MaxCores, clusterParallelism)
 	s.CheckReadOnly = s.CheckReadOnly || m.Kind == Sim && s.Given["debug.checkReadOnly"] == ""
 	s.MaxDirectResult = min(s.MaxDirectResult, s.MaxMessage/2)

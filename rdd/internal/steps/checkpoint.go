@@ -36,6 +36,7 @@ func Checkpoint(in replay.Handle, dir string) replay.Handle {
 		lineage.WhenUnreachable(d.Graph, d, func() { _ = folders.Remove(folder) })
 		d.DropParents()
 		layout := parent.Layout().Partitioning()
+		layout.Estimate = parent.Layout().Estimate
 		layout.Checkpoint, layout.Snapshot = folder.URL(), lineage.NewSnapshot(p, d, parent).Detached()
 		return layout, nil
 	}

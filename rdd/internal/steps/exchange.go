@@ -7,6 +7,7 @@ import (
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/shuffle"
+	"github.com/vonk/vonk/rdd/internal/adaptive"
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/records"
 	"github.com/vonk/vonk/rdd/internal/replay"
@@ -77,9 +78,25 @@ func (o ShuffleOptions) checkPartitions(d *lineage.Dataset) {
 func layOutByKey(d *lineage.Dataset, o ShuffleOptions) {
 	o.checkPartitions(d)
 	d.Require(!o.Descending, "Descending is only for sorts")
+	d.IsMeasured = adaptive.Enabled(d)
 	d.ComputeLayout = func(lineage.Planner) (lineage.Layout, error) {
+		if d.IsMeasured {
+			return adaptive.ByKey(d, o.Partitions)
+		}
 		return lineage.CommonPartitioning(o.Partitions, d.Prerequisites()...).ReachedFrom(d.Parents[0]), nil
 	}
+}
+
+// Match adds the step that reads two results of ByKey, which are each other's peers. Divisible is as in
+// adaptive.Join. The caller sets Compute.
+func Match(op string, resultType *records.Type, left, right replay.Handle, divisible [2]bool, o ShuffleOptions) replay.Handle {
+	join := adaptive.Join{Sides: [2]*lineage.Dataset{left.Dataset(), right.Dataset()}, Divisible: divisible, Wanted: o.Partitions}
+	for side, d := range join.Sides {
+		if d.IsMeasured {
+			d.ComputeLayout = func(lineage.Planner) (lineage.Layout, error) { return join.Layout(side) }
+		}
+	}
+	return replay.Derive(op, resultType, left, right).KeepingKeys()
 }
 
 // ByKey exchanges pairs by the hash of their keys, so that equal keys of in and of the peers

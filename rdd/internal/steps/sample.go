@@ -77,8 +77,8 @@ func SampleWithReplacement(in replay.Handle, mean float64, seed uint64) replay.H
 
 // Reservoir picks n records from the partition of a step's parent, each with the same chance. It picks
 // fewer if n would take more than about maxBytes. With keptType as the type of their first field, it keeps
-// only that field. It also returns the number of all records.
-func Reservoir(c *Context, keptType *records.Type, n int, maxBytes int64, random *rand.Rand) (picked *records.Slice, seen int64) {
+// only that field. It also returns the number of all records. Observe, if set, sees each record.
+func Reservoir(c *Context, keptType *records.Type, n int, maxBytes int64, random *rand.Rand, observe func(records.Pointer)) (picked *records.Slice, seen int64) {
 	t := c.Task
 	keptCodec, err := keptType.Codec()
 	t.Check(executor.Hopeless(err))
@@ -86,6 +86,9 @@ func Reservoir(c *Context, keptType *records.Type, n int, maxBytes int64, random
 	var copies int64
 	picked = records.NewSlice(keptType)
 	c.Dataset.Parents[0].Read(t, c.Partition, records.ByAddress(func(record records.Pointer) bool {
+		if observe != nil {
+			observe(record)
+		}
 		at := seen
 		if seen++; at < int64(n) {
 			picked.Add()

@@ -9,6 +9,7 @@ import (
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/executor/shuffle"
+	"github.com/vonk/vonk/rdd/internal/adaptive"
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/records"
 	"github.com/vonk/vonk/rdd/internal/replay"
@@ -43,7 +44,7 @@ func Sort(op string, in replay.Handle, order Order, o ShuffleOptions) replay.Han
 	if o.Descending {
 		order = order.reversed()
 	}
-	ranged := ByRange(op, in, order, o.Partitions)
+	ranged := ByRange(op, in, order, o.Partitions, adaptive.Enabled(in.Dataset()))
 	o.checkPartitions(ranged.Dataset())
 	ranged.Dataset().Detail = fmt.Sprint("descending ", o.Descending)
 	return SortEachPartition(op, ranged, order, true)
@@ -63,54 +64,78 @@ func SortEachPartition(op string, in replay.Handle, order Order, fresh bool) rep
 
 // ByRange exchanges records so that each partition holds a range of keys, and all hold about
 // equally many records. With zero partitions wanted, the result has as many as the input.
-func ByRange(op string, in replay.Handle, order Order, wanted int) replay.Handle {
+// Adapts lets the measured size decide that instead, and lets ranges share a key: see sortshare.go.
+func ByRange(op string, in replay.Handle, order Order, wanted int, adapts bool) replay.Handle {
 	ranges := func(inputs int) int { return cmp.Or(wanted, max(inputs, 1)) }
-	samples := sampleKeys(op, in, order.Key, ranges)
+	sampledRanges := ranges
+	if adapts && wanted == 0 {
+		sampledRanges = func(inputs int) int { return max(inputs, minSampledRanges, in.Dataset().Graph.Settings.Parallelism) }
+	}
+	samples := sampleKeys(op, in, order.Key, sampledRanges, adapts)
 	var d *lineage.Dataset
 	h := Exchange(op, in, func(t *executor.Task, _ int) func(records.Pointer) int {
 		bounds, _ := d.FetchRecords(t, order.Key)
-		return func(record records.Pointer) int {
+		route := func(record records.Pointer) int {
 			return sort.Search(bounds.Len(), func(i int) bool { return order.Compare(bounds.At(i), record) >= 0 })
 		}
+		if !adapts {
+			return route
+		}
+		cuts, _ := samples.FetchRecords(t, records.TypeOf[keyCut]())
+		return routeThroughCuts(t, route, bounds, records.Values[keyCut](cuts), order)
 	})
 	d = h.Dataset()
 	d.ComputeLayout = func(p lineage.Planner) (lineage.Layout, error) {
 		layout := lineage.Layout{Partitions: ranges(d.Parents[0].Layout().Partitions), Partitioner: fmt.Sprint("range ", d.ID), Shuffled: true}
 		var sampled *records.Slice
-		if layout.Partitions > 1 {
+		if layout.Partitions > 1 || adapts && wanted == 0 {
 			var err error
 			if sampled, err = results.CollectFrom(p, samples, nil); err != nil {
 				return layout, err
 			}
 		}
-		return layout, p.CallUser(func() error {
+		err := p.CallUser(func() error {
+			if adapts {
+				bounds, cuts, err := adaptRanges(d, &layout, records.Values[keySample](sampled), order, wanted, sampledRanges(d.Parents[0].Layout().Partitions))
+				if err != nil {
+					return err
+				}
+				return cmp.Or(d.BroadcastRecords(order.Key, bounds), samples.BroadcastRecords(records.TypeOf[keyCut](), records.View(cuts)))
+			}
 			keys, total, err := weighKeys(records.Values[keySample](sampled), order.Key)
 			if err != nil {
 				return err
 			}
-			return d.BroadcastRecords(order.Key, rangeBounds(keys, total, layout.Partitions, order))
+			bounds, _ := rangeBounds(keys, total, layout.Partitions, order, func(records.Pointer, float64) bool { return false })
+			return d.BroadcastRecords(order.Key, bounds)
 		})
+		return layout, err
 	}
 	return h
 }
 
-// keySample is some keys of a partition. Seen counts all of the partition's records.
+// keySample is some keys of a partition. Seen counts all of the partition's records, and Bytes is about their size.
 type keySample struct {
 	EncodedKeys []byte
-	Seen        int64
+	Seen, Bytes int64
 }
 
-// sampleKeys returns a dataset with a keySample for each partition of the input.
-func sampleKeys(op string, in replay.Handle, keyType *records.Type, ranges func(inputs int) int) *lineage.Dataset {
+// sampleKeys returns a dataset with a keySample for each partition of the input. It sets Bytes only if measures is true.
+func sampleKeys(op string, in replay.Handle, keyType *records.Type, ranges func(inputs int) int, measures bool) *lineage.Dataset {
 	d := replay.Derive(op, records.TypeOf[keySample](), in).Dataset()
 	d.Compute = func(t *executor.Task, partition int, out records.Consumer) {
 		c, inputs := &Context{Task: t, Dataset: d, Partition: partition}, d.Partitions(t)
 		// Each partition gives three times its share, since some partitions are larger than others.
 		size := 3*min(samplesPerRange*ranges(inputs), maxSamples)/inputs + 1
-		keys, seen := Reservoir(c, keyType, size, maxSampleBytes/int64(inputs), Random(0, partition))
+		var meter byteMeter
+		var observe func(records.Pointer)
+		if recordCodec, err := d.Parents[0].Type.Codec(); measures && err == nil {
+			meter.codec, observe = recordCodec, meter.add
+		}
+		keys, seen := Reservoir(c, keyType, size, maxSampleBytes/int64(inputs), Random(0, partition), observe)
 		encoded, err := keyType.MarshalAll(keys)
 		t.Check(executor.Hopeless(err))
-		c.EmitAll(records.View([]keySample{{encoded, seen}}), out)
+		c.EmitAll(records.View([]keySample{{encoded, seen, meter.total()}}), out)
 		c.Finish(nil)
 	}
 	return d
@@ -118,19 +143,20 @@ func sampleKeys(op string, in replay.Handle, keyType *records.Type, ranges func(
 
 // weightedKey is a sampled key, with the number of records that it stands for.
 type weightedKey struct {
-	key    records.Pointer
-	weight float64
+	key       records.Pointer
+	weight    float64
+	partition int
 }
 
 // weighKeys also returns the number of all records.
 func weighKeys(samples []keySample, keyType *records.Type) (keys []weightedKey, total float64, _ error) {
-	for _, s := range samples {
+	for partition, s := range samples {
 		decoded, err := keyType.UnmarshalAll(s.EncodedKeys)
 		if err != nil {
 			return nil, 0, err
 		}
 		for i := range decoded.Len() {
-			keys = append(keys, weightedKey{decoded.At(i), float64(s.Seen) / float64(decoded.Len())})
+			keys = append(keys, weightedKey{decoded.At(i), float64(s.Seen) / float64(decoded.Len()), partition})
 		}
 		total += float64(s.Seen)
 	}
@@ -139,19 +165,38 @@ func weighKeys(samples []keySample, keyType *records.Type) (keys []weightedKey, 
 
 // rangeBounds returns the last key of each range but the last. Each range aims at an equal
 // share of the records that are left, so a very common key spoils only its own range.
-func rangeBounds(keys []weightedKey, total float64, ranges int, order Order) *records.Slice {
-	bounds, left, filled := records.NewSlice(order.Key), total, 0.0
-	slices.SortFunc(keys, func(a, b weightedKey) int { return order.Compare(a.key, b.key) })
+// Ranges may also end among the records of a key that isShared, which gives cuts.
+func rangeBounds(keys []weightedKey, total float64, ranges int, order Order, isShared func(key records.Pointer, weight float64) bool) (bounds *records.Slice, cuts []keyCut) {
+	bounds = records.NewSlice(order.Key)
+	left, filled := total, 0.0
+	// place adds records that start at a sample to the current range, or starts a new range with them.
+	place := func(sample int, weight float64) (isNewRange bool) {
+		if isNewRange = bounds.Len() < ranges-1 && filled > 0 && filled+weight/2 > left/float64(ranges-bounds.Len()); isNewRange {
+			order.Key.Assign(bounds.Add(), keys[sample-1].key)
+			left, filled = left-filled, 0
+		}
+		filled += weight
+		return isNewRange
+	}
+	slices.SortFunc(keys, func(a, b weightedKey) int { return cmp.Or(order.Compare(a.key, b.key), a.partition-b.partition) })
 	for i := 0; i < len(keys) && bounds.Len() < ranges-1; {
 		first, weight := i, keys[i].weight
 		for i++; i < len(keys) && order.Compare(keys[i].key, keys[first].key) == 0; i++ {
 			weight += keys[i].weight
 		}
-		if filled > 0 && filled+weight/2 > left/float64(ranges-bounds.Len()) {
-			order.Key.Assign(bounds.Add(), keys[first-1].key)
-			left, filled = left-filled, 0
+		if !isShared(keys[first].key, weight) {
+			place(first, weight)
+			continue
 		}
-		filled += weight
+		place(first, keys[first].weight)
+		for sample, before := first+1, 0.0; sample < i; sample++ { // before counts the key's earlier records in the sample's partition
+			if before += keys[sample-1].weight; keys[sample-1].partition != keys[sample].partition {
+				before = 0
+			}
+			if place(sample, keys[sample].weight) {
+				cuts = append(cuts, keyCut{Bound: bounds.Len() - 1, Partition: keys[sample].partition, After: int64(before)})
+			}
+		}
 	}
-	return bounds
+	return bounds, cuts
 }
