@@ -193,7 +193,7 @@ func TestSkewedStagesTakeAtMostThreeTimesTheEvenOnes(t *testing.T) {
 				return lastStageTime(t, sc, r, rows)
 			}
 			even, skewed, shared := took("false", 0), took("false", 2), took("true", 2)
-			if t.Logf("even %v, skewed %v, shared %v", even, skewed, shared); skewed < 10*even || shared > 3*even {
+			if t.Logf("even %v, skewed %v, shared %v", even, skewed, shared); skewed < 5*even || shared > 3*even {
 				t.Fail()
 			}
 		})

@@ -7,6 +7,7 @@ type ShuffleOption struct{ apply func(*steps.ShuffleOptions) }
 
 // Partitions sets the number of partitions of the result. By default, the result has as many
 // as an input that is already partitioned by key, or else as the input with the most.
+// With adaptive.enabled, the default follows the size of the data.
 func Partitions(n int) ShuffleOption {
 	return ShuffleOption{func(o *steps.ShuffleOptions) { o.Partitions, o.HasPartitions = n, true }}
 }

@@ -10,7 +10,8 @@
 //
 // The job first runs without faults. Seed 1 then cuts every task off halfway, seed 2
 // runs every task twice, and seed 3 kills executors inside tasks. Every other seed draws a
-// few faults that all heal, some scheduler settings, and the order of messages. A run must:
+// few faults that all heal, some scheduler settings, and the order of messages. A seed that
+// draws adaptive.enabled is compared with a run without faults that adapts too. A run must:
 //
 //   - give the same result, where the outermost slices may be in any order and
 //     floats may differ by 1e-9;
@@ -113,9 +114,12 @@ type Summary struct {
 // Seeds runs the job under each seed. It returns an error only if ctx ends, or if the job fails without any
 // faults.
 func Seeds[R any](ctx context.Context, config Config, job Job[R]) (Summary, error) {
-	x, err := newExplorer(ctx, config, job, extras{recordsWork: config.Plan == nil})
+	x, err := newExplorer(ctx, config, job, nil, extras{recordsWork: config.Plan == nil})
 	if err != nil {
 		return Summary{}, err
+	}
+	if config.Plan == nil { // a job that fails here needs its usual partitions, as for Zip, and never adapts
+		x.adapted, _ = newExplorer(ctx, config, job, adaptiveSettings, extras{recordsWork: true})
 	}
 	summary := Summary{Faults: map[fault.Kind]int{}, Exercised: map[string]int{}}
 	for t := range x.trials(ctx) {
@@ -183,7 +187,7 @@ const maxBaselines = 10
 func Replay[R any](ctx context.Context, config Config, s Scenario, job Job[R], report io.Writer, opts ...rdd.Option) (none R, err error) {
 	x, more := &explorer[R]{config: config, job: job}, extras{options: opts, report: report}
 	if s.Plan != nil {
-		if x, err = newExplorer(ctx, config, job, extras{}); err != nil {
+		if x, err = newExplorer(ctx, config, job, adaptivePart(s.Settings), extras{}); err != nil {
 			return none, err
 		}
 		more.baselines = x.baselines(ctx, s)

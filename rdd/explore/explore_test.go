@@ -101,6 +101,18 @@ func TestAFailureIsAnAbortIfTheFaultsUsedUpTheRetries(t *testing.T) {
 	}
 }
 
+func TestSomeSeedsAdaptAndAreComparedWithARunThatAdapts(t *testing.T) {
+	runsByPartitions := map[int]int{}
+	summary := seeds(t, explore.Config{Seeds: 20}, func(ctx context.Context, sc *rdd.Context) ([]sum, error) {
+		partitions, err := sums(sc, "").NumPartitions(ctx)
+		runsByPartitions[partitions]++
+		return []sum{{Key: int64(partitions)}}, err
+	})
+	if summary.Violation != nil || runsByPartitions[8] < 2 || runsByPartitions[1] < 2 {
+		t.Fatal(summary.Violation, runsByPartitions)
+	}
+}
+
 func TestAJobThatFailsWithoutFaultsIsNotExplored(t *testing.T) {
 	_, err := explore.Seeds(t.Context(), explore.Config{}, func(ctx context.Context, sc *rdd.Context) (int64, error) {
 		return rdd.Range(sc, 0, 1, 1).Count(ctx)

@@ -37,7 +37,8 @@ func simpler(s Scenario) iter.Seq[Scenario] {
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Settings)) {
 		fewer := maps.Clone(s.Settings)
-		delete(fewer, key)
+		// The adaptive settings go together, since only all or none of them have a reference run.
+		maps.DeleteFunc(fewer, func(other, _ string) bool { return other == key || isAdaptiveKey(other) && isAdaptiveKey(key) })
 		all = append(all, Scenario{s.Seed, s.Plan, fewer})
 	}
 	for i, rule := range s.Plan {

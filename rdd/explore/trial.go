@@ -38,6 +38,8 @@ type explorer[R any] struct {
 	job    Job[R]
 	// reference is the run without faults. While it is nil, results are not checked.
 	reference *reference
+	// adapted, if set, runs the scenarios that have adaptiveSettings.
+	adapted *explorer[R]
 }
 
 type reference struct {
@@ -48,9 +50,9 @@ type reference struct {
 
 const referenceSeed = 1
 
-func newExplorer[R any](ctx context.Context, config Config, job Job[R], more extras) (*explorer[R], error) {
+func newExplorer[R any](ctx context.Context, config Config, job Job[R], settings map[string]string, more extras) (*explorer[R], error) {
 	x := &explorer[R]{config: config, job: job}
-	t := x.try(ctx, Scenario{Seed: referenceSeed}, more)
+	t := x.try(ctx, Scenario{Seed: referenceSeed, Settings: settings}, more)
 	if err := cmp.Or(context.Cause(ctx), t.startErr, t.err); err != nil {
 		return nil, err
 	}
@@ -63,6 +65,11 @@ func (x *explorer[R]) executors() int { return cmp.Or(x.config.Executors, 4) }
 func (x *explorer[R]) scenario(seed uint64) Scenario {
 	if x.config.Plan != nil {
 		return Scenario{Seed: seed, Plan: x.config.Plan}
+	}
+	if x.adapted != nil && drawsAdaptive(seed) {
+		s := x.adapted.scenario(seed)
+		maps.Copy(s.Settings, adaptiveSettings)
+		return s
 	}
 	return draw(seed, x.executors(), x.reference.profile, x.reference.work)
 }
@@ -108,6 +115,9 @@ func (x *explorer[R]) options(s Scenario, p *probe.Probe, more extras) []rdd.Opt
 }
 
 func (x *explorer[R]) try(ctx context.Context, s Scenario, more extras) (t trial[R]) {
+	if x.adapted != nil && len(adaptivePart(s.Settings)) > 0 {
+		return x.adapted.try(ctx, s, more)
+	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	m := newMonitor(func(check, detail string) {
