@@ -30,15 +30,15 @@ type locals struct {
 
 // Local returns the task's own value for a key, and is safe for concurrent use. The first call
 // makes the value with create, which must not block. Release, unless it is nil, is called when the task ends.
+// From then on Local returns nil, to any goroutine that the task has left behind.
 func (t *Task) Local(key any, create func() (value any, release func())) any {
 	l := &t.locals
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	value, found := l.byKey[key]
-	if found {
+	if l.hasEnded {
+		return nil
+	} else if value, found := l.byKey[key]; found {
 		return value
-	} else if l.hasEnded {
-		panic("a TaskContext was used after its task had ended")
 	} else if l.byKey == nil {
 		l.byKey = map[any]any{}
 	}

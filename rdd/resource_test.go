@@ -112,3 +112,40 @@ func TestAMisusedResourceSaysWhatToDo(t *testing.T) {
 	inMain := rdd.NewResource(other, func() (int, error) { return 0, nil }, nil)
 	got(usingResource(other, inMain).Count(t.Context())).fails(t, "NewResource at resource_test.go:", "make it in a definition")
 }
+
+func TestATaskContextThatOutlivesItsTaskOpensNothing(t *testing.T) {
+	sc, kept := start(t, local), make(chan tc, 1)
+	r, calls := rdd.NewResource(sc, func() (int, error) { return 7, nil }, nil), rdd.NewAttemptCounter(sc, "calls")
+	got(rdd.Foreach(rdd.Range(sc, 0, 1, 1), func(tc tc, _ int64) error {
+		kept <- tc
+		return nil
+	}).Run(t.Context())).ok(t)
+	late := <-kept
+	got(r.Get(late)).fails(t, "after its task had ended")
+	got(0, late.Throttle("service", 1)).fails(t, "after its task had ended")
+	calls.Add(late, 1)
+	got(calls.Value(), nil).is(t, 0)
+}
+
+func TestAResourceStaysOpenForAKilledTaskThatIsSlowToEnd(t *testing.T) {
+	sc := start(t, local)
+	var isClosed atomic.Bool
+	r := rdd.NewResource(sc, func() (int, error) { return 7, nil }, func(int) error {
+		isClosed.Store(true)
+		return nil
+	})
+	has, closedEarly, stopped := make(chan struct{}), make(chan bool), make(chan struct{})
+	go func() {
+		_, _ = rdd.Foreach(rdd.Range(sc, 0, 1, 1), func(tc tc, _ int64) error {
+			_, err := r.Get(tc)
+			close(has)
+			<-stopped
+			closedEarly <- isClosed.Load()
+			return err
+		}).Run(t.Context())
+	}()
+	<-has
+	got(0, sc.Stop()).ok(t) // gives up on the task
+	close(stopped)
+	got(<-closedEarly, nil).is(t, false)
+}

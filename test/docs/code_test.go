@@ -20,6 +20,9 @@ func TestAllCodeInTheDocsCompiles(t *testing.T) {
 	assumed := read(t, "testdata/assumed.go.txt")
 	blocks := 0
 	for _, page := range slices.Concat(glob(t, "*.md"), glob(t, "docs/*.md")) {
+		if slices.Contains(runPages, filepath.Base(page)) {
+			continue
+		}
 		text, program := read(t, page), "package main\nfunc main() {}"
 		for _, at := range goBlock.FindAllStringSubmatchIndex(text, -1) {
 			blocks++
@@ -61,6 +64,9 @@ func TestTheProgramInTheREADMEIsTheExampleCommand(t *testing.T) {
 func compile(t *testing.T, sources []string) {
 	args, dir := []string{"build", "-gcflags=-e", "-ldflags=-s", "-o", os.DevNull}, t.TempDir()
 	for i, source := range sources {
+		if len(sources) > 1 { // a fragment need not be linked
+			source = strings.Replace(source, "package main\n", "package fragment\n", 1)
+		}
 		path := filepath.Join(dir, fmt.Sprint(i, ".go"))
 		if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
 			t.Fatal(err)

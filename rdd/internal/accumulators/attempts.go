@@ -13,10 +13,13 @@ var everyAttempt = partitionID{rdd: -1}
 
 // AddToAttempt adds to a counter of every attempt. The task reports the sum however it ends.
 func AddToAttempt(t *executor.Task, id *int64, n int64) {
-	t.Local(id, func() (any, func()) {
+	sum, isRunning := t.Local(id, func() (any, func()) {
 		sum := new(atomic.Int64)
 		return sum, func() { t.Counts = append(t.Counts, task.Count{Counter: *id, N: sum.Load()}) }
-	}).(*atomic.Int64).Add(n)
+	}).(*atomic.Int64)
+	if isRunning {
+		sum.Add(n)
+	}
 }
 
 // Count implements dagscheduler.Counters.

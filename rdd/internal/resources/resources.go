@@ -7,7 +7,6 @@ package resources
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -84,7 +83,10 @@ func (s *Set) Declared(id int64) (_ Spec, ok bool) {
 
 // Get opens the resource if need be, and keeps it open until the task ends.
 func (s *Set) Get(ctx context.Context, t *executor.Task, spec *Spec) (records.Pointer, error) {
-	in := t.Local(spec, func() (any, func()) { return s.use(spec) }).(*instance)
+	in, isRunning := t.Local(spec, func() (any, func()) { return s.use(spec) }).(*instance)
+	if !isRunning {
+		return nil, fmt.Errorf("the resource made at %s was asked for after its task had ended", spec.Site)
+	}
 	if opened := in.opened.Load(); opened != nil {
 		return opened.Value, nil
 	}
@@ -154,7 +156,7 @@ func (o *Opened) close() (err error) {
 	}
 	defer func() {
 		if panicked := recover(); panicked != nil {
-			err = errors.New(fmt.Sprint("panic: ", panicked, "\n", callsite.Stack()))
+			err = fmt.Errorf("panic: %v\n%s", panicked, callsite.Stack())
 		}
 	}()
 	return o.Close()

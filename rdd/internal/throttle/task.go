@@ -44,7 +44,11 @@ func Wait(ctx context.Context, t *executor.Task, name string, perSecond float64)
 	if !(perSecond >= minPerSecond) { // also refuses NaN
 		return executor.Hopeless(fmt.Errorf("the rate limit %q must be at least %v a second, not %v", name, minPerSecond, perSecond))
 	}
-	l := t.Local(leasesKey{}, func() (any, func()) { return &leases{byLimit: map[limit]*lease{}}, nil }).(*leases).of(limit{name, perSecond})
+	all, isRunning := t.Local(leasesKey{}, func() (any, func()) { return &leases{byLimit: map[limit]*lease{}}, nil }).(*leases)
+	if !isRunning {
+		return fmt.Errorf("the rate limit %q was asked for after its task had ended", name)
+	}
+	l := all.of(limit{name, perSecond})
 	select {
 	case l.turn <- struct{}{}:
 		defer func() { <-l.turn }()

@@ -1,0 +1,117 @@
+package docs_test
+
+import (
+	"database/sql"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/parquetfile"
+	"github.com/vonk/vonk/rdd/rddtest"
+	"github.com/vonk/vonk/test/internal/postgres"
+)
+
+// recipe names the program of one section, and tries the section's commands.
+type recipe struct {
+	program string
+	try     func(w *workplace, commands string)
+}
+
+var recipes = map[string]recipe{
+	"A nightly load":     {"nightly", tryNightlyLoad},
+	"Calling a service":  {"lookup", tryCallingAService},
+	"Loading a database": {"customers", tryLoadingADatabase},
+}
+
+func TestEveryRecipeDoesWhatItSays(t *testing.T) {
+	t.Parallel()
+	sections := strings.Split(read(t, root+"/docs/recipes.md"), "\n## ")[1:]
+	if len(sections) != len(recipes) {
+		t.Fatalf("there are %d recipes, and %d tests", len(sections), len(recipes))
+	}
+	for _, section := range sections {
+		title, _, _ := strings.Cut(section, "\n")
+		t.Run(title, func(t *testing.T) {
+			t.Parallel()
+			w, r := newWorkplace(t), recipes[title]
+			if r.try == nil {
+				t.Fatal("this recipe has no test")
+			}
+			w.build(r.program, w.goFiles(section)...)
+			r.try(w, shellBlock.FindStringSubmatch(section)[1])
+		})
+	}
+}
+
+func tryNightlyLoad(w *workplace, commands string) {
+	w.write("exports/1.csv", "id,day,amount\n1,2024-01-30,5\n2,2024-01-31,7\n3,2024-01-31,much\n")
+	w.write("exports/2.csv", "id,day,amount\n2,2024-01-31,8\n4,2024-01-31,9\n")
+	w.run("DAY=2024-01-30\n"+commands, 0, "rejected: 0")
+	for range 2 {
+		w.run("DAY=2024-01-31\n"+commands, 0, "rejected: 1")
+	}
+	w.run("cat rejects/2024-01-31/*", 0, "much")
+	type order struct{ ID, Amount float64 }
+	table := rdd.ReadFiles(rddtest.Local(w), w.dir+"/orders", parquetfile.Reader[order]{})
+	all, err := rdd.SortByKey(rdd.Map(table, func(o order) rdd.Pair[float64, float64] { return rdd.KV(o.ID, o.Amount) })).Collect(w.Context())
+	if fmt.Sprint(all) != "[{1 5} {2 8} {4 9}]" {
+		w.Errorf("the table has %v, %v", all, err)
+	}
+}
+
+func tryCallingAService(w *workplace, commands string) {
+	var busyCalls, refusals atomic.Int64
+	service := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		switch q := r.FormValue("q"); {
+		case q == "nowhere":
+			refusals.Add(1)
+			out.WriteHeader(http.StatusBadRequest)
+		case q == "7 Elm & Oak" && busyCalls.Add(1) == 1:
+			out.WriteHeader(http.StatusServiceUnavailable)
+		default:
+			fmt.Fprint(out, strings.ToUpper(q))
+		}
+	}))
+	defer service.Close()
+	w.env = append(w.env, "SERVICE_URL="+service.URL)
+	var addresses, want string
+	for i := range 100 {
+		addresses += fmt.Sprintf("%d Elm & Oak\n", i)
+		want += fmt.Sprintf("%d Elm & Oak\t%[1]d ELM & OAK\n", i)
+	}
+	w.write("addresses.txt", addresses)
+	var calls int
+	_, count, _ := strings.Cut(w.run(commands, 0), "calls: ")
+	if _, err := fmt.Sscan(count, &calls); err != nil || calls <= 100 {
+		w.Errorf("counted %d calls for 100 records and a retry: %v", calls, err)
+	}
+	w.run("cat answers/part-* && rm -r answers", 0, want)
+	w.write("addresses.txt", addresses+"nowhere\n")
+	if w.run(commands, 1, "400 Bad Request for q=nowhere", "correct the input"); refusals.Load() != 1 {
+		w.Errorf("the refused request was made %d times", refusals.Load())
+	}
+}
+
+func tryLoadingADatabase(w *workplace, commands string) {
+	dsn := postgres.Start(w)
+	db, err := sql.Open("pgx", dsn)
+	w.check(err)
+	defer db.Close()
+	_, err = db.Exec("CREATE TABLE customers (id bigint PRIMARY KEY, name text NOT NULL, email text); INSERT INTO customers VALUES (1, 'old', 'old@example.com')")
+	w.check(err)
+	w.write("exports/1.jsonl", `{"id": 1, "name": "Ann"}`+"\n"+`{"id": 2, "name": "Bob"}`+"\n"+`{"id": 2, "name": "O'Neil", "email": "o@example.com"}`)
+	w.env = append(w.env, "DATABASE_URL="+dsn)
+	w.run(commands, 0)
+	w.run(commands, 0)
+	var table string
+	w.check(db.QueryRow("SELECT string_agg(c::text, ' ' ORDER BY id) FROM customers c").Scan(&table))
+	if table != "(1,Ann,) (2,O'Neil,o@example.com)" {
+		w.Errorf("the table has %s", table)
+	}
+}
