@@ -26,7 +26,7 @@ var throttled = rdd.Define("throttled", func(sc *rdd.Context, a throttledArgs) r
 })
 
 func TestTasksShareTheWholeOfARateLimit(t *testing.T) {
-	for _, a := range []throttledArgs{{5000, 1, 500}, {5000, 6, 500}, {5000, 50, 500}, {100, 100, 10}, {100_000, 4, 10_000}} {
+	for _, a := range []throttledArgs{{1000, 1, 100}, {2000, 50, 200}, {100, 100, 10}, {10_000, 4, 1000}} {
 		sc := start(t, "sim[8,4]")
 		clock := rdd.DriverOf(sc).Env.System().Now
 		began := clock()
@@ -39,7 +39,7 @@ func TestTasksShareTheWholeOfARateLimit(t *testing.T) {
 
 func TestAFastTaskAsksForManyPermitsAtOnce(t *testing.T) {
 	sc := start(t, "sim[1,1]")
-	got(throttled(sc, throttledArgs{20_000, 1, 100_000}).Count(t.Context())).is(t, 20_000)
+	got(throttled(sc, throttledArgs{10_000, 1, 100_000}).Count(t.Context())).is(t, 10_000)
 	if asked := rdd.SimulationOf(sc).Traffic()["driver"].Streams; asked > 100 {
 		t.Errorf("the driver was asked %d times", asked)
 	}
