@@ -134,9 +134,14 @@ func (d *DriverEndpoint) onPodEnding(ctx actors.Context) {
 // reportDraining lets the DAGScheduler decide when a draining executor can go. Only the DAGScheduler
 // knows whether the executor's map output is still to be read.
 func (d *DriverEndpoint) reportDraining(ctx actors.Context, e *executorData) {
-	if e.draining {
-		ctx.Send(scheduler, dagscheduler.ExecutorDraining{Executor: e.Executor, Idle: d.tasks.Idle(e.Executor)})
+	if !e.draining {
+		return
 	}
+	m := dagscheduler.ExecutorDraining{Executor: e.Executor, Idle: d.tasks.Idle(e.Executor)}
+	if d.stores[e.ShuffleStore] != nil {
+		m.Store = e.ShuffleStore
+	}
+	ctx.Send(scheduler, m)
 }
 
 func (d *DriverEndpoint) removeExecutor(ctx actors.Context, m RemoveExecutor) {

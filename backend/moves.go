@@ -48,19 +48,20 @@ func (d *DriverEndpoint) onMoveOutputs(ctx actors.Context, m dagscheduler.MoveOu
 	}
 }
 
-// pickMover lets the executors that are not draining take turns at moving the output of workers.
+// pickMover lets a store's own executors take turns at moving its output, since they read the folder
+// directly. If the store has none, the executors that are not draining do so.
 func (d *DriverEndpoint) pickMover(from task.Location, turn int) *executorData {
 	if from.Store == "" {
 		return d.executors[from.Executor]
 	}
-	staying := slices.DeleteFunc(slices.Sorted(maps.Keys(d.executors)), func(id task.ExecutorID) bool {
-		e := d.executors[id]
-		return e.draining || e.ShuffleStore == from.Store // the store's drain may be reported before the executor's
-	})
-	if len(staying) == 0 {
+	movers := d.stores[from.Store].executors
+	if len(movers) == 0 {
+		movers = slices.DeleteFunc(slices.Sorted(maps.Keys(d.executors)), func(id task.ExecutorID) bool { return d.executors[id].draining })
+	}
+	if len(movers) == 0 {
 		return nil
 	}
-	return d.executors[staying[turn%len(staying)]]
+	return d.executors[movers[turn%len(movers)]]
 }
 
 // restartMoves starts again the moves of an executor that is gone or, given nil, those that have no executor.

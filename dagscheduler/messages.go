@@ -185,6 +185,8 @@ type (
 	ExecutorDraining struct {
 		Executor task.ExecutorID
 		Idle     bool
+		// Store is the store that the executor writes to, if any. That store drains too.
+		Store string
 	}
 	// ApplicationEnded fails all running and future jobs. The Context also sends it, when the
 	// Context stops.

@@ -24,6 +24,8 @@ type evacuation struct {
 	// readers has the stage attempts that were running when their input moved. Their plans still
 	// name the holder.
 	readers map[task.StageID]int
+	// ofStore is set for an executor that writes to a store. The executor stays to carry out that store's moves.
+	ofStore *evacuation
 }
 
 // evacuate starts to move the outputs of a draining holder, if there is fallback storage.
@@ -46,6 +48,14 @@ func (d *DAGScheduler) evacuate(ctx actors.Context, id holderID) {
 			e.moving[shuffle] = true
 			ctx.Send(d.config.Driver, move)
 		}
+	}
+}
+
+// evacuateStoreOf does not wait for StoreDraining, which may come after an idle executor has been released.
+func (d *DAGScheduler) evacuateStoreOf(ctx actors.Context, m ExecutorDraining) {
+	if e := d.evacuations[holderID{executor: m.Executor}]; e != nil && m.Store != "" {
+		d.evacuate(ctx, holderID{store: m.Store})
+		e.ofStore = d.evacuations[holderID{store: m.Store}]
 	}
 }
 
@@ -108,6 +118,16 @@ func (d *DAGScheduler) onOutputsMoved(ctx actors.Context, m OutputsMoved) {
 	d.endMove(ctx, from, m.Shuffle, false)
 }
 
+// missesMovedFile reports whether a task could not read a file in fallback storage. Only such a store is
+// named after its address.
+func missesMovedFile(failure *task.Failure) bool {
+	if failure == nil || failure.Fetch == nil || failure.Fetch.Holder == nil {
+		return false
+	}
+	holder := failure.Fetch.Holder
+	return holder.Store != "" && holder.Store == holder.Address
+}
+
 // keepDone keeps a running attempt from computing moved outputs again when their executor goes.
 func (d *DAGScheduler) keepDone(ctx actors.Context, s *stage, partitions []int) {
 	for _, partition := range partitions {
@@ -136,5 +156,5 @@ func (d *DAGScheduler) evacuating(id holderID) bool {
 	maps.DeleteFunc(e.readers, func(stage task.StageID, attempt int) bool {
 		return d.stages[stage] == nil || !d.stages[stage].isRunning(attempt)
 	})
-	return len(e.moving)+len(e.readers) > 0
+	return len(e.moving)+len(e.readers) > 0 || e.ofStore != nil && len(e.ofStore.moving) > 0
 }

@@ -129,6 +129,9 @@ func (d *DAGScheduler) trackProgress(ctx actors.Context, s *stage, m CompletionE
 	if m.Failure != nil && m.Failure.Kind != task.FetchFailed && m.Failure.Kind != task.ExecutorTaken {
 		return // the TaskScheduler limits the other failures
 	}
+	if missesMovedFile(m.Failure) {
+		return // each file fails only once, and the map tasks that replace it are counted
+	}
 	d.countRunWithoutProgress(ctx, s, m.Partition, m.Failure)
 }
 

@@ -92,6 +92,7 @@ func (d *DAGScheduler) dropHeldBy(ctx actors.Context, id holderID) {
 
 func (d *DAGScheduler) onExecutorDraining(ctx actors.Context, m ExecutorDraining) {
 	d.evacuate(ctx, holderID{executor: m.Executor})
+	d.evacuateStoreOf(ctx, m)
 	if d.decommissioned[holderID{executor: m.Executor}] = struct{}{}; m.Idle && !slices.Contains(d.awaitingRelease, m.Executor) {
 		d.awaitingRelease = append(d.awaitingRelease, m.Executor)
 		d.releaseDrained(ctx)

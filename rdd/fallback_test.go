@@ -167,3 +167,50 @@ func TestReducersKeepTheOrderOfRecordsFromManyWorkersAndMovedFiles(t *testing.T)
 		got(history.take().tasks, nil).is(t, c.Partitions)
 	})
 }
+
+// drainWorkers drains the first n workers a millisecond apart, and waits until they are gone.
+func drainWorkers(t *testing.T, sc *rdd.Context, n int) {
+	for i := range n {
+		got(0, sc.Inject(t.Context(), fault.Rule{Do: fault.Drain, Target: "worker/" + strconv.Itoa(i)})).ok(t)
+		pass(t, sc, time.Millisecond)
+	}
+	pass(t, sc, time.Minute)
+}
+
+func TestWorkersThatAllDrainAtOnceMoveEachOutputOnce(t *testing.T) {
+	withAndWithoutTheService(t, func(t *testing.T, dir string, settings ...string) {
+		sc, c, lost := start(t, "sim[4,1]", settings...), chainShape{6, 4, time.Second}, 0
+		rdd.DriverOf(sc).Env.System().Subscribe(func(e actors.Event) {
+			if outputs, ok := e.Value.(dagscheduler.OutputsLost); ok {
+				lost += outputs.MapOutputs
+			}
+		})
+		c.run(t, sc).is(t, c.sum())
+		drainWorkers(t, sc, 4)
+		got([]int{len(movedFiles(t, dir)), lost}, nil).is(t, []int{4 * c.Shuffles, 0})
+	})
+}
+
+func TestAnotherWorkersExecutorMovesTheOutputOfAWorkerWhoseOwnHasDied(t *testing.T) {
+	dir := t.TempDir()
+	sc, c := start(t, sim, fallbackPath, dir, "shuffle.service.enabled", "true"), chainShape{1, 6, time.Second}
+	c.run(t, sc).is(t, c.sum())
+	got(0, sc.Inject(t.Context(), fault.Rule{Do: fault.Kill, Target: "executor/0"})).ok(t)
+	drainWorkers(t, sc, 1)
+	got(len(movedFiles(t, dir)), nil).is(t, 1)
+}
+
+// A lone reducer finds only one missing file in each attempt.
+func TestAJobOutlastsMoreMissingFilesThanItHasAttempts(t *testing.T) {
+	dir := t.TempDir()
+	sc := start(t, "sim[8,1]", fallbackPath, dir, "task.maxAttemptsWithoutProgress", "4")
+	numbers := slowChain(sc, chainShape{1, 8, time.Second})
+	want := got(numbers.Take(t.Context(), 10)).ok(t)
+	drainWorkers(t, sc, 7)
+	files := movedFiles(t, dir)
+	got(len(files), nil).is(t, 7)
+	for _, file := range files {
+		got(0, os.Remove(file)).ok(t)
+	}
+	got(numbers.Take(t.Context(), 10)).is(t, want)
+}
