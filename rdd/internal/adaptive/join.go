@@ -189,7 +189,10 @@ func (s *sizes) mapByMap() lineage.Layout {
 func (p joinPlanner) shareSkew(sides [2]*sizes, tasks int) (layouts [2]lineage.Layout, found bool) {
 	byReducer, total := sumByReducer(sides[:]...)
 	onLeft, _ := sumByReducer(sides[left])
-	isSkewed := func(reducer int) bool { return p.isSkewed(byReducer[reducer], total, tasks) }
+	byPartition, width := sumByPartition(byReducer, tasks)
+	isSkewed := func(reducer int) bool {
+		return p.isSkewed(byPartition[reducer/width], total, tasks) && 2*byReducer[reducer]*float64(tasks) > total
+	}
 	divided := func(reducer int) (side int) { // or -1, if dividing would leave each task most of the reducer
 		shares := [2]float64{onLeft[reducer], byReducer[reducer] - onLeft[reducer]}
 		if shares[right] > shares[left] {

@@ -16,6 +16,8 @@ const (
 	reducersForEachCore = 4
 	// headroom is how many times its estimate a shuffle may turn out to be, and still get enough partitions.
 	headroom = 4
+	// A partition with a fairShare-th of the advisory size is of a fair size.
+	fairShare = 8
 	// tolerance is how many times too large or too small a partition may be, if that saves a shuffle.
 	tolerance = 4
 )
@@ -55,13 +57,13 @@ func leastCommonMultiple(a, b int) int {
 }
 
 // ideal returns enough partitions to keep each under the advisory size, and to give each core a partition
-// that is worth a task.
+// that is worth a task. It does not merge partitions of a fair size, which would only make their tables slower.
 func (r rules) ideal(bytes int64, usual int) int {
 	cores := r.parallelism
 	if !r.KnowsCores {
 		cores = max(cores, usual)
 	}
-	partitions := int(min(max(1, (bytes+r.AdvisorySize-1)/r.AdvisorySize, min(int64(cores), bytes/r.MinSize)), lineage.MaxPartitions))
+	partitions := int(min(max(1, (bytes+r.AdvisorySize-1)/r.AdvisorySize, min(int64(cores), bytes/r.MinSize), min(int64(usual), bytes/max(r.AdvisorySize/fairShare, r.MinSize))), lineage.MaxPartitions))
 	if partitions > cores { // so that the last wave of tasks is full
 		partitions += (r.parallelism - partitions%r.parallelism) % r.parallelism
 	}
@@ -102,18 +104,27 @@ func IsSkewed(d *lineage.Dataset, part, total float64, partitions int) bool {
 // warnOfSkew adds a warning to a layout by hash, if its largest partition is skewed.
 func (r rules) warnOfSkew(layout *lineage.Layout, sides ...*sizes) {
 	byReducer, total := sumByReducer(sides...)
-	width := len(byReducer) / layout.Partitions
-	byPartition := make([]float64, layout.Partitions)
-	for reducer, bytes := range byReducer {
-		byPartition[reducer/width] += bytes
-	}
+	byPartition, width := sumByPartition(byReducer, layout.Partitions)
 	isHeavy := func(reducer int) bool { return r.isSkewed(byPartition[reducer/width], total, layout.Partitions) }
 	if largest := slices.Max(byPartition); r.isSkewed(largest, total, layout.Partitions) {
 		noteSkew(layout, largest, total, heaviestKeys(isHeavy, sides...))
 	}
 }
 
+// sumByPartition gives each partition width reducers.
+func sumByPartition(byReducer []float64, partitions int) (byPartition []float64, width int) {
+	byPartition, width = make([]float64, partitions), len(byReducer)/partitions
+	for reducer, bytes := range byReducer {
+		byPartition[reducer/width] += bytes
+	}
+	return byPartition, width
+}
+
+// noteSkew says nothing if no key stands out, since the sizes of such partitions are mere estimates.
 func noteSkew(layout *lineage.Layout, largest, total float64, keys []string) {
+	if len(keys) == 0 {
+		return
+	}
 	note(layout, kindSkew, int64(largest), keys,
 		fmt.Sprintf("one of %d partitions has %s of %s, and tasks cannot share it", layout.Partitions, byteCount(int64(largest)), byteCount(int64(total))))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vonk/vonk/backend/internal/monitor/layout"
 	"github.com/vonk/vonk/backend/internal/monitor/status"
+	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )
 
@@ -27,6 +28,8 @@ type jobsPage struct {
 	Losses []status.Loss
 	// Warnings has the warnings of the longest jobs.
 	Warnings []status.Warning
+	// Decisions has the latest decisions of adaptive planning.
+	Decisions []dagscheduler.PlanAdapted
 }
 
 type jobRow struct {
@@ -57,6 +60,8 @@ func jobsBody(req *request) (any, error) {
 	if i := slices.IndexFunc(jobs, func(j status.Job) bool { return j.State == status.Failed }); i >= 0 {
 		p.Failed = new(jobs[i])
 	}
+	p.Decisions = req.store.Decisions()
+	p.Decisions = p.Decisions[max(len(p.Decisions)-maxNotices, 0):]
 	var longest time.Duration
 	for _, j := range slices.SortedStableFunc(slices.Values(jobs), func(a, b status.Job) int { return cmp.Compare(b.Duration, a.Duration) }) {
 		longest, p.Warnings = max(longest, j.Duration), first(append(p.Warnings, j.Warnings...), 3)
@@ -94,9 +99,10 @@ type jobPage struct {
 	Table stageTable
 	// Failures has the first failed task of each stage attempt, with the count of all the attempt's failed
 	// tasks.
-	Failures []status.Failure
-	Graph    graph
-	Timeline figure
+	Failures  []status.Failure
+	Decisions []dagscheduler.PlanAdapted
+	Graph     graph
+	Timeline  figure
 }
 
 func jobBody(req *request) (_ any, err error) {
@@ -109,7 +115,7 @@ func jobBody(req *request) (_ any, err error) {
 		return found
 	}
 	stages := slices.DeleteFunc(req.store.Stages(), func(s status.Stage) bool { return !ofJob(s.ID) })
-	p := jobPage{Job: job, Graph: drawGraph(stages)}
+	p := jobPage{Job: job, Graph: drawGraph(stages), Decisions: req.store.DecisionsIn(stages...)}
 	took := map[task.StageAttempt]time.Duration{}
 	for _, s := range stages {
 		for _, a := range slices.Backward(s.Attempts) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vonk/vonk/backend/internal/monitor/layout"
 	"github.com/vonk/vonk/backend/internal/monitor/status"
+	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )
 
@@ -57,7 +58,8 @@ func stagesBody(req *request) (any, error) { return newStageTable(req, req.store
 type stagePage struct {
 	*layout.Table
 	status.Attempt
-	Stage status.Stage
+	Stage     status.Stage
+	Decisions []dagscheduler.PlanAdapted
 	// Failures has the first few distinct errors, and Errors counts all distinct errors.
 	Failures []status.Failure
 	Errors   int
@@ -81,7 +83,7 @@ func stageBody(req *request) (_ any, err error) {
 	if !known {
 		return nil, req.notFound("stage")
 	}
-	p := &stagePage{Table: layout.NewTable(req.query, "duration"), Stage: stage, Attempt: stage.Unattempted()}
+	p := &stagePage{Table: layout.NewTable(req.query, "duration"), Stage: stage, Attempt: stage.Unattempted(), Decisions: req.store.DecisionsIn(stage)}
 	asked := req.intParam("attempt")
 	for _, a := range stage.Attempts {
 		if asked < 0 || a.ID.Attempt == asked {

@@ -57,6 +57,7 @@ type Store struct {
 	accumulators []Accumulator // by id
 	faults       []Fault
 	losses       []Loss
+	decisions    []dagscheduler.PlanAdapted
 	// drainingServices holds the hosts whose shuffle service is expected to go.
 	drainingServices map[string]bool
 	// successes counts tasks, and failures counts bytes.
@@ -112,6 +113,8 @@ func (s *Store) receive(at time.Time, event any) {
 		s.onStageSubmitted(at, e)
 	case dagscheduler.StageCompleted:
 		s.onStageCompleted(at, e)
+	case dagscheduler.PlanAdapted:
+		s.onPlanAdapted(e)
 	case dagscheduler.CacheDropped:
 		s.onCacheDropped(e)
 	case dagscheduler.OutputsLost:
