@@ -42,6 +42,15 @@ func (c Codec[T]) Encode(w *Writer, v *T) { c.plan.encode(w, unsafe.Pointer(v)) 
 // r.Err. Strings in v share r's bytes.
 func (c Codec[T]) Decode(r *Reader, v *T) { c.plan.decode(r, unsafe.Pointer(v)) }
 
+// DecodeWhole is Decode for data that must be exactly one value, and must not change afterwards.
+func (c Codec[T]) DecodeWhole(data []byte, v *T) error {
+	r := NewReader(data)
+	if c.Decode(r, v); r.More() {
+		r.fail(errDamaged)
+	}
+	return r.Err
+}
+
 // Body returns the addresses of the two ends of the first string or slice of numbers
 // in v, for prefetching. They are zero if it has none.
 func (c Codec[T]) Body(v *T) (first, last uintptr) { return c.plan.bodyOf(unsafe.Pointer(v)) }
@@ -86,10 +95,6 @@ func Unmarshal[T any](data []byte) (v T, err error) {
 	if err != nil {
 		return v, err
 	}
-	r := NewReader(data)
-	c.Decode(r, &v)
-	if r.More() {
-		r.fail(errDamaged)
-	}
-	return v, r.Err
+	err = c.DecodeWhole(data, &v)
+	return v, err
 }

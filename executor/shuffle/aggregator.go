@@ -56,21 +56,12 @@ func combineForMapOutput(t *executor.Task, a aggregator, feed func(*combiner), w
 //go:noinline
 func shuffleFeeder(t *executor.Task, id task.ShuffleID, partition int) func(*combiner) {
 	return func(c *combiner) {
-		decoder, entries := new(codec.Reader), c.aggregator.combined.entry.codec
-		Frames(t, id, partition)(func(frame []byte) bool {
-			t.Buffered += int64(len(frame))
-			for decoder.Reset(frame); decoder.More(); {
-				before := decoder.Allocated
-				if entries.Decode(decoder, c.batch.at(c.batch.len)); decoder.Err != nil {
-					t.Check(executor.Hopeless(decoder.Err))
-				}
-				t.Buffered += int64(decoder.Allocated - before)
-				t.Metrics.ShuffleReadRecords++
-				if c.batch.len++; c.measuresBatch || c.batch.len == c.batchLimit || c.keysAreLarge() {
-					t.Poll()
-					c.afterAdd()
-				}
+		next := c.batch.at(c.batch.len)
+		decodeInto(t, c.aggregator.combined.entry.codec, Frames(t, id, partition), &t.Metrics.ShuffleReadRecords, &next, func(*untyped) bool {
+			if c.batch.len++; c.measuresBatch || c.batch.len == c.batchLimit || c.keysAreLarge() {
+				c.afterAdd()
 			}
+			next = c.batch.at(c.batch.len)
 			return true
 		})
 	}

@@ -23,11 +23,16 @@ func Decode[T any](t *executor.Task, c codec.Codec[T], frames iter.Seq[[]byte], 
 // DecodeUntyped is Decode for a type that is known only at run time. It decodes each
 // record into the same variable, and yields that variable's address.
 func DecodeUntyped(t *executor.Task, c codec.Codec[codec.Untyped], frames iter.Seq[[]byte], count *int64, record *codec.Untyped, yield func(*codec.Untyped) bool) {
+	decodeInto(t, c, frames, count, &record, yield)
+}
+
+// decodeInto decodes each record to where next points, which yield may change.
+func decodeInto(t *executor.Task, c codec.Codec[untyped], frames iter.Seq[[]byte], count *int64, next **untyped, yield func(*untyped) bool) {
 	decoder := new(codec.Reader)
 	frames(func(frame []byte) bool {
 		t.Buffered += int64(len(frame))
 		for decoder.Reset(frame); decoder.More(); {
-			before := decoder.Allocated
+			record, before := *next, decoder.Allocated
 			if c.Decode(decoder, record); decoder.Err != nil {
 				t.Check(executor.Hopeless(decoder.Err))
 			}

@@ -36,6 +36,8 @@ func (f *filler) fill(compute func(records.Consumer), yield records.Yield) {
 	compute(records.ByAddress(func(record records.Pointer) bool {
 		if f.memory != nil {
 			f.keep(record)
+		} else if f.disk != nil && f.codec.Canonical() {
+			f.disk.Write(0, record)
 		} else if f.disk != nil {
 			f.recordType.Assign(copied, record)
 			f.disk.Write(0, copied)

@@ -96,7 +96,9 @@ func (s *Source) UseFormat(reader interface{ Check() error }, read func(Split, r
 		s.surveyFirst(surveyor)
 	}
 	s.FindDamageFirst(func(split Split) error {
-		split.isPrescan = true
+		// The records are dropped, and so do not count as the task's input.
+		metrics := &split.Step.Task.Metrics
+		defer func(before int64) { metrics.InputRecords = before }(metrics.InputRecords)
 		return read(split, records.ByAddress(func(records.Pointer) bool { return true }))
 	})
 	if finder, ok := reader.(format.ColumnFinder); ok && len(s.Options.Conditions) > 0 {

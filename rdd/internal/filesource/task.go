@@ -18,8 +18,6 @@ type Split struct {
 	*textfile.Opened
 	// Step.Stopped ends the reading of the partition.
 	Step *steps.Context
-	// isPrescan says that the records are dropped, and so do not count as the task's input.
-	isPrescan bool
 }
 
 // CountRecord comes before each record.
@@ -36,15 +34,13 @@ func (s Split) countBytes() {
 	}
 }
 
-// BeginRecord is Step.BeginEmit and CountRecord, for a format that may go on when it was told to stop.
+// BeginRecord is CountRecord for a format that may go on when it was told to stop.
 func (s Split) BeginRecord() bool {
-	if !s.Step.BeginEmit() {
+	if !s.Step.TryEmit() {
+		s.Step.Task.Poll()
 		return false
 	}
-	if !s.isPrescan {
-		s.Step.Task.Metrics.InputRecords++
-		s.countBytes()
-	}
+	s.CountRecord()
 	return true
 }
 
@@ -52,9 +48,7 @@ func (s Split) BeginRecord() bool {
 func (s Split) emitBatches(read batches.Read, recordType *records.Type, out records.Consumer) error {
 	t, yield, size := s.Step.Task, recordType.Untyped(out), recordType.Reflect.Size()
 	return read(s.Opened, func(first unsafe.Pointer, n int) bool {
-		if t.Poll(); s.isPrescan {
-			return true
-		}
+		t.Poll()
 		s.countBytes()
 		for i := range uintptr(n) {
 			t.Poll()

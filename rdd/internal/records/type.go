@@ -1,8 +1,6 @@
 package records
 
 import (
-	"cmp"
-	"errors"
 	"iter"
 	"reflect"
 	"slices"
@@ -61,18 +59,7 @@ func (t *Type) Unmarshal(data []byte, into Pointer) error {
 	if err != nil {
 		return err
 	}
-	return decodeWhole(c, data, into)
-}
-
-var errLeftOver = errors.New("encoded data is damaged")
-
-// decodeWhole fails unless data is exactly one value.
-func decodeWhole(c Codec, data []byte, into Pointer) error {
-	r := codec.NewReader(data)
-	if c.Decode(r, into); r.More() {
-		return cmp.Or(r.Err, errLeftOver)
-	}
-	return r.Err
+	return c.DecodeWhole(data, into)
 }
 
 // MarshalAll encodes records as a slice of the type would be encoded.
@@ -99,7 +86,7 @@ func (t *Type) UnmarshalAll(data []byte) (*Slice, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = decodeWhole(c, data, Pointer(variable.UnsafePointer()))
+	err = c.DecodeWhole(data, Pointer(variable.UnsafePointer()))
 	return sliceOf(variable.Elem()), err
 }
 
