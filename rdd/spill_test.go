@@ -199,3 +199,17 @@ func TestOperatorsHoldOnlyAFewLargeRecordsBeyondTheirBudget(t *testing.T) {
 		})
 	}
 }
+
+func TestASortByLargeKeysSendsTheDriverOnlySomeOfThem(t *testing.T) {
+	const records = 32 // which come to twice the limit of a result
+	sc := start(t, local, "executor.memory", "32m", "driver.maxResultSize", "16m")
+	numbers := rdd.Map(rdd.Range(sc, 0, records, records), func(i int64) string {
+		return fmt.Sprintf("%02d", i*7%records) + strings.Repeat("x", 1<<20-16)
+	})
+	starts := rdd.Map(rdd.Sort(numbers, rdd.Partitions(4)), func(text string) string { return text[:2] })
+	partitions := got(rdd.Glom(starts).Collect(t.Context())).ok(t)
+	if all := slices.Concat(partitions...); len(all) != records || !slices.IsSorted(all) ||
+		slices.ContainsFunc(partitions, func(p []string) bool { return len(p) == 0 || len(p) > records/2 }) {
+		t.Fatalf("got %v", partitions)
+	}
+}

@@ -114,7 +114,7 @@ func ByRange(op string, in replay.Handle, order Order, wanted int, adapts bool) 
 	return h
 }
 
-// keySample is some keys of a partition. Seen counts all of the partition's records, and Bytes is about their size.
+// keySample is some keys of a partition. Seen counts the records that they stand for, and Bytes is about the partition's size.
 type keySample struct {
 	EncodedKeys []byte
 	Seen, Bytes int64
@@ -133,12 +133,32 @@ func sampleKeys(op string, in replay.Handle, keyType *records.Type, ranges func(
 			meter.codec, observe = recordCodec, meter.add
 		}
 		keys, seen := Reservoir(c, keyType, size, maxSampleBytes/int64(inputs), Random(0, partition), observe)
-		encoded, err := keyType.MarshalAll(keys)
-		t.Check(executor.Hopeless(err))
-		c.EmitAll(records.View([]keySample{{encoded, seen, meter.total()}}), out)
+		sample := keySample{Seen: seen, Bytes: meter.total()}
+		t.Check(executor.Hopeless(sample.setKeys(c, keyType, keys)))
+		c.EmitAll(records.View([]keySample{sample}), out)
 		c.Finish(nil)
 	}
 	return d
+}
+
+// setKeys encodes the keys. If even one key from each partition would take over an eighth of an
+// executor's memory, only every n-th partition gives its key, which then stands for n partitions.
+func (s *keySample) setKeys(c *Context, keyType *records.Type, keys *records.Slice) error {
+	frames, err := keyType.MarshalAllInFrames(keys)
+	var size int64
+	for _, frame := range frames {
+		size += int64(len(frame))
+	}
+	if err == nil && keys.Len() == 1 {
+		allowed := max(c.Dataset.Graph.Settings.ExecutorMemory/8, maxSampleBytes)
+		n := (size*int64(c.Dataset.Partitions(c.Task)) + allowed - 1) / allowed
+		if s.Seen *= n; size > allowed || int64(c.Partition)%n != 0 {
+			s.Seen = 0
+			frames, err = keyType.MarshalAllInFrames(records.NewSlice(keyType))
+		}
+	}
+	s.EncodedKeys = slices.Concat(frames...)
+	return err
 }
 
 // weightedKey is a sampled key, with the number of records that it stands for.
