@@ -21,6 +21,7 @@ func TestAWatchedRunShowsHowItEndedAndHistoryLeadsToItsLogs(t *testing.T) {
 	other := b.newTab()
 	other.open(bad.url)
 	other.shows("#table", "running")
+	b.setWindow("minimized")
 
 	blocker.finish()
 	good.exits(0)
@@ -33,7 +34,7 @@ func TestAWatchedRunShowsHowItEndedAndHistoryLeadsToItsLogs(t *testing.T) {
 	b.shows("#farewell", "vonk history '"+log+"'")
 	b.lacks("body", "running")
 	b.lacks("header", "live")
-	b.front()
+	b.setWindow("normal")
 	b.inEveryLook("ended-succeeded")
 
 	b.open(c.master.url)

@@ -31,6 +31,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(scratch)
 	m.Run()
+	closeBrowser()
 }
 
 var build = sync.OnceValue(func() error {

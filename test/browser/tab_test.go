@@ -7,54 +7,72 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
 
 const desktopWidth, phoneWidth = 1280, 390
 
-// tab is a browser with one page open.
+// tab is a page in the browser that all tests share.
 type tab struct {
 	t   testing.TB
 	ctx context.Context
 }
 
+// closeBrowser does nothing unless the browser has been started.
+var closeBrowser = func() {}
+
+var sharedBrowser = sync.OnceValues(func() (context.Context, error) {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.DisableGPU, chromedp.WindowSize(desktopWidth, 900),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true), chromedp.WSURLReadTimeout(patience))
+	ctx, cancel := chromedp.NewExecAllocator(context.Background(), options...)
+	closeBrowser = cancel
+	ctx, _ = chromedp.NewContext(ctx) // it ends with its allocator
+	return ctx, chromedp.Do(ctx)
+})
+
+// newTab opens a window of the test's own, and lets the test run in parallel with others: most of its time
+// goes to waiting for the pages' next update.
 func newTab(t testing.TB) tab {
 	t.Helper()
-	path, err := exec.LookPath("chromium")
-	if err != nil {
+	if _, err := exec.LookPath("chromium"); err != nil {
 		t.Skip("chromium is not installed: apt-get install chromium")
 	}
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
 	check(t, build())
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(desktopWidth, 900),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	ctx, err := sharedBrowser()
+	check(t, err)
+	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
+	ctx, cancel = chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
 	t.Cleanup(cancel)
 	return tab{t, ctx}
 }
 
-// newTab opens another tab in front of b, which becomes hidden.
+// newTab opens another window.
 func (b tab) newTab() tab {
-	ctx, cancel := chromedp.NewContext(b.ctx)
+	ctx, cancel := chromedp.NewContext(b.ctx, chromedp.WithNewBrowserContext())
 	b.t.Cleanup(cancel)
 	return tab{b.t, ctx}
 }
 
-func (b tab) front() {
+// setWindow hides the page, with the state "minimized", or shows it again.
+func (b tab) setWindow(state browser.WindowState) {
 	b.t.Helper()
-	_, err := chromedp.Call(b.ctx, page.BringToFront, cdp.Empty{})
+	window, err := chromedp.Call(b.ctx, browser.GetWindowForTarget, browser.GetWindowForTargetParams{})
 	check(b.t, err)
+	_, err = chromedp.Call(b.ctx, browser.SetWindowBounds, browser.SetWindowBoundsParams{WindowID: window.WindowID, Bounds: &browser.Bounds{WindowState: state}})
+	check(b.t, err)
+	b.until(fmt.Sprint("document.hidden === ", state == browser.WindowStateMinimized))
 }
 
 func evaluate[T any](b tab, script string) T {

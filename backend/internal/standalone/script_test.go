@@ -32,6 +32,7 @@ import (
 //	do                 print nothing
 //	watch [MESSAGE...] print the messages and events, or only those of these types
 //	status [MASTER]    print what the master then knows, and what the workers run
+//	losses             print the workers that the master m has lost
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
 		for seed := range uint64(5) {
@@ -73,6 +74,8 @@ func (s *script) block(d *datadriven.TestData) string {
 		return s.print(names)
 	case "status":
 		return s.rename(s.status(append(names, "m")[0]))
+	case "losses":
+		return s.losses()
 	}
 	return "unknown block " + d.Cmd
 }
@@ -191,6 +194,16 @@ func (s *script) status(master string) string {
 	for _, a := range state.Applications {
 		fmt.Fprintf(&out, "%s: %s%s\n", a.ID, a.State, describe(standalone.ApplicationState{Reason: a.Reason, Executors: a.Executors, Cores: a.Cores}))
 	}
+	return out.String()
+}
+
+func (s *script) losses() string {
+	var out strings.Builder
+	state := s.Masters["m"].State()
+	for _, w := range state.LostWorkers {
+		fmt.Fprintf(&out, "%s: %s, Executors=%d (%s)\n", w.ID, w.Condition(), w.Executors, w.Reason)
+	}
+	fmt.Fprintln(&out, state.WorkersLost, "in all")
 	return out.String()
 }
 

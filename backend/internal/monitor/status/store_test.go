@@ -68,6 +68,7 @@ func TestWhatRunsLastsUntilThePresentAndEndsWithTheApplication(t *testing.T) {
 	run.Publish(eventlog.ApplicationEnd{})
 	ended, _ := s.Task(0)
 	same(t, fmt.Sprint(ended.State, ended.Duration, s.Application().Tasks, s.Application().Live), "killed1s {0 0 0 1} false")
+	same(t, fmt.Sprintln(s.Jobs()[0].State, s.Jobs()[0].Error, s.Stages()[0].State, s.Application().Jobs), "failed the application ended failed {0 0 1 0}\n")
 }
 
 func TestAStageThatNeverStartsIsSkippedOrNotRun(t *testing.T) {
@@ -138,10 +139,11 @@ func TestAWarningNamesTheCause(t *testing.T) {
 	usual := task.Metrics{RunTime: 100 * ms, InputRecords: 1000, InputBytes: 1 << 10}
 	for want, odd := range map[string]task.Metrics{
 		"": {RunTime: 250 * ms, InputRecords: 9000},
-		"skew: Partition 3 took 2.00 s on executor 1, and the others 100.0 ms on average. It read 20,000 records, against 1,000.": {RunTime: 2000 * ms, ShuffleReadRecords: 20_000},
-		"skew: Partition 3 took 2.00 s on executor 1, and the others 100.0 ms on average. It read 1.0 MiB, against 1.0 KiB.":      {RunTime: 2000 * ms, InputBytes: 1 << 20},
-		"straggler: Partition 3 took 2.00 s on executor 1, and the others 100.0 ms on average.":                                   {RunTime: 2000 * ms, InputRecords: 1100},
-		"spill: Tasks ran out of memory, and wrote 3.0 MiB to disk to read it back later.":                                        {SpillBytes: 3 << 20},
+		"skew: Partition 3 took 2.00 s on executor 1, and the others 100.0 ms on average. It read 20,000 records, against 1,000.":       {RunTime: 2000 * ms, ShuffleReadRecords: 20_000},
+		"skew: Partition 3 took 2.00 s on executor 1, and the others 100.0 ms on average. It read 1.0 MiB, against 1.0 KiB.":            {RunTime: 2000 * ms, InputBytes: 1 << 20},
+		"straggler: Partition 3 took 2.00 s on executor 1, and the others 100.0 ms on average.":                                         {RunTime: 2000 * ms, InputRecords: 1100},
+		"straggler: Partition 3 took 2.00 s on executor 1, and the others 100.0 ms on average. It read only 90 records, against 1,000.": {RunTime: 2000 * ms, InputRecords: 90},
+		"spill: Tasks ran out of memory, and wrote 3.0 MiB to disk to read it back later.":                                              {SpillBytes: 3 << 20},
 	} {
 		same(t, warned(usual, usual, usual, odd), want)
 	}

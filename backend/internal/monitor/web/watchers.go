@@ -26,6 +26,8 @@ const (
 	maxWatchers    = 256
 	// loadingPage is the id of a page that a browser has asked for, until the page gives its own id.
 	loadingPage = ""
+	// loadTimeout is shorter than watcherTimeout, since a page that is not live never gives an id.
+	loadTimeout = 2 * time.Second
 )
 
 // watchers knows which pages are open in browsers, so that a server can stay up until they have their last
@@ -72,7 +74,9 @@ func (ws *watchers) see(id string) (finishing bool) {
 	if !known {
 		delete(ws.expiries, loadingPage)
 	}
-	if known || len(ws.expiries) < maxWatchers {
+	if id == loadingPage {
+		ws.expiries[id] = now.Add(loadTimeout)
+	} else if known || len(ws.expiries) < maxWatchers {
 		ws.expiries[id] = now.Add(watcherTimeout)
 	}
 	return ws.finishing

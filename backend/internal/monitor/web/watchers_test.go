@@ -20,16 +20,17 @@ func TestAServerStaysUpOnlyForThePagesThatAreOpen(t *testing.T) {
 		requests []request
 		want     time.Duration
 	}{
-		"nobody":          {nil, 0},
-		"a program":       {[]request{{9 * second, "Accept", "text/html", "200"}}, 0},
-		"a closed tab":    {[]request{{8 * second, watchHeader, "page a", "200"}, {9 * second, watchHeader, "leave a", "204"}}, 0},
-		"a tab long gone": {[]request{{second, watchHeader, "page a", "200"}}, 0},
-		"a silent tab":    {[]request{{8 * second, watchHeader, "page a", "200"}}, 3 * second},
+		"nobody":                  {nil, 0},
+		"a program":               {[]request{{9 * second, "Accept", "text/html", "200"}}, 0},
+		"a closed tab":            {[]request{{8 * second, watchHeader, "page a", "200"}, {9 * second, watchHeader, "leave a", "204"}}, 0},
+		"a tab long gone":         {[]request{{second, watchHeader, "page a", "200"}}, 0},
+		"a silent tab":            {[]request{{8 * second, watchHeader, "page a", "200"}}, 3 * second},
+		"a page that is not live": {[]request{{9 * second, navigation, "1", "200"}}, second},
 		"a hidden tab": {[]request{
 			{9 * second, watchHeader, "last a", "204"}, {11 * second, watchHeader, "last a", "200true"}, {12 * second, watchHeader, "leave a", "204"},
 		}, 2 * second},
 		"a page that is loading": {[]request{
-			{9 * second, navigation, "1", "200"}, {11 * second, watchHeader, "last a", "200true"}, {12 * second, watchHeader, "leave a", "204"},
+			{finishAt - second/2, navigation, "1", "200"}, {11 * second, watchHeader, "last a", "200true"}, {12 * second, watchHeader, "leave a", "204"},
 		}, 2 * second},
 		"a tab that never leaves": {[]request{{9 * second, watchHeader, "page a", "200"}, {13 * second, watchHeader, "page a", "200true"}}, watcherTimeout},
 	} {
