@@ -19,7 +19,7 @@ const (
 	Platform = standalone.Platform
 	// SettingsVariable is the environment variable in which vonk submit hands a
 	// program its settings, as a JSON object of strings.
-	SettingsVariable = "VONK_CONF"
+	SettingsVariable = standalone.SettingsVariable
 )
 
 type (

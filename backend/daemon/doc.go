@@ -9,6 +9,6 @@
 //		go daemon.RunWorker(ctx, daemon.WorkerConfig{Node: node, MasterURL: url, Cores: 2, Memory: 1 << 30})
 //	}})
 //
-// [Status] and [Kill] talk to a running master. All of them use the cluster secret
+// A [Client], [Status] and [Kill] talk to a running master. All of them use the cluster secret
 // that rpcenv.LoadSecret finds.
 package daemon

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend/internal/etcd"
 	"github.com/vonk/vonk/backend/internal/monitor/clusterpages"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/appfiles"
+	"github.com/vonk/vonk/backend/internal/standalone/driverlogs"
 	"github.com/vonk/vonk/backend/internal/standalone/master"
 	"github.com/vonk/vonk/backend/internal/standalone/statestore"
 	"github.com/vonk/vonk/rpcenv"
@@ -64,7 +67,13 @@ func RunMaster(ctx context.Context, config MasterConfig) error {
 		election = newElection(lasting, p, client)
 		defer election.withdraw()
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var depot *appfiles.Depot
+	defer func() { depot.Close() }()
 	return p.run(ctx, clusterpages.Master, func(env *rpcenv.Env) (actors.Ref, error) {
+		depot = newMastersDepot(env, config.StateDir)
+		driverlogs.StartRelay(ctx, env)
 		ready := func() {
 			if config.Ready != nil {
 				config.Ready("vonk://" + env.Address())
@@ -80,7 +89,7 @@ func RunMaster(ctx context.Context, config MasterConfig) error {
 				p.fail(e.Err)
 			}
 		})
-		actor.UI = p.pages
+		actor.UI, actor.Files = p.pages, depot
 		ref, err := env.Spawn(standalone.MasterName, master.New(actor))
 		if err == nil && election != nil {
 			ready()
@@ -88,4 +97,15 @@ func RunMaster(ctx context.Context, config MasterConfig) error {
 		}
 		return ref, err
 	})
+}
+
+// newMastersDepot keeps submitted files beside the state, or else in the temporary folder.
+func newMastersDepot(env *rpcenv.Env, stateDir string) *appfiles.Depot {
+	var config appfiles.DepotConfig
+	if stateDir != "" {
+		config = appfiles.DepotConfig{Dir: filepath.Join(stateDir, "files"), Durable: true}
+	}
+	depot := appfiles.NewDepot(env, config)
+	depot.AcceptUploads()
+	return depot
 }

@@ -2,14 +2,12 @@ package daemon
 
 import (
 	"context"
-	"errors"
-	"time"
 
+	"github.com/rs/zerolog"
+
+	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/backend/internal/standalone"
-	"github.com/vonk/vonk/rpcenv"
 )
-
-const answerWithin = 10 * time.Second
 
 type (
 	// MasterState is a snapshot of a master's workers and applications. Its JSON is the output of vonk
@@ -21,33 +19,34 @@ type (
 	LostWorker = standalone.LostWorker
 	// ApplicationState describes an application.
 	ApplicationState = standalone.ApplicationState
+	// DriverState describes an attempt at running a driver on the cluster.
+	DriverState = standalone.DriverState
 )
 
 // Status asks the leader among the masters of a URL for its workers and applications.
 func Status(ctx context.Context, masterURL string) (MasterState, error) {
-	state, leader, err := askLeader[MasterState](ctx, masterURL, standalone.RequestMasterState{})
-	state.Master = leader
-	return state, err
+	client, err := clientOf(masterURL)
+	if err != nil {
+		return MasterState{}, err
+	}
+	defer client.Close(ctx)
+	return client.Status(ctx)
 }
 
 // Kill ends an application, by the ID that Status gives it.
 func Kill(ctx context.Context, masterURL, application string) error {
-	response, _, err := askLeader[standalone.KillApplicationResponse](ctx, masterURL, standalone.KillApplication{App: application})
-	if err == nil && response.Error != "" {
-		err = errors.New(response.Error)
+	client, err := clientOf(masterURL)
+	if err != nil {
+		return err
 	}
-	return err
+	defer client.Close(ctx)
+	return client.Kill(ctx, application)
 }
 
-func askLeader[R any](ctx context.Context, masterURL string, question any) (answer R, leader string, _ error) {
+func clientOf(masterURL string) (*Client, error) {
 	masters, err := standalone.ParseURL(masterURL)
 	if err != nil {
-		return answer, "", err
+		return nil, err
 	}
-	env, err := rpcenv.New(rpcenv.Config{})
-	if err != nil {
-		return answer, "", err
-	}
-	defer env.Close(ctx)
-	return standalone.AskLeader[R](ctx, env, masters, question, answerWithin)
+	return NewClient(cluster.Submission{Masters: masters}, zerolog.Nop())
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,10 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/backend/internal/monitor/clusterpages"
+	"github.com/vonk/vonk/backend/internal/monitor/history"
+	"github.com/vonk/vonk/backend/internal/monitor/logs"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/backend/internal/standalone/launcher"
@@ -68,24 +72,33 @@ func RunWorker(ctx context.Context, config WorkerConfig) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p := newProcess(config.Node, errNoMaster)
-	addPages := func(pages *web.Config, env *rpcenv.Env) { clusterpages.Worker(pages, env, dir) }
+	addPages := func(pages *web.Config, env *rpcenv.Env) {
+		clusterpages.Worker(pages, env, dir)
+		pages.Routes = history.WithAttempts(pages.Routes, logs.In(dir))
+	}
 	var shuffles *shuffleservice.Service
-	defer func() { shuffles.Close() }()
+	var drivers *launcher.DriverLauncher
+	defer func() {
+		if shuffles.Close(); drivers != nil {
+			drivers.Close()
+		}
+	}()
 	return p.run(ctx, addPages, func(env *rpcenv.Env) (actors.Ref, error) {
 		if onLoopback(env.Address()) && !slices.ContainsFunc(masters, onLoopback) {
 			p.Log.Warn().Msgf("this worker is at %s, so other machines cannot fetch from its executors: set --host to an address that they can reach", env.Address())
 		}
 		env.System().Subscribe(p.onWorkerEvent)
 		shuffles = shuffleservice.New(env)
+		processes := launcher.New(env, launcher.Config{
+			WorkDir: dir, CacheSize: config.CacheSize, Host: p.Host, Secret: p.secret, AllowFaults: p.AllowFaults, Shuffles: shuffles,
+		})
+		drivers = launcher.NewDriverLauncher(processes, p.driversPagesHost())
 		ref, err := env.Spawn(executor.WorkerEndpointName, worker.New(worker.Config{
 			Description: standalone.WorkerDescription{
 				Address: env.Address(), Cores: config.Cores, Memory: config.Memory, Platform: standalone.Platform,
 				Rack: config.Rack, Resources: config.Resources, AllowFaults: p.AllowFaults, UI: p.pages,
 			},
-			Masters: masters, Shuffles: shuffles,
-			Launcher: launcher.New(env, launcher.Config{
-				WorkDir: dir, CacheSize: config.CacheSize, Host: p.Host, Secret: p.secret, AllowFaults: p.AllowFaults, Shuffles: shuffles,
-			}),
+			Masters: masters, Shuffles: shuffles, Launcher: processes, Drivers: drivers,
 		}))
 		go func() {
 			select {
@@ -96,6 +109,15 @@ func RunWorker(ctx context.Context, config WorkerConfig) error {
 		}()
 		return ref, err
 	})
+}
+
+// driversPagesHost puts the pages of launched drivers where the worker's are, if those drivers will inherit
+// the token that this needs.
+func (p *process) driversPagesHost() string {
+	if strings.TrimSpace(os.Getenv(TokenVariable)) == "" {
+		return ""
+	}
+	return cmp.Or(p.Pages.Host, p.Host)
 }
 
 func (p *process) onWorkerEvent(e actors.Event) {

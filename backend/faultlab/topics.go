@@ -79,13 +79,15 @@ var routes = map[route][]reflect.Type{
 	{driverRole, masterRole}:   typesOf(standalone.RegisterApplication{}, standalone.RequestExecutors{}, standalone.KillExecutors{}, standalone.UnregisterApplication{}),
 	{masterRole, driverRole}: typesOf(standalone.RegisteredApplication{}, standalone.ExecutorAdded{}, standalone.ExecutorUpdated{},
 		standalone.ApplicationWaiting{}, standalone.ApplicationRemoved{}),
-	{workerRole, masterRole}: typesOf(standalone.RegisterWorker{}, standalone.ExecutorStateChanged{}, standalone.WorkerDraining{}),
+	{workerRole, masterRole}: typesOf(standalone.RegisterWorker{}, standalone.ExecutorStateChanged{}, standalone.WorkerDraining{},
+		standalone.FilesKept{}, standalone.DriverStateChanged{}),
 	{workerRole, driverRole}: typesOf(standalone.ExecutorDrained{}, standalone.ShuffleServiceDraining{}),
 	{driverRole, workerRole}: typesOf(standalone.KeepShuffleFiles{}, standalone.RemoveShuffleFiles{}),
 	{"", ""}:                 typesOf(executor.Decommission{}),
 	{"", driverRole}:         typesOf(standalone.ExecutorDraining{}),
 	{masterRole, ""}:         typesOf(standalone.MasterChanged{}, standalone.MasterInStandby{}),
-	{masterRole, workerRole}: typesOf(standalone.RegisteredWorker{}, standalone.RegisterWorkerFailed{}, standalone.LaunchExecutor{}, standalone.KillExecutor{}),
+	{masterRole, workerRole}: typesOf(standalone.RegisteredWorker{}, standalone.RegisterWorkerFailed{}, standalone.LaunchExecutor{}, standalone.KillExecutor{},
+		standalone.KeepFiles{}, standalone.ReleaseFiles{}, standalone.LaunchDriver{}, standalone.KillDriver{}, standalone.ForgetDriver{}),
 }
 
 // catalogue never changes, and is made only for an application that has a rule.

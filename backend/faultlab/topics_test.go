@@ -42,7 +42,8 @@ func TestEveryEventOfTheDriverCanBeATrigger(t *testing.T) {
 }
 
 func TestEveryMessageOfAnApplicationHasARoute(t *testing.T) {
-	ofTheCommand := typesOf(standalone.RequestMasterState{}, standalone.MasterState{}, standalone.KillApplication{}, standalone.KillApplicationResponse{})
+	ofTheCommand := typesOf(standalone.RequestMasterState{}, standalone.MasterState{}, standalone.KillApplication{}, standalone.KillApplicationResponse{},
+		standalone.RequestSubmitDriver{}, standalone.SubmitDriverResponse{})
 	for _, message := range rpcenv.Registered() {
 		if _, known := topics().routes[message]; known == slices.Contains(ofTheCommand, message) {
 			t.Errorf("%s has a route: %v; without one, real processes refuse it as a trigger", message, known)

@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"errors"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/status"
 	"github.com/vonk/vonk/backend/internal/monitor/timeline"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
+	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
 )
@@ -52,7 +54,9 @@ type MonitorConfig struct {
 type Monitor struct {
 	config MonitorConfig
 	// Each of these is nil if it is turned off, or has not been set up yet.
-	log    *eventlog.Writer
+	log *eventlog.Writer
+	// kept is the log from which a worker shows the pages of the driver that it launched, after its end.
+	kept   *eventlog.Writer
 	store  *status.Store
 	server *web.Server
 	driver *backend.Driver
@@ -75,6 +79,11 @@ func NewMonitor(config MonitorConfig) (_ *Monitor, err error) {
 			kept.Progress = m.fetchProgress
 		}
 		m.store = status.New(kept)
+		if path := os.Getenv(standalone.EventsVariable); path != "" {
+			if m.kept, err = eventlog.Create(path, config.Application.Name, config.Application.Master, config.Log); err != nil {
+				config.Log.Warn().Msgf("the pages will not outlast the driver: %v", err)
+			}
+		}
 	}
 	return m, nil
 }
@@ -107,6 +116,9 @@ func (m *Monitor) Close() (err error) {
 	if m.log != nil {
 		err = m.log.Close()
 	}
+	if m.kept != nil {
+		_ = m.kept.Close() // the user has not asked for this log, so it cannot fail the application
+	}
 	if m.server != nil {
 		m.server.Finish()
 		err = errors.Join(err, m.server.Close())
@@ -128,6 +140,9 @@ func (m *Monitor) announce(event any) { m.record(actors.Event{Time: m.now(), Val
 func (m *Monitor) record(e actors.Event) {
 	if m.log != nil {
 		m.log.Listen(e)
+	}
+	if m.kept != nil {
+		m.kept.Listen(e)
 	}
 	if m.store != nil {
 		m.store.Listen(e)

@@ -22,11 +22,15 @@ import (
 
 const kubernetesMasterCommand = "kubernetes-master"
 
+func isKubernetes(master string) bool {
+	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(master)), cluster.KubernetesScheme)
+}
+
 // startKubernetesMaster starts the master that a k8s:// URL needs, for this process or for the
 // program that replaces it. The master is a separate process in its own session, so that it
 // can delete the pods however the driver ends.
 func startKubernetesMaster(settings map[string]string) error {
-	if !strings.HasPrefix(strings.ToLower(strings.TrimSpace(settings["master"])), cluster.KubernetesScheme) {
+	if !isKubernetes(settings["master"]) {
 		return nil
 	}
 	self, err := os.Executable()

@@ -43,7 +43,7 @@ func main() {
 
 func newRoot() *cobra.Command {
 	root := group("vonk", "Vonk runs data-parallel Go programs on one machine, on a cluster or in a simulator", "command",
-		newRun(), newSim(), newSubmit(), newVet(), newMaster(), newWorker(), newStatus(), newKill(), newHistory())
+		newRun(), newSim(), newSubmit(), newVet(), newMaster(), newWorker(), newStatus(), newWait(), newLogs(), newKill(), newHistory())
 	root.AddCommand(newKubernetesMaster(), newKubernetesPod())
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.Example = "  vonk run wordcount README.md"

@@ -20,6 +20,9 @@ func newRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if asksForCluster(given) {
+				return handOverJob(cmd, given)
+			}
 			if err := startKubernetesMaster(given); err != nil {
 				return failed(err)
 			}
@@ -34,9 +37,12 @@ func newRun() *cobra.Command {
 An input is a file, a folder or a glob, on disk or at an s3:// URL. OUT is a
 folder that does not exist yet. It gets part-NNNNN files of tab-separated fields,
 or in the format that convert is asked for. Without OUT, the job prints a short
-summary.`
+summary.
+
+With --deploy-mode cluster, the cluster runs the driver, and the command prints
+the application's id.`
 	cmd.Example = "  vonk run wordcount README.md\n  vonk run wordcount books/ counts/ --master 'local-cluster[2,1,1024]'"
-	settings = addSettingFlags(cmd.PersistentFlags(), true)
+	settings = addDeployFlags(cmd.PersistentFlags())
 	return cmd
 }
 

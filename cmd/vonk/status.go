@@ -15,34 +15,14 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/backend/daemon"
 )
 
-// masterArgument adds --master, and returns a function that takes the master's URL from that
-// flag or from the first argument.
-func masterArgument(cmd *cobra.Command, others int) func(args []string) (url string, rest []string, _ error) {
-	url := cmd.Flags().String("master", fmt.Sprint("vonk://127.0.0.1:", cluster.DefaultPort), "the master's `URL`, if it is not the first argument")
-	cmd.Args = arguments(others, others+1)
-	return func(args []string) (_ string, rest []string, err error) {
-		if len(args) > others {
-			*url, args = args[0], args[1:]
-		}
-		_, err = cluster.ParseURL(*url)
-		return *url, args, err
-	}
-}
-
 func newStatus() *cobra.Command {
 	cmd := &cobra.Command{Use: "status [MASTER_URL]", Short: "List a cluster's workers and applications"}
-	findURL := masterArgument(cmd, 0)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		url, _, err := findURL(args)
-		if err != nil {
-			return err
-		}
-		state, err := daemon.Status(cmd.Context(), url)
+	return withClient(cmd, 0, func(client *daemon.Client, _ []string) error {
+		state, err := client.Status(cmd.Context())
 		switch {
 		case err != nil:
 		case *asJSON:
@@ -50,9 +30,8 @@ func newStatus() *cobra.Command {
 		default:
 			err = printState(cmd.OutOrStdout(), state)
 		}
-		return failed(err)
-	}
-	return cmd
+		return err
+	})
 }
 
 func printState(out io.Writer, state daemon.MasterState) error {
@@ -83,6 +62,7 @@ func printState(out io.Writer, state daemon.MasterState) error {
 	for _, a := range state.Applications {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\n", a.ID, printable(a.Name), a.Condition(), a.Executors, a.Cores, printable(a.Reason))
 	}
+	printAttempts(table, state)
 	return table.Flush()
 }
 
@@ -93,17 +73,4 @@ func printable(text string) string {
 		return strconv.Quote(text)
 	}
 	return text
-}
-
-func newKill() *cobra.Command {
-	cmd := &cobra.Command{Use: "kill [MASTER_URL] APPLICATION", Short: "End an application, by the id that vonk status shows"}
-	findURL := masterArgument(cmd, 1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		url, args, err := findURL(args)
-		if err != nil {
-			return err
-		}
-		return failed(daemon.Kill(cmd.Context(), url, args[0]))
-	}
-	return cmd
 }

@@ -27,13 +27,17 @@ func newSubmit() *cobra.Command {
 A package is built with "go build" first, and what "vonk vet" finds in it is
 shown as warnings. The program runs here, as the driver, and the workers of a
 cluster fetch its binary from it. What follows the program is its own arguments.
-The exit status is the program's.`,
+The exit status is the program's.
+
+With --deploy-mode cluster, a package is built for the workers' OS and CPU, and the
+cluster runs the driver. The command prints the application's id and exits. Give
+that id to "vonk wait", "vonk logs" and "vonk kill".`,
 		Example: "  vonk submit --master vonk://10.0.0.1:7077 --conf driver.host=10.0.0.9 ./cmd/report 2024/",
 		Args:    arguments(1, -1),
 	}
 	cmd.Flags().SetInterspersed(false)
-	settings := addSettingFlags(cmd.Flags(), true)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	settings := addDeployFlags(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		target, err := filepath.Abs(args[0])
 		if err != nil {
 			return err
@@ -47,17 +51,42 @@ The exit status is the program's.`,
 		if err != nil && (filepath.IsAbs(args[0]) || strings.HasPrefix(args[0], ".")) { // such a path cannot be an import path
 			return failed(fmt.Errorf("no package or binary at %s: %w", args[0], errors.Unwrap(err)))
 		}
-		if err != nil || info.IsDir() || strings.HasSuffix(target, ".go") {
-			if target, err = build(args[0], name); err != nil {
+		switch isPackage := err != nil || info.IsDir() || strings.HasSuffix(target, ".go"); {
+		case !isPackage && info.Mode()&0o111 == 0:
+			return failed(fmt.Errorf("%s is not executable: submit a binary, a package or a .go file", args[0]))
+		case !isPackage && asksForCluster(given):
+			return handOver(cmd, given, args[1:], platformOf(target), func(string) (string, error) { return target, nil })
+		case asksForCluster(given):
+			return handOverPackage(cmd, given, args[0], name, args[1:])
+		case isPackage:
+			var dir *scratch.Dir
+			if dir, target, err = build(args[0], name); err == nil {
+				err = dir.Bequeath() // the first build after the program has ended removes the folder
+			}
+			if err != nil {
 				return failed(err)
 			}
-			warn(args[0])
-		} else if info.Mode()&0o111 == 0 {
-			return failed(fmt.Errorf("%s is not executable: submit a binary, a package or a .go file", args[0]))
 		}
 		return failed(execProgram(target, args[1:], given))
 	}
 	return cmd
+}
+
+// handOverPackage builds a package for the cluster's machines, and hands it over.
+func handOverPackage(cmd *cobra.Command, settings map[string]string, pkg, name string, args []string) error {
+	var dir *scratch.Dir
+	defer func() {
+		if dir != nil {
+			_ = dir.Remove() // the next build removes what is left
+		}
+	}()
+	return handOver(cmd, settings, args, "", func(platform string) (binary string, err error) {
+		system, processor, _ := strings.Cut(platform, "/")
+		if err = errors.Join(os.Setenv("GOOS", system), os.Setenv("GOARCH", processor)); err == nil { // for vet too
+			dir, binary, err = build(pkg, name)
+		}
+		return binary, err
+	})
 }
 
 // execProgram replaces this process by the program, so that signals and the exit status need
@@ -79,33 +108,37 @@ func execProgram(binary string, args []string, settings map[string]string) error
 	return fmt.Errorf("running %s: %w", binary, syscall.Exec(binary, append([]string{binary}, args...), os.Environ()))
 }
 
-func checkPlatform(binary string) error {
+// platformOf returns "" for what is no Go program. That may be a script which starts one.
+func platformOf(binary string) string {
 	info, err := buildinfo.ReadFile(binary)
 	if err != nil {
-		return nil //nolint:nilerr // it may be a script that starts a Go program
+		return ""
 	}
 	built := map[string]string{}
 	for _, setting := range info.Settings {
 		built[setting.Key] = setting.Value
 	}
-	if platform := built["GOOS"] + "/" + built["GOARCH"]; platform != "/" && platform != cluster.Platform {
+	return strings.TrimSuffix(built["GOOS"]+"/"+built["GOARCH"], "/")
+}
+
+func checkPlatform(binary string) error {
+	if platform := platformOf(binary); platform != "" && platform != cluster.Platform {
 		return fmt.Errorf("the program is built for %s, and this machine runs %s: the driver and the workers need the same OS and CPU", platform, cluster.Platform)
 	}
 	return nil
 }
 
-// build compiles the package into a scratch folder, whose lock the program inherits. The first
-// build after the program has ended removes the folder.
-func build(pkg, name string) (string, error) {
+// build compiles the package into a scratch folder, and shows what vet finds in the package.
+func build(pkg, name string) (_ *scratch.Dir, binary string, _ error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return "", err
+		return nil, "", err
 	}
 	dir, err := scratch.Make(scratch.NewPath(filepath.Join(cache, "vonk", "builds")))
 	if err != nil {
-		return "", err
+		return nil, "", err
 	}
-	binary := filepath.Join(dir.Path(), name)
+	binary = filepath.Join(dir.Path(), name)
 	folder, pattern := locate(pkg)
 	compiler := exec.Command("go", "build", "-o", binary, "--", pattern)
 	compiler.Dir, compiler.Env = folder, buildEnv()
@@ -116,13 +149,12 @@ func build(pkg, name string) (string, error) {
 		err = fmt.Errorf("building %s failed: %w", pkg, err)
 	} else if _, notProgram := buildinfo.ReadFile(binary); notProgram != nil {
 		err = fmt.Errorf("%s is not a main package: submit the package that holds func main", pkg)
-	} else {
-		err = dir.Bequeath()
 	}
 	if err != nil {
-		return "", errors.Join(err, dir.Remove())
+		return nil, "", errors.Join(err, dir.Remove())
 	}
-	return binary, nil
+	warn(pkg)
+	return dir, binary, nil
 }
 
 // locate returns the folder to run the go command in, and the package's pattern there. A

@@ -23,7 +23,7 @@ const (
 )
 
 // These are made once, by TestMain.
-var vonk, probe, noInit, corpus string
+var vonk, probe, noInit, supervised, corpus string
 
 func TestMain(m *testing.M) {
 	rdd.Init()
@@ -42,7 +42,8 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	vonk, probe, noInit, corpus = filepath.Join(dir, "vonk"), filepath.Join(dir, "probe"), filepath.Join(dir, "noinit"), filepath.Join(dir, "corpus")
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir, "../../cmd/vonk", "./testdata/probe", "./testdata/noinit")
+	supervised = filepath.Join(dir, "supervised")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir, "../../cmd/vonk", "./testdata/probe", "./testdata/noinit", "./testdata/supervised")
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v: %s", err, output))
 	}

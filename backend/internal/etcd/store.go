@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -17,9 +16,9 @@ import (
 )
 
 const (
-	// entriesPerWrite keeps within etcd's default limits, of 128 operations and
-	// 1.5 MiB, even if every entry is as long as it can be.
+	// A write keeps within etcd's default limits, of 128 operations and 1.5 MiB.
 	entriesPerWrite = 24
+	bytesPerWrite   = 1 << 20
 	// maxTries ends a leader that can renew its lease but not write.
 	maxTries = 20
 )
@@ -48,7 +47,9 @@ func (l *Leadership) Load(ctx context.Context) (election int64, entries []states
 
 // Write implements statestore.Store.
 func (l *Leadership) Write(ctx context.Context, _ int64, entries []statestore.Entry) error {
-	for batch := range slices.Chunk(entries, entriesPerWrite) {
+	for len(entries) > 0 {
+		batch := firstBatch(entries)
+		entries = entries[len(batch):]
 		var ops []clientv3.Op
 		for _, entry := range batch {
 			if entry.Value == nil {
@@ -62,6 +63,17 @@ func (l *Leadership) Write(ctx context.Context, _ int64, entries []statestore.En
 		}
 	}
 	return nil
+}
+
+// firstBatch returns as many entries as one write may have, and at least one.
+func firstBatch(entries []statestore.Entry) []statestore.Entry {
+	size := 0
+	for i, entry := range entries {
+		if size += len(entry.Value); i == entriesPerWrite || i > 0 && size > bytesPerWrite {
+			return entries[:i]
+		}
+	}
+	return entries
 }
 
 // commit applies ops exactly once, and only while the candidate's key exists. An attempt that timed

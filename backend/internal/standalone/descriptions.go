@@ -26,6 +26,8 @@ type WorkerDescription struct {
 	Resources task.Resources `json:",omitempty"`
 	// AllowFaults repeats the setting of the worker's launcher, for drivers to see.
 	AllowFaults bool `json:",omitempty"`
+	// Version is zero for a worker that cannot launch drivers.
+	Version int `json:",omitempty"`
 	// UI is the URL of the worker's pages, if it has any.
 	UI string `json:"-"`
 }

@@ -43,6 +43,9 @@ type (
 		Worker    WorkerDescription
 		Executors []ExecutorDescription
 		Draining  bool
+		Drivers   []DriverReport `json:"-"`
+		// Kept lists the tokens of the submissions whose files the worker has.
+		Kept []string `json:"-"`
 	}
 	// WorkerDraining asks the master to launch no more executors on the worker. The Worker also
 	// publishes it as an event.
@@ -185,12 +188,74 @@ type (
 	KillApplicationResponse struct{ Error string }
 )
 
+// Between the vonk command and the Master, for an application whose driver the cluster launches.
+type (
+	// RequestSubmitDriver follows the upload of the files. The command repeats it until the answer has an
+	// Error or is Safe.
+	RequestSubmitDriver struct {
+		Driver DriverDescription `json:"-"`
+	}
+	// SubmitDriverResponse has the application's id, unless the master is recovering or refuses it. Safe
+	// says that the workers have had their copies of the files, so the submitter may go.
+	SubmitDriverResponse struct {
+		App, Error string
+		Safe       bool
+	}
+)
+
+// From the Master to a Worker of Version 2, about submitted applications. Sources lists the workers that
+// have the files, which the master may have too.
+type (
+	// KeepFiles has the worker fetch an application's files, and keep them until ReleaseFiles.
+	KeepFiles struct {
+		Driver  DriverDescription `json:"-"`
+		Sources []string          `json:"-"`
+	}
+	// ReleaseFiles follows the application's end.
+	ReleaseFiles struct {
+		Token string `json:"-"`
+	}
+	// LaunchDriver has the worker start a driver.
+	LaunchDriver struct {
+		DriverKey
+		Driver  DriverDescription `json:"-"`
+		Sources []string          `json:"-"`
+	}
+	// KillDriver has the worker end a driver. AtOnce is for an attempt that the master has given up, which
+	// must not go on beside its successor.
+	KillDriver struct {
+		DriverKey
+		AtOnce bool
+	}
+	// ForgetDriver says that the master has stored the driver's end. Until then, the worker reports the end
+	// to each new master.
+	ForgetDriver struct{ DriverKey }
+)
+
+// From a Worker to the Master, about submitted applications.
+type (
+	// FilesKept answers KeepFiles.
+	FilesKept struct {
+		Token string `json:"-"`
+		Error string `json:"-"`
+	}
+	// DriverStateChanged says that a driver's process has ended.
+	DriverStateChanged struct {
+		DriverKey
+		Exit DriverExit
+	}
+)
+
 // From the pages of a master or a worker to its actor, within their process.
 type (
 	// RequestExecutorStates is answered by a Master with ExecutorStates.
 	RequestExecutorStates struct{ App string }
 	// ExecutorStates lists an application's live executors, and those that ended most recently.
 	ExecutorStates []ExecutorState
+	// RequestDriverStates is answered by a Master with DriverStates.
+	RequestDriverStates struct{}
+	// DriverStates lists the attempts of the submitted applications that have not ended.
+	DriverStates []DriverState
 	// RequestWorkerStatus is answered by a Worker with WorkerStatus.
 	RequestWorkerStatus struct{}
 )
@@ -204,6 +269,8 @@ type (
 		ExecutorKey
 		Exit executor.Exit
 	}
+	// DriverExited ends every launch of a driver, whether or not a process was started.
+	DriverExited DriverStateChanged
 )
 
 // The events that a Master publishes.
@@ -250,4 +317,13 @@ func init() {
 	rpcenv.Register[MasterState]()
 	rpcenv.Register[KillApplication]()
 	rpcenv.Register[KillApplicationResponse]()
+	rpcenv.Register[RequestSubmitDriver]()
+	rpcenv.Register[SubmitDriverResponse]()
+	rpcenv.Register[KeepFiles]()
+	rpcenv.Register[ReleaseFiles]()
+	rpcenv.Register[LaunchDriver]()
+	rpcenv.Register[KillDriver]()
+	rpcenv.Register[ForgetDriver]()
+	rpcenv.Register[FilesKept]()
+	rpcenv.Register[DriverStateChanged]()
 }

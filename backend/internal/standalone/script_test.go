@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,7 +22,6 @@ import (
 	"github.com/vonk/vonk/backend/internal/standalone/worker"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
-	"github.com/vonk/vonk/rpcenv"
 )
 
 // TestScripts runs testdata/scripts, each under several seeds. With -rewrite it
@@ -105,15 +106,17 @@ func (s *script) act(action string, a words) {
 		if s.Store.Delay, s.Store.Broken = a.duration(a.values["delay"]), nil; a.has("broken") {
 			s.Store.Broken = errors.New("disk full")
 		}
-	case "worker": // NAME cores=N [id=ID] [rack=NAME] [gpu=ADDRESS,...] [as for machine]
+	case "worker": // NAME cores=N [id=ID] [rack=NAME] [gpu=ADDRESS,...] [first-release] [as for machine]
 		offer := standalone.WorkerDescription{ID: a.values["id"], Cores: a.number("cores"), Rack: a.values["rack"]}
 		if a.has("gpu") {
 			offer.Resources = task.Resources{"gpu": strings.Split(a.values["gpu"], ",")}
 		}
+		s.FirstRelease = a.has("first-release")
 		s.AddWorker(name, offer)
 		fallthrough
-	case "machine": // WORKER [hang] [crash=CODE] [linger=DURATION]
+	case "machine": // WORKER [hang] [crash=CODE] [linger=DURATION] [refuse-drivers]
 		m := s.Machines[name]
+		m.RefuseDrivers = a.has("refuse-drivers")
 		if m.Hang, m.Linger, m.Crash = a.has("hang"), a.duration(a.values["linger"]), nil; a.has("crash") {
 			m.Crash = &executor.Exit{Code: a.number("crash"), Reason: "exit " + a.values["crash"]}
 		}
@@ -134,6 +137,14 @@ func (s *script) act(action string, a words) {
 			app.ExecutorLimit = new(a.number("limit"))
 		}
 		s.Submit(name, app)
+	case "hand-over": // NAME [to=MASTER] [attempts=N] [cores=N] [gib=N] [size=N] [platform=OS/CPU]
+		s.HandOver(cmp.Or(a.values["to"], "m"), name, standalone.DriverDescription{
+			MaxAttempts: a.number("attempts"), Cores: a.number("cores"), Memory: int64(a.number("gib")) * rig.GiB, ExecutorCores: a.number("size"), Platform: a.values["platform"],
+		})
+	case "driver-exits": // NODE code=CODE
+		s.attempt(name).End(standalone.DriverExit{Code: a.number("code"), Reason: "exit " + a.values["code"]})
+	case "vonk-kill-submitted": // NODE
+		s.Tell(s.URL[0], standalone.MasterName, standalone.KillApplication{App: s.attempt(name).App})
 	case "request": // APPLICATION total=N [release=N]
 		if s.Send(name, standalone.ClientName, backend.RequestExecutors{Total: a.number("total")}); a.has("release") {
 			s.Send(name, standalone.ClientName, backend.KillExecutors{Executors: []task.ExecutorID{task.ExecutorID(a.number("release"))}})
@@ -143,9 +154,9 @@ func (s *script) act(action string, a words) {
 	case "stop": // APPLICATION
 		s.Check(s.Nodes[name].System().Stop(s.T.Context(), actors.Ref{Name: standalone.ClientName}))
 	case "vonk-kill": // APPLICATION
-		s.tell(s.URL[0], standalone.MasterName, standalone.KillApplication{App: s.Drivers[name].Client.App()})
+		s.Tell(s.URL[0], standalone.MasterName, standalone.KillApplication{App: s.Drivers[name].Client.App()})
 	case "stranger": // WORKER, which gets a launch and a kill from a node that is not its master
-		s.tell(name+":1", executor.WorkerEndpointName, standalone.LaunchExecutor{Cores: 1}, standalone.KillExecutor{ExecutorKey: rig.KeyOf(s.Machines[name].Alive[0])})
+		s.Tell(name+":1", executor.WorkerEndpointName, standalone.LaunchExecutor{Cores: 1}, standalone.KillExecutor{ExecutorKey: rig.KeyOf(s.Machines[name].Alive[0])})
 	case "kill": // NODE
 		s.Kill(name)
 	case "pause": // NODE
@@ -161,17 +172,8 @@ func (s *script) act(action string, a words) {
 	}
 }
 
-// tell sends from a node of its own.
-func (s *script) tell(address, endpoint string, messages ...any) {
-	s.AddNode("cli")
-	s.Spawn("cli", "cli", actors.Func(func(ctx actors.Context, msg any) {
-		if msg == (actors.Started{}) {
-			peer := rpcenv.Connect(ctx, address, endpoint)
-			for _, m := range messages {
-				ctx.Send(peer, m)
-			}
-		}
-	}))
+func (s *script) attempt(node string) *rig.Attempt {
+	return s.Attempts[slices.IndexFunc(s.Attempts, func(a *rig.Attempt) bool { return a.Node == node })]
 }
 
 func (s *script) status(master string) string {
@@ -186,6 +188,9 @@ func (s *script) status(master string) string {
 			Draining bool
 		}{w.ResourcesUsed, w.Draining}))
 		var running []string
+		for _, a := range s.Machines[strings.TrimSuffix(w.Address, ":1")].Drivers() {
+			running = append(running, " the driver "+a.Node)
+		}
 		for _, p := range s.Machines[strings.TrimSuffix(w.Address, ":1")].Alive {
 			running = append(running, fmt.Sprint(describe(rig.KeyOf(p)), describe(executor.Identity{Rack: p.Rack, Resources: p.Resources})))
 		}
@@ -193,6 +198,14 @@ func (s *script) status(master string) string {
 	}
 	for _, a := range state.Applications {
 		fmt.Fprintf(&out, "%s: %s%s\n", a.ID, a.State, describe(standalone.ApplicationState{Reason: a.Reason, Executors: a.Executors, Cores: a.Cores}))
+	}
+	for _, d := range state.Drivers {
+		fmt.Fprintf(&out, "attempt %d of %s on %s: %s%s\n", d.Attempt, d.Application, d.Worker, d.State, describe(standalone.DriverState{Reason: d.Reason}))
+	}
+	for _, node := range slices.Sorted(maps.Keys(s.Files)) {
+		if tokens := s.Files[node].Tokens; len(tokens) > 0 {
+			fmt.Fprintf(&out, "%s keeps the files of %v\n", node, slices.Sorted(maps.Keys(tokens)))
+		}
 	}
 	return out.String()
 }

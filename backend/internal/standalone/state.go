@@ -25,6 +25,9 @@ const (
 	Unknown = "unknown"
 )
 
+// ClusterMode is the deploy mode of an application whose driver the cluster launches.
+const ClusterMode = "cluster"
+
 // Outcomes lists every outcome.
 var Outcomes = []string{Succeeded, Failed, Killed, Unknown}
 
@@ -42,6 +45,10 @@ type MasterState struct {
 	WorkersLost int          `json:"workersLost,omitempty"`
 	// Applications lists the applications that ended most recently, and then the live ones.
 	Applications []ApplicationState `json:"applications"`
+	// Drivers lists the attempts of those applications whose driver the cluster launches, in order.
+	Drivers []DriverState `json:"drivers,omitempty"`
+	// Version is that of the cluster's protocol, or zero for a master of the first release.
+	Version int `json:"version,omitempty"`
 	// Outcomes counts the applications that have ended since this master took the lead.
 	Outcomes map[string]int `json:"outcomes,omitempty"`
 }
@@ -61,6 +68,8 @@ type WorkerState struct {
 	Draining      bool           `json:"draining"`
 	AllowFaults   bool           `json:"allowFaults,omitempty"`
 	UI            string         `json:"ui,omitempty"`
+	// Version is as in MasterState.
+	Version int `json:"version,omitempty"`
 }
 
 // LostWorker describes a worker that went away without draining.
@@ -100,6 +109,8 @@ type ApplicationState struct {
 	// Needs is the least that an executor of a waiting application needs: "2 cores and 1.0 GiB".
 	Needs string    `json:"needs,omitempty"`
 	Ended time.Time `json:"ended,omitzero"`
+	// DeployMode is "cluster" if the cluster launches the driver, and otherwise empty.
+	DeployMode string `json:"deployMode,omitempty"`
 	// Driver is the driver's address, and UI is the URL of the driver's pages while it runs.
 	Driver string `json:"driver"`
 	UI     string `json:"ui,omitempty"`
@@ -134,6 +145,8 @@ type WorkerStatus struct {
 	Master, MasterUI string
 	Draining         bool
 	Executors        []ExecutorState
+	// Drivers lists the drivers that are running.
+	Drivers []DriverReport
 	// Serving lists the applications whose map output the worker serves.
 	Serving []string
 }

@@ -86,13 +86,18 @@ func (t *transcript) rename(text string) string {
 	})
 }
 
-var unprinted = []string{"Application", "Token", "Cluster", "Platform", "Memory", "Address"}
+var unprinted = []string{"Application", "Token", "Cluster", "Platform", "Memory", "Address", "Version", "Driver", "Sources"}
 
 // describe gives the fields of a struct that say something, each after a space.
 func describe(value any) (text string) {
 	switch v := value.(type) {
 	case standalone.ExecutorKey:
 		return fmt.Sprintf(" %s/%d", v.App, v.Executor)
+	case []standalone.DriverReport:
+		for _, d := range v {
+			text += " [" + describe(d)[1:] + "]"
+		}
+		return text
 	case []standalone.ExecutorDescription:
 		for _, d := range v {
 			text += " [" + describe(d)[1:] + "]"
@@ -103,7 +108,8 @@ func describe(value any) (text string) {
 		switch {
 		case !field.IsExported() || slices.Contains(unprinted, field.Name):
 		case v.IsZero() && field.Name != "Executor", (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0:
-		case v.Kind() == reflect.Struct || v.Kind() == reflect.Pointer || v.Type() == reflect.TypeFor[[]standalone.ExecutorDescription]():
+		case v.Kind() == reflect.Struct || v.Kind() == reflect.Pointer || v.Type() == reflect.TypeFor[[]standalone.ExecutorDescription](),
+			v.Type() == reflect.TypeFor[[]standalone.DriverReport]():
 			text += describe(v.Interface())
 		case v.Kind() == reflect.Bool:
 			text += " " + field.Name

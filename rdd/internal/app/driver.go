@@ -70,6 +70,9 @@ func StartDriver(ctx context.Context, chosen option.Chosen) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Deploy.InCluster {
+		return nil, settings.Invalid(errors.New("a program cannot move its own driver: start it with vonk submit --deploy-mode cluster"))
+	}
 	d := &Driver{settings: s, probe: chosen.Probe}
 	d.log = ui.NewLogger(s.LogLevel, &d.logTail)
 	d.Graph = &lineage.Graph{Settings: s, Log: d.log, Resources: resources.NewSet(d.log), Driver: &lineage.Driver{}}

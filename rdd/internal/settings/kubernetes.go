@@ -49,6 +49,8 @@ var kubernetesEntries = []Entry{
 		duration(time.Second, func(s *Settings) *time.Duration { return &s.Pods.Timeout })},
 }
 
+func defaultOverhead(memory int64) int64 { return max(memory/mib/10*mib, minMemoryOverhead) }
+
 // parseCPU returns thousandths of a core.
 func parseCPU(v string) (int64, error) {
 	number, milli := strings.CutSuffix(v, "m")
@@ -94,7 +96,7 @@ func (s *Settings) deriveKubernetes() (err error) {
 	}
 	s.Endpoint.AccountWait, p.NetworkTimeout = statusWithin, s.NetworkTimeout
 	p.Server, p.Instances = s.Master.Server, cmp.Or(p.Instances, s.MaxCores/s.ExecutorCores, defaultInstances)
-	p.MemoryOverhead = cmp.Or(p.MemoryOverhead, max(s.ExecutorMemory/mib/10*mib, minMemoryOverhead))
+	p.MemoryOverhead = cmp.Or(p.MemoryOverhead, defaultOverhead(s.ExecutorMemory))
 	p.CPURequest = cmp.Or(p.CPURequest, min(int64(s.ExecutorCores)*1000, cmp.Or(p.CPULimit, math.MaxInt64)))
 	if len(s.ExecutorResources)+len(s.Endpoint.TaskResources) > 0 {
 		return errors.New("pods have no resource addresses to give out: ask for devices in the pod template, and leave out task.resource and executor.resource")

@@ -52,6 +52,7 @@ type Settings struct {
 	ExecutorEnv             []string
 	Files                   []string
 	Pods                    cluster.PodSettings
+	Deploy                  Deploy
 
 	DriverHost, DriverBind   string
 	DriverPort, ExecutorPort int
@@ -165,6 +166,9 @@ func (s *Settings) derive() error {
 		return errors.New("sim.bandwidth needs a master of the form sim[executors,cores]")
 	case s.Trace != "" && m.Kind != Sim:
 		return errors.New("sim.trace needs a master of the form sim[executors,cores]")
+	}
+	if err := s.deriveDeploy(); err != nil {
+		return err
 	}
 	if err := s.deriveScheduling(); err != nil {
 		return err

@@ -27,7 +27,7 @@ const FallbackKey = "storage.decommission.fallbackStorage.path"
 const mib = 1 << 20
 
 // Table lists every setting.
-var Table = slices.Concat(general, adaptiveEntries, monitoringEntries, allocationEntries, kubernetesEntries)
+var Table = slices.Concat(general, adaptiveEntries, monitoringEntries, allocationEntries, kubernetesEntries, DeployEntries)
 
 var general = []Entry{
 	{"master", "local[*]", "Where jobs run.",

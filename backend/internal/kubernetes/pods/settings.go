@@ -25,3 +25,13 @@ type Settings struct {
 	// MemoryOverhead and ScratchSize are in bytes. A size of zero is no limit.
 	MemoryOverhead, ScratchSize int64
 }
+
+// DriverSettings says what the pod of a driver in cluster deploy mode is like.
+type DriverSettings struct {
+	// Template is the path of a pod's manifest, if there is one.
+	Template, ServiceAccount string
+	// CPURequest is in thousandths of a core, and MemoryOverhead in bytes.
+	CPURequest, MemoryOverhead int64
+	// TTL is how long the Job stays after its end.
+	TTL time.Duration
+}

@@ -21,6 +21,7 @@ func Master(config *web.Config, env *rpcenv.Env) {
 	m, routes := master{env}, http.NewServeMux()
 	routes.HandleFunc("/{$}", m.overview)
 	routes.HandleFunc("/app", m.application)
+	routes.HandleFunc(driverLogRoute, m.driverLog)
 	config.Routes, config.Metrics = routes, m.metrics
 }
 
@@ -103,7 +104,8 @@ func (m master) application(w http.ResponseWriter, r *http.Request) {
 		page.Body = struct {
 			App       standalone.ApplicationState
 			Executors standalone.ExecutorStates
-		}{v.Applications[i], reply.(standalone.ExecutorStates)}
+			Attempts  []standalone.DriverState
+		}{v.Applications[i], reply.(standalone.ExecutorStates), attemptsOf(v.MasterState, id)}
 		site.Render(w, "application", page)
 	}
 }

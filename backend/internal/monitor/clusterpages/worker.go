@@ -24,6 +24,7 @@ func Worker(config *web.Config, env *rpcenv.Env, workDir string) {
 	w, routes := worker{env, logs.In(workDir)}, http.NewServeMux()
 	routes.HandleFunc("/{$}", w.overview)
 	routes.HandleFunc("/logs/{app}/{executor}/log", w.log)
+	routes.HandleFunc(driverLogRoute, w.driverLog)
 	config.Routes, config.Metrics = routes, w.metrics
 }
 
@@ -47,6 +48,9 @@ func (k worker) view(ctx context.Context) (workerView, error) {
 	v := workerView{Status: status, usage: usage{Cores: status.Cores, Memory: status.Memory}}
 	for _, e := range status.Executors {
 		v.CoresUsed, v.MemoryUsed = v.CoresUsed+e.Cores, v.MemoryUsed+e.Memory
+	}
+	for _, d := range status.Drivers {
+		v.CoresUsed, v.MemoryUsed = v.CoresUsed+d.Driver.Cores, v.MemoryUsed+d.Driver.Memory
 	}
 	return v, nil
 }

@@ -15,7 +15,10 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-const fileName = "executor-%d.log"
+const (
+	fileName   = "executor-%d.log"
+	driverStem = "driver-%d"
+)
 
 // ErrNoLog is returned for a log that never existed, or was deleted to make room for newer logs.
 var ErrNoLog = errors.New("there is no such log here, or no longer")
@@ -32,14 +35,20 @@ func (d Dir) Path(app string, executor task.ExecutorID) string {
 	return filepath.Join(string(d), filepath.Base(app), fmt.Sprintf(fileName, executor))
 }
 
-func (d Dir) open(app string, executor task.ExecutorID) (*os.File, fs.FileInfo, error) {
+// DriverPath returns where an attempt of a launched driver has its log, with the suffix ".log". Its other
+// files have other suffixes.
+func (d Dir) DriverPath(app string, attempt int, suffix string) string {
+	return filepath.Join(string(d), filepath.Base(app), fmt.Sprintf(driverStem, attempt)+suffix)
+}
+
+func (d Dir) open(app, name string) (*os.File, fs.FileInfo, error) {
 	root, err := os.OpenRoot(string(d))
 	if err != nil {
 		return nil, nil, asErrNoLog(err)
 	}
 	defer root.Close()
 	// Opening a named pipe would otherwise wait for its writer.
-	file, err := root.OpenFile(filepath.Join(app, fmt.Sprintf(fileName, executor)), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := root.OpenFile(filepath.Join(app, name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, asErrNoLog(err)
 	}
@@ -59,7 +68,16 @@ func asErrNoLog(err error) error {
 
 // Page returns a piece of an executor's log.
 func (d Dir) Page(app string, executor task.ExecutorID, at Place) (Page, error) {
-	file, info, err := d.open(app, executor)
+	return d.page(app, fmt.Sprintf(fileName, executor), at)
+}
+
+// DriverPage returns a piece of a launched driver's log.
+func (d Dir) DriverPage(app string, attempt int, at Place) (Page, error) {
+	return d.page(app, fmt.Sprintf(driverStem, attempt)+".log", at)
+}
+
+func (d Dir) page(app, name string, at Place) (Page, error) {
+	file, info, err := d.open(app, name)
 	if err != nil {
 		return Page{}, err
 	}

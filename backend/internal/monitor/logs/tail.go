@@ -27,6 +27,17 @@ func (t *Tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Follow adds a page that was read forward from another log, so that offsets are the same in both. If the
+// page does not start at the Tail's end, the Tail drops the text that it has.
+func (t *Tail) Follow(p Page) {
+	t.mu.Lock()
+	if p.Start != t.first+int64(len(t.text)) {
+		t.text, t.first = nil, p.Start
+	}
+	t.mu.Unlock()
+	_, _ = t.Write(p.Text) // it cannot fail
+}
+
 // Page returns one page of the text that is still in memory.
 func (t *Tail) Page(at Place) (Page, error) {
 	t.mu.Lock()

@@ -39,6 +39,11 @@ func NewCache(env *rpcenv.Env, dir string, limit int64) *Cache {
 // Provide puts a verified copy of a file at path, which must be on the cache's file system. With link,
 // the copy is a hard link. That suits the binary, but not a file that an executor might write to.
 func (c *Cache) Provide(ctx context.Context, driver string, f standalone.File, path string, link bool) error {
+	return c.provide(ctx, f, path, link, func(draft string) error { return download(ctx, c.env, "the driver at ", driver, f, draft) })
+}
+
+// provide calls fetch, unless the cache has the file.
+func (c *Cache) provide(ctx context.Context, f standalone.File, path string, link bool, fetch func(draft string) error) error {
 	if !filepath.IsLocal(f.Hash) {
 		return fmt.Errorf("%s has the bad hash %q", f.Name, f.Hash)
 	}
@@ -55,7 +60,7 @@ func (c *Cache) Provide(ctx context.Context, driver string, f standalone.File, p
 
 	draft := path + ".fetching"
 	defer os.Remove(draft)
-	if err := c.fetch(ctx, driver, f, draft); err != nil {
+	if err := fetch(draft); err != nil {
 		return err
 	}
 	if err := errors.Join(place(draft, path, link), os.MkdirAll(c.dir, 0o700), os.Rename(draft, cached)); err != nil {
@@ -90,17 +95,18 @@ func (c *Cache) lock(ctx context.Context, hash string) (unlock func(), _ error) 
 	}
 }
 
-func (c *Cache) fetch(ctx context.Context, driver string, f standalone.File, path string) error {
-	stream, err := c.env.Open(ctx, driver, fileService, []byte(f.Hash))
+// download fetches and verifies a file. Errors put role before the address.
+func download(ctx context.Context, env *rpcenv.Env, role, address string, f standalone.File, path string) error {
+	stream, err := env.Open(ctx, address, fileService, []byte(f.Hash))
 	if err != nil {
-		return UnreachableError{fmt.Errorf("cannot reach the driver at %s: %w", driver, err)}
+		return UnreachableError{fmt.Errorf("cannot reach %s%s: %w", role, address, err)}
 	}
 	defer stream.Close()
 	if err = write(path, rpcenv.NewReader(stream)); err == nil {
 		err = verify(path, f.Hash)
 	}
 	if err != nil {
-		return fmt.Errorf("fetching %s from the driver at %s: %w", f.Name, driver, err)
+		return fmt.Errorf("fetching %s from %s%s: %w", f.Name, role, address, err)
 	}
 	return nil
 }

@@ -1,5 +1,6 @@
 // Package appfiles brings an application's binary and side files from the driver's [Server]
-// to a worker's [Cache].
+// to a worker's [Cache]. In cluster deploy mode, they first go from the submitter to the [Depot] of the
+// master, and from there to the depots of some workers.
 package appfiles
 
 import (
@@ -64,7 +65,7 @@ func (s *Server) serve(hash []byte) (rpcenv.Stream, error) {
 	if file == nil {
 		return nil, fmt.Errorf("the driver has no file with the hash %q", hash)
 	}
-	return fileStream{io.NewSectionReader(file, 0, math.MaxInt64)}, nil
+	return fileStream{io.NopCloser(io.NewSectionReader(file, 0, math.MaxInt64))}, nil
 }
 
 // Close closes the files.
@@ -74,9 +75,9 @@ func (s *Server) Close() {
 	}
 }
 
-type fileStream struct{ content io.Reader }
+type fileStream struct{ content io.ReadCloser }
 
-func (fileStream) Close() error { return nil }
+func (s fileStream) Close() error { return s.content.Close() }
 
 func (s fileStream) Next() ([]byte, error) {
 	chunk := make([]byte, fileChunk)

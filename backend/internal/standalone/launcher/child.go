@@ -25,12 +25,16 @@ const (
 	maxLine      = 1 << 10
 )
 
-// childProcess is an executor's process, from the worker's side.
+// childProcess is an executor's or a driver's process, from the worker's side.
 type childProcess struct {
 	args, env []string
 	dir       string
 	output    io.Writer
+	// abort is nil for an executor. When it ends, a driver is killed with no time to clean up.
+	abort context.Context
 }
+
+func (c childProcess) isDriver() bool { return c.abort != nil }
 
 // run returns when the process and all its descendants are gone. They have a process group of their
 // own, so Ctrl-C reaches only the worker.
@@ -51,12 +55,20 @@ func (c childProcess) run(ctx context.Context, handle *childHandle, started func
 			_ = syscall.Kill(group, syscall.SIGKILL)
 		}
 	})
+	stopAbort := func() bool { return false }
+	if c.isDriver() {
+		stopAbort = context.AfterFunc(c.abort, func() { _ = syscall.Kill(group, syscall.SIGKILL) })
+	}
 	_ = cmd.Wait() // ProcessState says more
 	stop()
+	stopAbort()
 	close(ended)
 	_ = syscall.Kill(group, syscall.SIGKILL)
-	code := cmd.ProcessState.ExitCode()
-	return executor.Exit{Code: code, Reason: cmp.Or(executorprocess.QuietExitReason(code), watcher.explain(cmd.ProcessState.String()))}, nil
+	exit := executor.Exit{Code: cmd.ProcessState.ExitCode(), Reason: watcher.explain(cmd.ProcessState.String())}
+	if !c.isDriver() {
+		exit.Reason = cmp.Or(executorprocess.QuietExitReason(exit.Code), exit.Reason)
+	}
+	return exit, nil
 }
 
 // start retries on "text file busy". A process that was forked while the binary was being written
@@ -65,7 +77,7 @@ func (c childProcess) start(output io.Writer) (*exec.Cmd, error) {
 	for wait := time.Millisecond; ; wait *= 2 {
 		cmd := exec.Command(c.args[0], c.args[1:]...)
 		cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = c.env, c.dir, output, output
-		cmd.SysProcAttr, cmd.WaitDelay = childAttributes(), outputWithin
+		cmd.SysProcAttr, cmd.WaitDelay = childAttributes(c.isDriver()), outputWithin
 		switch err := cmd.Start(); {
 		case errors.Is(err, syscall.ETXTBSY) && wait < time.Second:
 			time.Sleep(wait)

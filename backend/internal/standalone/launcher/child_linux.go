@@ -9,8 +9,11 @@ import (
 
 // childAttributes wakes a stopped executor when its worker dies, so that the executor can notice and
 // exit. The kernel does that for an orphaned process group anyway, but not if the adopting process is
-// in the same session, as in some containers.
-func childAttributes() *syscall.SysProcAttr {
+// in the same session, as in some containers. A driver has no link to its worker, and is killed instead.
+func childAttributes(driver bool) *syscall.SysProcAttr {
+	if driver {
+		return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	}
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGCONT}
 }
 

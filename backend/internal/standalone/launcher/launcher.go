@@ -1,4 +1,4 @@
-// Package launcher starts a worker's executors as child processes. It also serves their logs,
+// Package launcher starts a worker's executors and drivers as child processes. It also serves their logs,
 // and the signals of fault plans.
 package launcher
 
@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend/internal/monitor/logs"
 	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/backend/internal/standalone/appfiles"
 	"github.com/vonk/vonk/backend/internal/standalone/executorprocess"
@@ -103,7 +104,7 @@ func (l *ProcessLauncher) run(ctx context.Context, identity executor.Identity, a
 		if app, err = l.stage(ctx, app, home.Path()); err != nil {
 			return executor.Exit{}, err
 		}
-		log, closeLog, err := l.openLog(key)
+		log, closeLog, err := l.openLog(key.App, logs.In(l.config.WorkDir).Path(key.App, key.Executor))
 		if err != nil {
 			return executor.Exit{}, err
 		}

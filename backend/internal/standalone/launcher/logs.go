@@ -66,7 +66,7 @@ func (l *ProcessLauncher) openTail(key standalone.ExecutorKey) io.Writer {
 }
 
 // openLog also removes the logs of the oldest applications.
-func (l *ProcessLauncher) openLog(key standalone.ExecutorKey) (_ io.Writer, closeLog func(), _ error) {
+func (l *ProcessLauncher) openLog(app, path string) (_ io.Writer, closeLog func(), _ error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	dir := logs.In(l.config.WorkDir)
@@ -76,7 +76,6 @@ func (l *ProcessLauncher) openLog(key standalone.ExecutorKey) (_ io.Writer, clos
 			_ = os.RemoveAll(filepath.Join(string(dir), old.Name()))
 		}
 	}
-	path := dir.Path(key.App, key.Executor)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, nil, err
 	}
@@ -84,13 +83,13 @@ func (l *ProcessLauncher) openLog(key standalone.ExecutorKey) (_ io.Writer, clos
 	if err != nil {
 		return nil, nil, err
 	}
-	l.openLogs[key.App]++
+	l.openLogs[app]++
 	return file, func() {
 		_ = file.Close()
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.openLogs[key.App]--; l.openLogs[key.App] == 0 {
-			delete(l.openLogs, key.App)
+		if l.openLogs[app]--; l.openLogs[app] == 0 {
+			delete(l.openLogs, app)
 		}
 	}, nil
 }

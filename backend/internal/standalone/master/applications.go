@@ -14,7 +14,10 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-const retainedApplications = 200
+const (
+	retainedApplications = 200
+	killedReason         = "it was killed with vonk kill"
+)
 
 // appInfo is the Master's view of an application.
 type appInfo struct {
@@ -82,6 +85,7 @@ func (m *Master) onRegisterApplication(ctx actors.Context, msg standalone.Regist
 	app.link, m.appByLink[ctx.Sender()] = ctx.Sender(), app
 	app.ApplicationDescription, app.clientView, app.hasRun = msg.Application, msg.Belief, app.hasRun || msg.Previous != ""
 	app.MaxCores = cmp.Or(app.MaxCores, m.config.DefaultCores)
+	m.noteApplicationStart(app)
 	m.reply(ctx, standalone.RegisteredApplication{Term: m.term, App: app.record.ID})
 	if m.recovery.answered(app.record.key(), app.record.ID); m.recovery == nil {
 		m.reconcileApp(app)
@@ -91,6 +95,9 @@ func (m *Master) onRegisterApplication(ctx actors.Context, msg standalone.Regist
 // whyRefused says why an application may not register. It is empty for a new application, and for one
 // that was removed only because its driver was out of reach.
 func (m *Master) whyRefused(msg standalone.RegisterApplication) string {
+	if key := standalone.LaunchedAs(msg.Application); m.isOver(key) {
+		return "the master refused the driver: " + attemptOver(key, "")
+	}
 	for _, ended := range slices.Backward(m.finished) {
 		if ended.Token == msg.Token && ended.State == standalone.Lost {
 			return ""
@@ -104,12 +111,19 @@ func (m *Master) whyRefused(msg standalone.RegisterApplication) string {
 	return ""
 }
 
+// nextIDStem returns the next application's id, without its random part.
+func (m *Master) nextIDStem(ctx actors.Context) string {
+	return fmt.Sprintf("%s%s-%04d", appPrefix, ctx.Now().UTC().Format("20060102150405"), m.registeredApps)
+}
+
 func (m *Master) addApplication(ctx actors.Context, msg standalone.RegisterApplication) *appInfo {
+	launched := standalone.LaunchedAs(msg.Application)
 	app := newAppInfo(appRecord{
 		// The random part keeps ids apart across restarts within one second.
-		ID:    fmt.Sprintf("%s%s-%04d-%04x", appPrefix, ctx.Now().UTC().Format("20060102150405"), m.registeredApps, ctx.Rand().IntN(1<<16)),
+		ID:    fmt.Sprintf("%s-%04x", m.nextIDStem(ctx), ctx.Rand().IntN(1<<16)),
 		Token: msg.Token, Name: shorten(msg.Application.Name), Driver: msg.Application.Driver,
 		Serial: m.registeredApps, Registered: ctx.Now().UTC(), NextExecutor: msg.Belief.NextExecutor,
+		Submission: launched.App, Attempt: launched.Attempt,
 	})
 	m.registeredApps++
 	m.apps = append(m.apps, app)
@@ -170,12 +184,16 @@ func (m *Master) onUnregisterApplication(ctx actors.Context, msg standalone.Unre
 }
 
 func (m *Master) onKillApplication(ctx actors.Context, msg standalone.KillApplication) {
+	if m.killSubmission(ctx, msg.App) {
+		m.reply(ctx, standalone.KillApplicationResponse{})
+		return
+	}
 	app := m.findApp(func(a *appInfo) bool { return a.record.ID == msg.App })
 	if app == nil {
 		m.reply(ctx, standalone.KillApplicationResponse{Error: fmt.Sprintf("no application with the id %q is running", msg.App)})
 		return
 	}
-	m.removeApplication(ctx, app, standalone.Killed, "it was killed with vonk kill")
+	m.removeApplication(ctx, app, standalone.Killed, killedReason)
 	m.reply(ctx, standalone.KillApplicationResponse{})
 }
 
@@ -183,7 +201,9 @@ func (m *Master) removeApplication(ctx actors.Context, app *appInfo, state, reas
 	app.record.State, app.record.Reason, app.record.Ended = state, shorten(reason), ctx.Now().UTC()
 	m.put(app.record)
 	m.retainApplication(app.record)
-	m.noteEnd(ctx, app.record.state())
+	if m.noteApplicationEnd(ctx, app.record); app.record.Submission == "" {
+		m.noteEnd(ctx, app.record.state())
+	}
 	if state == standalone.Failed || state == standalone.Killed {
 		m.tell(app, standalone.ApplicationRemoved{Term: m.term, Reason: app.record.removalMessage()})
 	}

@@ -52,6 +52,12 @@ type failures struct {
 	pausedUntil time.Time
 }
 
+// doubledPause returns firstPause, doubled so many times, and at most longestPause.
+func doubledPause(times int) time.Duration {
+	const enoughDoublings = 10
+	return min(firstPause<<min(times, enoughDoublings), longestPause)
+}
+
 func (e *executorInfo) started(now time.Time) {
 	e.Running, e.runningSince = true, now
 	e.app.hasRun, e.app.failedStarts = true, 0
@@ -106,8 +112,7 @@ func (m *Master) onCrash(ctx actors.Context, e *executorInfo, exit executor.Exit
 		return
 	}
 	if app.rounds, app.lastRound = app.rounds+1, now; app.rounds > promptRounds {
-		const enoughDoublings = 10
-		app.pausedUntil = now.Add(min(firstPause<<min(app.rounds-promptRounds-1, enoughDoublings), longestPause))
+		app.pausedUntil = now.Add(doubledPause(app.rounds - promptRounds - 1))
 		app.failedAt[e.worker] = now // the fault may be that machine's
 	}
 	if exit.Code <= 0 || !exit.AppsFault() {

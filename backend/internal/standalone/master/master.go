@@ -2,7 +2,7 @@
 //
 // Start at [Master.Receive]. After each message, the master schedules (schedule.go), and then
 // stores what has changed before it sends any message (journal.go). A new master takes over
-// from the stored records (recovery.go).
+// from the stored records (recovery.go). Cluster deploy mode starts at submissions.go.
 package master
 
 import (
@@ -23,6 +23,8 @@ type Config struct {
 	DefaultCores int
 	// Store keeps the state for the next master. If it is nil, each master starts empty.
 	Store statestore.Store
+	// Files keeps the files of submitted applications. If it is nil, the master accepts none.
+	Files standalone.FileKeeper
 	// Standby has the master wait for ElectedLeader, which brings the Store.
 	Standby bool
 	// AllowFaults tells drivers that they may run fault plans here.
@@ -61,6 +63,10 @@ type Master struct {
 	review   *actors.Timer
 	// ended holds the executors that ended most recently, oldest first.
 	ended []standalone.ExecutorState
+
+	// submissions and endedSubmissions are like apps and finished.
+	submissions      []*submission
+	endedSubmissions []submissionRecord
 }
 
 // New returns the actor, to be spawned as MasterName.
@@ -95,6 +101,20 @@ func (m *Master) Receive(ctx actors.Context, msg any) {
 		m.onKillExecutors(ctx, msg)
 	case standalone.UnregisterApplication:
 		m.onUnregisterApplication(ctx, msg)
+	case standalone.RequestSubmitDriver:
+		m.onRequestSubmitDriver(ctx, msg)
+	case standalone.DriverStateChanged:
+		m.onDriverStateChanged(ctx, msg)
+	case standalone.FilesKept:
+		m.onFilesKept(ctx, msg)
+	case ownCopyMade:
+		m.onOwnCopyMade(ctx, msg)
+	case copyAgain:
+		msg.submission.forgetFailedCopies()
+	case releaseFiles:
+		m.releaseOwnCopy(ctx, msg.token)
+	case standalone.RequestDriverStates:
+		ctx.Reply(m.liveDriverStates())
 	case rpcenv.Disconnected:
 		m.onDisconnected(ctx, msg)
 	case reviewApplications:
@@ -131,7 +151,8 @@ func (m *Master) standBy(ctx actors.Context, msg any) {
 		m.takeOver(ctx, msg)
 	case RevokedLeadership:
 		resign(ctx, msg.Err)
-	case standalone.RegisterWorker, standalone.RegisterApplication, standalone.RequestMasterState, standalone.KillApplication:
+	case standalone.RegisterWorker, standalone.RegisterApplication, standalone.RequestMasterState, standalone.KillApplication,
+		standalone.RequestSubmitDriver, standalone.RequestDriverStates:
 		ctx.Reply(standalone.MasterInStandby{})
 	}
 }
@@ -143,6 +164,7 @@ func (m *Master) followUp(ctx actors.Context) {
 		m.completeRecovery(ctx)
 	}
 	if m.recovery == nil {
+		m.scheduleDrivers(ctx)
 		m.schedule(ctx)
 	}
 	m.flush(ctx)
@@ -154,7 +176,7 @@ func (m *Master) onDisconnected(ctx actors.Context, msg rpcenv.Disconnected) {
 	} else if w := m.workerByLink[msg.Peer]; w != nil {
 		m.removeWorker(ctx, w, msg.Err)
 	} else if m.recovery != nil {
-		delete(m.recovery.calls, msg.Peer)
+		m.recovery.onCallEnded(msg)
 	}
 }
 

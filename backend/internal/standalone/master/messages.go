@@ -26,10 +26,25 @@ type (
 	written struct{}
 )
 
+// About the Master's own copy of a submission's files.
+type (
+	// ownCopyMade ends an attempt to keep the files.
+	ownCopyMade struct {
+		token string
+		err   error
+	}
+	// releaseFiles is from the Master to itself, through the journal.
+	releaseFiles struct{ token string }
+)
+
 // The Master's timers.
 type (
 	// reviewApplications runs while an application lacks executors.
 	reviewApplications struct{}
+	// submissionDue ends a pause between two attempts, or the wait for a lost driver or worker.
+	submissionDue struct{}
+	// copyAgain runs after a submission's files could not be copied.
+	copyAgain struct{ submission *submission }
 	// announceAgain and recoveryOverdue run during a recovery.
 	announceAgain   struct{}
 	recoveryOverdue struct{}

@@ -28,7 +28,7 @@ const (
 )
 
 // record is a piece of a master's stored state. The records say only whom a new master must wait for,
-// and which applications have ended. The rest, including an application's environment, comes when
+// which applications have ended, and how to launch the submitted drivers. The rest, including an application's environment, comes when
 // workers and clients register again.
 type record interface {
 	key() string
@@ -73,6 +73,9 @@ type appRecord struct {
 	Serial       int             `json:"serial"`
 	Registered   time.Time       `json:"registered"`
 	NextExecutor task.ExecutorID `json:"nextExecutor"`
+	// Submission and Attempt are zero unless the cluster has launched the driver.
+	Submission string `json:"submission,omitzero"`
+	Attempt    int    `json:"attempt,omitzero"`
 	// These are zero until the application has ended.
 	State  string    `json:"state,omitzero"`
 	Reason string    `json:"reason,omitzero"`
@@ -91,6 +94,10 @@ func (r appRecord) outcome() string {
 		return standalone.Failed
 	}
 	return r.State
+}
+
+func (r appRecord) launchedAs() standalone.DriverKey {
+	return standalone.DriverKey{App: r.Submission, Attempt: r.Attempt}
 }
 
 func (r appRecord) key() string { return r.ID }
@@ -134,6 +141,8 @@ type storedState struct {
 	// apps has the live applications in order of registration, and then the others in the order in
 	// which they ended.
 	apps []appRecord
+	// submissions is in the same order.
+	submissions []submissionRecord
 }
 
 func readState(ctx context.Context, store statestore.Store) (s storedState, err error) {
@@ -149,12 +158,17 @@ func readState(ctx context.Context, store statestore.Store) (s storedState, err 
 			s.workers, err = appendRecord(s.workers, entry)
 		case strings.HasPrefix(entry.Key, appPrefix):
 			s.apps, err = appendRecord(s.apps, entry)
+		case strings.HasPrefix(entry.Key, submissionPrefix):
+			s.submissions, err = appendRecord(s.submissions, entry)
 		}
 		if err != nil {
 			return s, fmt.Errorf("the master's state in %s %w", store.Locate(entry.Key), err)
 		}
 	}
 	slices.SortFunc(s.apps, func(a, b appRecord) int { return cmp.Or(a.Ended.Compare(b.Ended), cmp.Compare(a.Serial, b.Serial)) })
+	slices.SortFunc(s.submissions, func(a, b submissionRecord) int {
+		return cmp.Or(a.Ended.Compare(b.Ended), cmp.Compare(a.Serial, b.Serial))
+	})
 	return s, nil
 }
 

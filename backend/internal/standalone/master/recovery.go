@@ -3,6 +3,7 @@ package master
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,13 +29,22 @@ type recovery struct {
 	// absent holds the workers and drivers that have yet to register, by the keys of their records.
 	absent map[string]*absentee
 	// calls holds the links that carry MasterChanged and have not ended.
-	calls           map[actors.Ref]struct{}
+	calls           map[actors.Ref]*absentee
 	deadline, again *actors.Timer
 }
 
 type absentee struct {
 	id, address, endpoint string
 	call                  actors.Ref
+	// gone says that the latest call found nobody at the address. A process that hangs is silent instead.
+	gone bool
+}
+
+func (r *recovery) onCallEnded(msg rpcenv.Disconnected) {
+	if a := r.calls[msg.Peer]; a != nil {
+		a.gone = !errors.Is(msg.Err, rpcenv.ErrSilent)
+		delete(r.calls, msg.Peer)
+	}
 }
 
 // answered ends the wait for the record with that key, and reports whether the record had that id.
@@ -86,12 +96,13 @@ func (m *Master) takeOver(ctx actors.Context, msg loaded) {
 		m.apps = append(m.apps, newAppInfo(record))
 		absent[record.key()] = &absentee{id: record.ID, address: record.Driver, endpoint: standalone.ClientName}
 	}
+	m.restoreSubmissions(ctx, s.submissions)
 	ctx.Log().Info().Msgf("leading at revision %d; the stored state has %d workers and %d running applications", m.term.Revision, len(s.workers), len(m.apps))
 	if len(absent) > 0 {
-		m.recovery = &recovery{absent: absent, calls: map[actors.Ref]struct{}{}, deadline: ctx.After(recoverWithin, recoveryOverdue{})}
+		m.recovery = &recovery{absent: absent, calls: map[actors.Ref]*absentee{}, deadline: ctx.After(recoverWithin, recoveryOverdue{})}
 		m.announce(ctx)
 	}
-	m.flush(ctx)
+	m.followUp(ctx)
 	ctx.Publish(standalone.MasterLeading{})
 }
 
@@ -107,7 +118,7 @@ func (m *Master) announce(ctx actors.Context) {
 		a := r.absent[key]
 		if _, calling := r.calls[a.call]; !calling {
 			a.call = rpcenv.Connect(ctx, a.address, a.endpoint)
-			r.calls[a.call] = struct{}{}
+			r.calls[a.call] = a
 			ctx.Send(a.call, standalone.MasterChanged{Term: m.term})
 		}
 	}
@@ -121,7 +132,9 @@ func (m *Master) completeRecovery(ctx actors.Context) {
 	r.again.Cancel()
 	for _, key := range slices.Sorted(maps.Keys(r.absent)) {
 		if app := m.findApp(func(a *appInfo) bool { return a.record.key() == key }); app != nil {
-			app.record.Outcome = standalone.Unknown // it may have ended while there was no master to tell
+			if app.record.Submission == "" || r.absent[key].gone { // it may have ended while there was no master to tell
+				app.record.Outcome = standalone.Unknown
+			}
 			m.removeApplication(ctx, app, standalone.Lost, fmt.Sprintf("its driver did not answer a new master within %v", recoverWithin))
 		} else {
 			m.noteLoss(ctx, standalone.LostWorker{ID: r.absent[key].id, Address: r.absent[key].address, Reason: fmt.Sprintf("it did not answer within %v", recoverWithin)})

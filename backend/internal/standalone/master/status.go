@@ -23,14 +23,14 @@ func (w *workerInfo) state() standalone.WorkerState {
 	return standalone.WorkerState{
 		ID: w.ID, Address: w.Address, Platform: w.Platform, Rack: w.Rack, Draining: w.draining,
 		Cores: w.Cores, CoresUsed: w.Cores - w.freeCores, Memory: w.Memory, MemoryUsed: w.Memory - w.freeMemory,
-		Resources: w.Resources, ResourcesUsed: used, AllowFaults: w.AllowFaults, UI: w.UI,
+		Resources: w.Resources, ResourcesUsed: used, AllowFaults: w.AllowFaults, UI: w.UI, Version: w.Version,
 	}
 }
 
 // State returns the answer to RequestMasterState. Do not call it while the actor handles a message.
 func (m *Master) State() standalone.MasterState {
 	state := standalone.MasterState{Recovering: m.recovery != nil, AllowFaults: m.config.AllowFaults, Workers: []standalone.WorkerState{}, Applications: []standalone.ApplicationState{}}
-	state.Outcomes = maps.Clone(m.outcomes)
+	state.Outcomes, state.Version = maps.Clone(m.outcomes), standalone.Version
 	for _, w := range slices.SortedFunc(maps.Values(m.workerByAddress), byID) {
 		state.Workers = append(state.Workers, w.state())
 	}
@@ -49,6 +49,7 @@ func (m *Master) State() standalone.MasterState {
 		}
 		state.Applications = append(state.Applications, a)
 	}
+	m.addSubmissions(&state)
 	return state
 }
 
@@ -65,6 +66,9 @@ func (m *Master) retainExecutor(e *executorInfo, reason string) {
 }
 
 func (m *Master) executorStates(app string) (states standalone.ExecutorStates) {
+	for _, part := range m.partsOf(app) {
+		states = append(states, m.executorStates(part)...)
+	}
 	for _, e := range m.ended {
 		if e.App == app {
 			states = append(states, e)

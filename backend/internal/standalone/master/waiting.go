@@ -21,6 +21,14 @@ const (
 	unfitWithin = 20 * time.Second
 )
 
+// The reasons to wait that executors and drivers have in common.
+const (
+	recovering  = "the master is recovering"
+	noWorkers   = "the master has no workers"
+	allDraining = "all the workers are draining"
+	busy        = "the workers that are large enough are busy"
+)
+
 // dormant says that the application wants no executor for now.
 func (a *appInfo) dormant() bool { return a.ExecutorLimit != nil && *a.ExecutorLimit <= 0 }
 
@@ -74,29 +82,27 @@ func (m *Master) whyNoExecutor(app *appInfo) (reason string, unfit bool) {
 	first, some := m.ranked.Min()
 	switch {
 	case m.recovery != nil:
-		return "the master is recovering", false
+		return recovering, false
 	case app.settingsConflict() != "":
 		return app.settingsConflict(), true
 	case len(m.workerByAddress) == 0:
-		return "the master has no workers", true
+		return noWorkers, true
 	case !some:
-		return "all the workers are draining", true
+		return allDraining, true
 	}
-	var largest *workerInfo
-	fits := false
-	m.ranked.Ascend(func(w *workerInfo) bool {
-		if w.Platform == app.Platform && (largest == nil || app.compareSize(w, largest) > 0) {
-			largest = w
-		}
-		fits = app.room(&workerInfo{WorkerDescription: w.WorkerDescription, freeCores: w.Cores, freeMemory: w.Memory}) > 0
-		return !fits
-	})
+	driver := app.record.launchedAs() // its share never becomes free for this application
+	fits := m.firstWorker(func(w *workerInfo) bool { return app.room(w.idle(w.drivers[driver])) > 0 }) != nil
 	switch {
 	case fits && app.pausedUntil.After(app.starvedSince):
 		return "its executors keep ending as soon as they have started", false
 	case fits:
-		return "the workers that are large enough are busy", false
-	case largest == nil:
+		return busy, false
+	}
+	if host := m.firstWorker(func(w *workerInfo) bool { return app.room(w.idle(share{})) > 0 }); host != nil {
+		return app.noRoomBeside(host.drivers[driver]), true
+	}
+	largest := m.largestWorker(app, func(w *workerInfo) bool { return w.Platform == app.Platform })
+	if largest == nil {
 		return fmt.Sprintf("the program is built for %s, and the workers run %s: submit it from such a machine", app.Platform, first.Platform), true
 	}
 	return app.tooLargeFor(largest), true

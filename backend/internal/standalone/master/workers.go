@@ -22,7 +22,9 @@ type workerInfo struct {
 	draining   bool
 	freeMemory int64
 	// taken holds the resource addresses that the worker's executors are using.
-	taken   task.Resources
+	taken task.Resources
+	// drivers holds the launched drivers whose processes have not ended.
+	drivers map[standalone.DriverKey]share
 	removed bool
 }
 
@@ -90,6 +92,8 @@ func (m *Master) onRegisterWorker(ctx actors.Context, msg standalone.RegisterWor
 	m.proveLeadership()
 	m.reply(ctx, standalone.RegisteredWorker{Term: m.term, UI: m.config.UI})
 	m.reconcileWorker(ctx, w, msg.Executors, expected)
+	m.reconcileDrivers(ctx, w, msg.Drivers)
+	m.reconcileCopies(ctx, w, msg.Kept)
 	m.setDraining(w, msg.Draining)
 	m.freed = append(m.freed, w)
 }
@@ -160,6 +164,7 @@ func (m *Master) removeWorker(ctx actors.Context, w *workerInfo, cause error) {
 	for _, e := range w.inOrder() {
 		m.removeExecutor(e, fmt.Sprintf("its worker was lost: %v", cause), false)
 	}
+	m.loseDrivers(ctx, w, cause)
 	for _, app := range m.apps {
 		delete(app.failedAt, w)
 	}

@@ -45,11 +45,12 @@ func (w *Worker) onDrainOverdue(ctx actors.Context, m drainOverdue) {
 	for _, key := range w.keys() {
 		w.executors[key].end(fmt.Sprintf("its worker's drain ran out after %v", m.Timeout))
 	}
+	w.killDrivers(fmt.Sprintf("its worker's drain ran out after %v", m.Timeout))
 	w.stopIfDrained(ctx)
 }
 
 func (w *Worker) stopIfDrained(ctx actors.Context) {
-	if w.draining && len(w.executors) == 0 && (len(w.stores) == 0 || w.overdue) {
+	if w.draining && len(w.executors) == 0 && w.driversDrained() && (len(w.stores) == 0 || w.overdue) {
 		ctx.Log().Info().Msg("drained")
 		ctx.Stop()
 	}

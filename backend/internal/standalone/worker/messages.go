@@ -13,6 +13,13 @@ import (
 // map output that a driver needs.
 type Drain struct{ Timeout time.Duration }
 
+// filesFetched ends the work that a KeepFiles has started.
+type filesFetched struct {
+	token string
+	files *keptFiles
+	err   error
+}
+
 // The Worker's timers.
 type (
 	// retryRegistration runs while the worker has no master.

@@ -31,6 +31,8 @@ type Config struct {
 	Description standalone.WorkerDescription
 	Masters     []string
 	Launcher    standalone.Launcher
+	// Drivers is nil if the worker launches no drivers.
+	Drivers standalone.DriverLauncher
 	// Shuffles is nil if the worker serves no map output. The Launcher opens its stores, and the
 	// caller closes it after the worker has stopped.
 	Shuffles *shuffleservice.Service
@@ -50,6 +52,9 @@ type Worker struct {
 	stores            []*store
 	// drivers holds the links to drivers that a drain has opened, by address.
 	drivers map[string]actors.Ref
+	// launched holds the drivers of submitted applications, and kept their files, by token.
+	launched map[standalone.DriverKey]*driverProcess
+	kept     map[string]*keptFiles
 }
 
 type process struct {
@@ -74,8 +79,12 @@ func (p *process) end(killReason string) {
 // New returns the actor, to be spawned as executor.WorkerEndpointName.
 func New(config Config) *Worker {
 	w := &Worker{config: config, executors: map[standalone.ExecutorKey]*process{}, drivers: map[string]actors.Ref{}}
+	w.launched, w.kept = map[standalone.DriverKey]*driverProcess{}, map[string]*keptFiles{}
+	if config.Drivers != nil {
+		w.config.Description.Version = standalone.Version
+	}
 	w.registration = registration.New(config.Masters, retryRegistration{}, func() any {
-		hello := standalone.RegisterWorker{Worker: w.config.Description, Draining: w.draining}
+		hello := standalone.RegisterWorker{Worker: w.config.Description, Draining: w.draining, Drivers: w.driverReports(), Kept: w.keptTokens()}
 		for _, key := range w.keys() {
 			hello.Executors = append(hello.Executors, w.executors[key].ExecutorDescription)
 		}
@@ -111,6 +120,20 @@ func (w *Worker) Receive(ctx actors.Context, msg any) {
 		w.onStartOverdue(m.key)
 	case standalone.ProcessExited:
 		w.onProcessExited(ctx, m)
+	case standalone.KeepFiles:
+		w.onKeepFiles(ctx, m)
+	case filesFetched:
+		w.onFilesFetched(ctx, m)
+	case standalone.ReleaseFiles:
+		w.onReleaseFiles(ctx, m)
+	case standalone.LaunchDriver:
+		w.onLaunchDriver(ctx, m)
+	case standalone.KillDriver:
+		w.onKillDriver(ctx, m)
+	case standalone.DriverExited:
+		w.onDriverExited(ctx, m)
+	case standalone.ForgetDriver:
+		w.onForgetDriver(ctx, m)
 	case Drain:
 		w.onDrain(ctx, m)
 	case drainOverdue:
@@ -253,7 +276,7 @@ func (w *Worker) onProcessExited(ctx actors.Context, m standalone.ProcessExited)
 }
 
 func (w *Worker) status() standalone.WorkerStatus {
-	status := standalone.WorkerStatus{WorkerDescription: w.config.Description, Draining: w.draining}
+	status := standalone.WorkerStatus{WorkerDescription: w.config.Description, Draining: w.draining, Drivers: w.runningDrivers()}
 	if w.registration.Registered() {
 		status.Master, status.MasterUI = w.registration.Master(), w.masterUI
 	}

@@ -23,6 +23,10 @@ type Machine struct {
 	// Linger is how long a process takes to end when it is killed.
 	Linger time.Duration
 
+	// RefuseDrivers has the launch of a driver fail.
+	RefuseDrivers bool
+
+	*Files
 	Alive []executor.Identity
 }
 
@@ -30,9 +34,13 @@ type Machine struct {
 func (r *Rig) AddWorker(name string, offer standalone.WorkerDescription) *Machine {
 	offer.ID, offer.Address, offer.Platform = cmp.Or(offer.ID, name), r.AddNode(name).Address(), "linux/test"
 	offer.Memory = cmp.Or(offer.Memory, 10*GiB)
-	m := &Machine{Rig: r, Name: name, Offer: offer}
+	m := &Machine{Rig: r, Name: name, Offer: offer, Files: r.newFiles(name)}
 	r.Machines[name] = m
-	actor := worker.New(worker.Config{Description: offer, Masters: r.URL, Launcher: m})
+	config := worker.Config{Description: offer, Masters: r.URL, Launcher: m}
+	if !r.FirstRelease {
+		config.Drivers = m
+	}
+	actor := worker.New(config)
 	r.Spawn(name, executor.WorkerEndpointName, actors.Func(func(ctx actors.Context, msg any) {
 		if actor.Receive(ctx, msg); msg == (actors.Stopped{}) {
 			m.Alive = nil
@@ -68,6 +76,9 @@ func (m *Machine) Launch(_ actors.Context, identity executor.Identity, _ standal
 
 func (m *Machine) overbooked() bool {
 	left, gpus := m.Offer, slices.Clone(m.Offer.Resources["gpu"])
+	for _, a := range m.Drivers() {
+		left.Cores, left.Memory = left.Cores-a.Driver.Cores, left.Memory-a.Driver.Memory
+	}
 	for _, p := range m.Alive {
 		left.Cores, left.Memory = left.Cores-p.Cores, left.Memory-p.Memory
 		for _, address := range p.Resources["gpu"] {

@@ -45,6 +45,11 @@ type Rig struct {
 	Machines map[string]*Machine
 	Drivers  map[string]*Driver
 	Launched map[standalone.ExecutorKey]bool
+	Files    map[string]*Files
+	// Attempts lists every launched driver, in order.
+	Attempts []*Attempt
+	// FirstRelease has new workers launch no drivers.
+	FirstRelease bool
 }
 
 // New returns an empty world, whose nodes are killed at the end of the test.
@@ -52,7 +57,7 @@ func New(t testing.TB, seed uint64) *Rig {
 	r := &Rig{
 		T: t, World: sim.New(sim.Config{Seed: seed}), URL: []string{"m:1"}, Observe: func(string, string, any) {},
 		Nodes: map[string]*rpcenv.Env{}, Masters: map[string]*master.Master{}, Machines: map[string]*Machine{},
-		Drivers: map[string]*Driver{}, Launched: map[standalone.ExecutorKey]bool{},
+		Drivers: map[string]*Driver{}, Launched: map[standalone.ExecutorKey]bool{}, Files: map[string]*Files{},
 	}
 	r.Network = simnet.New(r.World)
 	r.Heal()
@@ -68,10 +73,12 @@ func New(t testing.TB, seed uint64) *Rig {
 func (r *Rig) Heal() {
 	r.Cuts = nil
 	r.Network.Intercept(func(t simnet.Transmission) simnet.Fate {
-		return simnet.Fate{Delay: Hop, Drop: slices.ContainsFunc(r.Cuts, func(cut [2]string) bool {
-			return slices.Contains([][2]string{{t.From, t.To}, {t.To, t.From}, {t.From}, {t.To}}, cut)
-		})}
+		return simnet.Fate{Delay: Hop, Drop: r.isCut(t.From, t.To)}
 	})
+}
+
+func (r *Rig) isCut(a, b string) bool {
+	return slices.ContainsFunc(r.Cuts, func(cut [2]string) bool { return slices.Contains([][2]string{{a, b}, {b, a}, {a}, {b}}, cut) })
 }
 
 // Check ends the test on an error.
@@ -112,19 +119,25 @@ func (r *Rig) Send(node, name string, msg any) {
 	r.Nodes[node].System().Send(actors.Ref{Name: name}, msg)
 }
 
-// Kill ends a node and its executors, if there is such a node.
+// Kill ends a node and its processes, if there is such a node.
 func (r *Rig) Kill(node string) {
 	if env := r.Nodes[node]; env != nil {
 		env.Kill(errors.New("killed by the test"))
 	}
+	delete(r.Files, node)
 	if m := r.Machines[node]; m != nil {
 		m.Alive = nil
+		for _, a := range m.Drivers() {
+			a.Exit = &standalone.DriverExit{Code: -1}
+			r.Kill(a.Node)
+		}
 	}
 }
 
 // StartMaster starts a master on a node of that name.
 func (r *Rig) StartMaster(name string, config master.Config) {
 	r.AddNode(name)
+	config.Files = r.newFiles(name)
 	r.Masters[name] = master.New(config)
 	r.Spawn(name, standalone.MasterName, r.Masters[name])
 }

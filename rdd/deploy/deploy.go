@@ -1,0 +1,74 @@
+// Package deploy reads settings for the vonk command, when a cluster is to launch the driver. It is part of
+// the engine: programs have no need of it.
+package deploy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/vonk/vonk/backend/cluster"
+	"github.com/vonk/vonk/rdd/internal/settings"
+	"github.com/vonk/vonk/rdd/internal/store"
+)
+
+var (
+	// handedOver lists the settings, besides files, that name a file for the driver to read.
+	handedOver = []string{"faults.file", "scheduler.allocation.file", "kubernetes.executor.podTemplateFile"}
+	// anchored lists the settings whose path must be the same in every attempt, wherever it runs.
+	anchored = []string{"resume.dir", "eventLog.file", "eventLog.dir", settings.FallbackKey}
+)
+
+// Describe checks settings, as the driver will, and returns the submission that they describe. The caller
+// adds the program's arguments. Errors in the settings match rdd.ErrSetting.
+func Describe(given map[string]string) (cluster.Submission, error) {
+	s, err := settings.Parse(given)
+	if err != nil {
+		return cluster.Submission{}, err
+	}
+	d := cluster.DriverDescription{
+		Name: s.AppName, Env: s.Deploy.Env, Settings: maps.Clone(given), Cores: s.Deploy.Cores, Memory: s.Deploy.Memory, MaxAttempts: 1,
+		ExecutorCores: cmp.Or(s.ExecutorCores, s.Endpoint.TaskCores), ExecutorMemory: s.ExecutorMemory, ExecutorResources: s.ExecutorResources,
+	}
+	if s.Deploy.Supervise {
+		d.MaxAttempts = s.Deploy.MaxAttempts
+	}
+	maps.DeleteFunc(d.Settings, func(key, _ string) bool { return settings.IsForDeploying(key) })
+	d.Dir, _ = os.Getwd() // a folder that is gone is one that the driver's machine lacks too
+	if d.Files, err = listFiles(s); err != nil {
+		return cluster.Submission{}, err
+	}
+	for _, key := range anchored {
+		if path := strings.TrimSpace(given[key]); path != "" && !strings.Contains(path, "://") {
+			if d.Settings[key], err = store.Absolute(path); err != nil {
+				return cluster.Submission{}, err
+			}
+		}
+	}
+	return cluster.Submission{Masters: s.Master.Addresses, Pods: s.Pods, Driver: d, DriverPod: s.Deploy.Pod}, nil
+}
+
+func listFiles(s *settings.Settings) (files []cluster.DriverFile, _ error) {
+	byName := map[string]string{}
+	for _, path := range s.Files {
+		name := filepath.Base(path)
+		if other, taken := byName[name]; taken {
+			return nil, fmt.Errorf("side files %s and %s have the same name", other, path)
+		}
+		files, byName[name] = append(files, cluster.DriverFile{Setting: "files", Name: name, Path: path}), path
+	}
+	for _, key := range handedOver {
+		if path := strings.TrimSpace(s.Given[key]); path != "" {
+			files = append(files, cluster.DriverFile{Setting: key, Name: filepath.Base(path), Path: path})
+		}
+	}
+	for _, f := range files {
+		if _, err := os.Stat(f.Path); err != nil {
+			return nil, fmt.Errorf("setting %s: %w", f.Setting, err)
+		}
+	}
+	return files, nil
+}
