@@ -75,8 +75,12 @@ func (d *DAGScheduler) onResultSuccess(ctx actors.Context, s *stage, m Completio
 // ignores the output if a fetch from its holder has failed in the task's epoch or later.
 func (d *DAGScheduler) onMapSuccess(ctx actors.Context, s *stage, m CompletionEvent) {
 	if epoch, failed := d.failureEpoch[holderAt(m.outputAt())]; !failed || m.Epoch > epoch {
+		wasAvailable := d.tracker.available(s.shuffle)
 		if changed := d.tracker.register(s.shuffle, m); changed {
 			d.rollBack(ctx, s, m.Partition)
+		}
+		if !wasAvailable {
+			d.reportFingerprint(s.shuffle)
 		}
 	}
 	if _, awaited := s.pending[m.Partition]; !awaited {

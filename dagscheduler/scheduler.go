@@ -30,6 +30,8 @@ type Config struct {
 	FallbackStorage bool
 	// Accumulators, if set, gets what tasks have added to accumulators.
 	Accumulators Accumulators
+	// Fingerprints, if set, is told how each shuffle has come out.
+	Fingerprints Fingerprints
 	// Disks, if set, hears what tasks write.
 	Disks Disks
 	// Counters, if set, gets what tasks have added to counters of every attempt.

@@ -10,7 +10,8 @@ import (
 // JobWaiter lets an ordinary goroutine wait for a job. It holds the results back until the
 // last has arrived, so the caller never sees results that are rolled back.
 type JobWaiter struct {
-	results [][]byte
+	results  [][]byte
+	onResult func(index int, result []byte)
 }
 
 var scheduler = actors.Ref{Name: Name}
@@ -18,13 +19,14 @@ var scheduler = actors.Ref{Name: Name}
 // RunJob submits a job and waits for it. It returns the results in the order of
 // the job's partitions, and their JobDone.Version. If ctx ends, the job is cancelled.
 func RunJob(ctx context.Context, system *actors.System, job JobSubmitted) (results [][]byte, version int, _ error) {
-	results, done := AwaitJob(ctx, system, job)
+	results, done := AwaitJob(ctx, system, job, nil)
 	return results, done.Version, done.Err
 }
 
-// AwaitJob is RunJob for a caller that needs all of the JobDone.
-func AwaitJob(ctx context.Context, system *actors.System, job JobSubmitted) (results [][]byte, _ JobDone) {
-	w := JobWaiter{results: make([][]byte, len(job.Partitions))}
+// AwaitJob is RunJob for a caller that needs all of the JobDone. If onResult is set, it gets each result
+// as that arrives, also a result that a rollback later withdraws.
+func AwaitJob(ctx context.Context, system *actors.System, job JobSubmitted, onResult func(index int, result []byte)) (results [][]byte, _ JobDone) {
+	w := JobWaiter{results: make([][]byte, len(job.Partitions)), onResult: onResult}
 	return w.results, w.run(ctx, system, job)
 }
 
@@ -82,7 +84,9 @@ func (w JobWaiter) wait(ctx context.Context, inbox *actors.Inbox) JobDone {
 		}
 		switch m := msg.(type) {
 		case PartitionDone:
-			w.results[m.Index] = m.Value
+			if w.results[m.Index] = m.Value; w.onResult != nil {
+				w.onResult(m.Index, m.Value)
+			}
 		case ResultsDiscarded:
 			clear(w.results)
 		case JobDone:

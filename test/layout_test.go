@@ -54,7 +54,7 @@ func TestAFolderImportsOnlyThoseBelowIt(t *testing.T) {
 	for parent, order := range map[string][]string{
 		"": folders,
 		"rdd/internal/": {
-			"app filesource", "steps", "results", "planner", "adaptive", "replay", "lineage", "caching accumulators resources running", "readonly", "records",
+			"app filesource", "steps", "results", "planner", "adaptive", "replay", "lineage", "resume", "caching accumulators resources running", "readonly", "records",
 		},
 		"backend/internal/standalone/": {"inprocess", "master worker client", "registration statestore"},
 		"backend/internal/":            {"simcluster kubernetes", "etcd", "standalone"},

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/vonk/vonk/actors/fault"
@@ -20,9 +21,19 @@ const (
 	hitStorage    = "hit storage"
 	speculated    = "speculated"
 	rolledBack    = "rolled back"
+
+	// These are for Restarts.
+	killedDriver   = "killed the driver"
+	cutDriverOff   = "cut the driver off"
+	crashedInStore = "ended the driver while it stored or published"
+	reusedStep     = "reused a step"
+	keptParts      = "kept parts of a Save"
 )
 
-var exercises = []string{repeatedTask, repeatedStage, cutTaskOff, lostExecutor, lostMapOutput, lostCache, hitStorage, speculated, rolledBack}
+var (
+	exercises        = []string{repeatedTask, repeatedStage, cutTaskOff, lostExecutor, lostMapOutput, lostCache, hitStorage, speculated, rolledBack}
+	restartExercises = []string{killedDriver, cutDriverOff, crashedInStore, reusedStep, keptParts}
+)
 
 // exercised says what has happened in one run.
 type exercised map[string]bool
@@ -67,6 +78,10 @@ func (x exercised) compare(plan fault.Plan, landed []injected, run, faultFree pr
 // shares returns a line for each thing that a run can exercise, with the share of runs that did.
 func (s Summary) shares() string {
 	var lines strings.Builder
+	exercises := exercises
+	if s.Exercised[killedDriver]+s.Exercised[cutDriverOff] > 0 {
+		exercises = slices.Concat(exercises, restartExercises)
+	}
 	for i := 0; i < len(exercises) && s.Exercised != nil && s.Seeds > 0; i++ {
 		runs := s.Exercised[exercises[i]]
 		fmt.Fprintf(&lines, "%s\t%.0f%% (%d)\n", exercises[i], 100*float64(runs)/float64(s.Seeds), runs)

@@ -22,6 +22,8 @@
 //   - never put more on an executor or worker than it has cores for;
 //   - deliver no partition twice;
 //   - leave every table empty, and every worker with its executor again.
+//
+// [Restarts] also kills the driver, and checks what a rerun with resume.dir makes of that.
 package explore
 
 import (
@@ -121,16 +123,21 @@ func Seeds[R any](ctx context.Context, config Config, job Job[R]) (Summary, erro
 	if config.Plan == nil { // a job that fails here needs its usual partitions, as for Zip, and never adapts
 		x.adapted, _ = newExplorer(ctx, config, job, adaptiveSettings, extras{recordsWork: true})
 	}
+	return x.explore(ctx, x.scenario, func(ctx context.Context, s Scenario) trial[R] { return x.try(ctx, s, extras{}) })
+}
+
+// explore tries the scenario of each seed, up to the first violation.
+func (x *explorer[R]) explore(ctx context.Context, scenario func(seed uint64) Scenario, try func(context.Context, Scenario) trial[R]) (Summary, error) {
 	summary := Summary{Faults: map[fault.Kind]int{}, Exercised: map[string]int{}}
-	for t := range x.trials(ctx) {
+	for t := range x.trials(ctx, func(ctx context.Context, seed uint64) trial[R] { return try(ctx, scenario(seed)) }) {
 		if err := cmp.Or(context.Cause(ctx), t.startErr); err != nil {
 			return summary, err
 		}
-		if summary.add(t.verdict); config.Progress != nil {
-			config.Progress(summary.Seeds)
+		if summary.add(t.verdict); x.config.Progress != nil {
+			x.config.Progress(summary.Seeds)
 		}
 		if t.violation != nil {
-			summary.Violation = shrink(t.violation, func(s Scenario) *Violation { return x.try(ctx, s, extras{}).violation })
+			summary.Violation = shrink(t.violation, func(s Scenario) *Violation { return try(ctx, s).violation })
 			break
 		}
 	}
@@ -154,7 +161,7 @@ func (s *Summary) add(v verdict) {
 }
 
 // trials yields in the order of the seeds, however many run at once.
-func (x *explorer[R]) trials(ctx context.Context) func(yield func(trial[R]) bool) {
+func (x *explorer[R]) trials(ctx context.Context, try func(ctx context.Context, seed uint64) trial[R]) func(yield func(trial[R]) bool) {
 	return func(yield func(trial[R]) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		var running sync.WaitGroup
@@ -165,7 +172,7 @@ func (x *explorer[R]) trials(ctx context.Context) func(yield func(trial[R]) bool
 		for i := range seeds {
 			done := make(chan trial[R], 1)
 			started = append(started, done)
-			running.Go(func() { done <- x.try(ctx, x.scenario(x.config.FirstSeed+uint64(i)), extras{}) })
+			running.Go(func() { done <- try(ctx, x.config.FirstSeed+uint64(i)) })
 			for ; len(started) >= max(x.config.Parallel, 1) || i == seeds-1 && len(started) > 0; started = started[1:] {
 				if !yield(<-started[0]) {
 					return

@@ -80,6 +80,8 @@ type extras struct {
 	options     []rdd.Option
 	report      io.Writer
 	baselines   []time.Duration
+	// attach, if set, may add to the run's probe.
+	attach func(*probe.Probe)
 }
 
 type trial[R any] struct {
@@ -131,6 +133,9 @@ func (x *explorer[R]) try(ctx context.Context, s Scenario, more extras) (t trial
 	if more.recordsWork {
 		recorder = recordWork(p)
 	}
+	if more.attach != nil {
+		more.attach(p)
+	}
 	sc, err := rdd.NewContext(x.options(s, p, more)...)
 	if err != nil {
 		return trial[R]{startErr: err}
@@ -169,7 +174,7 @@ func (x *explorer[R]) try(ctx context.Context, s Scenario, more extras) (t trial
 	if err := simulation.Overbooked(); err != nil {
 		m.fail(doubleBooked, err.Error())
 	}
-	if err := sc.Stop(); err != nil {
+	if err := sc.StopWithError(t.err); err != nil {
 		m.fail(crash, "in Stop: "+err.Error())
 	}
 	if t.landed = m.history.landed(); x.reference != nil {

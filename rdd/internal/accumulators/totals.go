@@ -6,7 +6,6 @@
 package accumulators
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -27,6 +26,8 @@ type Totals struct {
 	// newestEpochs is nil until a rollback. It then holds the epoch of each partition's complete
 	// computation, so that a straggler from before the rollback cannot replace its sums.
 	newestEpochs map[partitionID]int64
+	// tracking is nil without resume.dir.
+	tracking *tracking
 }
 
 type accumulator struct {
@@ -89,6 +90,14 @@ func (t *Totals) Update(update task.Update, epoch int64) {
 	if t.newestEpochs != nil && update.Complete {
 		t.newestEpochs[source] = epoch
 	}
+	if t.tracking != nil {
+		t.track(update)
+	}
+	t.apply(update)
+}
+
+func (t *Totals) apply(update task.Update) {
+	source := partitionID{update.RDD, update.Partition}
 	for id, a := range t.byID { // the order does not matter, since accumulators are independent
 		old := a.sums[source]
 		if old.complete && !update.Complete {
@@ -107,9 +116,7 @@ func (t *Totals) Update(update task.Update, epoch int64) {
 // Sums returns an accumulator's encoded sums, in order of RDD and partition.
 func (t *Totals) Sums(id int64) (values [][]byte, isOpen bool) {
 	sums, isOpen := t.copySums(id)
-	for _, source := range slices.SortedFunc(maps.Keys(sums), func(x, y partitionID) int {
-		return cmp.Or(cmp.Compare(x.rdd, y.rdd), cmp.Compare(x.partition, y.partition))
-	}) {
+	for _, source := range slices.SortedFunc(maps.Keys(sums), partitionID.compare) {
 		values = append(values, sums[source].value)
 	}
 	return values, isOpen

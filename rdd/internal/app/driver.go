@@ -74,14 +74,16 @@ func StartDriver(ctx context.Context, chosen option.Chosen) (*Driver, error) {
 		return nil, settings.Invalid(errors.New("a program cannot move its own driver: start it with vonk submit --deploy-mode cluster"))
 	}
 	d := &Driver{settings: s, probe: chosen.Probe}
-	d.log = ui.NewLogger(s.LogLevel, &d.logTail)
+	if d.log = ui.NewLogger(s.LogLevel, &d.logTail); d.probe != nil && d.probe.Log != nil {
+		d.log = d.log.Output(d.probe.Log)
+	}
 	d.Graph = &lineage.Graph{Settings: s, Log: d.log, Resources: resources.NewSet(d.log), Driver: &lineage.Driver{}}
 	d.Graph.Driver.Actions.AfterEach = d.afterAction
 	if d.faultPlan, err = loadFaultPlan(s, chosen.Plan); err != nil {
 		return nil, err
 	}
 	if err := d.startSchedulers(ctx); err != nil {
-		return nil, cmp.Or(err, d.closers.closeAll())
+		return nil, cmp.Or(err, d.closers.closeAll(), d.closeJournal(false))
 	}
 	if d.probe != nil {
 		d.probe.Driver, d.probe.Settings, d.probe.Resources = d.Graph.Driver.Schedulers, s, d.Graph.Resources
@@ -113,8 +115,13 @@ func (d *Driver) afterAction() {
 	}
 }
 
-// Stop is StopWithError for a program that does not say how it went. The last action decides.
-func (d *Driver) Stop() error { return d.StopWithError(d.Graph.Driver.Actions.LastError()) }
+// Stop is StopWithError for a program that does not say how it went. The last action decides, or a panic.
+func (d *Driver) Stop() error {
+	if isPanicking() {
+		return d.StopWithError(errors.New("the program has panicked"))
+	}
+	return d.StopWithError(d.Graph.Driver.Actions.LastError())
+}
 
 // StopWithError ends the application and removes its temporary files. A nil failure says that the
 // application has succeeded. It is safe to call twice, or concurrently, and the first call counts.
@@ -126,7 +133,7 @@ func (d *Driver) StopWithError(failure error) error {
 func (d *Driver) shutDown(failure error) error {
 	state := d.Graph.Driver
 	state.Schedulers.Failure = failure
-	state.Actions.Stop()
+	wasBusy := state.Actions.Stop()
 
 	timeout := stopWithin
 	if d.settings.Master.Kind == settings.Local {
@@ -144,7 +151,7 @@ func (d *Driver) shutDown(failure error) error {
 	err := state.Schedulers.Stop(ctx, running.ErrStopped)
 	state.Actions.Wait()
 	d.showAccumulators(true)
-	return errors.Join(err, d.Graph.Resources.Close(), state.Checkpoints.RemoveAll(), d.closers.closeAll(), d.writeReport())
+	return errors.Join(err, d.Graph.Resources.Close(), state.Checkpoints.RemoveAll(), d.closers.closeAll(), d.writeReport(), d.closeJournal(failure == nil && !wasBusy))
 }
 
 // closers holds what a process must close when it ends.

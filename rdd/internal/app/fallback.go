@@ -19,7 +19,7 @@ func (d *Driver) addFallbackStorage(ctx context.Context, config *backend.Config,
 	if s.FallbackPath == (store.Path{}) || s.Master.Kind == settings.Local {
 		return nil
 	}
-	storage, err := fallback.Create(ctx, s.FallbackPath)
+	storage, err := fallback.Create(d.Graph.Driver.Session.Attach(ctx), s.FallbackPath, d.log)
 	if err != nil {
 		return settings.Invalid(fmt.Errorf("setting %s: cannot write to %s: %w", settings.FallbackKey, s.FallbackPath, err))
 	}

@@ -56,6 +56,12 @@ func (d *Driver) startSchedulers(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if d.Graph.Driver.Session, err = d.storeSession(); err != nil {
+		return err
+	}
+	if err := d.addJournal(ctx, &config, description); err != nil {
+		return err
+	}
 	if err := d.addFallbackStorage(ctx, &config, description); err != nil {
 		return err
 	}

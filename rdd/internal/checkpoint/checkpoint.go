@@ -28,7 +28,11 @@ var (
 	order      = binary.LittleEndian
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 	errDamaged = errors.New("it is damaged")
+
+	errOtherFormat = fmt.Errorf("it is not a checkpoint of version %d", Version)
 )
+
+const readingPrefix = "reading the checkpoint "
 
 // Header returns what a file starts with.
 func Header() []byte { return order.AppendUint32([]byte("VONKCKPT"), Version) }
@@ -44,7 +48,7 @@ func FrameHeader(frame []byte) []byte {
 func Frames(ctx context.Context, path store.Path) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		if err := open(ctx, path, func(frame []byte) bool { return yield(frame, nil) }); err != nil {
-			yield(nil, fmt.Errorf("reading the checkpoint %s: %w", path, err))
+			yield(nil, fmt.Errorf("%s%s: %w", readingPrefix, path, err))
 		}
 	}
 }
@@ -78,7 +82,7 @@ func read(source io.Reader, left int64, yield func([]byte) bool) error {
 	if header, err := next(int64(len(Header()))); err != nil {
 		return err
 	} else if !bytes.Equal(header, Header()) {
-		return fmt.Errorf("it is not a checkpoint of version %d", Version)
+		return errOtherFormat
 	}
 	for {
 		header, err := next(8)

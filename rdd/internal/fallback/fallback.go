@@ -11,36 +11,49 @@ import (
 	"io"
 	"strings"
 
+	"github.com/rs/zerolog"
+
 	"github.com/vonk/vonk/executor/blocks"
+	"github.com/vonk/vonk/rdd/internal/owned"
 	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // Storage is one application's folder. It implements blocks.FallbackStorage.
-type Storage struct{ Folder store.Path }
+type Storage struct {
+	Folder store.Path
+	// held is set on the driver.
+	held *owned.Folder
+}
 
-// Create makes a folder with a new name below root, and checks that it takes files.
-func Create(ctx context.Context, root store.Path) (s Storage, err error) {
+const folderPrefix = "vonk-fallback-"
+
+// Create makes a folder with a new name below root, and locks it, which also shows that it takes files. It removes
+// the folders that dead drivers have left there.
+func Create(ctx context.Context, root store.Path, log zerolog.Logger) (s Storage, err error) {
 	if root, err = root.Absolute(); err != nil {
 		return s, err
 	}
-	s.Folder = root.Join("vonk-fallback-" + strings.ToLower(rand.Text()))
+	s.Folder = root.Join(folderPrefix + strings.ToLower(rand.Text()))
 	files, err := store.For(ctx, s.Folder)
 	if err != nil {
 		return s, err
 	}
-	if err := files.MakeFolder(s.Folder); err != nil || root.Bucket == "" {
+	if err := files.MakeFolder(s.Folder); err != nil {
 		return s, err
 	}
-	const probe = "probe/probe"
-	if err := s.Write(ctx, probe, func(io.Writer) error { return nil }); err != nil {
+	lock, err := files.Lock(ctx, s.Folder, func() {})
+	if err != nil {
+		files.RemoveIfEmpty(s.Folder)
 		return s, err
 	}
-	return s, files.Remove(ctx, s.Folder.Join(probe))
+	s.held = owned.Hold(s.Folder, lock)
+	owned.Clear(ctx, root, folderPrefix, log, func(folder store.Path) bool { return owned.IsAbandoned(ctx, folder) })
+	return s, nil
 }
 
-// Close removes the folder with all that is in it.
+// Close removes the driver's folder with all that is in it.
 func (s Storage) Close() error {
-	if err := s.removeAll(context.Background(), s.Folder); err != nil {
+	if err := s.held.Remove(context.Background()); err != nil {
 		return fmt.Errorf("cannot remove %s from fallback storage: %w", s.Folder, err)
 	}
 	return nil
@@ -48,15 +61,11 @@ func (s Storage) Close() error {
 
 // RemoveAll implements blocks.FallbackStorage.
 func (s Storage) RemoveAll(ctx context.Context, folder string) error {
-	return s.removeAll(ctx, s.Folder.Join(folder))
-}
-
-func (Storage) removeAll(ctx context.Context, folder store.Path) error {
-	files, err := store.For(ctx, folder)
+	files, err := store.For(ctx, s.Folder)
 	if err != nil {
 		return err
 	}
-	return files.RemoveAll(ctx, folder)
+	return files.RemoveAll(ctx, s.Folder.Join(folder))
 }
 
 // Write implements blocks.FallbackStorage.

@@ -11,6 +11,7 @@ import (
 	"github.com/vonk/vonk/rdd/internal/quarantine"
 	"github.com/vonk/vonk/rdd/internal/records"
 	"github.com/vonk/vonk/rdd/internal/replay"
+	"github.com/vonk/vonk/rdd/internal/resume"
 	"github.com/vonk/vonk/rdd/internal/steps"
 	"github.com/vonk/vonk/rdd/internal/store"
 	"github.com/vonk/vonk/rdd/internal/textfile"
@@ -37,13 +38,15 @@ type Source struct {
 	// partitions is kept until the prescans are done, so that all of them see the same splits even if
 	// the first action fails between two.
 	partitions [][]textfile.Split
+	// listed is not nil if the files were listed ahead of planning, for resume.dir.
+	listed []store.File
 }
 
 // New starts a lineage. The caller applies the read options, and then calls ReadWith.
 func New(c replay.Context, op string, recordType *records.Type, path string) (replay.Handle, *Source) {
 	h := c.NewSource(op, recordType)
 	s := &Source{Dataset: h.Dataset(), Paths: []string{path}, context: c}
-	s.Dataset.ComputeLayout = s.plan
+	s.Dataset.ComputeLayout, s.Dataset.ListInput = s.plan, s.listAhead
 	return h, s
 }
 
@@ -72,7 +75,7 @@ func (s *Source) plan(p lineage.Planner) (lineage.Layout, error) {
 	}
 	l, err := putSplits(s.Dataset, s.partitions)
 	if err == nil {
-		s.partitions = nil
+		s.partitions, s.listed = nil, nil
 	}
 	return l, err
 }
@@ -96,14 +99,40 @@ func (s *Source) quarantineAt(path store.Path) *quarantine.Folder {
 	return &quarantine.Folder{Path: path, Reading: fmt.Sprint(s.Dataset.Type.Reflect, s.Options.Conditions)}
 }
 
-// divide lists the files that may have matching records, and cuts them into partitions.
-func (s *Source) divide(p lineage.Planner, quarantined *quarantine.Folder) ([][]textfile.Split, error) {
-	listed, err := store.ListWhere(p.Context(), pathcolumn.Pruner(s.Options.Conditions), s.Paths...)
-	if err != nil {
-		return nil, err
+// list returns the files that may have matching records.
+func (s *Source) list(p lineage.Planner, quarantined *quarantine.Folder) ([]store.File, error) {
+	if s.listed != nil {
+		return s.listed, nil
 	}
+	listed, err := store.ListWhere(p.Context(), pathcolumn.Pruner(s.Options.Conditions), s.Paths...)
 	if quarantined != nil {
 		listed = slices.DeleteFunc(listed, func(f store.File) bool { return quarantined.Holds(f.Path) })
+	}
+	return listed, err
+}
+
+// listAhead is the dataset's ListInput.
+func (s *Source) listAhead(p lineage.Planner, source resume.Digest) (sum resume.Digest, _ error) {
+	var files []store.File
+	folder, err := s.quarantineFolder()
+	if err == nil {
+		files, err = s.list(p, folder)
+	}
+	if err == nil {
+		files, sum, err = s.Dataset.Graph.Journal().Listed(p.Context(), source, files)
+	}
+	if err != nil {
+		return sum, fmt.Errorf("%s: %w", s.Dataset.Name(), err)
+	}
+	s.listed = append([]store.File{}, files...)
+	return sum, nil
+}
+
+// divide cuts the listed files into partitions.
+func (s *Source) divide(p lineage.Planner, quarantined *quarantine.Folder) ([][]textfile.Split, error) {
+	listed, err := s.list(p, quarantined)
+	if err != nil {
+		return nil, err
 	}
 	files, columns, err := s.matchPaths(listed)
 	if err != nil {

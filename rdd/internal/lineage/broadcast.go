@@ -9,6 +9,7 @@ import (
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/rdd/internal/readonly"
 	"github.com/vonk/vonk/rdd/internal/records"
+	"github.com/vonk/vonk/rdd/internal/resume"
 )
 
 // Broadcast is a read-only value that each executor fetches once.
@@ -20,6 +21,8 @@ type Broadcast struct {
 	Type *records.Type
 	// Fetched is zero on the driver.
 	Fetched Fetched
+	// Digest covers the value, on a driver with resume.dir.
+	Digest resume.Digest
 
 	// The driver has only the frames until it reads the value, which many programs never do.
 	decoding sync.Once
@@ -34,6 +37,9 @@ func (b *Broadcast) Put(value records.Pointer) error {
 		return err
 	}
 	frames, err := c.EncodeFrames(value, blocks.FrameSize)
+	if b.Graph.Journal() != nil {
+		b.Digest = resume.Hash{}.Type(b.Type.Reflect).Digest(sumOfFrames(frames)).Sum()
+	}
 	if err == nil {
 		err = PutBroadcast(b.Graph, b, b.ID, frames)
 	}
@@ -100,6 +106,9 @@ func (d *Dataset) BroadcastRecords(recordType *records.Type, all *records.Slice)
 	frames, err := recordType.MarshalAllInFrames(all)
 	if err != nil {
 		return err
+	}
+	if d.Graph.Journal() != nil {
+		d.noteDriverData(sumOfFrames(frames))
 	}
 	return PutBroadcast(d.Graph, d, int64(d.ID), frames)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rdd/internal/records"
 	"github.com/vonk/vonk/rdd/internal/resources"
+	"github.com/vonk/vonk/rdd/internal/resume"
 )
 
 // Dataset is one step of a lineage. The transformation that makes it sets its fields.
@@ -48,11 +49,15 @@ type Dataset struct {
 	// ComputeLayout runs on the driver, once the parents and peers have their layouts. If it
 	// is nil, the dataset has the partitions of its first parent.
 	ComputeLayout func(Planner) (Layout, error)
+	// ListInput, if set, lists the input of a source ahead of ComputeLayout, and returns its digest. It is
+	// called only with resume.dir, and gets a key for the source. Other sources are known by their lists.
+	ListInput func(p Planner, source resume.Digest) (resume.Digest, error)
 	// Compute gives a partition's records to a consumer. Other steps call Read instead.
 	Compute func(t *executor.Task, partition int, out records.Consumer)
 	// WriteShuffle is a map task: it writes a partition of the first parent for this dataset's reducers.
 	WriteShuffle func(t *executor.Task)
 
+	identity
 	// parentsMu guards Parents, which a checkpoint drops once it is written.
 	parentsMu   sync.Mutex
 	isPersisted atomic.Bool
@@ -77,6 +82,8 @@ type Call struct {
 	Broadcasts []*Broadcast
 	// Resources does the same for resources.
 	Resources []*resources.Spec
+	// Identity is set with resume.dir, unless the call's functions may depend on what no key covers.
+	Identity *resume.Call
 	// Fetched is where an executor has got the record of the call.
 	Fetched Fetched
 }

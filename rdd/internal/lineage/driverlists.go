@@ -7,6 +7,7 @@ import (
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/rdd/internal/records"
+	"github.com/vonk/vonk/rdd/internal/resume"
 )
 
 func (d *Dataset) listsBlock() blocks.ID {
@@ -23,11 +24,20 @@ func (d *Dataset) PutLists(valueType reflect.Type, lists int, list func(i int) *
 	d.ReleaseWhenUnreachable()
 	block := d.Graph.Driver.Schedulers.Blocks.Create(d.listsBlock(), lists)
 	defer block.Abort()
+	var hash resume.Hash
+	isHashed := d.Graph.Journal() != nil && d.ListInput == nil
 	for i := range lists {
 		values := list(i)
-		if err := block.AppendAll(i, records.Frames(c, values.Len(), values.At)); err != nil {
+		frames := records.Frames(c, values.Len(), values.At)
+		if isHashed {
+			frames, hash = hashedFrames{frames, &hash}, hash.Number(int64(values.Len()))
+		}
+		if err := block.AppendAll(i, frames); err != nil {
 			return err
 		}
+	}
+	if isHashed {
+		d.noteDriverData(hash.Sum())
 	}
 	return block.Commit()
 }

@@ -14,8 +14,10 @@ import (
 	"github.com/vonk/vonk/rdd/internal/accumulators"
 	"github.com/vonk/vonk/rdd/internal/checkpoint"
 	"github.com/vonk/vonk/rdd/internal/resources"
+	"github.com/vonk/vonk/rdd/internal/resume"
 	"github.com/vonk/vonk/rdd/internal/running"
 	"github.com/vonk/vonk/rdd/internal/settings"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // Graph is what all datasets of one application share, in one process.
@@ -42,7 +44,10 @@ type Driver struct {
 	Accumulators accumulators.Totals
 	Checkpoints  checkpoint.Folders
 	Local        LocalDatasets
-	Reclaimer    Reclaimer
+	// Session is for every use of a store. Journal is nil without resume.dir.
+	Session   store.Session
+	Journal   *resume.Journal
+	Reclaimer Reclaimer
 
 	lastID, lastCall atomic.Int64
 }

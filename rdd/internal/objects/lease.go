@@ -3,11 +3,9 @@ package objects
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"sync"
 	"time"
 
@@ -16,7 +14,8 @@ import (
 
 // A bucket cannot tell that a process has died, so its lock is a lease. The holder keeps rewriting the object
 // _LOCK, and a job that sees no change in it for leaseTime takes it over. Each job measures time only on its
-// own clock.
+// own clock. A job does not wait for a holder that is an earlier attempt of itself, or that has exited on the
+// same machine.
 const (
 	leaseTime = 30 * time.Second
 	// trustTime is how long after a renewal the holder may start to change the folder. The rest of leaseTime
@@ -31,6 +30,8 @@ type lease struct {
 	lock, mark store.Path
 	// holder identifies this job. The lock's content is holder, followed by a count of the writes.
 	holder string
+	// mayBeTaken says that a later attempt may take the lock at any moment, so each check must read the lock.
+	mayBeTaken bool
 	// stop ends the renewals, and waits for any renewal in progress.
 	stop func()
 
@@ -41,9 +42,8 @@ type lease struct {
 }
 
 func (b bucket) Lock(ctx context.Context, folder store.Path, waiting func()) (store.Lock, error) {
-	host, _ := os.Hostname() // only for messages
 	l := &lease{bucket: b, lock: folder.Join(store.Locked), mark: folder.Join(store.Unfinished)}
-	l.holder = fmt.Sprintf("process %d on %s\n%s\n", os.Getpid(), host, rand.Text())
+	l.holder, l.mayBeTaken = store.DescribeHolder(ctx), store.SessionOf(ctx).Attempt != store.Attempt{}
 	tookOver, err := l.acquire(ctx, waiting)
 	if err != nil {
 		return nil, err
@@ -59,16 +59,18 @@ func (b bucket) Lock(ctx context.Context, folder store.Path, waiting func()) (st
 
 func (l *lease) acquire(ctx context.Context, waiting func()) (tookOver bool, err error) {
 	first, err := l.bucket.get(ctx, l.lock)
-	if err == nil {
+	holder := store.ParseHolder(first.data)
+	isFree := holder.IsSuperseded(ctx) || holder.HasExited()
+	if err == nil && !isFree {
 		waiting()
 	}
-	for start := time.Now(); err == nil && time.Since(start) < leaseTime; {
+	for start := time.Now(); err == nil && !isFree && time.Since(start) < leaseTime; {
 		var now smallObject
 		if err = pause(ctx); err == nil {
 			now, err = l.bucket.get(ctx, l.lock)
 		}
 		if err == nil && !bytes.Equal(now.data, first.data) {
-			return false, heldBy(now)
+			return false, store.ParseHolder(now.data).Refusal(ctx)
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -87,16 +89,13 @@ func (l *lease) acquire(ctx context.Context, waiting func()) (tookOver bool, err
 		return false, errors.Join(putErr, err)
 	case tookOver && putErr != nil && bytes.Equal(now.data, first.data):
 		return false, putErr
+	case !l.isHolderOf(now) && putErr != nil && store.ParseHolder(now.data).IsSuperseded(ctx):
+		return l.acquire(ctx, waiting) // the earlier attempt has just renewed its lease
 	case !l.isHolderOf(now):
-		return false, heldBy(now)
+		return false, store.ParseHolder(now.data).Refusal(ctx)
 	}
 	l.renewed = start
 	return tookOver, nil
-}
-
-func heldBy(lock smallObject) error {
-	holder, _, _ := bytes.Cut(lock.data, []byte("\n"))
-	return fmt.Errorf("%w (%.100s)", store.ErrLocked, holder)
 }
 
 func (l *lease) isHolderOf(lock smallObject) bool {
@@ -173,9 +172,9 @@ func (l *lease) renewAfter(ctx context.Context, age time.Duration) error {
 		return store.ErrLockLost
 	}
 	start := time.Now()
-	now, err := l.bucket.get(ctx, l.lock)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !l.isHolderOf(now) {
-		return store.ErrLockLost
+	now, err := l.readOwn(ctx)
+	if errors.Is(err, store.ErrLockLost) {
+		return err
 	} else if err == nil {
 		err = l.write(ctx, Condition{ETag: now.etag})
 	}
@@ -188,7 +187,28 @@ func (l *lease) renewAfter(ctx context.Context, age time.Duration) error {
 	return nil
 }
 
-func (l *lease) Check(ctx context.Context) error { return l.renewAfter(ctx, trustTime) }
+func (l *lease) Check(ctx context.Context) error {
+	if err := l.renewAfter(ctx, trustTime); err != nil || !l.mayBeTaken {
+		return err
+	}
+	l.mu.Lock()
+	released := l.released
+	l.mu.Unlock()
+	if released {
+		return nil
+	}
+	_, err := l.readOwn(ctx)
+	return err
+}
+
+// readOwn returns the lock's object, unless that is gone or has another holder.
+func (l *lease) readOwn(ctx context.Context) (smallObject, error) {
+	now, err := l.bucket.get(ctx, l.lock)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !l.isHolderOf(now) {
+		return now, store.ErrLockLost
+	}
+	return now, err
+}
 
 func (l *lease) Mark(ctx context.Context, record []byte, _ store.Path) error {
 	err := l.bucket.put(ctx, l.mark, record, Condition{Absent: true})
@@ -208,7 +228,12 @@ func (l *lease) Release(ctx context.Context) error {
 	if err := l.renewAfter(ctx, renewEvery); err != nil {
 		return err
 	}
+	if err := l.Check(ctx); err != nil {
+		return err
+	}
+	l.mu.Lock()
 	l.released = true
+	l.mu.Unlock()
 	return l.bucket.Remove(store.Fenced(ctx, l), l.lock)
 }
 

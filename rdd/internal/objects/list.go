@@ -64,6 +64,14 @@ func (b bucket) list(ctx context.Context, prefix store.Path, delimiter string) (
 // isFolderMarker reports whether an object only stands for a folder, as those that web consoles create do.
 func isFolderMarker(f store.File) bool { return strings.HasSuffix(f.Path.Name, "/") }
 
+func (b bucket) Subfolders(ctx context.Context, folder store.Path, prefix string) ([]store.Path, error) {
+	l, err := b.list(ctx, folder.Join(prefix), "/")
+	for i := range l.folders {
+		l.folders[i] = l.folders[i].Folder()
+	}
+	return l.folders, err
+}
+
 func (b bucket) Contents(ctx context.Context, folder store.Path) ([]store.File, error) {
 	l, err := b.list(ctx, folder.Join(""), "")
 	return slices.DeleteFunc(l.objects, isFolderMarker), err

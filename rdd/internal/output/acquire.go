@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/vonk/vonk/rdd/internal/store"
@@ -63,6 +64,9 @@ func (f *Folder) mayExist(ctx context.Context) bool {
 // acquire makes the folder if need be, locks it, and cleans up after any dead driver.
 func (f *Folder) acquire(ctx context.Context) (err error) {
 	isNew := f.options.Mode == New
+	if err := f.options.Rerun.check(ctx); err != nil {
+		return err
+	}
 	switch f.unclaim, err = f.store.Claim(ctx, f.path); {
 	case errors.Is(err, fs.ErrExist):
 		err = f.adoptExisting(ctx)
@@ -72,11 +76,7 @@ func (f *Folder) acquire(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	waiting := f.options.Waiting
-	if waiting == nil {
-		waiting = func() {}
-	}
-	if f.lock, err = f.store.Lock(ctx, f.path, waiting); errors.Is(err, store.ErrLocked) {
+	if err = f.takeLock(ctx); errors.Is(err, store.ErrLocked) {
 		if f.unclaim = nil; isNew { // the folder is the other job's now
 			err = fmt.Errorf("it already exists, and %w", err)
 		}
@@ -85,6 +85,9 @@ func (f *Folder) acquire(ctx context.Context) (err error) {
 		return err
 	}
 	if err := f.undoDeadPublish(ctx); err != nil {
+		return err
+	}
+	if err := f.checkAttempt(ctx); err != nil {
 		return err
 	}
 	if err := f.clearTemporary(ctx); err != nil {
@@ -153,7 +156,8 @@ func firstTwoNames(path string) (first, second string) {
 }
 
 // clearTemporary removes the staging folders of earlier jobs, which must have ended, since this job holds the
-// lock. Other tools' files under _temporary are removed only when overwriting.
+// lock. It only closes the staging folders whose parts a rerun may use. Other tools' files under _temporary are
+// removed only when overwriting.
 func (f *Folder) clearTemporary(ctx context.Context) error {
 	temporary := f.path.Join(store.Temporary)
 	files, err := f.contents(ctx, temporary, nil)
@@ -167,7 +171,11 @@ func (f *Folder) clearTemporary(ctx context.Context) error {
 			continue
 		}
 		cleared[job] = true
-		err = f.removeStaging(ctx, temporary.Join(job))
+		if err = f.checkNotTaken(ctx); err == nil && slices.Contains(f.keptJobs(), job) {
+			err = f.store.Remove(ctx, temporary.Join(job).Join(started))
+		} else if err == nil {
+			err = f.removeStaging(ctx, temporary.Join(job))
+		}
 	}
 	return err
 }

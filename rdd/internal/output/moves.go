@@ -62,6 +62,9 @@ func (f *Folder) moveAll(ctx context.Context, moves []move) error {
 	for _, m := range moves {
 		targets, both = append(targets, m.to), append(both, m.to, m.file.Path)
 	}
+	if err := f.checkNotTaken(ctx); err != nil {
+		return err
+	}
 	for _, folder := range f.foldersOf(targets) {
 		if err := f.store.MakeFolder(folder); err != nil {
 			return err

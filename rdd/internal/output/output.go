@@ -57,6 +57,10 @@ type Options struct {
 	Table     Table
 	// Waiting, if set, is called before waiting for the lock of another job that may have died.
 	Waiting func()
+	// Rerun is set if a later run may go on from this job's parts.
+	Rerun *Rerun
+	// KeepLock, if set, gets the folder's lock after the commit, in place of the lock being released.
+	KeepLock func(store.Lock)
 }
 
 // Folder is an output that the driver has begun and not yet published.
@@ -74,6 +78,10 @@ type Folder struct {
 	lock store.Lock
 	// unclaim removes the folder if it is empty and was made by this job, or by a job that died.
 	unclaim func()
+	// mayBeTaken says that another run of the same program may take the folder while this job lives.
+	mayBeTaken bool
+	// successText is the content for _SUCCESS.
+	successText []byte
 }
 
 // Prepare checks an output. It creates nothing yet, so that the job's inputs can be listed first. A folder
@@ -84,7 +92,7 @@ func Prepare(ctx context.Context, o Options) (_ *Folder, err error) {
 	if f.path, err = checkPath(o); err != nil {
 		return nil, err
 	}
-	f.Staging = f.stagingOf(f.job)
+	f.Staging, f.mayBeTaken = f.stagingOf(f.job), o.Rerun != nil || store.SessionOf(ctx).Attempt != store.Attempt{}
 	if f.store, err = storeFor(store.Using(ctx, store.ForOutput), f.path); err == nil {
 		err = store.CheckPublished(ctx, f.path.Folder())
 	}
@@ -103,10 +111,13 @@ func (f *Folder) Start(ctx context.Context) (err error) {
 		err = f.acquire(ctx)
 	}
 	if err == nil {
+		err = f.checkNotTaken(ctx)
+	}
+	if err == nil {
 		err = f.store.MakeFolder(f.Staging)
 	}
 	if err == nil {
-		err = f.createEmpty(ctx, f.Staging.Join(started))
+		err = store.WriteFile(ctx, f.store, f.Staging.Join(started), nil)
 	}
 	if err != nil {
 		return f.fail(ctx, err)
@@ -125,16 +136,12 @@ func (f *Folder) fail(ctx context.Context, err error) error {
 	return fmt.Errorf("output %s: %w", f.options.Path, err)
 }
 
-func (f *Folder) createEmpty(ctx context.Context, path store.Path) error {
-	empty, err := f.store.Create(ctx, path)
-	if err != nil {
-		return err
-	}
-	return empty.Close()
-}
-
 // Discard removes all that this job and its tasks made, even if ctx has ended.
 func (f *Folder) Discard(ctx context.Context) (err error) {
+	if f.lock != nil && f.checkNotTaken(context.WithoutCancel(ctx)) != nil { // the staging folder is for the next holder to use or clear
+		f.abandonLock(ctx)
+		return nil
+	}
 	if f.unclaim != nil {
 		defer f.unclaim()
 	}
@@ -162,7 +169,15 @@ func (f *Folder) removeStaging(ctx context.Context, staging store.Path) error {
 
 // removeTemporary leaves the folder _temporary if another tool is using it.
 func (f *Folder) removeTemporary(ctx context.Context) error {
+	if err := f.checkNotTaken(ctx); err != nil {
+		return err
+	}
 	defer f.store.RemoveIfEmpty(f.Staging.Folder())
+	for _, job := range f.keptJobs() {
+		if err := f.store.RemoveAll(ctx, f.stagingOf(job)); err != nil {
+			return err
+		}
+	}
 	return f.removeStaging(ctx, f.Staging)
 }
 

@@ -18,9 +18,14 @@ type Part struct {
 	// Folder is where the file belongs within a partitioned table, such as "day=1/shop=7".
 	Folder string
 	Size   int64
+	// Job names the staging folder of a part that an earlier run wrote. It is empty for the job's own parts.
+	Job string
 }
 
 func (p Part) path(staging store.Path) store.Path {
+	if p.Job != "" {
+		staging = staging.Folder().Join(p.Job)
+	}
 	return staging.Join(fmt.Sprintf("task-%d-%d", p.Task, p.Number))
 }
 

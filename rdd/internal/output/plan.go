@@ -36,7 +36,10 @@ func (f *Folder) placements(ctx context.Context, parts [][]Part) (placed []move,
 	} else if len(all) == 0 {
 		return nil, fmt.Errorf("%s has been removed, as it is when another job replaces %s", f.Staging, f.path)
 	}
-	byPath := make(map[store.Path]store.File, len(all))
+	byPath, err := f.keptFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, file := range all {
 		byPath[file.Path] = file
 	}

@@ -12,8 +12,11 @@ import (
 
 // Publish moves the parts of each partition into place. If it fails, the folder is as it was before, or the
 // error says how to restore it.
-func (f *Folder) Publish(ctx context.Context, parts [][]Part) error {
+func (f *Folder) Publish(ctx context.Context, parts [][]Part) (err error) {
 	r, backups, placed, err := f.plan(ctx, parts)
+	if err == nil {
+		err = f.announce(ctx, placed)
+	}
 	if err != nil {
 		return errors.Join(err, f.Discard(ctx))
 	}
@@ -34,7 +37,7 @@ func (f *Folder) Publish(ctx context.Context, parts [][]Part) error {
 	if err != nil {
 		return f.rollBack(ctx, r, fmt.Errorf("publishing %s: %w", f.path, err))
 	}
-	defer f.lock.Close()
+	defer func() { f.endLock(ctx, err) }()
 	if err := f.store.Sync(f.path); err != nil {
 		return fmt.Errorf("%s is published, but a power cut could still take that back: %w", f.path, err)
 	}
@@ -79,7 +82,7 @@ func (f *Folder) applyMoves(ctx context.Context, backups, placed []move) error {
 	if err := cmp.Or(f.checkSpelling(ctx, placed), f.lock.Check(ctx)); err != nil {
 		return err
 	}
-	if err := f.createEmpty(store.Fenced(context.WithoutCancel(ctx), f.lock), f.path.Join(store.Success)); err != nil {
+	if err := store.WriteFile(store.Fenced(context.WithoutCancel(ctx), f.lock), f.store, f.path.Join(store.Success), f.successText); err != nil {
 		return err
 	}
 	return f.store.Sync(f.path)
@@ -90,10 +93,28 @@ func (f *Folder) applyMoves(ctx context.Context, backups, placed []move) error {
 // new.
 var errInDoubt = errors.New("it is not known whether the new output stands")
 
+// releasesAfterCommit reports whether the job keeps _LOCK through its commit. A later attempt can stop
+// the job only by taking that file.
+func (f *Folder) releasesAfterCommit() bool { return f.mayBeTaken || f.options.KeepLock != nil }
+
+// endLock follows the commit.
+func (f *Folder) endLock(ctx context.Context, failure error) {
+	switch {
+	case f.options.KeepLock != nil && failure == nil:
+		f.options.KeepLock(f.lock)
+	case f.releasesAfterCommit():
+		f.abandonLock(ctx)
+	default:
+		f.lock.Close()
+	}
+}
+
 // commit releases the lock, and then removes the marker, which makes the new output visible.
 func (f *Folder) commit(ctx context.Context) error {
-	if err := f.lock.Release(ctx); err != nil {
-		return err
+	if !f.releasesAfterCommit() {
+		if err := f.lock.Release(ctx); err != nil {
+			return err
+		}
 	}
 	if err := f.lock.Check(ctx); err != nil {
 		return err

@@ -74,6 +74,9 @@ func (f *Folder) readRecord(ctx context.Context, mark store.File) (publishRecord
 // undo restores the old contents and removes the marker. It works after an interruption at any step of a
 // publish, or of an earlier undo.
 func (f *Folder) undo(ctx context.Context, r publishRecord) error {
+	if err := f.checkNotTaken(ctx); err != nil {
+		return err
+	}
 	backup, isReplaced := f.stagingOf(r.job).Join(replaced), map[string]bool{}
 	for _, name := range r.replaced {
 		isReplaced[name] = true

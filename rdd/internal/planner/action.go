@@ -28,10 +28,13 @@ type Action struct {
 	// Version is the dagscheduler.JobDone.Version of the latest job. It changes when the job's
 	// input has been rolled back.
 	Version int
+	// OnResult, if set, gets each result of the next jobs as it arrives, with its place among the partitions.
+	OnResult func(index int, result []byte)
 
 	ctx   context.Context
 	graph *lineage.Graph
-	name  string
+	// op is the first word of name.
+	op, name string
 	// planning is the dataset whose layout is being computed, if any.
 	planning *lineage.Dataset
 	// rollbacks came before the results of the latest job.
@@ -41,7 +44,7 @@ type Action struct {
 // Run calls the body of an action on an RDD, unless no action may run here or now.
 func Run(ctx context.Context, op string, on replay.Handle, body func(*Action, *lineage.Dataset) error) (err error) {
 	d := on.Dataset()
-	a := &Action{ctx: ctx, graph: d.Graph, name: op + " at " + callsite.Caller()}
+	a := &Action{ctx: ctx, graph: d.Graph, op: op, name: op + " at " + callsite.Caller()}
 	// A task that waited for a job could hold the very core that the job needs.
 	if !on.IsZero() && on.Scope.IsOpen() || d.Graph != nil && !d.Graph.OnDriver() || callsite.InTask() {
 		err := fmt.Errorf("%s: an action cannot run inside a definition or a task; return the RDD or Job, and run it from the main program", a.name)
@@ -58,14 +61,15 @@ func Run(ctx context.Context, op string, on replay.Handle, body func(*Action, *l
 	defer func() { actions.End(err) }()
 	d.Graph.Driver.Reclaimer.BeforeAction()
 	var release func()
-	a.ctx, release = actions.Cancellable(ctx)
+	a.ctx, release = actions.Cancellable(d.Graph.Driver.Session.Attach(ctx))
 	defer release()
 	// Whatever the program can no longer reach is freed, and the program may have dropped
 	// this RDD already.
 	defer runtime.KeepAlive(d)
-	switch err := body(a, d); {
-	case err == nil:
+	if err = body(a, d); err == nil {
 		return nil
+	}
+	switch d.Graph.Journal().ActionFailed(a.ctx, err); {
 	case actions.IsStopped():
 		return running.ErrStopped
 	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) && !errors.Is(err, ctx.Err()):
@@ -101,7 +105,7 @@ func (a *Action) RunJob(d *lineage.Dataset, partitions []int, resultTask []byte)
 		partitions = PartitionRange(0, rdd.Partitions)
 	}
 	job := dagscheduler.JobSubmitted{Properties: a.properties(d), RDD: rdd, Partitions: partitions, Action: resultTask, HasEffects: a.HasEffects}
-	results, done := dagscheduler.AwaitJob(a.ctx, a.graph.Driver.Schedulers.Env.System(), job)
+	results, done := dagscheduler.AwaitJob(a.ctx, a.graph.Driver.Schedulers.Env.System(), job, a.OnResult)
 	if a.Version, a.rollbacks = done.Version, done.Rollbacks; done.Err != nil {
 		return nil, done.Err
 	}

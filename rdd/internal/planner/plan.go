@@ -12,13 +12,30 @@ import (
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
-// Plan implements lineage.Planner. It keeps its own stack, since a lineage may be very long.
+// Plan implements lineage.Planner.
 func (a *Action) Plan(root *lineage.Dataset) error {
+	if err := a.Identify(root); err != nil {
+		return err
+	}
+	return a.plan(root)
+}
+
+func (a *Action) plan(root *lineage.Dataset) error {
+	err := parentsFirst(root, func(d *lineage.Dataset) bool { return d.Plan() != nil }, a.planStep)
+	if errors.As(err, new(lineage.Unmeasured)) {
+		return a.planInRounds(root)
+	}
+	return err
+}
+
+// parentsFirst calls do for a dataset, after calling it for all the ancestors that are not done. It keeps its own
+// stack, since a lineage may be very long.
+func parentsFirst(root *lineage.Dataset, isDone func(*lineage.Dataset) bool, do func(*lineage.Dataset) error) error {
 	for stack := []*lineage.Dataset{root}; len(stack) > 0; {
 		d, depth := stack[len(stack)-1], len(stack)
-		if d.Plan() == nil {
+		if !isDone(d) {
 			for _, prerequisite := range slices.Backward(d.Prerequisites()) {
-				if prerequisite.Plan() == nil {
+				if !isDone(prerequisite) {
 					stack = append(stack, prerequisite)
 				}
 			}
@@ -26,9 +43,7 @@ func (a *Action) Plan(root *lineage.Dataset) error {
 		if len(stack) > depth {
 			continue
 		}
-		if err := a.planStep(d); errors.As(err, new(lineage.Unmeasured)) {
-			return a.planInRounds(root)
-		} else if err != nil {
+		if err := do(d); err != nil {
 			return err
 		}
 		stack = stack[:depth-1]
@@ -72,11 +87,16 @@ func (a *Action) buildPlan(d *lineage.Dataset) (_ *lineage.Plan, err error) {
 	if layout.Partitions > lineage.MaxPartitions {
 		return nil, fmt.Errorf("%s would have %d partitions, over the limit of %d", d.Name(), layout.Partitions, lineage.MaxPartitions)
 	}
+	return finishPlan(d, layout), nil
+}
+
+func finishPlan(d *lineage.Dataset, layout lineage.Layout) *lineage.Plan {
+	noteLayout(d, layout)
 	if register(d, layout.Shuffled); adaptive.Enabled(d) {
 		layout.Estimate = adaptive.Estimate(d, layout)
 		adaptive.Announce(d, layout)
 	}
-	return &lineage.Plan{Layout: layout, RDD: schedulerRDD(d, layout)}, nil
+	return &lineage.Plan{Layout: layout, RDD: schedulerRDD(d, layout)}
 }
 
 // register prepares a dataset for its first job.

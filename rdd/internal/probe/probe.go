@@ -12,6 +12,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rdd/internal/resources"
 	"github.com/vonk/vonk/rdd/internal/settings"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // Probe is given to one Context, as an option. Any field may be left out.
@@ -27,6 +28,8 @@ type Probe struct {
 	// Accessed sees each access to storage in a simulation, and may be called concurrently.
 	Accessed func(onDriver bool, access, of string)
 
+	// Log gets the driver's log as JSON, in place of standard error.
+	Log io.Writer
 	// Report gets the recovery report, in place of standard error.
 	Report io.Writer
 	// Baselines[i] is how long the jobs take with only the first i rules of the fault plan.
@@ -34,6 +37,9 @@ type Probe struct {
 
 	// Labels has profiler labels for the goroutines of tasks in this process.
 	Labels context.Context
+
+	// Session, if set, stands in for what the environment says of the driver's attempt.
+	Session *store.Session
 
 	// These are set by NewContext.
 	Driver    *backend.Driver

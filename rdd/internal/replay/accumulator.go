@@ -15,6 +15,8 @@ type Accumulator struct {
 	graph *lineage.Graph
 	ID    int64
 	Name  string
+	// valueType is set on the driver.
+	valueType reflect.Type
 	// CountsAttempts makes it a counter of every attempt.
 	CountsAttempts bool
 }
@@ -28,6 +30,7 @@ func newAccumulator(g *lineage.Graph, id int64, name string) *Accumulator {
 // merges its sums into text for the pages.
 func (c Context) NewAccumulator(name string, valueType reflect.Type, format func(sums [][]byte) string) *Accumulator {
 	a, site := newAccumulator(c.Graph, 0, name), callsite.Caller()
+	a.valueType = valueType
 	var err error
 	a.ID, err = c.sharedID(site, func(id int64) error {
 		totals := &c.Graph.Driver.Accumulators
@@ -39,6 +42,7 @@ func (c Context) NewAccumulator(name string, valueType reflect.Type, format func
 	if err != nil {
 		c.Fail(fmt.Errorf("the accumulator %q at %s: %w", name, site, err))
 	}
+	c.Scope.identifyAccumulator(a)
 	return a
 }
 
@@ -71,6 +75,7 @@ func (a accumulatorArgument) reference() reference {
 func (a accumulatorArgument) passTo(s *Scope) {
 	if set := *a.variable; set != nil {
 		s.requireSameGraph(set.graph)
+		s.identifyAccumulator(set)
 	}
 }
 

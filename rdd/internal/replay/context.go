@@ -28,8 +28,13 @@ func (c Context) Fail(err error) {
 // OnDriver sets a variable to a value that only the driver can know. On the driver, compute sets the
 // variable, which is then recorded. On an executor, the variable gets the recorded value.
 func (c Context) OnDriver(site string, valueType *records.Type, variable records.Pointer, compute func() error) error {
-	var encoded []byte
-	var err error
+	encoded, err := c.share(site, valueType, variable, compute)
+	c.Scope.identify(func(call *callIdentity) { call.seen = call.seen.Type(valueType.Reflect).Bytes(encoded) })
+	return err
+}
+
+// share is OnDriver for a value that is no part of the call's identity. It also returns the encoded value.
+func (c Context) share(site string, valueType *records.Type, variable records.Pointer, compute func() error) (encoded []byte, err error) {
 	if c.Graph.OnDriver() {
 		if err = compute(); err == nil {
 			encoded, err = valueType.Marshal(variable)
@@ -43,14 +48,14 @@ func (c Context) OnDriver(site string, valueType *records.Type, variable records
 		panic(errors.New("OnDriver, NewBroadcast and NewCounter belong in a definition or the main program, not in a task"))
 	}
 	if valueType.Assign(variable, valueType.New()); err != nil {
-		return err
+		return nil, err
 	}
-	return valueType.Unmarshal(encoded, variable) // the driver gets a copy too, so that it sees what executors see
+	return encoded, valueType.Unmarshal(encoded, variable) // the driver gets a copy too, so that it sees what executors see
 }
 
 // sharedID returns the same new id on the driver and on executors. On the driver it also calls setUp.
 func (c Context) sharedID(site string, setUp func(id int64) error) (id int64, _ error) {
-	err := c.OnDriver(site, records.TypeOf[int64](), records.PointerTo(&id), func() error {
+	_, err := c.share(site, records.TypeOf[int64](), records.PointerTo(&id), func() error {
 		id = c.Graph.Driver.NextID()
 		return setUp(id)
 	})

@@ -99,6 +99,7 @@ func (def *Definition) Call(c Context, args records.Pointer, body func(Context),
 	}
 	if !isNested {
 		s.putRecord(encoded)
+		s.finishIdentity(def, encoded)
 	}
 	if err := s.failure(); err != nil && !failResult(err) && !isNested {
 		if panicked != nil {

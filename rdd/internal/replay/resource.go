@@ -89,6 +89,7 @@ func (a resourceArgument) passTo(s *Scope) {
 	if r := *a.variable; r != nil {
 		s.requireSameGraph(r.graph)
 		s.addResource(r)
+		s.identifyResource(r)
 		if r.call != nil && r.call != s.call && r.call.Err != nil {
 			s.Fail(r.call.Err)
 		}

@@ -49,7 +49,8 @@ type Scope struct {
 	isClosed bool
 	datasets []*lineage.Dataset
 	// values is filled on the driver, and emptied on an executor.
-	values []driverValue
+	values   []driverValue
+	identity callIdentity
 }
 
 func openScope(g *lineage.Graph, def *Definition) *Scope {

@@ -12,6 +12,7 @@ import (
 	"github.com/vonk/vonk/rdd/internal/planner"
 	"github.com/vonk/vonk/rdd/internal/records"
 	"github.com/vonk/vonk/rdd/internal/replay"
+	"github.com/vonk/vonk/rdd/internal/resume"
 )
 
 // ErrEmpty is rdd.ErrEmpty.
@@ -30,10 +31,27 @@ const noLimit = -1
 // Collect is RDD.Collect. Like the other actions, it returns no records with an error.
 func Collect(ctx context.Context, on replay.Handle) (all *records.Slice, _ error) {
 	err := planner.Run(ctx, "Collect", on, func(a *planner.Action, d *lineage.Dataset) (err error) {
-		all, err = CollectFrom(a, d, nil)
+		all, _, err = collectRemembered(a, d, nil, func() []int { return nil })
 		return err
 	})
 	return all, err
+}
+
+// collectRemembered is CollectFrom for the whole of an action, whose own arguments are in args. It calls choose
+// for the partitions once the dataset is planned.
+func collectRemembered(a *planner.Action, d *lineage.Dataset, args resume.Hash, choose func() []int) (_ *records.Slice, isReused bool, _ error) {
+	if _, err := d.Type.Codec(); err != nil {
+		return nil, false, fmt.Errorf("%s: %w", a.Name(), err)
+	}
+	results, isReused, err := a.Remember(d, args, func() ([][]byte, error) { return collectEncoded(a, d, choose(), noLimit) })
+	collected := records.NewSlice(d.Type)
+	if err == nil {
+		err = decodeInto(collected, a, d, results)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return collected, isReused, nil
 }
 
 // CollectFrom returns the records of some partitions, or of all if partitions is nil.
@@ -47,14 +65,25 @@ func CollectFrom(p lineage.Planner, d *lineage.Dataset, partitions []int) (*reco
 
 // collectInto appends up to limit records from each partition.
 func collectInto(collected *records.Slice, p lineage.Planner, d *lineage.Dataset, partitions []int, limit int) error {
-	c, err := d.Type.Codec()
-	if err != nil {
+	if _, err := d.Type.Codec(); err != nil {
 		return fmt.Errorf("%s: %w", p.Name(), err)
 	}
-	if partitions != nil && len(partitions) == 0 {
-		return p.Plan(d)
+	results, err := collectEncoded(p, d, partitions, limit)
+	if err != nil {
+		return err
 	}
-	results, err := runJob(p, d, partitions, resultTask{Kind: collectTask, Limit: limit})
+	return decodeInto(collected, p, d, results)
+}
+
+func collectEncoded(p lineage.Planner, d *lineage.Dataset, partitions []int, limit int) ([][]byte, error) {
+	if partitions != nil && len(partitions) == 0 {
+		return nil, p.Plan(d)
+	}
+	return runJob(p, d, partitions, resultTask{Kind: collectTask, Limit: limit})
+}
+
+func decodeInto(collected *records.Slice, p lineage.Planner, d *lineage.Dataset, results [][]byte) error {
+	c, err := d.Type.Codec()
 	if err != nil {
 		return err
 	}
@@ -108,6 +137,24 @@ func take(a *planner.Action, d *lineage.Dataset, n int) (*records.Slice, error) 
 	if n < 0 {
 		return nil, fmt.Errorf("%s: cannot take %d records", a.Name(), n)
 	}
+	if d.Graph.Journal() == nil {
+		return takeInRounds(a, d, n)
+	}
+	results, _, err := a.Remember(d, resume.Hash{}.Number(int64(n)), func() ([][]byte, error) {
+		taken, err := takeInRounds(a, d, n)
+		if err != nil {
+			return nil, err
+		}
+		encoded, err := d.Type.MarshalAll(taken)
+		return [][]byte{encoded}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return d.Type.UnmarshalAll(results[0])
+}
+
+func takeInRounds(a *planner.Action, d *lineage.Dataset, n int) (*records.Slice, error) {
 	taken, err := CollectFrom(a, d, []int{})
 	for from := 0; err == nil && taken.Len() < n && from < d.Layout().Partitions; {
 		to, version := min(max(4*from, 1), d.Layout().Partitions), a.Version
@@ -131,15 +178,18 @@ func Stream(ctx context.Context, on replay.Handle, yield records.Yield) error {
 		ctx, release = g.Driver.Actions.Cancellable(ctx)
 		defer release()
 	}
-	version := 0
+	version, hasVersion := 0, false
 	partitions, err := NumPartitions(ctx, on)
 	for partition := 0; err == nil && partition < partitions; partition++ {
 		var collected *records.Slice
 		err = planner.Run(ctx, "All", on, func(a *planner.Action, d *lineage.Dataset) (err error) {
-			if collected, err = CollectFrom(a, d, []int{partition}); err == nil && partition > 0 && a.Version != version {
+			var isReused bool
+			if collected, isReused, err = collectRemembered(a, d, resume.Hash{}.Number(int64(partition)), func() []int { return []int{partition} }); isReused {
+				return nil // the journal sees to it that later partitions fit
+			} else if err == nil && hasVersion && a.Version != version {
 				return InputChanged(a.Name(), "and earlier partitions have been yielded")
 			}
-			version = a.Version
+			version, hasVersion = a.Version, true
 			return err
 		})
 		if err == nil && !collected.Each(yield) {

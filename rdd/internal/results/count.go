@@ -12,11 +12,14 @@ import (
 
 // Count is RDD.Count.
 func Count(ctx context.Context, on replay.Handle) (total int64, _ error) {
-	err := planner.Run(ctx, "Count", on, func(a *planner.Action, d *lineage.Dataset) error {
-		counts, err := CountEach(a, d, nil)
-		for i := 0; err == nil && i < len(counts); i++ {
-			total += counts[i]
-		}
+	err := planner.Run(ctx, "Count", on, func(a *planner.Action, d *lineage.Dataset) (err error) {
+		total, err = rememberValue(a, d, func() (sum int64, _ error) {
+			counts, err := CountEach(a, d, nil)
+			for _, count := range counts {
+				sum += count
+			}
+			return sum, err
+		})
 		return err
 	})
 	return total, err
@@ -39,7 +42,12 @@ func countPartition(t *executor.Task, d *lineage.Dataset) []byte {
 // NumPartitions is RDD.NumPartitions.
 func NumPartitions(ctx context.Context, on replay.Handle) (partitions int, _ error) {
 	err := planner.Run(ctx, "NumPartitions", on, func(a *planner.Action, d *lineage.Dataset) (err error) {
-		if err = a.Plan(d); err == nil {
+		if err := a.Identify(d); err != nil {
+			return err
+		}
+		if earlier, isKnown := d.Graph.Journal().Partitions(d.Node(), a.Name()); isKnown {
+			partitions = earlier
+		} else if err = a.Plan(d); err == nil {
 			partitions = d.Layout().Partitions
 		}
 		return err

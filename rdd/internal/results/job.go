@@ -26,16 +26,14 @@ func (j Job) Run(ctx context.Context, finish func(*records.Slice) error) error {
 		return errors.New("the Job is a zero value")
 	}
 	return planner.Run(ctx, j.Op, j.On, func(a *planner.Action, d *lineage.Dataset) error {
-		if err := a.Plan(d); err != nil {
-			return err
-		}
-		a.HasEffects = j.HasEffects // only now, since the jobs that planning runs have none
 		return a.CallUser(func() error {
-			var partitions []int
-			if j.Partitions != nil {
-				partitions = j.Partitions()
-			}
-			collected, err := CollectFrom(a, d, partitions)
+			collected, _, err := collectRemembered(a, d, nil, func() (partitions []int) {
+				a.HasEffects = j.HasEffects // only now, since the jobs that planning runs have none
+				if j.Partitions != nil {
+					partitions = j.Partitions()
+				}
+				return partitions
+			})
 			if err != nil {
 				return err
 			}

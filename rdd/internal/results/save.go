@@ -74,22 +74,26 @@ func Save(ctx context.Context, op string, on replay.Handle, dir string, writer f
 		if err != nil {
 			return fmt.Errorf("%s: %w", a.Name(), err)
 		}
-		return writeAndPublish(a, d, folder, what)
+		if journal := d.Graph.Journal(); journal != nil {
+			return (&resumableSave{Action: a, dataset: d, options: folder, what: what}).run(journal)
+		}
+		prepared, err := prepare(a.Context(), d, folder)
+		if err != nil {
+			return err
+		}
+		return writeAndPublish(a, d, prepared, what)
 	})
 }
 
-func writeAndPublish(p lineage.Planner, d *lineage.Dataset, options output.Options, what resultTask) error {
-	ctx := p.Context()
-	if what.Kind == checkpointTask {
-		ctx = store.Using(ctx, store.ForCheckpoint)
-	}
+func prepare(ctx context.Context, d *lineage.Dataset, options output.Options) (*output.Folder, error) {
 	options.Waiting = func() {
 		d.Graph.Log.Warn().Msgf("another job has written to %s and not finished: waiting up to half a minute to learn whether it is still running", options.Path)
 	}
-	folder, err := output.Prepare(ctx, options)
-	if err != nil {
-		return err
-	}
+	return output.Prepare(ctx, options)
+}
+
+func writeAndPublish(p lineage.Planner, d *lineage.Dataset, folder *output.Folder, what resultTask) error {
+	ctx := p.Context()
 	// The inputs are listed before the folder exists, in case the folder lies among them.
 	if err := p.Plan(d); err != nil {
 		_ = folder.Discard(ctx) // at worst this leaves a lock, which the next job takes over

@@ -58,6 +58,8 @@ type Actions struct {
 	// failure is the error for the next action to report.
 	failure   error
 	lastError error
+	// aborted is the error of all later actions.
+	aborted error
 	// groups has the group of each context that can be cancelled.
 	groups map[*context.CancelCauseFunc]string
 }
@@ -68,6 +70,10 @@ func (a *Actions) Begin() error {
 	defer a.mu.Unlock()
 	if a.stopped {
 		return ErrStopped
+	}
+	if a.aborted != nil {
+		a.lastError = a.aborted
+		return a.aborted
 	}
 	if failure := a.failure; failure != nil {
 		a.failure, a.lastError = nil, failure
@@ -130,6 +136,14 @@ func (a *Actions) CancelAll() {
 	a.cancel(fmt.Errorf("all jobs were %w", ErrCancelled), func(string) bool { return true })
 }
 
+// Abort fails the running actions, and all later actions.
+func (a *Actions) Abort(cause error) {
+	a.mu.Lock()
+	a.aborted = cause
+	a.mu.Unlock()
+	a.cancel(cause, func(string) bool { return true })
+}
+
 func (a *Actions) cancel(cause error, matches func(group string) bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -140,11 +154,12 @@ func (a *Actions) cancel(cause error, matches func(group string) bool) {
 	}
 }
 
-// Stop refuses all later actions.
-func (a *Actions) Stop() {
+// Stop refuses all later actions. It reports whether any action is running.
+func (a *Actions) Stop() (isBusy bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.stopped = true
+	return len(a.groups) > 0
 }
 
 // IsStopped reports whether Stop has been called.

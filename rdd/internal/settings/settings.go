@@ -40,6 +40,9 @@ type Settings struct {
 	// FallbackPath is zero if there is no fallback storage. Once the driver has started, it is the
 	// application's own folder there.
 	FallbackPath store.Path
+	// ResumeDir is zero if nothing is kept for a rerun.
+	ResumeDir       store.Path
+	ResumeAnyBinary bool
 
 	scheduling
 	allocation

@@ -1,9 +1,6 @@
 package steps
 
 import (
-	"crypto/rand"
-	"fmt"
-
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/replay"
 	"github.com/vonk/vonk/rdd/internal/results"
@@ -24,16 +21,10 @@ func Checkpoint(in replay.Handle, dir string) replay.Handle {
 	d.Check(err)
 	d.ComputeLayout = func(p lineage.Planner) (lineage.Layout, error) {
 		parent := d.Parents[0]
-		folder, err := base.Join(fmt.Sprintf("rdd-%d-%s", d.ID, rand.Text()[:8])).Absolute()
-		if err == nil {
-			err = results.WriteCheckpoint(p, parent, folder)
-		}
+		folder, err := results.WriteCheckpoint(p, d, base)
 		if err != nil {
 			return lineage.Layout{}, err
 		}
-		folders := &d.Graph.Driver.Checkpoints
-		folders.Add(folder)
-		lineage.WhenUnreachable(d.Graph, d, func() { _ = folders.Remove(folder) })
 		d.DropParents()
 		layout := parent.Layout().Partitioning()
 		layout.Estimate = parent.Layout().Estimate

@@ -86,7 +86,7 @@ func ByRange(op string, in replay.Handle, order Order, wanted int, adapts bool) 
 	})
 	d = h.Dataset()
 	d.ComputeLayout = func(p lineage.Planner) (lineage.Layout, error) {
-		layout := lineage.Layout{Partitions: ranges(d.Parents[0].Layout().Partitions), Partitioner: fmt.Sprint("range ", d.ID), Shuffled: true}
+		layout := lineage.Layout{Partitions: ranges(d.Parents[0].Layout().Partitions), Partitioner: "range " + d.UniqueName(), Shuffled: true}
 		var sampled *records.Slice
 		if layout.Partitions > 1 || adapts && wanted == 0 {
 			var err error

@@ -15,10 +15,8 @@ import (
 
 type disk struct{}
 
-var thisHost = sync.OnceValue(func() uint64 {
-	name, _ := os.Hostname() // without one, all machines count as the same
-	return xxh3.HashString(name)
-})
+// thisHost is the same for all machines that have no name.
+var thisHost = sync.OnceValue(func() uint64 { return xxh3.HashString(HostName()) })
 
 func describe(name string, info fs.FileInfo) File {
 	f := File{Path: Path{Name: name}, Size: info.Size(), Modified: info.ModTime().UnixNano(), Host: thisHost()}

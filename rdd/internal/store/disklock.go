@@ -18,11 +18,15 @@ type diskLock struct {
 }
 
 func (disk) Lock(ctx context.Context, folder Path, _ func()) (Lock, error) {
-	file, err := lockFile(folder.Join(Locked).Name)
+	file, err := lockFile(ctx, folder.Join(Locked).Name)
 	if err != nil {
 		return nil, err
 	}
 	l := &diskLock{folder: folder, file: file}
+	// On a full disk the lock works without its text, but a later attempt cannot take it from a live driver.
+	if file.Truncate(0) == nil {
+		_, _ = file.WriteAt([]byte(DescribeHolder(ctx)), 0)
+	}
 	// A job that is about to commit has removed _LOCK, but still holds a lock on _UNFINISHED.
 	if mark, err := os.OpenFile(folder.Join(Unfinished).Name, os.O_RDWR, 0); err == nil {
 		defer mark.Close()
@@ -34,7 +38,10 @@ func (disk) Lock(ctx context.Context, folder Path, _ func()) (Lock, error) {
 	return l, nil
 }
 
-func lockFile(name string) (*os.File, error) {
+// MaxLockSize is more than the text of any lock.
+const MaxLockSize = 4 << 10
+
+func lockFile(ctx context.Context, name string) (*os.File, error) {
 	for {
 		file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 		existed := errors.Is(err, fs.ErrExist)
@@ -48,14 +55,32 @@ func lockFile(name string) (*os.File, error) {
 		}
 		switch err := flock(file); {
 		case errors.Is(err, ErrLocked):
-			return nil, errors.Join(err, file.Close())
+			if err := takeOver(ctx, file); err != nil {
+				return nil, errors.Join(err, file.Close())
+			}
 		case err != nil && existed:
-			return nil, errors.Join(fmt.Errorf("%w, or was killed, which a file system without locks cannot tell (%w): if none is running, remove %s", ErrLocked, err, name), file.Close())
+			if takeOver(ctx, file) != nil {
+				return nil, errors.Join(fmt.Errorf("%w, or was killed, which a file system without locks cannot tell (%w): if none is running, remove %s", ErrLocked, err, name), file.Close())
+			}
 		case isAt(file, name):
 			return file, nil
 		}
-		_ = file.Close() // the previous holder removed the file after it was opened here, so try again
+		_ = file.Close() // the file has been removed since it was opened here, so try again
 	}
+}
+
+// takeOver removes the lock file of an earlier attempt, whose next check of the lock then fails. It refuses
+// any other holder.
+func takeOver(ctx context.Context, file *os.File) error {
+	text := make([]byte, MaxLockSize)
+	n, _ := file.ReadAt(text, 0) // a lock that cannot be read has an unknown holder
+	if holder := ParseHolder(text[:n]); !holder.IsSuperseded(ctx) {
+		return holder.Refusal(ctx)
+	}
+	if !isAt(file, file.Name()) {
+		return nil
+	}
+	return disk{}.Remove(ctx, Path{Name: file.Name()})
 }
 
 func flock(file *os.File) error {
@@ -79,7 +104,7 @@ func (l *diskLock) Check(context.Context) error {
 	return nil
 }
 
-func (l *diskLock) Mark(_ context.Context, record []byte, scratch Path) (err error) {
+func (l *diskLock) Mark(ctx context.Context, record []byte, scratch Path) (err error) {
 	name := l.folder.Join(Unfinished).Name
 	if _, err := os.Lstat(name); err == nil {
 		return fs.ErrExist
@@ -87,7 +112,10 @@ func (l *diskLock) Mark(_ context.Context, record []byte, scratch Path) (err err
 	if l.mark, err = os.OpenFile(scratch.Name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 		return err
 	}
-	_ = flock(l.mark) // nobody else knows the file, so only a file system without locks refuses
+	// An attempt keeps _LOCK through its commit, and must hold nothing that its successor could not take.
+	if SessionOf(ctx).Attempt == (Attempt{}) {
+		_ = flock(l.mark) // nobody else knows the file, so only a file system without locks refuses
+	}
 	if _, err = l.mark.Write(record); err != nil {
 		return err
 	}

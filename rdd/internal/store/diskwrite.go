@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -111,6 +112,16 @@ func (disk) Contents(_ context.Context, folder Path) (files []File, err error) {
 		}
 	}
 	return files, err
+}
+
+func (disk) Subfolders(_ context.Context, folder Path, prefix string) (folders []Path, _ error) {
+	entries, err := os.ReadDir(folder.Name)
+	for _, entry := range entries {
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
+			folders = append(folders, folder.Join(entry.Name()))
+		}
+	}
+	return folders, err
 }
 
 func (disk) Move(_ context.Context, f File, to Path) error { return os.Rename(f.Path.Name, to.Name) }

@@ -17,7 +17,9 @@ func Each(ctx context.Context, n int, do func(ctx context.Context, i int) error)
 		return do(context.WithoutCancel(ctx), 0)
 	}
 	group, going := errgroup.WithContext(ctx)
-	group.SetLimit(inFlight)
+	if group.SetLimit(inFlight); SessionOf(ctx).Guard != nil {
+		group.SetLimit(1) // so that a test stops at the same step each time
+	}
 	for i := 0; i < n && going.Err() == nil; i++ {
 		if !hasFaults(ctx) {
 			group.Go(func() error { return do(context.WithoutCancel(ctx), i) })

@@ -49,13 +49,15 @@ type Store interface {
 	// Claim made, if they are empty.
 	Claim(ctx context.Context, folder Path) (undo func(), err error)
 	// Lock fails with ErrLocked if a live job holds the folder. It calls waiting if it must wait
-	// to find that out.
+	// to find that out. It takes the lock from an earlier attempt of the context's Session, alive or not.
 	Lock(ctx context.Context, folder Path, waiting func()) (Lock, error)
 	MakeFolder(folder Path) error
 	// Sync makes the names in a folder, which need not exist, survive a power cut.
 	Sync(folder Path) error
 	// Contents returns what must be moved to empty a folder, hidden names included.
 	Contents(ctx context.Context, folder Path) ([]File, error)
+	// Subfolders returns the folders in a folder whose names start with a prefix.
+	Subfolders(ctx context.Context, folder Path, prefix string) ([]Path, error)
 	Move(ctx context.Context, f File, to Path) error
 	// Remove removes a file, which need not exist.
 	Remove(ctx context.Context, p Path) error
@@ -98,18 +100,22 @@ type Writer interface {
 var OpenBucket func(ctx context.Context, p Path) (Store, error)
 
 // For returns the store that holds a path.
-func For(ctx context.Context, p Path) (Store, error) {
+func For(ctx context.Context, p Path) (s Store, err error) {
 	switch {
 	case p.Bucket == "":
-		return withFaultsOf(ctx, disk{}), nil
+		s = disk{}
 	case OpenBucket == nil:
-		return nil, NoDriver(p)
+		err = NoDriver(p)
+	default:
+		s, err = OpenBucket(ctx, p)
 	}
-	bucket, err := OpenBucket(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	return withFaultsOf(ctx, bucket), nil
+	if guard := SessionOf(ctx).Guard; guard != nil {
+		s = guarded{s, guard}
+	}
+	return withFaultsOf(ctx, s), nil
 }
 
 // NoDriver is the error for a URL whose scheme this program does not know.

@@ -1,0 +1,90 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/vonk/vonk/rdd/internal/store"
+)
+
+// A driver that was only cut off may come back after its successor has started. Three things keep it from
+// publishing. The successor takes the folder's lock, and the earlier attempt checks that lock before each step.
+// With resume.dir, each check also covers the lock of that folder. And for an earlier attempt that asks for the
+// lock only after its successor has gone, _SUCCESS names the later attempts that have published.
+
+func (f *Folder) takeLock(ctx context.Context) (err error) {
+	waiting := f.options.Waiting
+	if waiting == nil {
+		waiting = func() {}
+	}
+	if f.lock, err = f.store.Lock(ctx, f.path, waiting); err == nil && f.options.Rerun != nil {
+		f.lock = rerunLock{f.lock, f.options.Rerun}
+	}
+	return err
+}
+
+// rerunLock is a folder's lock that also counts as lost once another run has taken over.
+type rerunLock struct {
+	store.Lock
+	rerun *Rerun
+}
+
+func (l rerunLock) Check(ctx context.Context) error {
+	if err := l.rerun.check(ctx); err != nil {
+		return err
+	}
+	return l.Lock.Check(ctx)
+}
+
+// checkNotTaken comes before the steps that are harmless to another job, but not to a successor.
+func (f *Folder) checkNotTaken(ctx context.Context) error {
+	if !f.mayBeTaken {
+		return nil
+	}
+	return f.lock.Check(ctx)
+}
+
+// abandonLock removes _LOCK if that still belongs to this job. The next job takes over a lock that remains.
+func (f *Folder) abandonLock(ctx context.Context) {
+	_ = f.lock.Release(context.WithoutCancel(ctx))
+	f.lock.Close()
+}
+
+const (
+	attemptLine = "vonk attempt %d of %q\n"
+	// attemptsKept is how many submissions _SUCCESS remembers.
+	attemptsKept   = 32
+	maxSuccessSize = 64 << 10
+)
+
+// checkAttempt refuses a folder to which a later attempt has published. It also prepares the text of
+// _SUCCESS, which stays empty until some driver publishes that is not a first attempt.
+func (f *Folder) checkAttempt(ctx context.Context) error {
+	own := store.SessionOf(ctx).Attempt
+	if own == (store.Attempt{}) {
+		return nil
+	}
+	text, err := store.ReadStart(ctx, f.store, f.path.Join(store.Success), maxSuccessSize)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	var lines []string
+	for line := range strings.Lines(string(text)) {
+		var other store.Attempt
+		switch _, err := fmt.Sscanf(line, attemptLine, &other.Number, &other.Submission); {
+		case err != nil:
+		case other.Supersedes(own):
+			return fmt.Errorf("attempt %d of this application has published to it, and this is attempt %d", other.Number, own.Number)
+		case other.Submission != own.Submission:
+			lines = append(lines, line)
+		}
+	}
+	if own.Number > 1 {
+		lines = append(lines, fmt.Sprintf(attemptLine, own.Number, own.Submission))
+	}
+	f.successText = []byte(strings.Join(lines[max(len(lines)-attemptsKept, 0):], ""))
+	return nil
+}

@@ -1,0 +1,148 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/vonk/vonk/rdd/internal/store"
+)
+
+// Rerun ties a job to the earlier and later runs of its program.
+type Rerun struct {
+	// Check fails once another run has taken over from this run.
+	Check func(context.Context) error
+	// Kept names the staging folders in which earlier runs have left parts that this job may publish.
+	Kept []string
+	// Announce, if set, is told of the new files before the first is moved into place. An error stops the publish.
+	Announce func(ctx context.Context, added []Added) error
+}
+
+// Added is a file that a publish adds.
+type Added struct {
+	// Name is within the output folder.
+	Name string
+	Size int64
+}
+
+func (r *Rerun) check(ctx context.Context) error {
+	if r == nil {
+		return nil
+	}
+	return r.Check(ctx)
+}
+
+// Path returns the absolute path of the output.
+func (f *Folder) Path() store.Path { return f.path }
+
+// Job returns the name of the job's staging folder.
+func (f *Folder) Job() string { return f.job }
+
+func (f *Folder) keptJobs() []string {
+	if f.options.Rerun == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(f.options.Rerun.Kept), func(job string) bool { return !isJob(job) })
+}
+
+func (f *Folder) keptFiles(ctx context.Context) (map[store.Path]store.File, error) {
+	byPath := map[store.Path]store.File{}
+	for _, job := range f.keptJobs() {
+		files, err := f.contents(ctx, f.stagingOf(job), nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			byPath[file.Path] = file
+		}
+	}
+	return byPath, nil
+}
+
+// KeptParts returns a function that reports whether some parts of earlier runs are all still there.
+func (f *Folder) KeptParts(ctx context.Context) (func([]Part) bool, error) {
+	byPath, err := f.keptFiles(ctx)
+	return func(parts []Part) bool {
+		return !slices.ContainsFunc(parts, func(part Part) bool {
+			file, found := byPath[part.path(f.Staging)]
+			return !found || file.Size != part.Size
+		})
+	}, err
+}
+
+// Suspend gives up the job as Discard does, but leaves its finished parts for a rerun.
+func (f *Folder) Suspend(ctx context.Context) {
+	if ctx = context.WithoutCancel(ctx); f.lock.Check(ctx) == nil {
+		_ = f.store.Remove(ctx, f.Staging.Join(started)) // the next job removes it too
+	}
+	f.abandonLock(ctx)
+}
+
+func (f *Folder) announce(ctx context.Context, placed []move) error {
+	if f.options.Rerun == nil || f.options.Rerun.Announce == nil {
+		return nil
+	}
+	added := make([]Added, len(placed))
+	for i, m := range placed {
+		added[i] = Added{m.to.Within(f.path), m.file.Size}
+	}
+	return f.options.Rerun.Announce(ctx, added)
+}
+
+// Settle does for a folder what the next job would do first: it undoes the publish of a dead driver, and clears
+// what that driver left. The folder then shows whether the publish was committed. The path is absolute.
+func Settle(ctx context.Context, o Options) (err error) {
+	f := &Folder{options: o, path: o.Path, mayBeTaken: true}
+	if f.store, err = storeFor(store.Using(ctx, store.ForOutput), f.path); err != nil {
+		return err
+	}
+	if err := o.Rerun.check(ctx); err != nil {
+		return err
+	}
+	if err := f.takeLock(ctx); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer f.abandonLock(ctx)
+	if err := f.undoDeadPublish(ctx); err != nil {
+		return err
+	}
+	if err := f.clearTemporary(ctx); err != nil {
+		return err
+	}
+	// Without _SUCCESS, the folder _temporary shows that nothing was published.
+	if _, err := f.store.Stat(ctx, f.path.Join(store.Success)); err == nil {
+		f.store.RemoveIfEmpty(f.path.Join(store.Temporary))
+	}
+	return nil
+}
+
+// Find returns those of some added files that a folder has, in the same order and whatever their sizes. It also
+// reports whether the folder has _SUCCESS.
+func Find(ctx context.Context, folder store.Path, added []Added) (found []store.File, hasSuccess bool, err error) {
+	f := &Folder{path: folder}
+	if f.store, err = storeFor(store.Using(ctx, store.ForOutput), folder); err != nil {
+		return nil, false, err
+	}
+	leadsToAdded := map[string]bool{}
+	for _, a := range added {
+		for name := path.Dir(a.Name); !leadsToAdded[name]; name = path.Dir(name) {
+			leadsToAdded[name] = true
+		}
+	}
+	files, err := f.contents(ctx, folder, func(name string) bool { return leadsToAdded[name] })
+	byName := make(map[string]store.File, len(files))
+	for _, file := range files {
+		byName[file.Path.Within(folder)] = file
+	}
+	for _, a := range added {
+		if file, exists := byName[a.Name]; exists {
+			found = append(found, file)
+		}
+	}
+	_, hasSuccess = byName[store.Success]
+	return found, hasSuccess, err
+}

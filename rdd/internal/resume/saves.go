@@ -1,0 +1,294 @@
+package resume
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/vonk/vonk/rdd/internal/output"
+	"github.com/vonk/vonk/rdd/internal/store"
+)
+
+// A Save commits in its output folder, and its entry lies in another folder, so no single step can do both. The run
+// therefore announces the publish first, with the names of the new files. If it dies before it has stored the
+// outcome, the next run takes the output's lock, undoes any publish that is half done, and looks for those files.
+
+type saving struct {
+	// saves has the finished saves of earlier runs, oldest first.
+	saves []*entry
+	// publishing has the announced publishes whose outcome is not stored, by key.
+	publishing map[Digest]*entry
+	// parts has the entries with the parts of unfinished saves, by key and oldest first.
+	parts map[Digest][]*entry
+	// staged has the output folders in which some run has left parts.
+	staged map[store.Path]bool
+	// written has the folders to which this run has published.
+	written map[store.Path]bool
+	// owed has the saves of earlier runs that have changed an output after a save that this run has reused. The
+	// output is right only if this run comes to them too.
+	owed map[*entry]bool
+
+	earlierListings map[Digest][]store.File
+	// listings has this run's listings that are not stored.
+	listings   []listing
+	filesBySum map[Digest][]store.File
+}
+
+func newSaving() saving {
+	return saving{
+		publishing: map[Digest]*entry{}, parts: map[Digest][]*entry{}, staged: map[store.Path]bool{}, written: map[store.Path]bool{},
+		owed: map[*entry]bool{}, earlierListings: map[Digest][]store.File{}, filesBySum: map[Digest][]store.File{},
+	}
+}
+
+func (j *Journal) indexSave(e *entry) {
+	if e.Kind == partsEntry {
+		j.staged[e.Save.Folder] = true
+	}
+	if j.unusable[e] != "" {
+		return
+	}
+	switch e.Kind {
+	case partsEntry:
+		j.parts[e.Key] = append(j.parts[e.Key], e)
+	case publishingEntry:
+		j.publishing[e.Key] = e
+	case savedEntry:
+		j.saves = append(j.saves, e)
+		delete(j.publishing, e.Key)
+		delete(j.parts, e.Key)
+	default:
+		delete(j.publishing, e.Key)
+	}
+}
+
+// Rerun returns what a job must know that writes to an absolute folder.
+func (j *Journal) Rerun(folder store.Path) *output.Rerun {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	kept := map[string]bool{}
+	for _, entries := range j.parts {
+		for _, e := range entries {
+			if e.Save.Folder == folder {
+				kept[e.Save.Job] = true
+			}
+		}
+	}
+	return &output.Rerun{Check: j.Check, Kept: slices.Sorted(maps.Keys(kept))}
+}
+
+func (j *Journal) settle(ctx context.Context, folder store.Path, rerun *output.Rerun) error {
+	return output.Settle(ctx, output.Options{Path: folder, Mode: output.Append, Rerun: rerun, Waiting: func() {
+		j.config.Log.Warn().Msgf("resume: %s is locked: waiting up to half a minute to learn whether its job is still running", folder)
+	}})
+}
+
+func (j *Journal) settlePublishes(ctx context.Context) error {
+	for _, announced := range slices.SortedFunc(maps.Values(j.publishing), func(a, b *entry) int { return a.stamp.compare(b.stamp) }) {
+		outcome, err := j.storeOutcome(ctx, announced)
+		if err != nil {
+			return fmt.Errorf("the last run ended while %s published to %s: %w", announced.Name, announced.Save.Folder, err)
+		}
+		if outcome.stamp, outcome.run = announced.stamp, announced.run; outcome.Kind == savedEntry {
+			j.addFinished(outcome)
+		}
+		j.indexSave(outcome)
+	}
+	return nil
+}
+
+// storeOutcome finds out whether an announced publish has been committed.
+func (j *Journal) storeOutcome(ctx context.Context, announced *entry) (*entry, error) {
+	save := announced.Save
+	if err := j.settle(ctx, save.Folder, j.Rerun(save.Folder)); err != nil {
+		return nil, err
+	}
+	found, _, err := output.Find(ctx, save.Folder, save.Added)
+	if err != nil {
+		return nil, err
+	}
+	outcome := &entry{Kind: unpublishedEntry, Key: announced.Key, Dataset: announced.Dataset, Name: announced.Name, Origin: announced.Origin, Basis: announced.Basis}
+	outcome.Save = &storedSave{Folder: save.Folder, Mode: save.Mode, Added: save.Added, Files: sumOfFiles(found)}
+	// No other job uses the names that are added to a table. Other names may have had files of the same sizes before.
+	if save.Mode.Adds() && len(found) > 0 || len(found) > 0 && hasAll(found, save.Added) && outcome.Save.Files != save.Files {
+		outcome.Kind = savedEntry
+	}
+	return outcome, j.append(ctx, outcome, nil)
+}
+
+func hasAll(found []store.File, added []output.Added) bool {
+	return slices.EqualFunc(found, added, func(f store.File, a output.Added) bool { return f.Size == a.Size })
+}
+
+// standing is what has become of the output of a finished save.
+type standing int
+
+const (
+	gone standing = iota
+	intact
+	// superseded says that a later save of the same program has replaced the output.
+	superseded
+	// rearranged says that files of an append are missing from a table that another job has changed.
+	rearranged
+)
+
+func (j *Journal) standingOf(ctx context.Context, e *entry) (standing, error) {
+	save := e.Save
+	found, hasSuccess, err := output.Find(ctx, save.Folder, save.Added)
+	if err != nil {
+		return gone, err
+	} else if isIntact(save, found, hasSuccess) {
+		return intact, nil
+	}
+	j.mu.Lock()
+	later := slices.DeleteFunc(j.savesAfter(e), func(e *entry) bool { return e.Save.Mode == output.Append })
+	isRewritten := slices.ContainsFunc(slices.Collect(maps.Keys(j.written)), func(folder store.Path) bool { return overlap(folder, save.Folder) })
+	j.mu.Unlock()
+	if len(later) > 0 {
+		last := later[len(later)-1].Save
+		if found, hasSuccess, err := output.Find(ctx, last.Folder, last.Added); err != nil || isIntact(last, found, hasSuccess) {
+			return superseded, err
+		}
+	}
+	switch {
+	case !save.Mode.Adds():
+	case hasSuccess && !isRewritten:
+		return rearranged, nil
+	case save.Mode == output.Append && len(found) > 0:
+		return gone, fmt.Errorf("%s has only %d of the %d files that %s appended in an earlier run, such as %s: remove those to have them all appended again",
+			save.Folder, len(found), len(save.Added), e.Name, found[0].Path)
+	}
+	return gone, nil
+}
+
+func isIntact(save *storedSave, found []store.File, hasSuccess bool) bool {
+	return hasSuccess && hasAll(found, save.Added) && (save.Mode.Adds() || sumOfFiles(found) == save.Files)
+}
+
+// savesAfter returns the later saves of earlier runs to the same place, which this run has not come to. It needs mu.
+func (j *Journal) savesAfter(e *entry) []*entry {
+	return slices.DeleteFunc(slices.Clone(j.saves), func(other *entry) bool {
+		return other.isClaimed || other.stamp.compare(e.stamp) <= 0 || !overlap(other.Save.Folder, e.Save.Folder)
+	})
+}
+
+// HasSavedTo reports whether an earlier run has finished a save to an absolute folder that this run has not come to.
+func (j *Journal) HasSavedTo(folder store.Path) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.ContainsFunc(j.saves, func(e *entry) bool { return !e.isClaimed && e.Save.Folder == folder })
+}
+
+// ReuseSave reports whether an earlier run has finished the step, which is a Save. If it has not, mustReplace says
+// that the output folder holds an outdated output of this very step.
+func (s *Step) ReuseSave(ctx context.Context) (isReused, mustReplace bool, _ error) {
+	if s == nil {
+		return false, false, nil
+	}
+	j := s.journal
+	j.mu.Lock()
+	e := s.claim()
+	delete(j.owed, e)
+	j.mu.Unlock()
+	if e == nil {
+		return false, false, nil
+	}
+	state, err := j.standingOf(ctx, e)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	folder, isWhole := e.Save.Folder, !e.Save.Mode.Adds()
+	switch {
+	case err != nil:
+		return false, false, fmt.Errorf("%s: %w", s.name, err)
+	case state == gone:
+		j.logRefused(s.name, fmt.Sprintf("its files in %s have been removed or changed", folder))
+		return false, false, nil
+	case state == intact && isWhole && e.run.Layout == j.own.Layout && !s.fits(e):
+		j.logRefused(s.name, differentInput)
+		return false, true, nil
+	case state == rearranged:
+		s.reuse(e, false, fmt.Sprintf("what was added to %s, although another job has since removed or rewritten those files", folder))
+	default:
+		s.reuse(e, isWhole && state == intact, "the output in "+folder.String())
+	}
+	if isWhole {
+		j.forgive(folder)
+	}
+	for _, later := range j.savesAfter(e) {
+		if isWhole || state == superseded {
+			j.owed[later] = true
+		}
+	}
+	return true, false, nil
+}
+
+// forgive is for a folder whose whole content is that of the latest save. It needs mu.
+func (j *Journal) forgive(folder store.Path) {
+	maps.DeleteFunc(j.owed, func(e *entry, _ bool) bool { return contains(folder, e.Save.Folder) })
+}
+
+// unrepeatedSave returns an error if an output has what a save of an earlier run wrote, and this run would not. It needs mu.
+func (j *Journal) unrepeatedSave() error {
+	for _, e := range j.saves {
+		if j.owed[e] {
+			return fmt.Errorf("%s still holds what %s wrote in an earlier run, which this run has not asked for: run the program again, which now starts afresh", e.Save.Folder, e.Name)
+		}
+	}
+	return nil
+}
+
+// Publish publishes the parts of the step, which is a Save, and stores that it has. The folder was prepared with the options.
+func (s *Step) Publish(ctx context.Context, folder *output.Folder, options output.Options, parts [][]output.Part) error {
+	j, e := s.journal, s.newEntry(publishingEntry)
+	save := &storedSave{Folder: folder.Path(), Mode: options.Mode}
+	// sumFiles is not needed for names that no other job uses.
+	sumFiles := func(ctx context.Context) error {
+		if save.Mode.Adds() {
+			return nil
+		}
+		found, _, err := output.Find(ctx, save.Folder, save.Added)
+		save.Files = sumOfFiles(found)
+		return err
+	}
+	options.Rerun.Announce = func(ctx context.Context, added []output.Added) error {
+		save.Added = added
+		if err := cmp.Or(j.Misfit(), sumFiles(ctx)); err != nil {
+			return err
+		}
+		j.mu.Lock()
+		j.storeListingsOf(save.Folder)
+		j.mu.Unlock()
+		e.Save = save
+		return j.append(ctx, e, nil)
+	}
+	if err := folder.Publish(ctx, parts); err != nil {
+		if e.Save != nil {
+			_, _ = j.storeOutcome(context.WithoutCancel(ctx), e) // if this fails too, the next run finds out
+		}
+		return err
+	}
+	j.mu.Lock()
+	if j.written[save.Folder] = true; !save.Mode.Adds() {
+		j.forgive(save.Folder)
+	}
+	delete(j.parts, s.key)
+	delete(j.staged, save.Folder)
+	j.mu.Unlock()
+	if err := sumFiles(context.WithoutCancel(ctx)); err != nil {
+		return fmt.Errorf("%s has finished, but that could not be stored: %w", s.name, err)
+	}
+	return s.finish(ctx, &entry{Kind: savedEntry, Key: e.Key, Dataset: e.Dataset, Name: e.Name, Origin: e.Origin, Basis: e.Basis, Save: save}, nil)
+}
+
+// removeUnusedParts clears the output folders of the saves that some run began, and that this run has not finished.
+func (j *Journal) removeUnusedParts(ctx context.Context) (err error) {
+	for folder := range j.staged {
+		if failure := j.settle(ctx, folder, &output.Rerun{Check: j.Check}); !errors.Is(failure, store.ErrLocked) { // the job that has the lock clears the folder
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
