@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/bits"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -89,14 +90,36 @@ func (s *source) subquery() string { return "(" + s.SQL + "\n) vonk_rows" }
 func (s *source) ranges(ctx context.Context) ([]keyRange, error) {
 	var least, greatest sql.NullInt64
 	if s.Column != "" && s.Partitions > 1 {
-		err := s.db.with(func(pool *sql.DB) error {
-			return pool.QueryRowContext(ctx, fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s", s.Column, s.subquery()), s.Args...).Scan(&least, &greatest)
-		})
-		if err != nil {
+		if err := s.db.with(func(pool *sql.DB) error { return s.findBounds(ctx, pool, &least, &greatest) }); err != nil {
 			return nil, fmt.Errorf("finding the range of the integer column %s: %w", s.Column, err)
 		}
 	}
 	return divide(least.Int64, greatest.Int64, s.Partitions), nil
+}
+
+// numberType matches the names of the types that are numbers, though a driver may give their values as text.
+var numberType = regexp.MustCompile(`(?i)INT|NUM|DEC`)
+
+func (s *source) findBounds(ctx context.Context, pool *sql.DB, least, greatest *sql.NullInt64) error {
+	rows, err := pool.QueryContext(ctx, fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s", s.Column, s.subquery()), s.Args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	types, err := rows.ColumnTypes()
+	if err != nil || !rows.Next() {
+		return cmp.Or(err, rows.Err(), sql.ErrNoRows)
+	}
+	var first any
+	if err := rows.Scan(&first, ignored{}); err != nil {
+		return err
+	}
+	// A database orders digits in a text column as text, in which "20" lies both before "5" and after "100".
+	// The ranges would overlap.
+	if kind := reflect.ValueOf(first).Kind(); (kind == reflect.String || kind == reflect.Slice) && !numberType.MatchString(types[0].DatabaseTypeName()) {
+		return errors.New("the column is text: CAST it to an integer in the query")
+	}
+	return rows.Scan(least, greatest)
 }
 
 // divide returns at most n ranges, none of which is empty.

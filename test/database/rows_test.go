@@ -42,6 +42,10 @@ func (s server) everyRowIsReadOnce(t *testing.T) {
 	if got := fmt.Sprint(must(rdd.Glom(even).Collect(t.Context()))); got != "[[{1} {2}] [{3} {4}] [{5} {6}]]" {
 		t.Errorf("the partitions are %s", got)
 	}
+	decimal := sqldb.Read[numbered](sc, s.Database, sqldb.Query{SQL: "SELECT generate_series(1, 200)::numeric AS n", Column: "n", Partitions: 3})
+	if n := must(decimal.Count(t.Context())); n != 200 {
+		t.Errorf("a numeric column gave %d rows", n)
+	}
 	endless := sqldb.Read[numbered](sc, s.Database, sqldb.Query{SQL: "SELECT generate_series(1, 1e15::bigint) AS n"})
 	if first := must(endless.First(t.Context())); first.N != 1 {
 		t.Errorf("the first row is %v", first)
@@ -117,6 +121,7 @@ func (s server) mistakesAreNamed(t *testing.T) {
 		"converting NULL to int64":            {SQL: "SELECT NULL::int AS n"},
 		"division by zero":                    {SQL: "SELECT 1 / (50000 - generate_series(1, 50000)) AS n"},
 		"the range of the integer column day": {SQL: "SELECT 1 AS n, current_date AS day", Column: "day", Partitions: 2},
+		"the column is text":                  {SQL: "SELECT n, n::text AS code FROM generate_series(1, 200) n", Column: "code", Partitions: 4},
 	} {
 		err := errorOf(sqldb.Read[numbered](sc, s.Database, query).Count(t.Context()))
 		wantError(t, err, want, "sqldb.Read at rows_test.go:")
