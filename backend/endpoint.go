@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -224,6 +225,7 @@ func (d *DriverEndpoint) onResultFetched(ctx actors.Context, m resultFetched) {
 		ctx.Send(e.ref, executor.RemoveBlocks{Groups: executor.ResultBlocks(m.status.Task)})
 		if m.err != nil {
 			m.status.Failure = &task.Failure{Kind: task.Errored, Message: fmt.Sprintf("the driver cannot fetch the result from %s: %v", e.Address, m.err)}
+			m.status.Failure.Unreachable = errors.Is(m.err, blocks.ErrUnreachable)
 		}
 		d.finish(ctx, m.status)
 		d.taskEnded(ctx, e)

@@ -205,7 +205,7 @@ func (d *DriverEndpoint) onManagerUnreachable(ctx actors.Context, m ManagerUnrea
 // tasks are waiting.
 func (d *DriverEndpoint) failIfNoExecutorPossible(ctx actors.Context) {
 	if d.managerErr != nil && len(d.executors) == 0 && (d.allocation == nil || d.tasks.Demand().Backlog()) {
-		ctx.Send(scheduler, dagscheduler.ApplicationEnded{Err: fmt.Errorf("no executor is left, and %w", d.managerErr)})
+		ctx.Send(scheduler, dagscheduler.ApplicationEnded{Err: fmt.Errorf("%w, and %w", taskscheduler.ErrNoExecutor, d.managerErr)})
 	}
 }
 

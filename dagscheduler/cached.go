@@ -48,25 +48,27 @@ func (d *DAGScheduler) removeBlocks(ctx actors.Context, kind blocks.Kind, owner 
 }
 
 // onCacheChanges applies the cache changes and misses that a task reported. It returns the
-// changes to publish, and the former holder of each partition that lost its last copy. If an
-// executor caches a partition that it was thought to hold already, the earlier copy counts as
-// lost.
+// changes to publish, and the former holder of each partition that lost its last copy. An
+// executor may report a copy more than once, which is no loss unless the executor says so.
 func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effects task.Effects) (changes []CachedCopy, gone []task.ExecutorID) {
 	for _, miss := range effects.Misses {
-		changes = append(changes, CachedCopy{RDD: miss.RDD, Partition: miss.Partition, Executor: miss.Executor, Gone: true})
+		missed := CachedCopy{RDD: miss.RDD, Partition: miss.Partition, Executor: miss.Executor, Gone: true}
 		if cached := d.persisted[miss.RDD]; cached != nil && cached.removeCopy(miss.Partition, miss.Executor) {
-			gone = append(gone, miss.Executor)
+			gone, missed.Absent, missed.Unreachable = append(gone, miss.Executor), !miss.Unreachable, miss.Unreachable
 		}
+		changes = append(changes, missed)
 	}
 	for _, change := range effects.Cache {
 		switch cached := d.persisted[change.RDD]; {
 		case cached == nil && change.Cached: // the task started before Unpersist
 			d.removeBlocks(ctx, blocks.Cache, int64(change.RDD))
 		case cached != nil && cached.version == change.Version:
-			changes = append(changes, CachedCopy{change.RDD, change.Partition, on.Executor, !change.Cached, change.Memory, change.Disk})
-			if cached.removeCopy(change.Partition, on.Executor) {
-				gone = append(gone, on.Executor)
+			changed := CachedCopy{RDD: change.RDD, Partition: change.Partition, Executor: on.Executor, Gone: !change.Cached}
+			changed.Memory, changed.Disk, changed.EarlierLosses = change.Memory, change.Disk, change.EarlierLosses
+			if wasLast := cached.removeCopy(change.Partition, on.Executor); wasLast && (change.Again || !change.Cached) {
+				gone, changed.Absent = append(gone, on.Executor), change.Again
 			}
+			changes = append(changes, changed)
 			if change.Cached {
 				cached.locations[change.Partition] = append(cached.locations[change.Partition], on)
 			}

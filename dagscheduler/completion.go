@@ -10,7 +10,7 @@ import (
 func (d *DAGScheduler) onCompletion(ctx actors.Context, m CompletionEvent) {
 	end := TaskEnd{TaskInfo: m.TaskInfo, Metrics: m.Metrics, Updates: m.Effects.Updates, Epoch: m.Epoch}
 	if m.Failure != nil {
-		end.Failure, end.Error, end.Rule = m.Failure.Kind, m.Failure.Error(), m.Failure.Rule
+		end.Failure, end.Error, end.Err, end.Rule = m.Failure.Kind, m.Failure.Error(), m.Failure, m.Failure.Rule
 		if fetch := m.Failure.Fetch; fetch != nil && fetch.Holder != nil {
 			end.Holder = new(fetch.Holder.Executor)
 		}

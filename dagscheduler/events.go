@@ -37,6 +37,8 @@ type (
 		Failure task.FailureKind `json:"failure,omitempty"`
 		Error   string           `json:"error,omitempty"`
 		Metrics task.Metrics     `json:"metrics"`
+		// Err is the *task.Failure, or nil. Like the other fields of that name, it is not in the event log.
+		Err error `json:"-"`
 		// Rule is the index of the fault plan's rule that injected the failure, if a rule did.
 		Rule *int `json:"rule,omitempty"`
 		// Holder is the executor that wrote the map output which could not be fetched.
@@ -58,6 +60,8 @@ type (
 		Stage   task.StageID `json:"stage"`
 		Attempt int          `json:"attempt"`
 		Error   string       `json:"error,omitempty"`
+		// Err wraps the task's failure that ended the attempt, if a task's failure did.
+		Err error `json:"-"`
 	}
 	// ShuffleChanged says that a map output was lost after it had been read, and came out
 	// differently when it was recomputed. Everything derived from the old output is
@@ -100,6 +104,8 @@ type (
 	JobEnd struct {
 		Job   task.JobID `json:"job"`
 		Error string     `json:"error,omitempty"`
+		// Err is as in StageCompleted.
+		Err error `json:"-"`
 	}
 )
 
@@ -111,6 +117,11 @@ type CachedCopy struct {
 	Gone      bool            `json:"gone,omitempty"`
 	Memory    int64           `json:"memoryBytes,omitempty"`
 	Disk      int64           `json:"diskBytes,omitempty"`
+	// Absent and Unreachable are set if the executor was thought to have the partition's last copy. They
+	// say that the copy turned out not to be there, or that the executor did not answer.
+	Absent, Unreachable bool `json:"-"`
+	// EarlierLosses is as in task.CacheChange.
+	EarlierLosses int `json:"-"`
 }
 
 func errorText(err error) string {

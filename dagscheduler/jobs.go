@@ -111,7 +111,7 @@ func (d *DAGScheduler) endJob(ctx actors.Context, j *job, err error) {
 	if isDiskFull(err) {
 		d.removeWrittenOutputs(ctx, j)
 	}
-	ctx.Publish(JobEnd{Job: j.id, Error: errorText(err)})
+	ctx.Publish(JobEnd{Job: j.id, Error: errorText(err), Err: err})
 	ctx.Send(j.waiter, done)
 	d.releaseDrained(ctx)
 }

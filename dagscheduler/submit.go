@@ -125,7 +125,7 @@ func (d *DAGScheduler) plan(s *stage) task.Plan {
 
 func (d *DAGScheduler) endAttempt(ctx actors.Context, s *stage, err error) {
 	s.state, s.pending, s.doneEarlier = idle, nil, nil
-	ctx.Publish(StageCompleted{Stage: s.id, Attempt: s.attempt, Error: errorText(err)})
+	ctx.Publish(StageCompleted{Stage: s.id, Attempt: s.attempt, Error: errorText(err), Err: err})
 	if len(d.evacuations) > 0 { // a holder may have stayed only for this attempt
 		d.releaseDrained(ctx)
 	}

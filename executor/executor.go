@@ -62,7 +62,7 @@ func newExecutor(config Config) *Executor {
 	e := &Executor{config: config, budget: budget, cache: cache.NewStore(budget, config.Blocks.Store)}
 	config.Blocks.UseFallback(config.Fallback)
 	if config.Faults != nil {
-		config.Faults.cache.Store(e.cache)
+		config.Faults.useCache(e.cache)
 	}
 	return e
 }

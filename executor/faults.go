@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/executor/blocks"
@@ -46,11 +45,12 @@ type Faults struct {
 	env      *rpcenv.Env
 	identity Identity
 	store    *blocks.Store
-	// cache is nil until the driver has accepted the executor.
-	cache atomic.Pointer[cache.Store]
 
-	mu    sync.Mutex
-	heals map[uint64]func()
+	mu sync.Mutex
+	// cache is nil until the driver has accepted the executor. earlyLosses counts the LoseCache orders before that.
+	cache       *cache.Store
+	earlyLosses int
+	heals       map[uint64]func()
 	// forTasks has the orders that wait for a task to start.
 	forTasks []FaultOrder
 	// fullBy has the DiskFull orders in force.
@@ -65,6 +65,16 @@ func ServeFaults(env *rpcenv.Env, config Config) *Faults {
 	f := &Faults{env: env, identity: config.Identity, store: config.Blocks.Store, heals: map[uint64]func(){}}
 	env.Serve(FaultService, rpcenv.Answer(func(o FaultOrder) (Identity, error) { return f.identity, f.apply(o) }))
 	return f
+}
+
+// useCache passes on the orders that came before the cache, so that the cache counts as many losses as the driver.
+func (f *Faults) useCache(c *cache.Store) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.cache = c
+	for range f.earlyLosses {
+		c.Lose()
+	}
 }
 
 func (f *Faults) apply(o FaultOrder) error {
@@ -96,8 +106,10 @@ func (f *Faults) apply(o FaultOrder) error {
 	case fault.CorruptShuffle:
 		return f.store.Corrupt(blocks.Shuffle)
 	case fault.LoseCache:
-		if c := f.cache.Load(); c != nil {
-			c.Lose()
+		if f.cache == nil {
+			f.earlyLosses++
+		} else {
+			f.cache.Lose()
 		}
 	case fault.FailTask, fault.Kill:
 		f.forTasks, f.askAt = append(f.forTasks, o), o.AskAt

@@ -88,7 +88,10 @@ func (t *Task) fail(failure *task.Failure) { t.failure.CompareAndSwap(nil, failu
 // Check aborts the task if err is not nil. The task is retried, unless err was marked by Hopeless.
 func (t *Task) Check(err error) {
 	if err != nil {
-		t.Abort(&task.Failure{Kind: kindOf(err), Message: err.Error(), DiskFull: errors.Is(err, blocks.ErrDiskFull), Sentinels: sentinel.NamesIn(err), Rule: ruleOf(err)})
+		t.Abort(&task.Failure{
+			Kind: kindOf(err), Message: err.Error(), Sentinels: sentinel.NamesIn(err),
+			DiskFull: errors.Is(err, blocks.ErrDiskFull), Unreachable: errors.Is(err, blocks.ErrUnreachable), Rule: ruleOf(err),
+		})
 	}
 }
 

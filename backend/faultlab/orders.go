@@ -8,6 +8,7 @@ import (
 	"github.com/vonk/vonk/actors"
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/actors/fault/inject"
+	"github.com/vonk/vonk/backend/internal/taskscheduler"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
@@ -115,7 +116,7 @@ func (l *Lab) loseWorker(name string) {
 	l.failIfNoWorkerLeft()
 }
 
-var errNoWorkerLeft = errors.New("no executor is left, and the fault plan has taken every worker for good")
+var errNoWorkerLeft = fmt.Errorf("%w, and the fault plan has taken every worker for good", taskscheduler.ErrNoExecutor)
 
 // failIfNoWorkerLeft ends an application that would otherwise wait for ever. A master normally waits
 // for new workers, but in the application's own cluster only the plan could restart one.

@@ -138,16 +138,34 @@ func (f *Fetch) Next() ([]byte, error) {
 	if err == nil && len(frame) == 0 {
 		return nil, io.EOF
 	} else if errors.Is(err, io.EOF) {
-		return nil, errors.New(err.Error()) // no failure may pass for the end of a block
+		err = errors.New(err.Error()) // no failure may pass for the end of a block
+	}
+	if err != nil && f.local == nil && f.moved == nil {
+		err = markUnreachable(err)
 	}
 	return frame, err
+}
+
+// ErrUnreachable is in the error of a fetch that got no answer from the other node.
+var ErrUnreachable = errors.New("the node cannot be reached")
+
+type unreachableError struct{ error }
+
+func (e unreachableError) Unwrap() []error { return []error{e.error, ErrUnreachable} }
+
+// markUnreachable takes the error of a stream from another node.
+func markUnreachable(err error) error {
+	if _, answered := errors.AsType[*rpcenv.ServiceError](err); answered || err == nil {
+		return err
+	}
+	return unreachableError{err}
 }
 
 // Err returns the error of opening the stream, if a retry would not help. It lets the caller
 // fail early, before it reads from this fetch.
 func (f *Fetch) Err() error {
 	if f.failure != nil && !isRetryable(f.ctx, f.failure) {
-		return f.failure
+		return markUnreachable(f.failure)
 	}
 	return nil
 }

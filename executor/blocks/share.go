@@ -31,7 +31,11 @@ func (m *Manager) Share(ctx context.Context, origin string, id ID) error {
 		if t == nil {
 			return nil
 		} else if isNew {
-			return m.receive(ctx, origin, t)
+			err := m.receive(ctx, origin, t)
+			if t.failure == nil {
+				err = markUnreachable(err)
+			}
+			return err
 		}
 		select {
 		case <-t.ended:

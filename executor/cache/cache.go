@@ -65,11 +65,15 @@ type Store struct {
 	inMemory map[task.RDDID]map[int64]*list.Element
 	size     int64
 	changes  []task.CacheChange
+	// losses counts the calls of Lose. reported has that count for each partition, as of when the driver was
+	// last told that the partition is here.
+	losses   int
+	reported map[task.RDDID]map[int64]int
 }
 
 // NewStore returns an empty cache, which evicts partitions when the budget's tasks need memory.
 func NewStore(budget *memory.Budget, disk *blocks.Store) *Store {
-	s := &Store{budget: budget, disk: disk, inMemory: map[task.RDDID]map[int64]*list.Element{}}
+	s := &Store{budget: budget, disk: disk, inMemory: map[task.RDDID]map[int64]*list.Element{}, reported: map[task.RDDID]map[int64]int{}}
 	budget.OnPressure(func() bool {
 		return s.evict(func(*entry) bool { return s.size > budget.Limit()/2 })
 	})
@@ -129,7 +133,7 @@ func (s *Store) Put(key Key, records Records, size int64, toDisk bool) {
 	}
 	s.inMemory[key.RDD][key.part()] = s.recent.PushFront(&entry{key, records, size, toDisk})
 	s.size += size
-	s.changes = append(s.changes, task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: true, Memory: size})
+	s.report(key, task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: true, Memory: size})
 }
 
 // Note records for the driver whether a partition is cached here. Changes returns the record.
@@ -139,6 +143,21 @@ func (s *Store) Note(key Key, cached bool) {
 	defer s.mu.Unlock()
 	if element := s.inMemory[key.RDD][key.part()]; element != nil {
 		change.Memory = element.Value.(*entry).size
+	}
+	s.report(key, change)
+}
+
+// report adds a change for the driver. The caller holds the lock.
+func (s *Store) report(key Key, change task.CacheChange) {
+	if s.reported[key.RDD] == nil {
+		s.reported[key.RDD] = map[int64]int{}
+	}
+	if reported := s.reported[key.RDD]; change.Cached {
+		losses, wasReported := reported[key.part()]
+		change.Again, change.EarlierLosses = wasReported && losses < s.losses, s.losses
+		reported[key.part()] = s.losses
+	} else {
+		delete(reported, key.part())
 	}
 	s.changes = append(s.changes, change)
 }
@@ -156,6 +175,7 @@ func (s *Store) Changes() []task.CacheChange {
 func (s *Store) Drop(rdd task.RDDID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	delete(s.reported, rdd)
 	for _, element := range s.inMemory[rdd] {
 		s.budget.Give(s.unlink(element).size)
 	}

@@ -9,6 +9,7 @@ func (s *Store) Lose() {
 	for s.recent.Len() > 0 {
 		s.budget.Give(s.unlink(s.recent.Back()).size)
 	}
+	s.losses++
 	s.mu.Unlock()
 	s.disk.Lose(blocks.Cache)
 }

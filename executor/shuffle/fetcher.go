@@ -162,5 +162,5 @@ func fetchFailed(t *executor.Task, input task.ShuffleInput, i int, cause error) 
 			what += " at " + fetch.Holder.Address
 		}
 	}
-	t.Abort(&task.Failure{Kind: task.FetchFailed, Message: fmt.Sprintf("cannot fetch %s: %v", what, cause), Fetch: fetch})
+	t.Abort(&task.Failure{Kind: task.FetchFailed, Message: fmt.Sprintf("cannot fetch %s: %v", what, cause), Fetch: fetch, Unreachable: errors.Is(cause, blocks.ErrUnreachable)})
 }

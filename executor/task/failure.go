@@ -38,6 +38,9 @@ type Failure struct {
 	DiskFull bool `json:",omitempty" msgpack:",omitempty"`
 	// Sentinels names the registered errors that the task's error matched.
 	Sentinels string `json:"-" msgpack:",omitempty"`
+	// Unreachable says that a fetch failed because the other node could not be reached, and not
+	// because that node lacked the data.
+	Unreachable bool `json:"-" msgpack:",omitempty"`
 	// Rule is the index of the fault plan's rule that injected the failure, if a rule did.
 	Rule *int `json:"-" msgpack:",omitempty"`
 }

@@ -159,6 +159,11 @@ type CacheChange struct {
 	Cached    bool
 	// Memory and Disk are the bytes that the partition now takes.
 	Memory, Disk int64
+	// Again says that the executor had lost its earlier copy of the partition, and had not said so.
+	Again bool `msgpack:",omitempty"`
+	// EarlierLosses counts the faults that had emptied the executor's cache before this copy was made. So the
+	// recovery report can tell which fault takes the copy.
+	EarlierLosses int `msgpack:",omitempty"`
 }
 
 // CacheMiss says that a task could not fetch a cached partition from the executor that was
@@ -167,6 +172,8 @@ type CacheMiss struct {
 	RDD       RDDID
 	Partition int
 	Executor  ExecutorID
+	// Unreachable says that the executor did not answer, and so may still have the partition.
+	Unreachable bool `msgpack:",omitempty"`
 }
 
 // Update is what computing one partition of one dataset added to accumulators. It is keyed by

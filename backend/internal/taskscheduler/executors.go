@@ -1,11 +1,15 @@
 package taskscheduler
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )
+
+// ErrNoExecutor is in the error that ends an application which can never get an executor again.
+var ErrNoExecutor = errors.New("no executor is left")
 
 // Executor is what an executor offers.
 type Executor struct {

@@ -41,10 +41,15 @@ type landing struct {
 
 // notice is the first reaction to a rule's fault.
 type notice struct {
-	At    time.Duration `json:"atNanos"`
-	After time.Duration `json:"afterNanos"`
-	By    string        `json:"by"`
-	What  string        `json:"what"`
+	At time.Duration `json:"atNanos"`
+	// After counts from the rule's first landing. If it was a later landing that was noticed, AfterOwn
+	// counts from that.
+	After    time.Duration  `json:"afterNanos"`
+	AfterOwn *time.Duration `json:"afterOwnLandingNanos,omitempty"`
+	By       string         `json:"by"`
+	What     string         `json:"what"`
+	// landed is the time of the landing that was noticed.
+	landed time.Duration
 	// linkOnly says that only a link has ended, and the schedulers have not reacted.
 	linkOnly bool
 }
@@ -123,11 +128,16 @@ func (a *account) rerun(s *stageAttempt) {
 
 // finish sorts the sequence's steps, and makes all times relative to origin.
 func (a *account) finish(origin time.Duration) {
+	if n := a.Noticed; n != nil && a.Count > 0 {
+		// On real processes, a fault can be announced after its effects.
+		n.At = max(n.At, a.Landings[0].At)
+		if n.After = n.At - a.Landings[0].At; a.Count > 1 && n.landed >= a.Landings[1].At {
+			n.AfterOwn = new(max(n.At-n.landed, 0))
+		}
+		n.At -= origin
+	}
 	for i := range a.Landings {
 		a.Landings[i].At -= origin
-	}
-	if a.Noticed != nil {
-		a.Noticed.At -= origin
 	}
 	if q := a.sequence; q != nil {
 		a.Sequence, a.Omitted = q.steps, q.omitted

@@ -3,8 +3,6 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/vonk/vonk/actors/fault"
@@ -33,10 +31,10 @@ type faultSpan struct {
 	cause cause
 	kind  fault.Kind
 	node  string
-	// unchargedFailures counts the failures that a fail-task rule has injected, but has not been charged
-	// with yet.
-	unchargedFailures int
 }
+
+// endsNode reports whether the fault's effects outlast its span.
+func (m *faultSpan) endsNode() bool { return m.kind == fault.Kill || m.kind == fault.Drain }
 
 // recordFault files a fault under the nodes that it hit. A fault on a single message is filed only under
 // the ends of the link other than the driver, since it cannot harm the driver's other links.
@@ -44,12 +42,10 @@ func (r *run) recordFault(at time.Duration, e fault.FaultInjected) {
 	m := faultSpan{Span: timeline.Span{From: at, To: never}, cause: causeOf(e.Rule), kind: e.Fault}
 	if e.Duration > 0 {
 		m.To = at + e.Duration
-	} else if e.Message != "" || e.Fault == fault.Disconnect {
+	} else if e.Message != "" || e.Fault == fault.Disconnect || e.Fault.OnStorage() {
 		m.To = at
 	}
-	if e.Fault == fault.LoseCache {
-		r.lastLoss = m.cause
-	}
+	r.recordDamage(e.Target, m)
 	for _, node := range nodesOf(e) {
 		i := slices.IndexFunc(r.faultsByNode[node], func(old *faultSpan) bool { return old.cause == m.cause })
 		if i < 0 {
@@ -61,10 +57,7 @@ func (r *run) recordFault(at time.Duration, e fault.FaultInjected) {
 		if m.kind.Lasts() && m.kind != fault.Kill && (old.To >= at || e.Message != "" && at-old.To < r.config.Timeout/2) {
 			next.From = old.From
 		}
-		if m.kind == fault.FailTask && old.unchargedFailures > 0 {
-			next.From = old.From
-		}
-		next.node, next.unchargedFailures = node, old.unchargedFailures+1
+		next.node = node
 		*old = next
 	}
 }
@@ -93,19 +86,17 @@ var (
 	executorRemoved   = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Drain}, lossy}, timedOut: true}
 	decommissioned    = symptom{kinds: [][]fault.Kind{{fault.Drain}}}
 	holderUnreachable = symptom{kinds: [][]fault.Kind{kill, outage}, timedOut: true}
-	shuffleDamaged    = symptom{kinds: [][]fault.Kind{{fault.LoseShuffle, fault.CorruptShuffle}}}
-	fetchInterrupted  = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Disconnect}}}
-	cacheMissed       = symptom{kinds: [][]fault.Kind{{fault.LoseCache}, kill, outage}}
-	taskSlow          = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Slow}, lossy}}
-	injectedFailure   = symptom{kinds: [][]fault.Kind{{fault.FailTask}}}
-	diskFull          = symptom{kinds: [][]fault.Kind{{fault.DiskFull}}}
+	holderReplaced    = symptom{kinds: [][]fault.Kind{kill, {fault.Drain}}}
+	cacheEmptied      = symptom{kinds: [][]fault.Kind{{fault.LoseCache}}}
+	fetchInterrupted  = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Disconnect}, {fault.Drain}}}
+	taskSlow          = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Slow, fault.SlowIO}, lossy}}
 )
 
 // rank returns the index of the fault's group in the symptom's kinds. It returns -1 if the fault cannot
 // explain the symptom, or was not in force at any time from since to now.
 func (r *run) rank(s symptom, m *faultSpan, since time.Duration) int {
 	silences := slices.Contains(outage, m.kind) || slices.Contains(lossy, m.kind)
-	if m.kind != fault.Kill && m.To < since || m.kind == fault.FailTask && m.unchargedFailures == 0 || s.timedOut && silences && m.From > r.halfTimeoutAgo() {
+	if !m.endsNode() && m.To < since || s.timedOut && silences && m.From > r.halfTimeoutAgo() {
 		return -1
 	}
 	return slices.IndexFunc(s.kinds, func(kinds []fault.Kind) bool { return slices.Contains(kinds, m.kind) })
@@ -114,38 +105,24 @@ func (r *run) rank(s symptom, m *faultSpan, since time.Duration) int {
 // halfTimeoutAgo returns the middle of the silence of a link that times out now.
 func (r *run) halfTimeoutAgo() time.Duration { return r.now - r.config.Timeout/2 }
 
-// symptomOf classifies a task's failure by its error text, so that a user's own error is never charged to
-// a fail-task or disk-full fault that happens to be in force.
-func symptomOf(errorText string) symptom {
-	switch {
-	case strings.Contains(errorText, "injected by a fault plan"):
-		return injectedFailure
-	case strings.Contains(errorText, syscall.ENOSPC.Error()):
-		return diskFull
-	case strings.Contains(errorText, "fetch"):
-		return fetchInterrupted
-	}
-	return symptom{}
-}
-
 // blame returns the fault that best explains a symptom on some executors, or nil.
 func (r *run) blame(s symptom, since time.Duration, on ...*executorRecord) *faultSpan {
 	type suspect struct {
 		*faultSpan
 		// The suspect with the smallest sortKey is blamed. In order of weight, that is one that has
 		// already landed, is not on the master, is of a likelier kind, is on the executor or its worker,
-		// and is the oldest outage or the newest damage.
+		// and is the oldest outage or else the newest fault.
 		sortKey []int64
 	}
 	var suspects []suspect
 	consider := func(node string, x *executorRecord) {
 		for _, m := range r.faultsByNode[node] {
 			rank, age := r.rank(s, m, since), m.From
-			// A kill affects only the executors that started before its node came back.
-			if rank < 0 || m.kind == fault.Kill && (x == nil || m.To < x.From) {
+			// A kill or a drain affects only the executors that started before its node came back.
+			if rank < 0 || m.endsNode() && (x == nil || m.To < x.From) {
 				continue
 			}
-			if !m.kind.Lasts() { // older damage may have been repaired
+			if !m.kind.Lasts() && !m.endsNode() { // the effects of an older fault may be over
 				age = -age
 			}
 			suspects = append(suspects, suspect{m, []int64{boolToInt(m.From > r.now), boolToInt(node == master), int64(rank), boolToInt(x == nil), int64(age)}})
@@ -163,7 +140,7 @@ func (r *run) blame(s symptom, since time.Duration, on ...*executorRecord) *faul
 	}
 	best := slices.MinFunc(suspects, func(a, b suspect) int { return slices.Compare(a.sortKey, b.sortKey) })
 	for _, other := range suspects {
-		plausible := other.kind != fault.FailTask && other.sortKey[1] == best.sortKey[1] && (!other.kind.PerMessage() || best.kind.PerMessage())
+		plausible := other.sortKey[1] == best.sortKey[1] && (!other.kind.PerMessage() || best.kind.PerMessage())
 		if a := r.account(other.cause); plausible && other.cause != best.cause && a.Overlaps == nil {
 			a.Overlaps = best.cause.rule()
 		}
@@ -185,7 +162,7 @@ func (r *run) notice(m *faultSpan, what string) cause {
 		return unknown
 	}
 	if a := r.account(m.cause); a.Noticed == nil || a.Noticed.linkOnly {
-		a.Noticed = &notice{At: r.now, After: max(r.now-m.From, 0), By: driver, What: what}
+		a.Noticed = &notice{At: r.now, landed: m.From, By: driver, What: what}
 		r.note(m.cause, stepNoticed, driver, what)
 	} else {
 		r.note(m.cause, stepNoticedAgain, driver, what)
@@ -200,7 +177,7 @@ func (r *run) onLinkEnded(by, peer, what string) {
 	for _, node := range []string{peer, cmp.Or(r.hosts[peer], peer)} {
 		for _, m := range r.faultsByNode[node] {
 			if a := r.account(m.cause); a.Noticed == nil && m.To >= r.halfTimeoutAgo() && r.rank(executorRemoved, m, r.halfTimeoutAgo()) >= 0 && !m.kind.PerMessage() {
-				a.Noticed = &notice{At: r.now, After: max(r.now-m.From, 0), By: by, What: what, linkOnly: true}
+				a.Noticed = &notice{At: r.now, landed: m.From, By: by, What: what, linkOnly: true}
 			}
 		}
 	}

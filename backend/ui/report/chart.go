@@ -55,7 +55,7 @@ func (a *account) timelineFaults(end time.Duration) (faults []timeline.Fault) {
 		f := timeline.Fault{Span: timeline.Span{From: l.At, To: l.At}, Target: l.Target, Anchor: a.Anchor(), Title: a.describe(l)}
 		if l.Message != "" && l.Target == driver {
 			f.Target = l.Receiver
-		} else if l.Message == "" && a.Fault.Lasts() && (a.Fault != fault.Kill || l.Duration > 0) {
+		} else if l.Message == "" && (l.Duration > 0 || a.Fault.Lasts() && a.Fault != fault.Kill) {
 			f.To = max(min(l.At+cmp.Or(l.Duration, end-l.At), end), l.At)
 		}
 		if i == 0 {

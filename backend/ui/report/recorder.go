@@ -1,9 +1,10 @@
 // Package report tells what each injected fault cost a run: as text, as JSON,
 // and as a page. It is part of the engine: programs use the setting faults.report.
 //
-// A Recorder follows the driver's events as they come. No event names the fault that caused it, so each
-// loss is charged to a fault by place, kind and time (blame.go). Each rerun is charged to the fault that
-// ended the earlier attempt or destroyed its output (tasks.go). docs/report.md defines every figure.
+// A Recorder follows the driver's events as they come. A failure or a loss is charged by the cause that
+// was recorded with it (causes.go), and a node's death or silence by the faults that hit the node (blame.go).
+// Each rerun is charged to the fault that ended the earlier attempt or destroyed its output (tasks.go).
+// docs/report.md defines every figure.
 //
 //	recorder := report.NewRecorder(report.Config{App: "count", Planned: true})
 //	config.Listeners = append(config.Listeners, recorder.Listen)

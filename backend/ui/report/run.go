@@ -31,14 +31,15 @@ type run struct {
 	// services has the live shuffle service of each worker.
 	services map[string]*executorRecord
 	history
+	causes
 
 	// accounts is indexed by cause, so accounts[unknown] has the costs that no fault explains.
 	accounts []*account
 	// faultsByNode has the faults that have landed on each node, and at "" the faults on the whole
 	// network.
 	faultsByNode map[string][]*faultSpan
-	// lastLoss is the cause of the latest loss of cached partitions or of an executor.
-	lastLoss cause
+	// lastLoss is the latest loss of cached partitions or of an executor.
+	lastLoss loss
 
 	messageLog
 }
@@ -67,7 +68,7 @@ type loss struct {
 func newRun(config Config) *run {
 	return &run{
 		config: config, runningJobs: map[task.JobID]string{}, executors: map[task.ExecutorID]*executorRecord{}, services: map[string]*executorRecord{},
-		history: newHistory(), accounts: []*account{{}}, faultsByNode: map[string][]*faultSpan{}, messageLog: newMessageLog(),
+		history: newHistory(), causes: newCauses(), accounts: []*account{{}}, faultsByNode: map[string][]*faultSpan{}, messageLog: newMessageLog(),
 	}
 }
 
@@ -87,6 +88,9 @@ func (r *run) receive(event actors.Event) {
 		r.onMessage(r.now, e.node, e.envelope)
 	case fault.FaultInjected:
 		r.onFaultInjected(e)
+		if e.Target == driver && (e.Fault == fault.FailIO || e.Fault == fault.CutIO) {
+			r.notice(&faultSpan{Span: timeline.Span{From: r.now}, cause: causeOf(e.Rule)}, "its own access to storage fails")
+		}
 	case fault.FaultHealed:
 		r.note(causeOf(e.Rule), stepHealed, e.Target, string(e.Fault)+" ends")
 	case fault.FaultMissed:
@@ -131,7 +135,8 @@ func (r *run) onJobStart(e dagscheduler.JobStart) {
 
 func (r *run) onJobEnd(e dagscheduler.JobEnd) {
 	if r.jobs.To = r.now; e.Error != "" {
-		r.failJob(e.Job, e.Error, r.whyAborted(e.Error))
+		why, _ := r.whyAborted(e.Err)
+		r.failJob(e.Job, e.Error, why)
 	}
 	delete(r.runningJobs, e.Job)
 }
@@ -176,7 +181,7 @@ func (r *run) onExecutorRemoved(e backend.ExecutorRemoved) {
 	} else { // it may have worked on for a while, as after the loss of its worker
 		x.silentSince = max(m.From, x.lastHeard)
 	}
-	x.losses, r.lastLoss = append(x.losses, loss{r.now, why}), why
+	x.losses, r.lastLoss = append(x.losses, loss{r.now, why}), loss{r.now, why}
 	r.account(why).Lost.Executors = append(r.account(why).Lost.Executors, e.Executor)
 }
 
@@ -209,7 +214,7 @@ func (r *run) onOutputsLost(e dagscheduler.OutputsLost) {
 	lost := &r.account(why).Lost
 	lost.MapOutputs += e.MapOutputs
 	if lost.CachedPartitions += e.CachedPartitions; e.CachedPartitions > 0 {
-		r.lastLoss = why
+		r.lastLoss = loss{r.now, why}
 	}
 	r.note(why, stepOutputsLost, scheduler, "writes off "+losses{MapOutputs: e.MapOutputs, CachedPartitions: e.CachedPartitions}.String())
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/vonk/vonk/backend/internal/monitor/timeline"
@@ -24,9 +23,8 @@ type history struct {
 	// retries maps a running attempt to its retry. The retry's cause is not known until that attempt has
 	// ended.
 	retries map[*attempt]*attempt
-	// lastFailure is the latest failure of any task, and rollback the latest ShuffleChanged.
-	lastFailure failure
-	rollback    *loss
+	// rollback is the latest ShuffleChanged.
+	rollback *loss
 
 	tasks    int
 	taskTime time.Duration
@@ -46,13 +44,7 @@ type stageAttempt struct {
 	output *output
 	// resubmitted says that an earlier stage attempt was submitted for the same output.
 	resubmitted bool
-	lastFailure failure
 	endedBy     cause
-}
-
-type failure struct {
-	text  string
-	cause cause
 }
 
 // outputID names a shuffle, which stages of several jobs may write, or else a result stage.
@@ -95,31 +87,13 @@ func (r *run) onStageCompleted(e dagscheduler.StageCompleted) {
 	if s.To = r.now; e.Error == "" {
 		return
 	}
-	if s.lastFailure.explains(e.Error) {
-		s.endedBy, r.lastFailure = s.lastFailure.cause, s.lastFailure
+	if why, isRecorded := r.whyAborted(e.Err); isRecorded {
+		s.endedBy = why
 	} else if r.rollback != nil && r.now-r.rollback.at < time.Millisecond { // the same turn of the DAGScheduler as the rollback
 		s.endedBy = r.rollback.cause
-	} else {
-		s.endedBy = r.whyAborted(e.Error)
 	}
 	s.Error = sanitize(e.Error)
 	r.note(s.endedBy, stepStageFailed, scheduler, fmt.Sprintf("stage %s fails", s.ID))
-}
-
-// explains reports whether this task failure caused the error of a stage or job. Such an error quotes the
-// error of the last task.
-func (f failure) explains(errorText string) bool {
-	return f.text != "" && strings.Contains(errorText, f.text)
-}
-
-func (r *run) whyAborted(errorText string) cause {
-	switch {
-	case r.lastFailure.explains(errorText):
-		return r.lastFailure.cause
-	case strings.Contains(errorText, "no executor is left"):
-		return r.lastLoss
-	}
-	return unknown
 }
 
 // onShuffleChanged charges a rollback to the fault that caused the partition to be recomputed.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -125,7 +126,7 @@ func (r *run) onTaskEnd(e dagscheduler.TaskEnd) {
 		a.on.lastHeard = r.now
 	}
 	r.taskTime += a.worked
-	r.onUncached(a, e.Uncached)
+	r.onCacheChanges(a, e.Cache)
 
 	if w := a.partitionState(); e.Failure != "" {
 		r.onFailure(a, e)
@@ -158,20 +159,11 @@ func (a *attempt) workedUntil() time.Duration {
 	return a.To
 }
 
-// onUncached charges the cached partitions that a task missed. A miss that no fault explains is an
-// ordinary eviction, and is left out.
-func (r *run) onUncached(a *attempt, holders []task.ExecutorID) {
-	for _, id := range holders {
-		if x := r.executors[id]; x != nil {
-			if why := r.notice(r.blame(cacheMissed, a.From, x), "a partition cached on "+x.Name+" is gone"); why != unknown {
-				r.account(why).Lost.CachedPartitions++
-				r.follow(why, a)
-			}
-		}
-	}
-}
-
 func (r *run) onFailure(a *attempt, e dagscheduler.TaskEnd) {
+	failure, ok := errors.AsType[*task.Failure](e.Err)
+	if !ok {
+		failure = &task.Failure{}
+	}
 	switch w := a.partitionState(); {
 	case e.Failure == task.ExecutorLost || e.Failure == task.ExecutorTaken:
 		if n := len(a.on.losses); n > 0 {
@@ -182,38 +174,16 @@ func (r *run) onFailure(a *attempt, e dagscheduler.TaskEnd) {
 	case e.Failure == task.Killed:
 		a.endedBy = a.stage.endedBy
 	case e.Failure == task.FetchFailed:
-		a.endedBy = r.whyFetchFailed(a, e.Holder)
+		a.endedBy = r.whyFetchFailed(a, failure)
 	default:
-		m := r.blame(symptomOf(e.Error), a.From, a.on)
-		if a.endedBy = r.notice(m, fmt.Sprintf("task %d fails on %s: %s", a.id, a.on.Name, sanitize(e.Error))); m != nil {
-			m.unchargedFailures--
-		}
+		a.endedBy = r.whyFailed(a, e, failure)
 	}
 	if e.Failure != task.Killed {
-		r.lastFailure = failure{e.Error, a.endedBy}
-		a.on.lastFailure, a.stage.lastFailure = a.endedBy, r.lastFailure
+		a.on.lastFailure = a.endedBy
+	}
+	if e.Failure != task.Killed && a.endedBy != unknown {
+		r.ofFailure[failure] = a.endedBy
 	}
 	r.account(a.endedBy).Lost.Tasks++
 	r.waste(a, a.endedBy)
-}
-
-func (r *run) whyFetchFailed(a *attempt, holder *task.ExecutorID) cause {
-	if holder == nil || r.executors[*holder] == nil { // the stage was counting on a cached partition
-		return r.lastLoss
-	}
-	writer := r.executors[*holder]
-	x := writer.holder()
-	if n := len(x.losses); n > 0 && (x.losses[n-1].at >= a.stage.From || x.To != never) { // the holder's outputs were already known to be lost
-		return x.losses[n-1].cause
-	}
-	m := r.blame(holderUnreachable, max(a.From, r.halfTimeoutAgo()), x, a.on)
-	if m == nil {
-		m = r.blame(shuffleDamaged, a.From, writer)
-	}
-	if m == nil {
-		m = r.blame(fetchInterrupted, a.From, x, a.on)
-	}
-	why := r.notice(m, fmt.Sprintf("task %d cannot fetch from %s", a.id, x.Name))
-	x.losses = append(x.losses, loss{r.now, why})
-	return why
 }

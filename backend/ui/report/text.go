@@ -154,9 +154,12 @@ func (a *account) Facts() []fact {
 	noticed := fact{Name: "noticed", Value: "never: " + a.whyUnnoticed()}
 	if n := a.Noticed; n != nil {
 		noticed.Value = fmt.Sprintf("after %s, by %s: %s", timeline.Brief(n.After), n.By, n.What)
+		if n.AfterOwn != nil {
+			noticed.More = []string{fmt.Sprintf("that counts from the first landing, and is %s after the later landing that caused it", timeline.Brief(*n.AfterOwn))}
+		}
 	}
 	if a.Overlaps != nil {
-		noticed.More = []string{fmt.Sprintf("it could also explain some of what is charged to rule %d", *a.Overlaps)}
+		noticed.More = append(noticed.More, fmt.Sprintf("it could also explain some of what is charged to rule %d", *a.Overlaps))
 	}
 	facts := []fact{landed, noticed}
 	if a.Any() {
@@ -198,9 +201,9 @@ func (a *account) whyUnnoticed() string {
 		return "the links hid it"
 	case a.Fault == fault.Partition, a.Fault == fault.Pause:
 		return "no link timed out while it lasted"
-	case a.Fault == fault.Slow:
+	case a.Fault == fault.Slow, a.Fault == fault.SlowIO:
 		return "no slow task got a speculative copy"
-	case a.Fault == fault.FailTask, a.Fault == fault.DiskFull:
+	case a.Fault == fault.FailTask, a.Fault == fault.DiskFull, a.Fault.OnStorage():
 		return "no task failed of it"
 	case a.Fault == fault.Kill && a.Landings[0].Target == driver:
 		return "the driver itself was gone"
@@ -245,6 +248,10 @@ func (s summary) Caveats() (caveats []string) {
 		caveats = append(caveats, "No delay is given, since a run that failed did not do the work of a fault-free one.")
 	case s.Delay == nil:
 		caveats = append(caveats, "For the delay beside a fault-free run, run the plan with vonk sim.")
+	}
+	if slices.ContainsFunc(s.Faults, func(a *account) bool { return a.Delay != nil && (*a.Delay < 0 || *a.Delay > s.Elapsed) }) {
+		caveats = append(caveats, "A rule's delay compares two other runs: that with the rules up to this one, and that with the rules before it. "+
+			"A later rule can cut short what an earlier rule would have cost, so a delay can be negative, or longer than this run. The delays still add up to the whole.")
 	}
 	if s.Forgotten > 0 {
 		caveats = append(caveats, fmt.Sprintf("The first %s ended long before a fault was injected and were forgotten, so reruns of them are not counted.", counted(s.Forgotten, "task")))

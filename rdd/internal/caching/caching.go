@@ -64,7 +64,7 @@ func (p Partition) readRemote(key cache.Key, holder task.Location, out records.C
 		frame, err := fetch.Next()
 		if err != nil && !errors.Is(err, io.EOF) {
 			t.CheckKilled()
-			t.Misses = append(t.Misses, task.CacheMiss{RDD: key.RDD, Partition: key.Partition, Executor: holder.Executor})
+			t.Misses = append(t.Misses, task.CacheMiss{RDD: key.RDD, Partition: key.Partition, Executor: holder.Executor, Unreachable: errors.Is(err, blocks.ErrUnreachable)})
 		}
 		return frame, err
 	}
