@@ -7,7 +7,7 @@ SEAWEEDFS := $(TOOLS)/seaweedfs
 # Benchmarks need the machine to themselves.
 .NOTPARALLEL:
 
-.PHONY: build release test test-s3 test-netns test-kills test-soak test-traffic test-postgres test-kubernetes compat explore bench bench-text bench-tables bench-build bench-holders bench-service microbench lint
+.PHONY: build release test test-s3 test-netns test-kills test-soak test-memory test-traffic test-postgres test-kubernetes compat explore bench bench-text bench-tables bench-build bench-holders bench-service microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -45,6 +45,10 @@ test-kills:
 # Runs concurrent applications on a cluster for 15 minutes, with random kills, and looks for leaks. Needs Linux.
 test-soak:
 	go test -count=1 -timeout 30m -v -tags soak -run Soak ./test/cluster
+
+# Measures the peak resident size of each operator with records of 1 MB and of 50 MB. Needs Linux.
+test-memory:
+	go test -count=1 -timeout 30m -v -tags scale ./test/memory
 
 # Measures what the driver sends for a sort on 1,000 simulated executors, and times a 1 GB broadcast to 64. Needs 4 GiB.
 test-traffic:

@@ -2,6 +2,7 @@ package rdd_test
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"testing"
@@ -258,6 +259,47 @@ func TestASideThatIsSmallAgainstExpectationLetsTheOtherBeReadMapByMap(t *testing
 	got(r.Count(t.Context())).is(t, large.Rows)
 	if got(r.NumPartitions(t.Context())).is(t, 5); !strings.Contains(r.Lineage(), "the left side is read map by map") {
 		t.Error(r.Lineage())
+	}
+}
+
+// zipByKey counts the records of a whose key is in the same partition of b.
+func zipByKey(t *testing.T, a, b numberPairs) (int64, error) {
+	return rdd.ZipPartitions(a, b, func(_ tc, as, bs iter.Seq[numberPair], emit func(int64) bool) error {
+		keys := map[int64]bool{}
+		for p := range bs {
+			keys[p.Key] = true
+		}
+		for p := range as {
+			if keys[p.Key] {
+				emit(p.Key)
+			}
+		}
+		return nil
+	}).Count(t.Context())
+}
+
+func TestZipPartitionsRefusesAJoinThatHasNotDividedItsKeysByHash(t *testing.T) {
+	const rows, partitions = 60_000, 8
+	for name, c := range map[string]struct {
+		heavyEvery   int64
+		maxBroadcast string
+		isRefused    bool
+	}{"shared keys": {2, "0", true}, "a small side": {0, "1m", true}, "neither": {0, "0", false}} {
+		t.Run(name, func(t *testing.T) {
+			sc := startAdaptive(t, local, maxBroadcast, c.maxBroadcast)
+			keys := tableRows(sc, table{Rows: 1000, Keys: 1000, Partitions: 2})
+			joined := applyKeyed(sc, keyedStep{"Join", tableRows(sc, table{Rows: rows, Keys: 1000, HeavyEvery: c.heavyEvery, Partitions: partitions}), keys, partitions})
+			sums := applyKeyed(sc, keyedStep{Left: keys, Partitions: partitions})
+			for _, r := range []numberPairs{joined, joined.Checkpoint(t.TempDir())} {
+				if count := got(zipByKey(t, r, sums)); c.isRefused {
+					count.fails(t, "ZipPartitions at adaptive_test.go", "Join at adaptive_test.go", "PartitionBy")
+				} else {
+					count.is(t, rows)
+				}
+				got(zipByKey(t, r, applyKeyed(sc, keyedStep{Op: "Map", Left: joined}))).is(t, rows)
+				got(zipByKey(t, applyKeyed(sc, keyedStep{Op: "PartitionBy", Left: r, Partitions: partitions}), sums)).is(t, rows)
+			}
+		})
 	}
 }
 

@@ -114,3 +114,18 @@ func TestAJobThatFillsTheDiskLeavesItAsItWas(t *testing.T) {
 	got(history.take().stages, nil).is(t, 1)
 	got(written.Count(t.Context())).fails(t, "the scratch disk is full") // its maps run again
 }
+
+func TestTheNextActionFreesWhatEarlierJobsOfAFailedActionHaveWritten(t *testing.T) {
+	withoutAutomaticCollection(t)
+	scratch := t.TempDir()
+	sc := start(t, "local[1]", "local.dir", scratch, "task.maxFailures", "1")
+	written := bulk(sc, struct{}{})
+	got(written.Count(t.Context())).ok(t)
+	got(0, sc.Inject(t.Context(), fault.Rule{Do: fault.DiskFull, Target: "executor/0"})).ok(t)
+	got(written.Repartition(2).Count(t.Context())).fails(t, "the scratch disk is full")
+	runtime.GC() // the collection that the full disk has started is over, and could free nothing
+	runtime.KeepAlive(written)
+
+	got(rdd.Range(sc, 0, 1, 1).Count(t.Context())).is(t, 1)
+	awaitScratch(t, scratch, 0)
+}

@@ -43,6 +43,9 @@ func (j Join) Layout(side int) (lineage.Layout, error) {
 	}
 	p.written = cmp.Or(j.Wanted, p.reducers(p.usual.Partitions, p.input))
 	layouts, err := p.plan()
+	if l := &layouts[left]; len(l.Decisions) > 0 && l.Partitioner != lineage.ByHash {
+		l.KeysMovedBy = fmt.Sprintf("%s (step %d in Lineage)", j.Sides[left].Name(), j.Sides[left].ID)
+	}
 	return layouts[side], err
 }
 

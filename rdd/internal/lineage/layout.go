@@ -27,6 +27,8 @@ type Layout struct {
 	// Estimate and Decisions are for adaptive.enabled. A layout need not set its Estimate.
 	Estimate  Estimate
 	Decisions []dagscheduler.PlanAdapted
+	// KeysMovedBy names the join whose adapting has left keys in other partitions than their hashes give, if any.
+	KeysMovedBy string
 	// Needs returns the range of a parent's partitions that a partition reads. If it is
 	// nil, a partition reads the parent's partition with the same number.
 	Needs func(parent, partition int) (from, to int)

@@ -93,7 +93,7 @@ func (a *Action) buildPlan(d *lineage.Dataset) (_ *lineage.Plan, err error) {
 func finishPlan(d *lineage.Dataset, layout lineage.Layout) *lineage.Plan {
 	noteLayout(d, layout)
 	if register(d, layout.Shuffled); adaptive.Enabled(d) {
-		layout.Estimate = adaptive.Estimate(d, layout)
+		layout.Estimate, layout.KeysMovedBy = adaptive.Estimate(d, layout), adaptive.KeysMovedBy(d, layout)
 		adaptive.Announce(d, layout)
 	}
 	return &lineage.Plan{Layout: layout, RDD: schedulerRDD(d, layout)}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/vonk/vonk/executor"
+	"github.com/vonk/vonk/rdd/internal/adaptive"
 	"github.com/vonk/vonk/rdd/internal/lineage"
 	"github.com/vonk/vonk/rdd/internal/planner"
 	"github.com/vonk/vonk/rdd/internal/records"
@@ -88,6 +89,9 @@ func Zip(op string, resultType *records.Type, a, b replay.Handle) replay.Handle 
 	h := replay.Derive(op, resultType, a, b)
 	d := h.Dataset()
 	d.ComputeLayout = func(lineage.Planner) (lineage.Layout, error) {
+		if err := adaptive.CheckZip(d); err != nil {
+			return lineage.Layout{}, err
+		}
 		left, right := d.Parents[0].Layout().Partitions, d.Parents[1].Layout().Partitions
 		if left != right {
 			return lineage.Layout{}, fmt.Errorf("%s: the inputs have %d and %d partitions", d.Name(), left, right)

@@ -27,7 +27,7 @@ func Checkpoint(in replay.Handle, dir string) replay.Handle {
 		}
 		d.DropParents()
 		layout := parent.Layout().Partitioning()
-		layout.Estimate = parent.Layout().Estimate
+		layout.Estimate, layout.KeysMovedBy = parent.Layout().Estimate, parent.Layout().KeysMovedBy
 		layout.Checkpoint, layout.Snapshot = folder.URL(), lineage.NewSnapshot(p, d, parent).Detached()
 		return layout, nil
 	}
