@@ -12,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
@@ -62,6 +63,8 @@ var job = rdd.Define("job", func(sc *rdd.Context, s spec) rdd.RDD[int64] {
 	}))
 })
 
+var garbage []byte
+
 func TestMain(m *testing.M) {
 	rdd.Init()
 	if os.Getenv(jobVariable) == "" {
@@ -71,6 +74,10 @@ func TestMain(m *testing.M) {
 	var master, budget string
 	_, err := fmt.Sscan(os.Getenv(jobVariable), &s.Operator, &s.Records, &s.Size, &master, &budget)
 	if err == nil {
+		// A program may have used some of its heap before it starts a context.
+		garbage = make([]byte, 8*mib)
+		garbage = nil
+		runtime.GC()
 		err = rdd.Run(func(ctx context.Context, sc *rdd.Context) error {
 			count, err := job(sc, s).Count(ctx)
 			if err == nil && count != s.Records {
@@ -85,6 +92,23 @@ func TestMain(m *testing.M) {
 	}
 }
 
+// peakOf runs a job, and returns the peak of the largest process, among the driver and its executors.
+func peakOf(t *testing.T, s spec, master string, budget int64) int64 {
+	child := exec.CommandContext(t.Context(), os.Args[0])
+	child.Env = append(os.Environ(), "TMPDIR="+t.TempDir(), fmt.Sprintf("%s=%s %d %d %s %db", jobVariable, s.Operator, s.Records, s.Size, master, budget))
+	if output, err := child.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return child.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
+}
+
+func TestATinyJobLeavesMostOfALargeBudgetUntouched(t *testing.T) {
+	const budget = 1024 * mib
+	if peak := peakOf(t, spec{"Repartition", 8, 8}, "local[2]", budget); peak > budget/4 {
+		t.Errorf("the peak is %d MiB", peak/mib)
+	}
+}
+
 func TestThePeakIsWithinTheBudgetAndTwoRecordsForEachTask(t *testing.T) {
 	for _, c := range []struct {
 		master                       string
@@ -96,13 +120,7 @@ func TestThePeakIsWithinTheBudgetAndTwoRecordsForEachTask(t *testing.T) {
 	} {
 		for _, operator := range slices.Sorted(maps.Keys(operators)) {
 			t.Run(fmt.Sprintf("%s of %d MB on %s", operator, c.size/1e6, c.master), func(t *testing.T) {
-				child := exec.CommandContext(t.Context(), os.Args[0])
-				child.Env = append(os.Environ(), "TMPDIR="+t.TempDir(), fmt.Sprintf("%s=%s %d %d %s %db", jobVariable, operator, c.records, c.size, c.master, c.budget))
-				if output, err := child.CombinedOutput(); err != nil {
-					t.Fatalf("%v: %s", err, output)
-				}
-				// The peak is that of the largest process, among the driver and its executors.
-				peak, bound := child.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10, c.budget*3/2+50*mib+2*c.size*c.tasks
+				peak, bound := peakOf(t, spec{operator, c.records, c.size}, c.master, c.budget), c.budget*3/2+50*mib+2*c.size*c.tasks
 				if t.Logf("peak %d MiB, of %d allowed", peak/mib, bound/mib); peak > bound {
 					t.Fail()
 				}
