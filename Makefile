@@ -61,7 +61,7 @@ test-postgres:
 # Checks that the API, the command and the stored formats are all that they were. "test" does too.
 compat:
 	go test ./test/compat
-	go test -run StoredBy ./backend/internal/monitor/eventlog ./rdd/internal/checkpoint ./rdd/internal/output ./executor/blocks
+	go test -run StoredBy ./backend/internal/monitor/eventlog ./rdd/internal/checkpoint ./rdd/internal/output ./rdd/internal/resume ./executor/blocks
 
 # Runs jobs against Kubernetes' control plane on loopback. Needs Linux.
 test-kubernetes: $(KUBERNETES)/bin/kube-apiserver
@@ -75,6 +75,11 @@ $(KUBERNETES)/bin/kube-apiserver:
 explore:
 	go test -count=1 -timeout 2h -v ./test/explore -run BundledJobs -seeds 10000
 	go test -count=1 -timeout 2h -v ./rdd -run DrawnFaults -explore 3600
+
+# Kills, cuts off and restarts drivers that have a resume.dir, under 20,000 seeds.
+.PHONY: explore-restarts
+explore-restarts:
+	go test -count=1 -timeout 2h -v ./rdd -run KilledOrCutOffAnywhere -restarts 20000
 
 # Runs both yardsticks. For either of the two below, BENCH_FLAGS=--help says what else it can do.
 bench: bench-text bench-tables

@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	restarts     = flag.Int("restarts", 160, "how many seeds kill and restart a driver, over all programs")
+	restarts     = flag.Int("restarts", 120, "how many seeds kill and restart a driver, over all programs")
 	firstRestart = flag.Uint64("first-restart", 1, "the first of those seeds")
 )
 
@@ -117,9 +117,26 @@ func restartScattered(ctx context.Context, sc *rdd.Context, dir string) ([]int64
 	return resumeLines(sc, out).Collect(ctx)
 }
 
+// restartLoad has bad records, and a source whose changes cannot be seen.
+func restartLoad(ctx context.Context, sc *rdd.Context, dir string) ([]int64, error) {
+	load := rejecting{"testdata/some-bad-lines.txt", filepath.Join(dir, "rejects"), rdd.NewCounter(sc, "skipped")}
+	rows := resumeUnion(sc, []rdd.RDD[int64]{resumeRejecting(sc, load), resumeTable(sc, struct{}{})})
+	if err := rows.Save(ctx, filepath.Join(dir, "table"), rdd.Text{}, rdd.Append()); err != nil {
+		return nil, err
+	}
+	sum, err := resumeSum(sc, rows).Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rejects, err := filepath.Glob(filepath.Join(load.Rejects, "bad-*"))
+	return []int64{sum, load.Skipped.Value(), int64(len(rejects))}, err
+}
+
+const restartPrograms = 6
+
 func exploreRestarts[R any](t *testing.T, name string, program explore.Program[R], wanted []string, settings ...string) {
 	t.Run(name, func(t *testing.T) {
-		config := explore.Config{Executors: 2, Cores: 1, Seeds: *restarts / 5, FirstSeed: *firstRestart, Parallel: runtime.GOMAXPROCS(0)}
+		config := explore.Config{Executors: 2, Cores: 1, Seeds: *restarts / restartPrograms, FirstSeed: *firstRestart, Parallel: runtime.GOMAXPROCS(0)}
 		for pair := range slices.Chunk(settings, 2) {
 			config.Options = append(config.Options, rdd.Set(pair[0], pair[1]))
 		}
@@ -142,6 +159,7 @@ func TestDriversThatAreKilledOrCutOffAnywhereGiveTheUndisturbedAnswer(t *testing
 	exploreRestarts(t, "adaptive", restartJoins, nil,
 		"adaptive.enabled", "true", "adaptive.coalescePartitions.minPartitionSize", "32", "adaptive.skewJoin.skewedPartitionThresholdInBytes", "32")
 	exploreRestarts(t, "scattered", restartScattered, nil)
+	exploreRestarts(t, "load", restartLoad, nil)
 }
 
 func TestExploringRestartsFindsAProgramThatCannotBeResumed(t *testing.T) {

@@ -382,6 +382,8 @@ func TestWhatHasChangedIsComputedAgain(t *testing.T) {
 			r := newReruns(t, local)
 			if name == "side file" {
 				r.settings = []string{"files", r.path("number")}
+			} else if name == "FromSource" {
+				r.settings = []string{"resume.anySource", "true"}
 			}
 			program := func(sc *rdd.Context) {
 				got(c.build(r, sc).Checkpoint(r.path("checkpoints")).Collect(t.Context())).is(t, []int64{driversNumber})

@@ -39,6 +39,7 @@ func FromSource[P, T any](sc *Context, source Source[P, T]) RDD[T] {
 	h := sc.building().NewSource("FromSource", records.TypeOf[T]())
 	d := h.Dataset()
 	d.Require(source.Partitions != nil && source.Read != nil, "the source needs both Partitions and Read")
+	d.IsOpaque = true
 	d.ComputeLayout = func(p lineage.Planner) (layout lineage.Layout, _ error) {
 		err := p.CallUser(func() error {
 			parts, err := source.Partitions(p.Context())

@@ -154,7 +154,7 @@ func (r *run[R]) toTheEnd(ctx context.Context) (t trial[R]) {
 		case d.isDead:
 		case t.violation != nil:
 			r.fail(t.violation.Check, t.violation.Detail)
-		case t.aborted:
+		case t.aborted, t.startErr != nil && strings.Contains(t.startErr.Error(), "injected by a fault plan"):
 			r.aborted = true
 		case t.startErr != nil && r.attempts > 1:
 			r.fail(needlessFail, t.startErr.Error())

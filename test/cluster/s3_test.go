@@ -33,6 +33,7 @@ func TestS3(t *testing.T) {
 		"checkpoints":                        keepsCheckpoints,
 		"mistakes":                           namesMistakes,
 		"fallback storage":                   drainsToABucket,
+		"resuming":                           resumesInABucket,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s.t = t

@@ -20,11 +20,16 @@ func (o *Order) Add(hash uint64) {
 	o.records, o.sequence = o.records+hash, (o.sequence^o.sequence>>32)*oddMultiplier+hash
 }
 
+// OrderID returns the id for which the orders of a group travel as sums. No accumulator has that id.
+func OrderID(group task.RDDID) int64 { return ^int64(group) }
+
+func isOrder(update task.Update) bool { return len(update.Sums) == 1 && update.Sums[0].Accumulator < 0 }
+
 // Report tells the driver how a step has read a whole partition. The steps that must agree on the order
-// have the same group. The order travels as a sum, for an id that no accumulator has.
+// have the same group.
 func (o Order) Report(t *executor.Task, group, step task.RDDID, partition int) {
 	value := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, o.records), o.sequence)
-	report(t, task.Update{RDD: step, Partition: partition, Complete: true, Sums: []task.Sum{{Accumulator: ^int64(group), Value: value}}})
+	report(t, task.Update{RDD: step, Partition: partition, Complete: true, Sums: []task.Sum{{Accumulator: OrderID(group), Value: value}}})
 }
 
 // Orders finds the steps of a group that have read the same records in different orders. The zero
@@ -62,17 +67,14 @@ func (o *Orders) Close(group task.RDDID) {
 	delete(o.groups, group)
 }
 
-// update reports whether the update was an Order.
-func (o *Orders) update(update task.Update, epoch int64) (isOrder bool) {
-	if len(update.Sums) != 1 || update.Sums[0].Accumulator >= 0 {
-		return false
-	}
+// update takes an update for which isOrder holds. It reports whether that is the step's latest reading.
+func (o *Orders) update(update task.Update, epoch int64) (isLatest bool) {
 	group, value := task.RDDID(^update.Sums[0].Accumulator), update.Sums[0].Value
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	partitions := o.groups[group]
 	if partitions == nil || epoch < partitions[update.Partition][update.RDD].epoch {
-		return true
+		return false
 	}
 	if partitions[update.Partition] == nil {
 		partitions[update.Partition] = map[task.RDDID]orderAt{}

@@ -17,13 +17,15 @@ type tracking struct {
 	otherLayout map[task.RDDID][]int
 	// computedRDDs has the RDDs of the partitions in computed.
 	computedRDDs map[task.RDDID]bool
+	// orders has the orders that have been reported since TakeChanged.
+	orders []task.Update
 }
 
 // TrackChanges must come before TakeChanged and Restore.
 func (t *Totals) TrackChanges() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.tracking = &tracking{map[partitionID]bool{}, map[partitionID]bool{}, map[task.RDDID][]int{}, map[task.RDDID]bool{}}
+	t.tracking = &tracking{map[partitionID]bool{}, map[partitionID]bool{}, map[task.RDDID][]int{}, map[task.RDDID]bool{}, nil}
 }
 
 // track comes before a task's update is applied.
@@ -53,7 +55,7 @@ func (t *Totals) updateOf(source partitionID) task.Update {
 	return update
 }
 
-// TakeChanged returns the sums of each partition whose sums tasks have changed since the last call.
+// TakeChanged returns the sums of each partition whose sums tasks have changed since the last call, and the new orders.
 func (t *Totals) TakeChanged() (updates []task.Update) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -61,6 +63,7 @@ func (t *Totals) TakeChanged() (updates []task.Update) {
 		updates = append(updates, t.updateOf(source))
 	}
 	clear(t.tracking.changed)
+	updates, t.tracking.orders = append(updates, t.tracking.orders...), nil
 	return updates
 }
 
@@ -72,7 +75,11 @@ func (t *Totals) Restore(update task.Update, hasOtherLayout bool) {
 	if t.tracking.computed[partitionID{update.RDD, update.Partition}] || hasOtherLayout && t.tracking.computedRDDs[update.RDD] {
 		return
 	}
-	if t.apply(update); hasOtherLayout {
+	if isOrder(update) {
+		if !hasOtherLayout {
+			t.Orders.update(update, 0)
+		}
+	} else if t.apply(update); hasOtherLayout {
 		t.tracking.otherLayout[update.RDD] = append(t.tracking.otherLayout[update.RDD], update.Partition)
 	}
 }

@@ -78,12 +78,15 @@ func (t *Totals) RolledBack() {
 
 // Update implements dagscheduler.Accumulators.
 func (t *Totals) Update(update task.Update, epoch int64) {
-	if t.Orders.update(update, epoch) {
-		return
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	source := partitionID{update.RDD, update.Partition}
+	if isOrder(update) {
+		if t.Orders.update(update, epoch) && t.tracking != nil {
+			t.tracking.computed[source], t.tracking.orders = true, append(t.tracking.orders, update)
+		}
+		return
+	}
 	if len(t.byID) == 0 || epoch < t.newestEpochs[source] {
 		return
 	}

@@ -46,7 +46,7 @@ func (d *Driver) addJournal(ctx context.Context, config *backend.Config, descrip
 	}
 	run := resume.Config{
 		Session: state.Session, Log: d.log, IsSimulated: s.Master.Kind == settings.Sim,
-		App: s.AppName, Definitions: replay.DefinitionNames(), AnyBinary: s.ResumeAnyBinary,
+		App: s.AppName, Definitions: replay.DefinitionNames(), AnyBinary: s.ResumeAnyBinary, AnySource: s.ResumeAnySource,
 		CommandLine: resume.Hash{}.Text(StartArgs[1:]...).Sum(), Layout: layoutSettings(s),
 		Parallelism: s.Parallelism, ChoseParallelism: s.Given["default.parallelism"] != "",
 		Accumulators: &state.Accumulators, Abort: state.Actions.Abort,
@@ -66,6 +66,15 @@ func (d *Driver) addJournal(ctx context.Context, config *backend.Config, descrip
 	config.Stages.Fingerprints, s.Parallelism = state.Journal, state.Journal.Parallelism()
 	description.Settings["default.parallelism"] = strconv.Itoa(s.Parallelism)
 	return nil
+}
+
+// loadJournal must follow addFaults.
+func (d *Driver) loadJournal(config *backend.Config) {
+	if state := d.Graph.Driver; state.Journal != nil {
+		config.Prepare = append(config.Prepare, func(ctx context.Context, _ *backend.Driver) error {
+			return state.Journal.Load(state.Actions.Prepare(ctx))
+		})
+	}
 }
 
 // layoutSettings covers the settings, other than default.parallelism, that decide how datasets are divided.

@@ -79,6 +79,7 @@ func (d *Driver) startSchedulers(ctx context.Context) (err error) {
 	if err := d.addFaults(&config); err != nil {
 		return err
 	}
+	d.loadJournal(&config)
 	if d.Graph.Driver.Schedulers, err = backend.Start(ctx, config); errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, syscall.EADDRNOTAVAIL) {
 		return fmt.Errorf("%w (see driver.bindAddress and driver.port)", err)
 	}

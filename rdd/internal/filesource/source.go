@@ -124,7 +124,9 @@ func (s *Source) listAhead(p lineage.Planner, source resume.Digest) (sum resume.
 	if err != nil {
 		return sum, fmt.Errorf("%s: %w", s.Dataset.Name(), err)
 	}
-	s.listed = append([]store.File{}, files...)
+	if s.listed = append([]store.File{}, files...); folder != nil {
+		s.Dataset.Graph.Journal().WatchQuarantine(source, folder.Path.String(), folder.Lister(files))
+	}
 	return sum, nil
 }
 

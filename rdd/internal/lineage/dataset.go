@@ -45,6 +45,10 @@ type Dataset struct {
 	KeepsKeys bool
 	// IsMeasured says that the map tasks of the dataset's shuffle return summaries.
 	IsMeasured bool
+	// IsOpaque says that the records of a source may differ between runs although its lists are the same.
+	IsOpaque bool
+	// OrderID is set on the driver if the dataset reports the order of its input. See accumulators.OrderID.
+	OrderID int64
 
 	// ComputeLayout runs on the driver, once the parents and peers have their layouts. If it
 	// is nil, the dataset has the partitions of its first parent.

@@ -146,3 +146,18 @@ func Find(ctx context.Context, folder store.Path, added []Added) (found []store.
 	_, hasSuccess = byName[store.Success]
 	return found, hasSuccess, err
 }
+
+// HoldsOnly reports whether a folder has no files but those with some names and sizes, and those that every job keeps there.
+func HoldsOnly(ctx context.Context, folder store.Path, sizes map[string]int64) (_ bool, err error) {
+	f := &Folder{path: folder}
+	if f.store, err = storeFor(store.Using(ctx, store.ForOutput), folder); err != nil {
+		return false, err
+	}
+	files, err := f.contents(ctx, folder, func(name string) bool { return name != store.Temporary })
+	return err == nil && !slices.ContainsFunc(files, func(file store.File) bool {
+		name := file.Path.Within(folder)
+		top, _ := firstTwoNames(name)
+		size, isKnown := sizes[name]
+		return (!isKnown || size != file.Size) && top != store.Success && top != store.Locked && top != store.Temporary
+	}), err
+}

@@ -27,7 +27,7 @@ func (a *Action) Identify(root *lineage.Dataset) error {
 func (a *Action) identify(d *lineage.Dataset) error {
 	journal := a.graph.Journal()
 	if d.Node() == nil {
-		node, err := journal.Identify(describe(d), a.inputOf(d))
+		node, err := journal.Identify(a.ctx, describe(d), a.inputOf(d))
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func describe(d *lineage.Dataset) resume.Dataset {
 	}
 	// The user's line is left out, because it moves when a bug is fixed.
 	described := resume.Dataset{
-		ID: d.ID, Name: d.Name(), Inputs: nodesOf(d.Inputs()), Prerequisites: nodesOf(d.Prerequisites()),
+		ID: d.ID, Name: d.Name(), Inputs: nodesOf(d.Inputs()), Prerequisites: nodesOf(d.Prerequisites()), IsOpaque: d.IsOpaque, OrderID: d.OrderID,
 		Shape: resume.Hash{}.Text(d.Op).Number(int64(d.Position)).Type(d.Type.Reflect).Sum(), Detail: resume.Hash{}.Text(d.Detail).Sum(),
 	}
 	if d.Call != nil {

@@ -88,6 +88,28 @@ func (f Folder) Prepare(ctx context.Context, partitions [][]textfile.Split) erro
 	return f.explain(err)
 }
 
+// Lister returns a function that names the finished files with the bad records of some inputs.
+func (f Folder) Lister(files []store.File) func(context.Context) ([]string, error) {
+	inputs := make(map[string]bool, len(files))
+	for _, file := range files {
+		inputs[f.inputID(file)] = true
+	}
+	return func(ctx context.Context) (names []string, _ error) {
+		s, err := store.For(store.Using(ctx, store.Unfaulted), f.Path)
+		if err != nil {
+			return nil, err
+		}
+		present, err := s.Contents(ctx, f.Path)
+		for _, file := range present {
+			name := file.Path.Within(f.Path)
+			if match := ownName.FindStringSubmatch(name); match != nil && inputs[match[1]] && name[0] != '.' {
+				names = append(names, name)
+			}
+		}
+		return names, err
+	}
+}
+
 func (f Folder) explain(err error) error {
 	if err != nil {
 		return fmt.Errorf("the quarantine folder %s: %w", f.Path, err)

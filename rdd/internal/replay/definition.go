@@ -15,6 +15,7 @@ import (
 	"github.com/vonk/vonk/executor/callsite"
 	"github.com/vonk/vonk/executor/codec"
 	"github.com/vonk/vonk/rdd/internal/records"
+	"github.com/vonk/vonk/rdd/internal/resume"
 )
 
 // Definition is a function that builds a lineage.
@@ -28,8 +29,9 @@ type Definition struct {
 	// variable is not an RDD, a broadcast or an accumulator.
 	ArgumentAt func(pointer reflect.Value) Argument
 
-	site      string
-	argsCodec func() (records.Codec, error)
+	site       string
+	argsCodec  func() (records.Codec, error)
+	argsDigest func() resume.Digest
 }
 
 var definitions = struct {
@@ -42,9 +44,9 @@ var definitions = struct {
 // Register panics if the name is taken, or if CloseDefinitions has been called.
 func Register(def *Definition) {
 	def.site = callsite.Caller()
-	def.argsCodec = sync.OnceValues(func() (records.Codec, error) {
-		return codec.ForType(def.Args, func(t reflect.Type) bool { return def.ArgumentAt(reflect.New(t)) != nil })
-	})
+	isHandle := func(t reflect.Type) bool { return def.ArgumentAt(reflect.New(t)) != nil }
+	def.argsCodec = sync.OnceValues(func() (records.Codec, error) { return codec.ForType(def.Args, isHandle) })
+	def.argsDigest = sync.OnceValue(func() resume.Digest { return resume.TypeDigest(def.Args, isHandle) })
 	definitions.Lock()
 	defer definitions.Unlock()
 	if other := definitions.byName[def.Name]; other != nil {

@@ -49,7 +49,7 @@ func (s *Scope) finishIdentity(def *Definition, args encodedArgs) {
 	if call.Graph.Journal() == nil || s.identity.usesOutside {
 		return
 	}
-	seen := s.identity.seen.Type(def.Args).Bytes(args.data)
+	seen := s.identity.seen.Digest(def.argsDigest()).Bytes(args.data)
 	for _, ref := range args.references {
 		if ref.Valid {
 			seen = seen.Number(1)

@@ -10,6 +10,7 @@ import (
 	"github.com/vonk/vonk/rdd/internal/output"
 	"github.com/vonk/vonk/rdd/internal/planner"
 	"github.com/vonk/vonk/rdd/internal/resume"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 // rememberValue is planner.Action.Remember for an action whose result is one small value.
@@ -49,6 +50,9 @@ func (s *resumableSave) run(journal *resume.Journal) error {
 	// As in any Save, the inputs are listed after the output has been locked, unless the output may be finished.
 	if journal.HasSavedTo(path) {
 		if isReused, err := s.begin(path.String()); isReused || err != nil {
+			return err
+		}
+		if err := s.replaceOutdated(journal, path); err != nil {
 			return err
 		}
 	}
@@ -97,11 +101,21 @@ func (s *resumableSave) begin(folder string) (isReused bool, err error) {
 		return false, err
 	}
 	s.hasBegun = true
-	isReused, mustReplace, err := s.step.ReuseSave(s.Context())
-	if mustReplace {
+	return s.step.ReuseSave(s.Context())
+}
+
+// replaceOutdated keeps the Save from refusing a folder that only an earlier run has made.
+func (s *resumableSave) replaceOutdated(journal *resume.Journal, folder store.Path) error {
+	if s.options.Mode != output.New {
+		return nil
+	}
+	isOutdated, err := journal.HoldsOutdated(s.Context(), folder)
+	if err != nil {
+		return fmt.Errorf("output %s: %w", s.options.Path, err)
+	} else if isOutdated {
 		s.options.Mode = output.Overwrite
 	}
-	return isReused, err
+	return nil
 }
 
 // writeMissing returns the parts of each partition. It computes those that no earlier run has left, and then the

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -20,6 +21,13 @@ const (
 	ownerFile   = "_RESUME"
 	ownerFormat = "vonk-resume 1 %q %q %q\n"
 )
+
+// diskView is the same for processes in which a path means the same file. A container may have its host's name, and
+// other mounts.
+func diskView() string {
+	mounts, _ := os.Readlink("/proc/self/ns/mnt") // a system without the link has no such containers
+	return store.HostName() + " " + mounts
+}
 
 type checkpoints struct {
 	// places has the folders that hold checkpoints of these runs.
@@ -83,7 +91,7 @@ func (s *Step) MarkCheckpointFolder(ctx context.Context, folder store.Path) erro
 		return err
 	}
 	own := s.journal.folder.path
-	return store.WriteFile(ctx, files, folder.Join(ownerFile), fmt.Appendf(nil, ownerFormat, store.HostName(), own.Bucket, own.Name))
+	return store.WriteFile(ctx, files, folder.Join(ownerFile), fmt.Appendf(nil, ownerFormat, diskView(), own.Bucket, own.Name))
 }
 
 // StoreCheckpoint keeps a checkpoint that has been published. Records covers its records.
@@ -151,7 +159,7 @@ func (j *Journal) RestoreCheckpoint(ctx context.Context, n *Node) (*Checkpoint, 
 		j.replaceFact(n, content, Digest{})
 		j.logRefused(n.name, damage.Error())
 	case !s.fits(e):
-		j.logRefused(n.name, differentInput)
+		j.logRefused(n.name, s.whyUnfit())
 	default:
 		s.reuse(e, true, "the checkpoint "+c.Folder.String())
 		j.inUse[c.Folder] = true
@@ -268,15 +276,15 @@ func isOrphan(ctx context.Context, checkpointFolder store.Path, id string) bool 
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 { // the driver had only just made the folder
 		return owned.IsAbandoned(ctx, checkpointFolder)
 	}
-	var host string
+	var view string
 	var owner store.Path
-	switch _, err := fmt.Sscanf(string(text), ownerFormat, &host, &owner.Bucket, &owner.Name); {
+	switch _, err := fmt.Sscanf(string(text), ownerFormat, &view, &owner.Bucket, &owner.Name); {
 	case err != nil:
 		return false
-	case owner.Bucket == "" && host == store.HostName():
+	case owner.Bucket == "" && view == diskView():
 	case owner.Bucket != "" && owner.Bucket == checkpointFolder.Bucket:
 		owner.Options = checkpointFolder.Options
-	default: // this machine may not see that folder
+	default: // this process may not see that folder
 		return false
 	}
 	f := &folder{path: owner}

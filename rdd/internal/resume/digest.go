@@ -2,9 +2,10 @@ package resume
 
 import (
 	"encoding/binary"
-	"fmt"
 	"reflect"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/zeebo/xxh3"
 )
@@ -35,29 +36,49 @@ func (h Hash) Bytes(data []byte) Hash { return h.Digest(Hash(data).Sum()) }
 // Sum returns the digest of all that was added.
 func (h Hash) Sum() Digest { return xxh3.Hash128(h).Bytes() }
 
-// Type adds a type with its fields at every depth. Another binary may have changed them under the same name, and
-// would then decode stored records wrongly.
-func (h Hash) Type(t reflect.Type) Hash { return h.typeOnce(t, map[reflect.Type]bool{}) }
+// typeDigests caches TypeDigest, by reflect.Type.
+var typeDigests sync.Map
 
-func (h Hash) typeOnce(t reflect.Type, seen map[reflect.Type]bool) Hash {
-	if h = h.Text(t.String(), t.Kind().String()); seen[t] {
-		return h
+// Type adds the TypeDigest of a type of records.
+func (h Hash) Type(t reflect.Type) Hash {
+	sum, isKnown := typeDigests.Load(t)
+	if !isKnown {
+		sum = TypeDigest(t, func(reflect.Type) bool { return false })
+		typeDigests.Store(t, sum)
 	}
-	switch seen[t] = true; t.Kind() {
-	case reflect.Struct:
-		for field := range t.Fields() {
-			h = h.Text(field.Name, string(field.Tag)).typeOnce(field.Type, seen)
+	return h.Digest(sum.(Digest))
+}
+
+// TypeDigest covers a type with its fields at every depth. Another binary may have changed them under the same name,
+// and would then decode stored records wrongly. Of a handle, such as an RDD, it covers only the name: the fields
+// are Vonk's own, as those of a time are Go's.
+func TypeDigest(t reflect.Type, isHandle func(reflect.Type) bool) Digest {
+	var h Hash
+	seen := map[reflect.Type]bool{reflect.TypeFor[time.Time](): true}
+	var add func(t reflect.Type)
+	add = func(t reflect.Type) {
+		if h = h.Text(t.String(), t.Kind().String()); seen[t] || isHandle(t) {
+			return
 		}
-		return h
-	case reflect.Map:
-		return h.typeOnce(t.Key(), seen).typeOnce(t.Elem(), seen)
-	case reflect.Array:
-		return h.Text(fmt.Sprint(t.Len())).typeOnce(t.Elem(), seen)
-	case reflect.Slice, reflect.Pointer:
-		return h.typeOnce(t.Elem(), seen)
-	default:
-		return h
+		switch seen[t] = true; t.Kind() {
+		case reflect.Struct:
+			for field := range t.Fields() {
+				h = h.Text(field.Name, string(field.Tag))
+				add(field.Type)
+			}
+		case reflect.Map:
+			add(t.Key())
+			add(t.Elem())
+		case reflect.Array:
+			h = h.Number(int64(t.Len()))
+			add(t.Elem())
+		case reflect.Slice, reflect.Pointer:
+			add(t.Elem())
+		default:
+		}
 	}
+	add(t)
+	return h.Sum()
 }
 
 // occurrences tells apart the things that one run asks for in the same way. Each gets the lowest number that is free.

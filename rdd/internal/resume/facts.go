@@ -28,6 +28,8 @@ const (
 	DriverData
 	// content is the dataset's shuffle, or its checkpoint.
 	content
+	// reading names the time that a source was read. See sources.go.
+	reading
 	aspects
 )
 

@@ -63,7 +63,11 @@ type folder struct {
 
 // list returns the folder's own files in order, and the name of some file that is not its own.
 func (f *folder) list(ctx context.Context) (own []ownFile, foreign string, _ error) {
-	files, err := f.store.Contents(ctx, f.path)
+	s, err := f.storeFor(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	files, err := s.Contents(ctx, f.path)
 	if errors.Is(err, fs.ErrNotExist) && f.path.Bucket == "" {
 		return nil, "", nil
 	}
@@ -100,7 +104,7 @@ func (f *folder) check(ctx context.Context) error {
 	return nil
 }
 
-// storeFor returns the folder's store with the faults, if any, that a plan has for an action.
+// storeFor returns the folder's store with the faults, if any, that a plan has for the context.
 func (f *folder) storeFor(ctx context.Context) (store.Store, error) {
 	return store.For(store.Using(ctx, store.ForResume), f.path)
 }

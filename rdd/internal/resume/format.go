@@ -97,8 +97,17 @@ type news struct {
 	Facts   []fact   `msgpack:",omitempty"`
 	Updates []update `msgpack:",omitempty"`
 	// Retired has the keys of the checkpoints that the program no longer needs.
-	Retired  []Digest  `msgpack:",omitempty"`
-	Listings []listing `msgpack:",omitempty"`
+	Retired     []Digest      `msgpack:",omitempty"`
+	Listings    []listing     `msgpack:",omitempty"`
+	Quarantined []quarantined `msgpack:",omitempty"`
+}
+
+// quarantined names more files in which a source has kept its bad records.
+type quarantined struct {
+	Source Digest
+	// StartsAnew says that the names of earlier entries no longer count.
+	StartsAnew bool
+	Names      []string
 }
 
 // edge names the inputs of a dataset.

@@ -31,6 +31,8 @@ type Config struct {
 	Binary      Digest
 	// AnyBinary allows the reuse of what another binary has stored.
 	AnyBinary bool
+	// AnySource allows the reuse of what was made from a source whose changes cannot be seen.
+	AnySource bool
 	// Environment covers the side files and the executors' variables, and CommandLine the program's arguments.
 	Environment, CommandLine Digest
 	// Layout covers the settings that decide how datasets are divided, apart from Parallelism.
@@ -108,8 +110,13 @@ func (j *Journal) append(ctx context.Context, e *entry, results [][]byte) error 
 	return err
 }
 
+// isEffect reports whether the entry is about a Foreach or an Append, which must not happen twice.
+func (e *entry) isEffect() bool {
+	return e.Kind == foreachEntry || e.Save != nil && e.Save.Mode == output.Append && e.Kind != partsEntry
+}
+
 func (e *entry) fileKind() string {
-	if e.Kind == foreachEntry || e.Save != nil && e.Save.Mode == output.Append && e.Kind != partsEntry {
+	if e.isEffect() {
 		return effectFile
 	}
 	return entryFile
@@ -136,6 +143,7 @@ func (j *Journal) returnNews(old news) {
 	j.news = news{
 		Edges: slices.Concat(old.Edges, next.Edges), Facts: slices.Concat(old.Facts, next.Facts), Updates: slices.Concat(old.Updates, next.Updates),
 		Retired: slices.Concat(old.Retired, next.Retired), Listings: slices.Concat(old.Listings, next.Listings),
+		Quarantined: slices.Concat(old.Quarantined, next.Quarantined),
 	}
 }
 

@@ -22,6 +22,9 @@ func (j *Journal) Listed(ctx context.Context, source Digest, files []store.File)
 	if isStored && sumOfFiles(before) != sum {
 		isOwn, err := j.isOwnChange(ctx, before, files, ahead)
 		if err != nil || isOwn {
+			j.mu.Lock()
+			defer j.mu.Unlock()
+			j.outdatedSources[source] = isOwn
 			return slices.Clone(before), sumOfFiles(before), err
 		}
 	}

@@ -1,6 +1,8 @@
 package resume
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"github.com/vonk/vonk/executor/task"
@@ -26,6 +28,10 @@ type Dataset struct {
 	// Inputs are the datasets whose records this dataset is made of. Prerequisites also has those that only
 	// decide its layout.
 	Inputs, Prerequisites []*Node
+	// IsOpaque says that the dataset is a source whose records may change while its input looks the same.
+	IsOpaque bool
+	// OrderID, unless it is zero, is the id under which the dataset reports the order of its input, like an accumulator.
+	OrderID int64
 }
 
 // origin splits what a key covers, so that the log can say which part has changed.
@@ -44,6 +50,12 @@ type Node struct {
 	inputs       []*Node
 	accumulators []int64
 	isCheckpoint bool
+	// quarantine may be set for a source.
+	quarantine *quarantine
+	// whyReadAgain is set if this run does not accept the earlier reading of some source behind the dataset.
+	whyReadAgain string
+	// hasOutdatedInput says that a Save of an earlier run has changed the files of some source behind the dataset.
+	hasOutdatedInput bool
 
 	facts *facts
 	// basis is valid if basisVersion is the graph's version.
@@ -68,6 +80,9 @@ type graph struct {
 	needed map[Digest]bool
 	// withUpdatesLeft has the nodes whose earlier accumulator updates have not all been restored.
 	withUpdatesLeft []*Node
+	// quarantines and quarantined are by source. The latter has the names of the files that any run has stored.
+	quarantines map[Digest]*quarantine
+	quarantined map[Digest]map[string]bool
 
 	facts map[Digest]*facts
 	// version rises when a basis may have changed, and rollbacks when a fact of this run has changed.
@@ -76,12 +91,15 @@ type graph struct {
 }
 
 func newGraph() graph {
-	return graph{byID: map[task.RDDID]*Node{}, datasets: occurrences{}, edges: map[Digest][]Digest{}, needed: map[Digest]bool{}, facts: map[Digest]*facts{}, version: 1}
+	return graph{
+		byID: map[task.RDDID]*Node{}, datasets: occurrences{}, edges: map[Digest][]Digest{}, needed: map[Digest]bool{},
+		quarantines: map[Digest]*quarantine{}, quarantined: map[Digest]map[string]bool{}, facts: map[Digest]*facts{}, version: 1,
+	}
 }
 
 // Identify gives a dataset its node. For a source, readInput returns a digest of the input. It gets a key for the
 // source that does not depend on that input.
-func (j *Journal) Identify(d Dataset, readInput func(source Digest) (Digest, error)) (*Node, error) {
+func (j *Journal) Identify(ctx context.Context, d Dataset, readInput func(source Digest) (Digest, error)) (*Node, error) {
 	if d.Call == nil {
 		return &Node{outside: d.Name}, nil
 	}
@@ -97,25 +115,35 @@ func (j *Journal) Identify(d Dataset, readInput func(source Digest) (Digest, err
 	j.mu.Lock()
 	number := j.datasets.take(asked)
 	j.mu.Unlock()
-	key := Hash{}.Digest(asked).Number(number).Sum()
+	source := Hash{}.Digest(asked).Number(number).Sum()
+	key := source
 	if readInput != nil {
-		read, err := readInput(key)
+		read, err := readInput(source)
 		if err != nil {
 			j.mu.Lock()
 			defer j.mu.Unlock()
 			j.datasets.free(asked, number)
 			return nil, err
 		}
-		key, input = Hash{}.Digest(key).Digest(read).Sum(), input.Digest(read)
+		key, input = Hash{}.Digest(source).Digest(read).Sum(), input.Digest(read)
 	}
 	n := &Node{key: key, origin: origin{shape.Sum(), args.Sum(), input.Sum()}, id: d.ID, name: d.Name, inputs: d.Inputs, accumulators: d.Call.Accumulators}
-	j.add(n)
+	if d.OrderID != 0 {
+		n.accumulators = append(slices.Clip(n.accumulators), d.OrderID)
+	}
+	j.mu.Lock()
+	n.quarantine, n.hasOutdatedInput = j.quarantines[source], j.outdatedSources[source]
+	if j.add(n); d.IsOpaque {
+		j.readOpaque(n)
+	}
+	if j.mu.Unlock(); n.quarantine != nil {
+		j.checkQuarantine(ctx, n)
+	}
 	return n, nil
 }
 
+// add needs mu.
 func (j *Journal) add(n *Node) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
 	n.facts, j.byID[n.id] = j.factsOf(n.key), n
 	if len(j.updates[n.key]) > 0 {
 		j.withUpdatesLeft = append(j.withUpdatesLeft, n)
@@ -123,7 +151,8 @@ func (j *Journal) add(n *Node) {
 	if len(n.inputs) > 0 {
 		e := edge{Dataset: n.key}
 		for _, input := range n.inputs {
-			e.Inputs = append(e.Inputs, input.key)
+			e.Inputs, n.whyReadAgain = append(e.Inputs, input.key), cmp.Or(n.whyReadAgain, input.whyReadAgain)
+			n.hasOutdatedInput = n.hasOutdatedInput || input.hasOutdatedInput
 		}
 		j.news.Edges = append(j.news.Edges, e)
 	}

@@ -20,20 +20,28 @@ type earlier struct {
 	byShape map[Digest][]*entry
 	// unusable says why an entry is not in finished.
 	unusable map[*entry]string
+	// ownEffects has each Foreach and Append that an earlier attempt of this submission has finished, by its
+	// origin without the input.
+	ownEffects map[origin][]*entry
+	// runs has the manifests that are whole, by the run's number.
+	runs map[int64]*manifest
 	// updates has the accumulator updates of each dataset, oldest first.
 	updates map[Digest][]earlierUpdate
 	// isResuming says that there is something to reuse, and that no step has yet come up that had not finished.
 	isResuming bool
 }
 
-// Open locks a folder, and reads what earlier runs have left in it.
+// Open locks a folder, and learns which runs have used it. Load must follow.
 func Open(ctx context.Context, config Config) (_ *Journal, err error) {
 	ctx = config.Session.Attach(ctx)
 	config.Accumulators.TrackChanges()
 	j := &Journal{config: config, folder: &folder{path: config.Folder}, steps: occurrences{}, graph: newGraph(), saving: newSaving(), checkpoints: newCheckpoints()}
-	j.earlier = earlier{finished: map[Digest]*entry{}, byShape: map[Digest][]*entry{}, unusable: map[*entry]string{}, updates: map[Digest][]earlierUpdate{}}
+	j.earlier = earlier{
+		finished: map[Digest]*entry{}, byShape: map[Digest][]*entry{}, unusable: map[*entry]string{}, ownEffects: map[origin][]*entry{},
+		runs: map[int64]*manifest{}, updates: map[Digest][]earlierUpdate{},
+	}
 	if err = j.lock(ctx); err == nil {
-		if err = j.load(ctx); err != nil {
+		if err = j.readManifests(ctx); err != nil {
 			j.folder.close(context.WithoutCancel(ctx))
 		}
 	}
@@ -68,16 +76,50 @@ func (j *Journal) lock(ctx context.Context) (err error) {
 	return err
 }
 
-func (j *Journal) load(ctx context.Context) error {
+func (j *Journal) readManifests(ctx context.Context) error {
 	files, err := j.currentFiles(ctx)
 	if err != nil {
 		return err
 	}
-	entries, err := j.readAll(ctx, files)
-	if err != nil {
-		return err
+	var withEntries []*manifest
+	for _, file := range files {
+		if file.kind != manifestFile {
+			if run := j.runs[file.stamp.run]; run != nil && !slices.Contains(withEntries, run) {
+				withEntries = append(withEntries, run)
+			}
+			continue
+		}
+		run, own := &manifest{}, j.config.Session.Attempt
+		switch _, err := readRecord(ctx, j.folder, file.File, run); {
+		case errors.Is(err, errDamaged):
+			j.logIgnored(file, err)
+		case err != nil:
+			return fmt.Errorf("reading %s: %w", file.Path, err)
+		case run.Attempt.Supersedes(own):
+			return fmt.Errorf("attempt %d of this application has taken over, and this is attempt %d", run.Attempt.Number, own.Number)
+		default:
+			j.runs[file.stamp.run] = run
+		}
 	}
-	if err := j.chooseManifest(entries); err != nil {
+	return j.chooseManifest(withEntries)
+}
+
+func (j *Journal) logIgnored(file ownFile, reason error) {
+	j.logStep(&j.refused, "%s is ignored: %v", file.Path, reason)
+}
+
+// Load reads what earlier runs have finished, and adds this run to the folder. It comes before any action, and is
+// apart from Open so that it can meet the faults of a plan.
+func (j *Journal) Load(ctx context.Context) error {
+	if err := j.load(j.config.Session.Attach(ctx)); err != nil {
+		return fmt.Errorf("resume.dir %s: %w", j.folder.path, err)
+	}
+	return nil
+}
+
+func (j *Journal) load(ctx context.Context) error {
+	entries, err := j.readEntries(ctx)
+	if err != nil {
 		return err
 	}
 	record, err := encodeRecord(&j.own)
@@ -132,13 +174,18 @@ func (j *Journal) currentFiles(ctx context.Context) ([]ownFile, error) {
 	return current, f.remove(ctx, obsolete)
 }
 
-// readAll returns the entries that are whole, oldest first.
-func (j *Journal) readAll(ctx context.Context, files []ownFile) (entries []*entry, _ error) {
-	manifests, all, failures := make([]manifest, len(files)), make([]entry, len(files)), make([]error, len(files))
+// readEntries returns the entries that are whole, oldest first.
+func (j *Journal) readEntries(ctx context.Context) (entries []*entry, _ error) {
+	files, _, err := j.folder.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files = slices.DeleteFunc(files, func(file ownFile) bool {
+		return file.id != j.folder.id || file.kind != entryFile && file.kind != effectFile
+	})
+	all, failures := make([]entry, len(files)), make([]error, len(files))
 	if err := store.Each(ctx, len(files), func(ctx context.Context, i int) (err error) {
-		if files[i].kind == manifestFile {
-			_, err = readRecord(ctx, j.folder, files[i].File, &manifests[i])
-		} else if all[i].resultsAt, err = readRecord(ctx, j.folder, files[i].File, &all[i]); err == nil && !all[i].isWellFormed() {
+		if all[i].resultsAt, err = readRecord(ctx, j.folder, files[i].File, &all[i]); err == nil && !all[i].isWellFormed() {
 			err = errDamaged
 		}
 		if failures[i] = err; err != nil && !errors.Is(err, errDamaged) {
@@ -148,24 +195,19 @@ func (j *Journal) readAll(ctx context.Context, files []ownFile) (entries []*entr
 	}); err != nil {
 		return nil, err
 	}
-	runs, own := map[int64]*manifest{}, j.config.Session.Attempt
 	for i, file := range files {
-		run, err := runs[file.stamp.run], failures[i]
-		if err == nil && run == nil && file.kind != manifestFile {
+		run, err := j.runs[file.stamp.run], failures[i]
+		if err == nil && run == nil {
 			err = errors.New("the first file of its run is damaged or missing")
 		}
 		switch {
 		case err != nil && file.kind == effectFile:
 			return nil, fmt.Errorf("%s says that a Foreach or an Append has happened, but %w: remove that file to let it happen again", file.Path, err)
 		case err != nil:
-			j.logStep(&j.refused, "%s is ignored: %v", file.Path, err)
-		case file.kind != manifestFile:
+			j.logIgnored(file, err)
+		default:
 			all[i].file, all[i].stamp, all[i].run = file.File, file.stamp, run
 			entries = append(entries, &all[i])
-		case manifests[i].Attempt.Supersedes(own):
-			return nil, fmt.Errorf("attempt %d of this application has taken over, and this is attempt %d", manifests[i].Attempt.Number, own.Number)
-		default:
-			runs[file.stamp.run] = &manifests[i]
 		}
 	}
 	return entries, nil
@@ -178,21 +220,18 @@ func (e *entry) isWellFormed() bool {
 }
 
 // chooseManifest describes this run. It refuses the folder of another program, whose entries a success would remove.
-func (j *Journal) chooseManifest(entries []*entry) error {
+func (j *Journal) chooseManifest(earlier []*manifest) error {
 	c := j.config
 	j.own = manifest{
 		App: c.App, Definitions: c.Definitions, Binary: c.Binary, Environment: c.Environment, CommandLine: c.CommandLine,
 		Parallelism: c.Parallelism, Attempt: c.Session.Attempt,
 	}
-	for i, e := range entries {
-		if i > 0 && e.run == entries[i-1].run {
-			continue
+	for _, run := range earlier {
+		if j.isForeign(run) {
+			return fmt.Errorf("it belongs to the unfinished application %q, and this is %q: name another folder, or empty this folder, or set app.name to go on from it", run.App, c.App)
 		}
-		if j.isForeign(e.run) {
-			return fmt.Errorf("it belongs to the unfinished application %q, and this is %q: name another folder, or empty this folder, or set app.name to go on from it", e.run.App, c.App)
-		}
-		if j.whyUnusable(e.run) == "" && !c.ChoseParallelism && e.run.Parallelism > 0 {
-			j.own.Parallelism = e.run.Parallelism
+		if j.whyUnusable(run) == "" && !c.ChoseParallelism && run.Parallelism > 0 {
+			j.own.Parallelism = run.Parallelism
 		}
 	}
 	j.own.Layout = Hash{}.Digest(c.Layout).Number(int64(j.own.Parallelism)).Sum()
@@ -266,6 +305,10 @@ func (j *Journal) addFinished(e *entry) {
 		replaced.isClaimed = true
 	}
 	j.finished[e.Key] = e
+	if e.isEffect() && j.own.Attempt.Supersedes(e.run.Attempt) {
+		asked := origin{Shape: e.Origin.Shape, Args: e.Origin.Args}
+		j.ownEffects[asked] = append(j.ownEffects[asked], e)
+	}
 	delete(j.retired, e.Key)
 }
 
@@ -281,6 +324,9 @@ func (j *Journal) indexNews(e *entry) {
 	}
 	for _, l := range e.News.Listings {
 		j.earlierListings[l.Source] = l.Files
+	}
+	for _, q := range e.News.Quarantined {
+		j.indexQuarantined(q)
 	}
 	if e.run.Layout == j.own.Layout {
 		for _, f := range e.News.Facts {

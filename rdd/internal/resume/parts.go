@@ -61,7 +61,7 @@ func (p *Parts) Kept(ctx context.Context) (map[int][]output.Part, error) {
 	kept, reason := map[int][]output.Part{}, "its finished parts have been removed"
 	for _, e := range entries {
 		if e.Basis != basis {
-			reason = differentInput
+			reason = p.step.whyUnfit()
 			continue
 		}
 		for partition, parts := range e.Save.Parts {
@@ -85,7 +85,7 @@ func (p *Parts) Refuse(reason string) {
 	j := p.step.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.logRefused(p.step.name, cmp.Or(reason, differentInput))
+	j.logRefused(p.step.name, cmp.Or(reason, p.step.whyUnfit()))
 }
 
 // Reuse says that some kept parts will be published.
@@ -141,6 +141,7 @@ func (p *Parts) store(ctx context.Context) {
 	if len(e.Save.Parts) == 0 {
 		return
 	}
+	j.noteQuarantines(ctx, p.step.node)
 	j.mu.Lock()
 	j.staged[e.Save.Folder] = true
 	j.mu.Unlock()

@@ -25,13 +25,15 @@ type saving struct {
 	parts map[Digest][]*entry
 	// staged has the output folders in which some run has left parts.
 	staged map[store.Path]bool
-	// written has the folders to which this run has published.
-	written map[store.Path]bool
+	// written has the folders to which this run has published, and kept those whose output it has reused.
+	written, kept map[store.Path]bool
 	// owed has the saves of earlier runs that have changed an output after a save that this run has reused. The
 	// output is right only if this run comes to them too.
 	owed map[*entry]bool
 
 	earlierListings map[Digest][]store.File
+	// outdatedSources has the sources that have got an earlier listing.
+	outdatedSources map[Digest]bool
 	// listings has this run's listings that are not stored.
 	listings   []listing
 	filesBySum map[Digest][]store.File
@@ -40,7 +42,8 @@ type saving struct {
 func newSaving() saving {
 	return saving{
 		publishing: map[Digest]*entry{}, parts: map[Digest][]*entry{}, staged: map[store.Path]bool{}, written: map[store.Path]bool{},
-		owed: map[*entry]bool{}, earlierListings: map[Digest][]store.File{}, filesBySum: map[Digest][]store.File{},
+		kept: map[store.Path]bool{}, owed: map[*entry]bool{}, earlierListings: map[Digest][]store.File{}, outdatedSources: map[Digest]bool{},
+		filesBySum: map[Digest][]store.File{},
 	}
 }
 
@@ -182,11 +185,13 @@ func (j *Journal) HasSavedTo(folder store.Path) bool {
 	return slices.ContainsFunc(j.saves, func(e *entry) bool { return !e.isClaimed && e.Save.Folder == folder })
 }
 
-// ReuseSave reports whether an earlier run has finished the step, which is a Save. If it has not, mustReplace says
-// that the output folder holds an outdated output of this very step.
-func (s *Step) ReuseSave(ctx context.Context) (isReused, mustReplace bool, _ error) {
+// ReuseSave reports whether an earlier run has finished the step, which is a Save.
+func (s *Step) ReuseSave(ctx context.Context) (isReused bool, _ error) {
 	if s == nil {
-		return false, false, nil
+		return false, nil
+	}
+	if err := s.checkRepeat(ctx); err != nil {
+		return false, err
 	}
 	j := s.journal
 	j.mu.Lock()
@@ -194,27 +199,28 @@ func (s *Step) ReuseSave(ctx context.Context) (isReused, mustReplace bool, _ err
 	delete(j.owed, e)
 	j.mu.Unlock()
 	if e == nil {
-		return false, false, nil
+		return false, nil
 	}
 	state, err := j.standingOf(ctx, e)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	folder, isWhole := e.Save.Folder, !e.Save.Mode.Adds()
+	canRepeat := isWhole && e.run.Layout == j.own.Layout || !e.isEffect() && s.node.whyReadAgain != ""
 	switch {
 	case err != nil:
-		return false, false, fmt.Errorf("%s: %w", s.name, err)
+		return false, fmt.Errorf("%s: %w", s.name, err)
 	case state == gone:
 		j.logRefused(s.name, fmt.Sprintf("its files in %s have been removed or changed", folder))
-		return false, false, nil
-	case state == intact && isWhole && e.run.Layout == j.own.Layout && !s.fits(e):
-		j.logRefused(s.name, differentInput)
-		return false, true, nil
+		return false, nil
+	case canRepeat && !s.node.hasOutdatedInput && (state == intact && !s.fits(e) || s.node.whyReadAgain != ""):
+		j.logRefused(s.name, s.whyUnfit())
+		return false, nil
 	case state == rearranged:
 		s.reuse(e, false, fmt.Sprintf("what was added to %s, although another job has since removed or rewritten those files", folder))
 	default:
 		s.reuse(e, isWhole && state == intact, "the output in "+folder.String())
 	}
-	if isWhole {
+	if j.kept[folder] = true; isWhole {
 		j.forgive(folder)
 	}
 	for _, later := range j.savesAfter(e) {
@@ -222,7 +228,34 @@ func (s *Step) ReuseSave(ctx context.Context) (isReused, mustReplace bool, _ err
 			j.owed[later] = true
 		}
 	}
-	return true, false, nil
+	return true, nil
+}
+
+// HoldsOutdated reports whether an absolute folder holds nothing but the unchanged output of earlier runs, none of
+// which this run has reused. A Save that refuses existing folders may replace such a folder.
+func (j *Journal) HoldsOutdated(ctx context.Context, folder store.Path) (bool, error) {
+	j.mu.Lock()
+	var whole *storedSave
+	sizes := map[string]int64{}
+	for _, e := range j.saves {
+		if e.Save.Folder != folder || j.written[folder] || j.kept[folder] {
+			continue
+		}
+		if !e.Save.Mode.Adds() {
+			whole = e.Save
+		}
+		for _, added := range e.Save.Added {
+			sizes[added.Name] = added.Size
+		}
+	}
+	if j.mu.Unlock(); whole == nil {
+		return false, nil
+	}
+	found, hasSuccess, err := output.Find(ctx, folder, whole.Added)
+	if err != nil || !isIntact(whole, found, hasSuccess) {
+		return false, err
+	}
+	return output.HoldsOnly(ctx, folder, sizes)
 }
 
 // forgive is for a folder whose whole content is that of the latest save. It needs mu.
@@ -258,6 +291,7 @@ func (s *Step) Publish(ctx context.Context, folder *output.Folder, options outpu
 		if err := cmp.Or(j.Misfit(), sumFiles(ctx)); err != nil {
 			return err
 		}
+		j.noteQuarantines(ctx, s.node)
 		j.mu.Lock()
 		j.storeListingsOf(save.Folder)
 		j.mu.Unlock()

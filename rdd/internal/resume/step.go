@@ -1,6 +1,7 @@
 package resume
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,35 @@ func (s *Step) End() {
 	}
 }
 
-const differentInput = "a shuffle or checkpoint that it was made from is damaged, or has come out differently since"
+// whyUnfit says why the facts behind the step's entry no longer stand.
+func (s *Step) whyUnfit() string {
+	return cmp.Or(s.node.whyReadAgain, "a shuffle or checkpoint that it was made from is damaged, or has come out differently since")
+}
+
+// checkRepeat refuses a Foreach or an Append that an earlier attempt of this submission has finished with another
+// input. The user has started the program only once, and the records that both inputs have would count twice.
+func (s *Step) checkRepeat(ctx context.Context) error {
+	j := s.journal
+	j.mu.Lock()
+	var done *entry
+	if j.finished[s.key] == nil {
+		for _, e := range j.ownEffects[origin{Shape: s.origin.Shape, Args: s.origin.Args}] {
+			if !e.isClaimed && e.Origin.Input != s.origin.Input {
+				done = e
+			}
+		}
+	}
+	if j.mu.Unlock(); done == nil {
+		return nil
+	}
+	if done.Save != nil {
+		if state, err := j.standingOf(ctx, done); err != nil || state == gone {
+			return err
+		}
+	}
+	return fmt.Errorf("%s has finished in attempt %d of this application, and its input has changed since: it would repeat the records that both inputs have. "+
+		"To let it happen again, submit the application again", s.name, done.run.Attempt.Number)
+}
 
 // claim returns the entry of an earlier run for the step. If there is none, it logs why. It needs mu.
 func (s *Step) claim() *entry {
@@ -67,7 +96,9 @@ func (s *Step) claim() *entry {
 		e.isClaimed = true
 		return e
 	}
-	if reason := s.whyNotFound(); reason != "" {
+	if other, reason := s.whyNotFound(); reason != "" && other.isEffect() {
+		j.logStep(&j.refused, "%s happens again, on top of what the earlier run has done: %s", s.name, reason)
+	} else if reason != "" {
 		j.logRefused(s.name, reason)
 	} else if j.isResuming {
 		j.config.Log.Warn().Msgf("resume: %s is the first step that no earlier run had finished", s.name)
@@ -77,25 +108,25 @@ func (s *Step) claim() *entry {
 }
 
 // whyNotFound looks for an entry of the same step that has another key.
-func (s *Step) whyNotFound() string {
+func (s *Step) whyNotFound() (other *entry, reason string) {
 	j := s.journal
 	candidates := j.byShape[s.origin.Shape]
 	for len(candidates) > 0 && candidates[0].isClaimed {
 		candidates = candidates[1:]
 	}
 	if j.byShape[s.origin.Shape] = candidates; len(candidates) == 0 {
-		return ""
+		return nil, ""
 	}
 	e := candidates[0]
 	switch j.byShape[s.origin.Shape] = candidates[1:]; {
 	case j.unusable[e] != "":
-		return j.unusable[e]
+		return e, j.unusable[e]
 	case e.Origin.Args != s.origin.Args:
-		return "an argument has changed"
+		return e, "an argument has changed"
 	case e.Origin.Input != s.origin.Input:
-		return "its input has changed"
+		return e, "its input has changed"
 	}
-	return ""
+	return e, ""
 }
 
 // fits reports whether the facts behind an entry still stand. It needs mu.
@@ -117,6 +148,9 @@ func (s *Step) Reuse(ctx context.Context) (results [][]byte, isReused bool, err 
 	if s == nil {
 		return nil, false, nil
 	}
+	if err := s.checkRepeat(ctx); err != nil {
+		return nil, false, err
+	}
 	j := s.journal
 	j.mu.Lock()
 	e := s.claim()
@@ -135,7 +169,7 @@ func (s *Step) Reuse(ctx context.Context) (results [][]byte, isReused bool, err 
 	case err != nil:
 		j.logRefused(s.name, fmt.Sprintf("%s is damaged", e.file.Path))
 	case !s.fits(e):
-		j.logRefused(s.name, differentInput)
+		j.logRefused(s.name, s.whyUnfit())
 	default:
 		s.reuse(e, true, "the result")
 	}
@@ -187,6 +221,7 @@ func (s *Step) Store(ctx context.Context, results [][]byte, hasEffects bool) err
 
 func (s *Step) finish(ctx context.Context, e *entry, results [][]byte) error {
 	j := s.journal
+	j.noteQuarantines(ctx, s.node)
 	retiring := j.retireUnreachable()
 	if err := j.append(ctx, e, results); err != nil {
 		return fmt.Errorf("%s has finished, but that could not be stored: %w", s.name, err)

@@ -43,6 +43,7 @@ type Settings struct {
 	// ResumeDir is zero if nothing is kept for a rerun.
 	ResumeDir       store.Path
 	ResumeAnyBinary bool
+	ResumeAnySource bool
 
 	scheduling
 	allocation

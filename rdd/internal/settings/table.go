@@ -82,6 +82,8 @@ var general = []Entry{
 		parsed("text", store.Parse, func(s *Settings) *store.Path { return &s.ResumeDir })},
 	{"resume.anyBinary", "false", "Whether a rerun may reuse what another binary has stored, as after the fix of a bug.",
 		boolean(func(s *Settings) *bool { return &s.ResumeAnyBinary })},
+	{"resume.anySource", "false", "Whether a rerun may reuse what was made from `sqldb.Read` or `FromSource`, whose changes it cannot see.",
+		boolean(func(s *Settings) *bool { return &s.ResumeAnySource })},
 	{"speculation", "false", "Whether slow tasks get a second copy on another worker.",
 		boolean(func(s *Settings) *bool { return &s.speculate })},
 	{"speculation.interval", "100ms", "How often slow tasks are looked for.",

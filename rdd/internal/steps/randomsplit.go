@@ -33,6 +33,9 @@ func RandomSplit(in replay.Handle, weights []float64, seed uint64) (splits []rep
 	if first = splits[0].Dataset(); first.Graph.OnDriver() {
 		orders, group := &first.Graph.Driver.Accumulators.Orders, first.ID
 		orders.Open(group)
+		for _, split := range splits {
+			split.Dataset().OrderID = accumulators.OrderID(group)
+		}
 		lineage.WhenUnreachable(first.Graph, first, func() { orders.Close(group) })
 	}
 	return splits
