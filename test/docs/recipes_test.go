@@ -1,6 +1,7 @@
 package docs_test
 
 import (
+	"bufio"
 	"database/sql"
 	"fmt"
 	"net/http"
@@ -24,9 +25,10 @@ type recipe struct {
 }
 
 var recipes = map[string]recipe{
-	"A nightly load":     {"nightly", tryNightlyLoad},
-	"Calling a service":  {"lookup", tryCallingAService},
-	"Loading a database": {"customers", tryLoadingADatabase},
+	"A nightly load":               {"nightly", tryNightlyLoad},
+	"Calling a service":            {"lookup", tryCallingAService},
+	"Loading a database":           {"customers", tryLoadingADatabase},
+	"A loop that outlasts a crash": {"ranks", tryOutlastingACrash},
 }
 
 func TestEveryRecipeDoesWhatItSays(t *testing.T) {
@@ -113,5 +115,27 @@ func tryLoadingADatabase(w *workplace, commands string) {
 	w.check(db.QueryRow("SELECT string_agg(c::text, ' ' ORDER BY id) FROM customers c").Scan(&table))
 	if table != "(1,Ann,) (2,O'Neil,o@example.com)" {
 		w.Errorf("the table has %s", table)
+	}
+}
+
+func tryOutlastingACrash(w *workplace, commands string) {
+	w.write("links.txt", "a b\na c\nb c\nc a\nd c\nc d\n")
+	undisturbed := w.run("{ "+commands+"} >/dev/null && cat ranked/part-* && rm -r ranked", 0, "c\t1.")
+	w.write("ranked", "keeps the run from succeeding, if the kill comes late")
+	killed := w.command("exec " + commands)
+	stdout, err := killed.StdoutPipe()
+	w.check(err)
+	w.check(killed.Start())
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		if lines.Text() == "round 50" {
+			w.check(killed.Process.Kill())
+		}
+	}
+	if killed.Wait() == nil {
+		w.Fatal("the first run has succeeded")
+	}
+	w.run("rm ranked && "+commands, 0, "reused the checkpoint", "round 100")
+	if resumed := w.run("cat ranked/part-* && find work -type f", 0); resumed != undisturbed {
+		w.Errorf("got\n%swant\n%s", resumed, undisturbed)
 	}
 }
