@@ -57,7 +57,8 @@ func (m *Monitor) Serve() (url string, err error) {
 func (m *Monitor) routes() http.Handler {
 	processes := clusterpages.NewProcesses(m.config.Application.Name, &cmp.Or(m.config.Pages.DriverLog, &LogTail{}).tail)
 	// The application's id would not do as the instance, since simulations of one seed share an id.
-	config := pages.Config{DriverLinks: clusterpages.DriverLinks, Instance: rand.Text(), Farewell: farewell(m.config.EventLog)}
+	config := pages.Config{DriverLinks: clusterpages.DriverLinks, Instance: rand.Text()}
+	config.Farewell = &layout.Farewell{Command: historyCommand(m.config.EventLog), KeptByWorker: m.kept != nil}
 	// The pages of a simulation do not reach executors, since a request over the simulated network would
 	// change the run.
 	if !m.config.Simulated {
@@ -71,10 +72,10 @@ func (m *Monitor) routes() http.Handler {
 	return routes
 }
 
-// farewell gives the command that shows an event log's pages, if there is a log.
-func farewell(eventLog string) *layout.Farewell {
+// historyCommand gives the command that shows an event log's pages, if there is a log.
+func historyCommand(eventLog string) string {
 	if eventLog == "" {
-		return &layout.Farewell{}
+		return ""
 	}
 	if absolute, err := filepath.Abs(eventLog); err == nil {
 		eventLog = absolute
@@ -82,5 +83,5 @@ func farewell(eventLog string) *layout.Farewell {
 	if regexp.MustCompile(`[^\w/.-]`).MatchString(eventLog) {
 		eventLog = "'" + strings.ReplaceAll(eventLog, "'", `'\''`) + "'"
 	}
-	return &layout.Farewell{Command: "vonk history " + eventLog}
+	return "vonk history " + eventLog
 }

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,9 +25,8 @@ func newCluster(t *testing.T, flags ...string) cluster {
 	return cluster{t, master, master.prints(`vonk://[\d.:]+`)}
 }
 
-// addWorker adds a worker of one core.
-func (c cluster) addWorker() *process {
-	worker := vonk(c.t, secret, "worker", c.url, "--ui-port=0", "--cores=1", "--memory=24g", "--work-dir", c.t.TempDir())
+func (c cluster) addWorker(cores int) *process {
+	worker := vonk(c.t, secret, "worker", c.url, "--ui-port=0", "--cores", strconv.Itoa(cores), "--memory=24g", "--work-dir", c.t.TempDir())
 	c.master.prints("registered worker")
 	return worker
 }
@@ -45,7 +45,7 @@ func (c cluster) run(args ...string) *process {
 
 func TestTheMastersPageShowsWhatWaitsAndWhatWasLostAndWhetherItIsLive(t *testing.T) {
 	b, c, longName := newTab(t), newCluster(t), strings.Repeat("long_name_", 13)
-	worker := c.addWorker()
+	worker := c.addWorker(1)
 	first, waiting := c.occupy(longName), c.run("pi", "--executor-memory", "2g")
 	b.open(c.master.url)
 	b.shows("#active tr:has(.running) [data-label=Memory]", "1.0 GiB")
@@ -86,6 +86,41 @@ func TestTheMastersPageShowsWhatWaitsAndWhatWasLostAndWhetherItIsLive(t *testing
 	b.inEveryLook("master-stopped")
 	c.master.signal(syscall.SIGCONT)
 	b.shows("#pulse", "live")
+}
+
+func TestClicksLeadFromTheMasterToEachAttemptAtASubmittedDriver(t *testing.T) {
+	b, c, dir := newTab(t), newCluster(t), t.TempDir()
+	worker, gate := c.addWorker(2), filepath.Join(dir, "gate")
+	start(t, secret, vonkPath(t), "submit", "--master", c.url, "--deploy-mode", "cluster", "--supervise", "--name", "nightly", "--conf", "ui.port=0",
+		filepath.Join(scratch, "shop"), "idle", "crash-once "+filepath.Join(dir, "crashed"), "count 7", "hot "+gate).exits(0)
+	b.open(c.master.url)
+	b.click("#active a", "nightly")
+	application := evaluate[string](b, "location.href")
+	b.shows("main", "exit status 3")
+	b.shows("#executors tr:has(.running)", "for app-")
+	b.inEveryLook("master-attempts", "td")
+	b.open(worker.url)
+	b.shows("main", "Drivers", "nightly")
+	b.inEveryLook("worker-drivers", "td")
+	b.open(c.master.url)
+	b.shows("#active", "driver on the cluster", "jobs")
+	b.inEveryLook("master-submitted", "td")
+
+	b.click("#active a", "jobs")
+	b.shows("#job-1", "running")
+	createFile(t, gate, "")
+	b.shows("#outcome", "succeeded")
+	b.shows("#farewell", "Its worker keeps all its pages")
+	b.open(c.master.url)
+	b.shows("#ended", "nightly", "succeeded")
+	b.open(application)
+	b.inEveryLook("master-attempts-ended", "td")
+	b.click("tr:has(.succeeded) a", "log")
+	b.shows("#log", "counted 7")
+	b.open(application)
+	b.click("tr:has(.succeeded) a", "jobs")
+	b.shows("#outcome", "succeeded")
+	b.shows("#job-1", "Count", "succeeded")
 }
 
 func TestAStandbySaysThatItIsOneUntilItLeads(t *testing.T) {

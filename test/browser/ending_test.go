@@ -11,7 +11,7 @@ import (
 // The runs wait for the cluster's only core, so that their pages are open before their jobs start.
 func TestAWatchedRunShowsHowItEndedAndHistoryLeadsToItsLogs(t *testing.T) {
 	b, c, log := newTab(t), newCluster(t), filepath.Join(t.TempDir(), "a log")
-	c.addWorker()
+	c.addWorker(1)
 	blocker := c.occupy("blocker")
 	words := writeFile(t, "words.txt", "to be or not to be\n")
 	good, bad := c.run("wordcount", words, "--event-log", log), c.run("kmeans", words)

@@ -87,7 +87,7 @@ var everyPage = []struct{ name, path, shows string }{
 	{"stage", "stage?id=2", "Median"},
 	{"task", "task?id=0", "Peak memory"},
 	{"timeline", "timeline", "kill executor/1"},
-	{"executors", "executors", "removed"},
+	{"executors", "executors", "lost"},
 	{"storage", "storage", "TryMap at shop.go:"},
 	{"pools", "pools", "default"},
 	{"accumulators", "accumulators", "1200"},
@@ -108,12 +108,14 @@ func TestEveryPageIsLightOrDarkAndFitsItsWindowAndSaysWhatWasLost(t *testing.T) 
 		if !strings.Contains(evaluate[string](b, `document.querySelector("main").textContent`), page.shows) {
 			t.Errorf("%s does not show %q, but:\n%s", page.name, page.shows, b.text("main"))
 		}
-		b.inEveryLook(page.name, "#table td", "#tasks td:nth-child(4)")
+		b.inEveryLook(page.name, "#table td", "#tasks td:nth-child(4)", "#quantiles td")
 	}
 
 	b.open(driver.url)
 	b.shows(".loss", "Lost executor 1 on ", "running task", "map output", "killed")
 	b.shows("#repeated", "Repeated work", "tasks ran again")
+	b.open(driver.url + "executors")
+	b.shows("#executor-1 .state", "lost")
 	b.open(driver.url + "timeline")
 	b.shows("figcaption", "executor/1 on ", " was removed at ", "killed")
 	b.shows("#faults", "Rule 0: kill executor/1 at ")
@@ -121,6 +123,18 @@ func TestEveryPageIsLightOrDarkAndFitsItsWindowAndSaysWhatWasLost(t *testing.T) 
 	b.shows("#faults", "Rule 1: slow executor/0 from ", " before this timeline starts")
 	b.open(driver.url + "accumulators")
 	b.shows("#table", "large orders nightly\t1200")
+}
+
+func TestAJobsPageSaysHowItWasAdaptedToTheData(t *testing.T) {
+	b := newTab(t)
+	driver := shop(t, "local[2]", "", "--conf", "adaptive.enabled=true")
+	b.open(driver.url)
+	b.shows("#job-0", "Prepares Join at shop.go:")
+	b.shows("#decisions", "small side")
+	b.inEveryLook("jobs-adapted", "#decisions td")
+	b.click("#table a", "Collect")
+	b.shows("#decisions", "Join at shop.go:", "small side", "every task reads all of it")
+	b.inEveryLook("job-adapted", "#decisions td")
 }
 
 // BenchmarkOpenAStageOf100000Tasks runs from the request until the browser has drawn the page.

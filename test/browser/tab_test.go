@@ -157,9 +157,13 @@ func (b tab) until(script string) {
 }
 
 // inEveryLook checks the page narrow and wide, and dark and light. The page must fit its window. So must
-// the tiles' text, and the elements that match the selectors, even within a card that scrolls.
+// the tiles' text, and the elements that match the selectors, even within a card that scrolls. No two elements
+// may have one id, since a live page is updated by id.
 func (b tab) inEveryLook(name string, selectors ...string) {
 	b.t.Helper()
+	if ids := evaluate[[]string](b, `[...document.querySelectorAll("[id]")].filter(e => document.getElementById(e.id) !== e).map(e => e.id)`); len(ids) > 0 {
+		b.t.Errorf("%s repeats the ids %q", name, ids)
+	}
 	for _, width := range []int64{phoneWidth, desktopWidth} {
 		b.resize(width)
 		cutOff := evaluate[[]string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)]

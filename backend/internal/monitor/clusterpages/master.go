@@ -78,7 +78,7 @@ func (m master) overview(w http.ResponseWriter, r *http.Request) {
 	page := m.page("Cluster")
 	switch v, err := m.view(r.Context()); {
 	case errors.Is(err, errStandby):
-		fail(w, page, http.StatusOK, err.Error())
+		site.Render(w, "standby", page)
 	case err != nil:
 		fail(w, page, http.StatusServiceUnavailable, err.Error())
 	default:

@@ -16,7 +16,7 @@ import (
 	"github.com/vonk/vonk/rpcenv"
 )
 
-// mostLogs is how many logs of ended executors a worker's page lists.
+// maxListedLogs is how many logs of ended executors a worker's page lists.
 const maxListedLogs = 500
 
 // Worker adds the pages and metrics of the worker on env to a server's config.

@@ -50,8 +50,10 @@ type Link struct {
 
 // Farewell says how to see an application's pages again.
 type Farewell struct {
-	// Command is empty if there is no way.
+	// Command is empty if the user has asked for no event log.
 	Command string
+	// KeptByWorker says that the worker which launched the driver goes on showing the pages.
+	KeptByWorker bool
 }
 
 // Page is what the frame shows.

@@ -50,6 +50,8 @@ func (req *request) stateOf(x status.Executor) string {
 	switch {
 	case x.Released:
 		return "released"
+	case x.Lost:
+		return "lost"
 	case !x.Live():
 		return "removed"
 	case req.App.Ended:

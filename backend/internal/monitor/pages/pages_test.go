@@ -163,7 +163,7 @@ func TestPagesSayWhatTheyLack(t *testing.T) {
 	run.Begin(1)
 	run.Publish(backend.ExecutorRemoved{Executor: 0, Released: true}, backend.ExecutorRemoved{Executor: 1}, eventlog.EventsDropped{Count: 1200})
 	shows(t, store, "/", "Waiting for executors.", "1,200 events came too fast")
-	shows(t, store, "/executors", "0 ash released", "1 elm removed")
+	shows(t, store, "/executors", "0 ash released", "1 elm lost")
 }
 
 func manyTasks(n int) *status.Store {

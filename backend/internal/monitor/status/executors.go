@@ -17,9 +17,9 @@ type Executor struct {
 	Resources    task.Resources
 	Span
 	// Removed is the reason why the executor ended. Released says that the driver gave it up for being
-	// idle.
-	Removed  string
-	Released bool
+	// idle, and Lost that it counts as a Loss.
+	Removed        string
+	Released, Lost bool
 	// Excluded says that task failures have, at some time, barred the executor from the whole application.
 	Draining, Excluded bool
 	Tasks              Counts

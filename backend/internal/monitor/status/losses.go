@@ -40,7 +40,7 @@ func (s *Store) addLoss(l Loss) {
 
 // noteRemoval counts a drained executor as lost only if its time ran out while it had tasks.
 func (s *Store) noteRemoval(x *Executor) {
-	if !x.Released && (!x.Draining || x.Tasks.Running > 0) {
+	if x.Lost = !x.Released && (!x.Draining || x.Tasks.Running > 0); x.Lost {
 		s.addLoss(Loss{Time: x.End, What: fmt.Sprint("executor ", x.ID), Host: x.Host, Reason: x.Removed, Tasks: x.Tasks.Running, executor: x})
 	}
 }

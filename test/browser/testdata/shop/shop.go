@@ -1,11 +1,13 @@
 // Shop gives the pages something of everything to show. It runs three jobs, of which
-// the last fails, unless its argument is "idle". Then it runs one more for each line of its standard input.
+// the last fails, unless its first argument is "idle". Then it follows a command for each further argument,
+// and for each line of its standard input.
 package main
 
 import (
 	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"runtime"
@@ -100,11 +102,19 @@ func main() {
 			_, err := invoices(sc, all).Count(ctx)
 			fmt.Println("failed:", err != nil)
 		}
-		for input := bufio.NewScanner(os.Stdin); err == nil && input.Scan(); {
+		var arguments strings.Builder
+		for _, command := range os.Args[min(2, len(os.Args)):] {
+			fmt.Fprintln(&arguments, command)
+		}
+		for input := bufio.NewScanner(io.MultiReader(strings.NewReader(arguments.String()), os.Stdin)); err == nil && input.Scan(); {
 			var n int64
 			switch command, argument, _ := strings.Cut(input.Text(), " "); command {
 			case "crash":
 				os.Exit(3)
+			case "crash-once":
+				if os.Mkdir(argument, 0o700) == nil {
+					os.Exit(3)
+				}
 			case "count":
 				tasks, _ := strconv.Atoi(argument)
 				n, err = numbers(sc, tasks).Count(ctx)
