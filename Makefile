@@ -7,7 +7,7 @@ SEAWEEDFS := $(TOOLS)/seaweedfs
 # Benchmarks need the machine to themselves.
 .NOTPARALLEL:
 
-.PHONY: build release test test-s3 test-netns test-kills test-soak test-memory test-traffic test-postgres test-kubernetes compat explore bench bench-text bench-tables bench-build bench-holders bench-service microbench lint
+.PHONY: build release test test-s3 test-netns test-kills test-drivers test-soak test-memory test-traffic test-postgres test-kubernetes compat explore bench bench-text bench-tables bench-build bench-holders bench-service microbench lint
 
 build:
 	CGO_ENABLED=0 go build -o vonk ./cmd/vonk
@@ -42,6 +42,10 @@ test-netns:
 test-kills:
 	go test -count=1 -timeout 30m -v -tags kills -run RandomKills ./test/cluster
 
+# Kills and cuts off the drivers that a standalone cluster supervises, and builds one for another CPU. Needs etcd.
+test-drivers:
+	go test -count=1 -v -tags kills -run 'ASupervisedJob|OnlyCutOff|WorkersCPU' ./test/cluster
+
 # Runs concurrent applications on a cluster for 15 minutes, with random kills, and looks for leaks. Needs Linux.
 test-soak:
 	go test -count=1 -timeout 30m -v -tags soak -run Soak ./test/cluster
@@ -61,7 +65,7 @@ test-postgres:
 # Checks that the API, the command and the stored formats are all that they were. "test" does too.
 compat:
 	go test ./test/compat
-	go test -run StoredBy ./backend/internal/monitor/eventlog ./rdd/internal/checkpoint ./rdd/internal/output ./rdd/internal/resume ./executor/blocks
+	go test -run StoredBy ./backend/internal/kubernetes ./backend/internal/monitor/eventlog ./rdd/internal/checkpoint ./rdd/internal/output ./rdd/internal/resume ./executor/blocks
 
 # Runs jobs against Kubernetes' control plane on loopback. Needs Linux.
 test-kubernetes: $(KUBERNETES)/bin/kube-apiserver

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/vonk/vonk/actors/fault"
+	"github.com/vonk/vonk/backend/cluster"
 	"github.com/vonk/vonk/rdd"
 )
 
@@ -67,6 +69,34 @@ func TestAMasterCarriesOnFromStateOfVersion1(t *testing.T) {
 	}
 	want(t, apps[0], "{app-20261226164857-0000-9b50 finished-one finished  127.0.0.1:35215 2026-12-26T16:48:57.54092191Z 2026-12-26T16:48:58.143551488Z}")
 	want(t, []string{apps[1].State, apps[2].State, apps[2].Reason, apps[3].Name}, "[failed killed it was killed with vonk kill living-one]")
+}
+
+func TestAMasterCarriesOnWithSubmissionsOfVersion1(t *testing.T) {
+	const living = "app-20261231023011-0003-e7a1b54689dd"
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(stored+"/master-1-submissions")); err != nil {
+		t.Fatal(err)
+	}
+	// The program is a shell script, so any platform will do.
+	record := filepath.Join(dir, "driver-"+living+".json")
+	if err := os.WriteFile(record, []byte(strings.Replace(string(must(os.ReadFile(record))), "linux/amd64", cluster.Platform, 1)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	url, _ := serve(t, "master", "--port=0", "--ui-port=0", "--state-dir", dir)
+	worker := exec.CommandContext(t.Context(), vonk, "worker", url, "--cores=2", "--memory=4g", "--ui-port=0")
+	worker.Env = sandbox(t)
+	if err := worker.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = worker.Wait() }) // the end of the test kills it
+	run(t, "wait", url, living)
+	want(t, string(run(t, "logs", url, living)), "attempt 2 red 2026\n")
+	status := decode[struct {
+		Applications []struct{ Name, Outcome string }
+		Drivers      []struct{ Attempt int }
+	}](t, run(t, "status", "--json", url))
+	slices.SortFunc(status.Applications, func(a, b struct{ Name, Outcome string }) int { return strings.Compare(a.Name, b.Name) })
+	want(t, status, "{[{failed-one failed} {living-one succeeded}] [{1} {2} {1} {2}]}")
 }
 
 func TestAFaultPlanOfVersion1MeansWhatItMeant(t *testing.T) {

@@ -84,7 +84,7 @@ func (m *Master) liveSubmissionState(s *submission, parts map[string]standalone.
 	for _, app := range m.applicationsOf(s.driverKey()) {
 		earlier := a
 		a = parts[app.record.ID]
-		a.Executors, a.Cores = a.Executors+earlier.Executors, a.Cores+earlier.Cores
+		a.Executors, a.Cores, a.Memory = a.Executors+earlier.Executors, a.Cores+earlier.Cores, a.Memory+earlier.Memory
 	}
 	a.ID, a.Name, a.Registered, a.DeployMode = s.record.ID, s.record.Name, s.record.Submitted, standalone.ClusterMode
 	return a

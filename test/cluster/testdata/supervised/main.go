@@ -94,6 +94,10 @@ var signed = rdd.Define("signed", func(sc *rdd.Context, attempt string) rdd.RDD[
 })
 
 func main() {
+	var options []rdd.Option
+	if os.Getenv("OWN_TASKS") == "true" {
+		options = append(options, rdd.Master("local[1]"))
+	}
 	rdd.Main(func(ctx context.Context, sc *rdd.Context) error {
 		fmt.Println("attempt", attempt, "of", os.Getenv("VONK_SUBMISSION"), os.Getenv("COLOUR"))
 		note("driver-"+attempt, strconv.Itoa(os.Getpid()))
@@ -102,7 +106,9 @@ func main() {
 		case "iterate":
 			return iterate(ctx, sc)
 		case "save":
-			return signed(sc, attempt).SaveAsTextFile(ctx, os.Args[3])
+			err := signed(sc, attempt).SaveAsTextFile(ctx, os.Args[3])
+			note("saved-"+attempt, fmt.Sprint(err))
+			return err
 		case "fail":
 			return errors.New("the totals do not add up")
 		default:
@@ -110,5 +116,5 @@ func main() {
 			fmt.Println(lines)
 			return err
 		}
-	})
+	}, options...)
 }
