@@ -36,3 +36,40 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: vonk-driver
+---
+# For whoever uses --deploy-mode cluster, such as a CI system. Bind people to the same Role.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: vonk-submitter
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: vonk-submitter
+rules:
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, list, patch, delete]
+  # create is only for a dry run, which finds mistakes at once.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, list]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: vonk-submitter
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: vonk-submitter
+subjects:
+  - kind: ServiceAccount
+    name: vonk-submitter

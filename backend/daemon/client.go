@@ -2,13 +2,18 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/rs/zerolog"
 
 	"github.com/vonk/vonk/backend/cluster"
+	"github.com/vonk/vonk/backend/internal/kubernetes"
 	"github.com/vonk/vonk/backend/internal/remote"
+	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/backend/internal/standalone/submitter"
 )
 
@@ -24,16 +29,44 @@ type Client struct {
 // Call Close when done.
 func NewClient(to cluster.Submission, log zerolog.Logger) (*Client, error) {
 	if len(to.Masters) == 0 {
-		return nil, errors.New("cluster deploy mode needs a master of the form vonk://HOST:PORT")
+		return newKubernetesClient(to.Pods, log)
 	}
 	masters, err := submitter.New(to.Masters, log)
 	if err != nil {
 		return nil, err
 	}
 	submit := func(ctx context.Context, s cluster.Submission, program remote.Program) (string, error) {
-		return masters.Submit(ctx, s.Driver, program)
+		return masters.Submit(ctx, describeDriver(s), program)
 	}
 	return &Client{masters, submit, masters.Close, log}, nil
+}
+
+func newKubernetesClient(where cluster.PodSettings, log zerolog.Logger) (*Client, error) {
+	jobs, err := kubernetes.NewJobs(where, log)
+	if err != nil {
+		return nil, err
+	}
+	submit := func(ctx context.Context, s cluster.Submission, program remote.Program) (string, error) {
+		return jobs.Submit(ctx, kubernetes.Submission{Driver: describeDriver(s), DriverPod: s.DriverPod, Executors: s.Pods}, program)
+	}
+	return &Client{jobs, submit, func(context.Context) error { return nil }, log}, nil
+}
+
+func describeDriver(s cluster.Submission) standalone.DriverDescription {
+	app := s.Application
+	d := standalone.DriverDescription{
+		Name: app.Name, Platform: app.Platform, Args: app.Args, Env: app.Env, Settings: app.Settings,
+		Cores: s.Cores, Memory: s.Memory, MaxAttempts: s.MaxAttempts,
+		ExecutorCores: app.ExecutorCores, ExecutorMemory: app.ExecutorMemory, ExecutorResources: app.ExecutorResources,
+	}
+	d.Dir, _ = os.Getwd() // a folder that is gone is one that the driver's machine lacks too
+	for _, f := range app.Files {
+		d.Files = append(d.Files, standalone.DriverFile{Setting: standalone.SideFilesSetting, Name: f.Name, Path: f.Path})
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.SettingFiles)) {
+		d.Files = append(d.Files, standalone.DriverFile{Setting: key, Name: filepath.Base(s.SettingFiles[key]), Path: s.SettingFiles[key]})
+	}
+	return d
 }
 
 // Close ends the connections.
@@ -41,7 +74,7 @@ func (c *Client) Close(ctx context.Context) error { return c.disconnect(ctx) }
 
 // Submit has the cluster launch a driver, and returns the application's id. It calls program with the
 // platform, such as linux/amd64, for the path of the binary. An empty path stands for the cluster's own
-// vonk command. A driver that has a Platform already is refused if no machine has that platform.
+// vonk command. An application that has a Platform already is refused if no machine has that platform.
 func (c *Client) Submit(ctx context.Context, s cluster.Submission, program func(platform string) (string, error)) (string, error) {
 	return c.submit(ctx, s, program)
 }

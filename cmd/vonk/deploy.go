@@ -62,7 +62,7 @@ func handOver(cmd *cobra.Command, settings map[string]string, args []string, pla
 	if err != nil {
 		return failed(err)
 	}
-	submission.Driver.Args, submission.Driver.Platform = args, platform
+	submission.Application.Args, submission.Application.Platform = args, platform
 	client, err := daemon.NewClient(submission, ui.NewLogger(zerolog.WarnLevel))
 	if err != nil {
 		return failed(err)

@@ -84,7 +84,7 @@ func serveKubernetesMaster(cmd *cobra.Command) error {
 
 func newKubernetesPod() *cobra.Command {
 	return &cobra.Command{
-		Use: daemon.PodCommand + " DIR", Short: "Run the executor of this pod", Hidden: true, Args: arguments(1, 1),
+		Use: daemon.PodCommand + " DIR", Short: "Run the executor or the driver of this pod", Hidden: true, Args: arguments(1, 1),
 		Run: func(_ *cobra.Command, args []string) {
 			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 			code := daemon.RunPod(ctx, args[0])

@@ -36,6 +36,20 @@ func newStatus() *cobra.Command {
 
 func printState(out io.Writer, state daemon.MasterState) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if isKubernetes(state.Master) {
+		fmt.Fprintln(table, "Master:", state.Master)
+	} else {
+		printWorkers(table, state)
+	}
+	fmt.Fprintln(table, "\nAPPLICATION\tNAME\tSTATE\tEXECUTORS\tCORES\tREASON")
+	for _, a := range state.Applications {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\n", a.ID, printable(a.Name), a.Condition(), a.Executors, a.Cores, printable(a.Reason))
+	}
+	printAttempts(table, state)
+	return table.Flush()
+}
+
+func printWorkers(table io.Writer, state daemon.MasterState) {
 	if fmt.Fprintf(table, "Master: vonk://%s", state.Master); state.Recovering {
 		fmt.Fprint(table, " (recovering)")
 	}
@@ -58,12 +72,6 @@ func printState(out io.Writer, state daemon.MasterState) error {
 	for _, w := range state.LostWorkers {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\n", w.ID, w.Condition(), w.Lost.Local().Format(time.DateTime), w.Executors, printable(w.Reason))
 	}
-	fmt.Fprintln(table, "\nAPPLICATION\tNAME\tSTATE\tEXECUTORS\tCORES\tREASON")
-	for _, a := range state.Applications {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\n", a.ID, printable(a.Name), a.Condition(), a.Executors, a.Cores, printable(a.Reason))
-	}
-	printAttempts(table, state)
-	return table.Flush()
 }
 
 // printable quotes text that has control characters, which could break the table or control

@@ -29,46 +29,55 @@ func Describe(given map[string]string) (cluster.Submission, error) {
 	if err != nil {
 		return cluster.Submission{}, err
 	}
-	d := cluster.DriverDescription{
-		Name: s.AppName, Env: s.Deploy.Env, Settings: maps.Clone(given), Cores: s.Deploy.Cores, Memory: s.Deploy.Memory, MaxAttempts: 1,
+	app := cluster.ApplicationDescription{
+		Name: s.AppName, Env: s.Deploy.Env, Settings: maps.Clone(given),
 		ExecutorCores: cmp.Or(s.ExecutorCores, s.Endpoint.TaskCores), ExecutorMemory: s.ExecutorMemory, ExecutorResources: s.ExecutorResources,
 	}
-	if s.Deploy.Supervise {
-		d.MaxAttempts = s.Deploy.MaxAttempts
-	}
-	maps.DeleteFunc(d.Settings, func(key, _ string) bool { return settings.IsForDeploying(key) })
-	d.Dir, _ = os.Getwd() // a folder that is gone is one that the driver's machine lacks too
-	if d.Files, err = listFiles(s); err != nil {
+	maps.DeleteFunc(app.Settings, func(key, _ string) bool { return settings.IsForDeploying(key) })
+	if app.Files, err = sideFiles(s); err != nil {
 		return cluster.Submission{}, err
 	}
 	for _, key := range anchored {
 		if path := strings.TrimSpace(given[key]); path != "" && !strings.Contains(path, "://") {
-			if d.Settings[key], err = store.Absolute(path); err != nil {
+			if app.Settings[key], err = store.Absolute(path); err != nil {
 				return cluster.Submission{}, err
 			}
 		}
 	}
-	return cluster.Submission{Masters: s.Master.Addresses, Pods: s.Pods, Driver: d, DriverPod: s.Deploy.Pod}, nil
+	submission := cluster.Submission{
+		Masters: s.Master.Addresses, Pods: s.Pods, Application: app,
+		Cores: s.Deploy.Cores, Memory: s.Deploy.Memory, MaxAttempts: 1, DriverPod: s.Deploy.Pod,
+	}
+	if s.Deploy.Supervise {
+		submission.MaxAttempts = s.Deploy.MaxAttempts
+	}
+	submission.SettingFiles, err = settingFiles(s)
+	return submission, err
 }
 
-func listFiles(s *settings.Settings) (files []cluster.DriverFile, _ error) {
+func sideFiles(s *settings.Settings) (files []cluster.File, _ error) {
 	byName := map[string]string{}
 	for _, path := range s.Files {
 		name := filepath.Base(path)
 		if other, taken := byName[name]; taken {
 			return nil, fmt.Errorf("side files %s and %s have the same name", other, path)
+		} else if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("side file: %w", err)
 		}
-		files, byName[name] = append(files, cluster.DriverFile{Setting: "files", Name: name, Path: path}), path
-	}
-	for _, key := range handedOver {
-		if path := strings.TrimSpace(s.Given[key]); path != "" {
-			files = append(files, cluster.DriverFile{Setting: key, Name: filepath.Base(path), Path: path})
-		}
-	}
-	for _, f := range files {
-		if _, err := os.Stat(f.Path); err != nil {
-			return nil, fmt.Errorf("setting %s: %w", f.Setting, err)
-		}
+		files, byName[name] = append(files, cluster.File{Name: name, Path: path}), path
 	}
 	return files, nil
+}
+
+func settingFiles(s *settings.Settings) (map[string]string, error) {
+	paths := map[string]string{}
+	for _, key := range handedOver {
+		if path := strings.TrimSpace(s.Given[key]); path != "" {
+			if _, err := os.Stat(path); err != nil {
+				return nil, fmt.Errorf("setting %s: %w", key, err)
+			}
+			paths[key] = path
+		}
+	}
+	return paths, nil
 }

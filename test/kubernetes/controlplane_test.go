@@ -30,7 +30,10 @@ var (
 
 const node = `{
 	"metadata": {"name": "node", "labels": {"kubernetes.io/os": "linux", "kubernetes.io/arch": "%s"}},
-	"status": {"capacity": {"cpu": "1000", "memory": "1000Gi", "pods": "1000"}}
+	"status": {
+		"capacity": {"cpu": "1000", "memory": "1000Gi", "pods": "1000"},
+		"addresses": [{"type": "InternalIP", "address": "127.0.0.1"}], "daemonEndpoints": {"kubeletEndpoint": {"Port": %d}}
+	}
 }`
 
 func startServer(words ...string) *process {
@@ -48,7 +51,7 @@ func stopServers() {
 	}
 }
 
-func startControlPlane() {
+func startControlPlane(kubeletPort int) {
 	dir, etcd, peer, address := must(os.MkdirTemp(root, "control")), "http://"+freeAddress(), "http://"+freeAddress(), freeAddress()
 	key, tokens := filepath.Join(dir, "key"), filepath.Join(dir, "tokens")
 	check(os.WriteFile(key, pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(must(rsa.GenerateKey(rand.Reader, 2048)))}), 0o600))
@@ -70,7 +73,7 @@ func startControlPlane() {
 	common := []string{"--kubeconfig=" + kubeconfig(server, adminToken, "default"), "--secure-port=0", "--leader-elect=false"}
 	startServer(append([]string{"kube-controller-manager", "--controllers=garbagecollector,job,resourcequota,serviceaccount"}, common...)...)
 	startServer(append([]string{"kube-scheduler"}, common...)...)
-	must(call("POST", "/api/v1/nodes", fmt.Sprintf(node, runtime.GOARCH)))
+	must(call("POST", "/api/v1/nodes", fmt.Sprintf(node, runtime.GOARCH, kubeletPort)))
 }
 
 func isReady(certificate string) bool {

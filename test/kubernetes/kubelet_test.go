@@ -6,8 +6,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -186,8 +189,21 @@ func environment(pod corev1.Pod) (env, replacements []string, _ error) {
 	for key, value := range pod.Labels {
 		fields["metadata.labels['"+key+"']"] = value
 	}
+	for key, value := range pod.Annotations {
+		fields["metadata.annotations['"+key+"']"] = value
+	}
 	spec := pod.Spec.Containers[0]
+	for _, mount := range spec.VolumeMounts {
+		dir := sharedFolder()
+		if err := projectSecrets(pod, mount.Name, dir); err != nil {
+			return nil, nil, err
+		}
+		if replacements = append(replacements, mount.MountPath, dir); strings.HasSuffix(mount.MountPath, "/serviceaccount") {
+			env = append(env, "KUBECONFIG="+kubeconfig(server, tokenOf(pod.Namespace, pod.Spec.ServiceAccountName), pod.Namespace))
+		}
+	}
 	for _, v := range spec.Env {
+		v.Value = strings.NewReplacer(replacements...).Replace(v.Value)
 		if from := cmp.Or(v.ValueFrom, &corev1.EnvVarSource{}); from.FieldRef != nil {
 			v.Value = fields[from.FieldRef.FieldPath]
 		} else if from.SecretKeyRef != nil {
@@ -199,12 +215,50 @@ func environment(pod corev1.Pod) (env, replacements []string, _ error) {
 		}
 		env, replacements = append(env, v.Name+"="+v.Value), append(replacements, "$("+v.Name+")", v.Value)
 	}
-	for _, mount := range spec.VolumeMounts {
-		if replacements = append(replacements, mount.MountPath, sharedFolder()); strings.HasSuffix(mount.MountPath, "/serviceaccount") {
-			env = append(env, "KUBECONFIG="+kubeconfig(server, tokenOf(pod.Namespace, pod.Spec.ServiceAccountName), pod.Namespace))
+	return env, replacements, nil
+}
+
+func projectSecrets(pod corev1.Pod, volume, dir string) error {
+	i := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == volume })
+	for _, source := range cmp.Or(pod.Spec.Volumes[i].Projected, &corev1.ProjectedVolumeSource{}).Sources {
+		if source.Secret == nil {
+			continue
+		}
+		secret, err := get[corev1.Secret]("/api/v1/namespaces/" + pod.Namespace + "/secrets/" + source.Secret.Name)
+		if err != nil {
+			return err
+		}
+		for key, content := range secret.Data {
+			check(os.WriteFile(filepath.Join(dir, key), content, 0o644))
 		}
 	}
-	return env, replacements, nil
+	return nil
+}
+
+// serveLogs answers the API server's requests for a container's standard error. A line's stamp is its number.
+func serveLogs() *httptest.Server {
+	routes := http.NewServeMux()
+	routes.HandleFunc("/containerLogs/{namespace}/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
+		pod, _ := get[corev1.Pod]("/api/v1/namespaces/" + r.PathValue("namespace") + "/pods/" + r.PathValue("pod"))
+		c := containerOf(pod)
+		if c == nil || c.process == nil {
+			http.Error(w, "the container has not started", http.StatusBadRequest)
+			return
+		}
+		for sent := 0; r.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
+			last := c.hasEnded() || r.FormValue("follow") != "true"
+			for _, line := range slices.Collect(strings.Lines(c.stderr()))[sent:] {
+				if strings.HasSuffix(line, "\n") || last {
+					sent++
+					fmt.Fprint(w, time.Unix(1, int64(sent)).UTC().Format(time.RFC3339Nano), " ", line)
+				}
+			}
+			if w.(http.Flusher).Flush(); last {
+				return
+			}
+		}
+	})
+	return httptest.NewTLSServer(routes)
 }
 
 func containerOf(pod corev1.Pod) *container {

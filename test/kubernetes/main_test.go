@@ -28,7 +28,7 @@ const (
 )
 
 // These are made once, by TestMain. Pods can read all that is in root.
-var root, vonk, probe, corpus string
+var root, vonk, probe, supervised, corpus string
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more of them than there are cores may run at once.
@@ -38,8 +38,9 @@ func TestMain(m *testing.M) {
 	defer os.RemoveAll(root)
 	check(os.Chmod(root, 0o755))
 	vonk, probe, corpus = filepath.Join(root, "vonk"), filepath.Join(root, "probe"), filepath.Join(root, "corpus")
+	supervised = filepath.Join(root, "supervised")
 
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", root, "../../cmd/vonk", "../cluster/testdata/probe")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", root, "../../cmd/vonk", "../cluster/testdata/probe", "../cluster/testdata/supervised")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	check(build.Run())
 	var text strings.Builder
@@ -49,7 +50,9 @@ func TestMain(m *testing.M) {
 	check(os.WriteFile(corpus, []byte(text.String()), 0o644))
 
 	defer stopServers()
-	startControlPlane()
+	logs := serveLogs()
+	defer logs.Close()
+	startControlPlane(logs.Listener.Addr().(*net.TCPAddr).Port)
 	defer startKubelet()()
 	m.Run()
 }

@@ -48,26 +48,34 @@ func connect(ctx context.Context, id, secret string, request pods.Prepare) (clus
 	if err = c.findOwner(ctx, s.DriverPod); err == nil {
 		err = c.dryRunCalls(ctx, request.Application)
 	}
+	if err != nil {
+		return nil, cannotUse(config.Host, err)
+	}
+	return c, nil
+}
+
+func cannotUse(server string, err error) error {
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") {
 		err = fmt.Errorf("%w; deploy/rbac.yaml in Vonk's source grants what is needed", err)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot use Kubernetes at %s: %w", config.Host, err)
-	}
-	return c, nil
+	return fmt.Errorf("cannot use Kubernetes at %s: %w", server, err)
 }
 
 func checkProgram(app standalone.ApplicationDescription) error {
 	if !strings.HasPrefix(app.Platform, "linux/") {
 		return fmt.Errorf("pods run the driver's own binary, which is built for %s: submit from Linux, or run the driver in a pod", app.Platform)
 	}
-	program, err := elf.Open(app.Program.Path)
+	return checkStatic(app.Program.Name, app.Program.Path)
+}
+
+func checkStatic(name, path string) error {
+	program, err := elf.Open(path)
 	if err != nil {
 		return fmt.Errorf("reading the program: %w", err)
 	}
 	defer program.Close()
 	if slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		return fmt.Errorf("%s is dynamically linked, and pods run it without this machine's libraries: build it with CGO_ENABLED=0", app.Program.Name)
+		return fmt.Errorf("%s is dynamically linked, and pods run it without this machine's libraries: build it with CGO_ENABLED=0", name)
 	}
 	return nil
 }

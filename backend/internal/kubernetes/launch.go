@@ -14,6 +14,9 @@ import (
 
 const (
 	launchVersion = "1"
+	// driverLaunch starts the launch of a driver, and the folder of its parcel follows. An image of the first
+	// release refuses that with both versions named.
+	driverLaunch = "2:"
 	// maxLaunch is a little less than Linux allows one environment variable.
 	maxLaunch = 127 << 10
 )

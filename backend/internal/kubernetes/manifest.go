@@ -31,25 +31,48 @@ const (
 
 func selector(app string) string { return appLabel + "=" + app }
 
-// completePod makes a template into what an application's pods have in common.
+// podPlan is what Vonk lays over a template, for an executor or for a driver.
+type podPlan struct {
+	container, namespace, platform string
+	image, serviceAccount          string
+	labels                         map[string]string
+	env                            []corev1.EnvVar
+	// memory and scratchSize are in bytes, and CPU is in thousandths of a core. A limit of zero is none.
+	memory, scratchSize, cpuRequest, cpuLimit int64
+}
+
+// completePod makes a template into what an application's executors have in common.
 func completePod(pod *corev1.Pod, app, namespace string, request pods.Prepare) error {
-	s, spec := request.Settings, &pod.Spec
-	if pod.Namespace != "" && pod.Namespace != namespace {
-		return fmt.Errorf("the pod template is for the namespace %s, and pods go to %s: set kubernetes.namespace", pod.Namespace, namespace)
+	s := request.Settings
+	return podPlan{
+		container: containerName, namespace: namespace, platform: request.Application.Platform,
+		image: s.Image, serviceAccount: s.ServiceAccount, labels: map[string]string{appLabel: app},
+		env: []corev1.EnvVar{
+			fromField(executorVariable, "metadata.labels['"+executorLabel+"']"), fromField(addressVariable, "status.podIP"),
+			fromSecret(rpcenv.SecretVariable, app, secretKey), fromSecret(launchVariable, app, launchKey),
+		},
+		memory: request.Application.ExecutorMemory + s.MemoryOverhead, scratchSize: s.ScratchSize, cpuRequest: s.CPURequest, cpuLimit: s.CPULimit,
+	}.apply(pod)
+}
+
+func (p podPlan) apply(pod *corev1.Pod) error {
+	spec := &pod.Spec
+	if pod.Namespace != "" && pod.Namespace != p.namespace {
+		return fmt.Errorf("the pod template is for the namespace %s, and pods go to %s: set kubernetes.namespace", pod.Namespace, p.namespace)
 	}
-	pod.ObjectMeta = metav1.ObjectMeta{Annotations: pod.Annotations, Labels: with(pod.Labels, map[string]string{appLabel: app})}
+	pod.ObjectMeta = metav1.ObjectMeta{Annotations: pod.Annotations, Labels: with(pod.Labels, p.labels)}
 	pod.Status = corev1.PodStatus{}
 
-	system, processor, _ := strings.Cut(request.Application.Platform, "/")
+	system, processor, _ := strings.Cut(p.platform, "/")
 	spec.NodeSelector = with(spec.NodeSelector, map[string]string{corev1.LabelOSStable: system, corev1.LabelArchStable: processor})
-	spec.RestartPolicy = corev1.RestartPolicyNever // an executor's id is good for one process
-	spec.ServiceAccountName = cmp.Or(s.ServiceAccount, spec.ServiceAccountName)
+	spec.RestartPolicy = corev1.RestartPolicyNever // an executor's id, or an attempt's number, is good for one process
+	spec.ServiceAccountName = cmp.Or(p.serviceAccount, spec.ServiceAccountName)
 	spec.AutomountServiceAccountToken = cmp.Or(spec.AutomountServiceAccountToken, new(false))
 	spec.EnableServiceLinks = cmp.Or(spec.EnableServiceLinks, new(false))
 	if !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == scratchVolume }) {
 		var disk corev1.EmptyDirVolumeSource
-		if s.ScratchSize > 0 {
-			disk.SizeLimit = resource.NewQuantity(s.ScratchSize, resource.BinarySI)
+		if p.scratchSize > 0 {
+			disk.SizeLimit = resource.NewQuantity(p.scratchSize, resource.BinarySI)
 		}
 		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: scratchVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &disk}})
 	}
@@ -57,8 +80,8 @@ func completePod(pod *corev1.Pod, app, namespace string, request pods.Prepare) e
 	if len(spec.Containers) == 0 {
 		spec.Containers = []corev1.Container{{}}
 	}
-	own := &spec.Containers[max(0, slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == containerName }))]
-	if err := completeContainer(own, app, request); err != nil {
+	own := &spec.Containers[max(0, slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == p.container }))]
+	if err := p.completeContainer(own); err != nil {
 		return err
 	}
 	return restrictSecurity(spec, own)
@@ -71,30 +94,27 @@ func with[M ~map[K]V, K comparable, V any](base, more M) M {
 	return all
 }
 
-func completeContainer(c *corev1.Container, app string, request pods.Prepare) error {
-	s := request.Settings
-	if c.Image = cmp.Or(s.Image, c.Image); c.Image == "" {
+func (p podPlan) completeContainer(c *corev1.Container) error {
+	if c.Image = cmp.Or(p.image, c.Image); c.Image == "" {
 		return errors.New("pods need an image that holds the vonk command: set kubernetes.container.image")
 	}
 	if len(c.Command)+len(c.Args) > 0 {
-		return fmt.Errorf("the pod template gives the executor's container %q a command or args: use the setting executor.command, or add a container named %s", c.Name, containerName)
+		return fmt.Errorf("the pod template gives the %s's container %q a command or args: to wrap executors use the setting executor.command, or add a container named %[1]s", p.container, c.Name)
 	}
-	c.Name, c.TerminationMessagePolicy = containerName, corev1.TerminationMessageFallbackToLogsOnError
+	c.Name, c.TerminationMessagePolicy = p.container, corev1.TerminationMessageFallbackToLogsOnError
 
 	mount := slices.IndexFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == scratchVolume })
 	if mount < 0 {
 		mount, c.VolumeMounts = len(c.VolumeMounts), append(c.VolumeMounts, corev1.VolumeMount{Name: scratchVolume, MountPath: scratchPath})
 	}
 	c.Command = []string{"vonk", PodCommand, c.VolumeMounts[mount].MountPath}
-	c.Env = append(c.Env,
-		fromField(executorVariable, "metadata.labels['"+executorLabel+"']"), fromField(addressVariable, "status.podIP"),
-		fromSecret(rpcenv.SecretVariable, app, secretKey), fromSecret(launchVariable, app, launchKey))
+	c.Env = append(c.Env, p.env...)
 
-	memory := *resource.NewQuantity(request.Application.ExecutorMemory+s.MemoryOverhead, resource.BinarySI)
-	c.Resources.Requests = with(c.Resources.Requests, corev1.ResourceList{corev1.ResourceMemory: memory, corev1.ResourceCPU: *resource.NewMilliQuantity(s.CPURequest, resource.DecimalSI)})
+	memory := *resource.NewQuantity(p.memory, resource.BinarySI)
+	c.Resources.Requests = with(c.Resources.Requests, corev1.ResourceList{corev1.ResourceMemory: memory, corev1.ResourceCPU: *resource.NewMilliQuantity(p.cpuRequest, resource.DecimalSI)})
 	c.Resources.Limits = with(c.Resources.Limits, corev1.ResourceList{corev1.ResourceMemory: memory})
-	if s.CPULimit > 0 {
-		c.Resources.Limits[corev1.ResourceCPU] = *resource.NewMilliQuantity(s.CPULimit, resource.DecimalSI)
+	if p.cpuLimit > 0 {
+		c.Resources.Limits[corev1.ResourceCPU] = *resource.NewMilliQuantity(p.cpuLimit, resource.DecimalSI)
 	}
 	return nil
 }
@@ -124,7 +144,7 @@ func restrictSecurity(spec *corev1.PodSpec, c *corev1.Container) error {
 	c.SecurityContext = cmp.Or(c.SecurityContext, &corev1.SecurityContext{})
 	pod, own := spec.SecurityContext, c.SecurityContext
 	if *cmp.Or(own.RunAsUser, pod.RunAsUser, user) == 0 || !*cmp.Or(own.RunAsNonRoot, pod.RunAsNonRoot, new(true)) {
-		return errors.New("the pod template would let executors run as root: change its runAsUser or runAsNonRoot")
+		return errors.New("the pod template would let the pods run as root: change its runAsUser or runAsNonRoot")
 	}
 	pod.RunAsNonRoot = cmp.Or(pod.RunAsNonRoot, new(true))
 	pod.SeccompProfile = cmp.Or(pod.SeccompProfile, &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault})

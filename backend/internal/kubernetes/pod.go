@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/vonk/vonk/backend/internal/standalone/launcher"
@@ -27,8 +28,8 @@ const (
 	exitPrefix = "vonk pod: "
 )
 
-// RunPod runs a pod's executor in workDir until it ends, or ctx does. The exit code
-// and the last line of the log tell the Master how it went.
+// RunPod runs a pod's executor or driver in workDir until it ends, or ctx does. The exit code
+// and the last line of the log tell the Master, or vonk wait, how it went.
 func RunPod(ctx context.Context, workDir string) (exitCode int) {
 	exit, err := runPod(ctx, workDir)
 	if err != nil {
@@ -45,6 +46,16 @@ func RunPod(ctx context.Context, workDir string) (exitCode int) {
 const writable = 2
 
 func runPod(ctx context.Context, workDir string) (exit executor.Exit, _ error) {
+	if err := syscall.Access(workDir, writable); errors.Is(err, syscall.EACCES) {
+		return exit, fmt.Errorf("the scratch volume at %s cannot be written: give the pod template a securityContext with an fsGroup, or mount its other volumes read-only", workDir)
+	}
+	if parcelDir, isDriver := strings.CutPrefix(os.Getenv(launchVariable), driverLaunch); isDriver {
+		return runDriver(ctx, workDir, parcelDir)
+	}
+	return runExecutor(ctx, workDir)
+}
+
+func runExecutor(ctx context.Context, workDir string) (exit executor.Exit, _ error) {
 	l, err := decodeLaunch(os.Getenv(launchVariable))
 	if err != nil {
 		return exit, err
@@ -52,9 +63,6 @@ func runPod(ctx context.Context, workDir string) (exit executor.Exit, _ error) {
 	id, err := strconv.Atoi(os.Getenv(executorVariable))
 	if err = errors.Join(err, os.Unsetenv(launchVariable)); err != nil {
 		return exit, err
-	}
-	if err := syscall.Access(workDir, writable); errors.Is(err, syscall.EACCES) {
-		return exit, fmt.Errorf("the scratch volume at %s cannot be written: give the pod template a securityContext with an fsGroup, or mount its other volumes read-only", workDir)
 	}
 	app, host, secret := l.Application, os.Getenv(addressVariable), os.Getenv(rpcenv.SecretVariable)
 	env, err := rpcenv.New(rpcenv.Config{Bind: net.JoinHostPort(host, "0"), Secret: secret, Timeout: l.Timeout})

@@ -34,8 +34,8 @@ const (
 type Cluster interface {
 	// State has at least the application with that id and its drivers, if the cluster knows it.
 	State(ctx context.Context, app string) (standalone.MasterState, error)
-	// CopyLog writes an attempt's output from an offset on, as far as it goes now, or with follow until it
-	// ends. It returns how much it has passed, also with an error.
+	// CopyLog writes an attempt's output from a position on, as far as it goes now, or with follow until it
+	// ends. It returns by how much the position has advanced, also with an error. The start is 0.
 	CopyLog(ctx context.Context, attempt standalone.DriverState, from int64, follow bool, out io.Writer) (int64, error)
 	Kill(ctx context.Context, app string) error
 }

@@ -31,6 +31,12 @@ const (
 // and passes it on when it registers, so the master knows which attempt an application belongs to.
 const DriverSetting = "executorEnv.VONK_DRIVER"
 
+// SideFilesSetting is the one setting that lists several files.
+const SideFilesSetting = "files"
+
+// KilledReason is why an application has ended that someone has killed.
+const KilledReason = "it was killed with vonk kill"
+
 // DriverKey names one attempt at running the driver of a submitted application.
 type DriverKey struct {
 	App     string

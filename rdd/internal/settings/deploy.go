@@ -24,7 +24,7 @@ type Deploy struct {
 
 // DeployEntries lists the settings that a launched driver is not given, so a driver of any release can run.
 var DeployEntries = []Entry{
-	{"submit.deployMode", "client", "Where `vonk submit` and `vonk run` have the driver run: `client`, on this machine, or on the [`cluster`](cluster.md#a-driver-on-the-cluster).",
+	{"submit.deployMode", "client", "Where `vonk submit` and `vonk run` have the driver run: `client`, on this machine, or on the [`cluster`](submitting.md).",
 		parsed("word", parseDeployMode, func(s *Settings) *bool { return &s.Deploy.InCluster })},
 	{"driver.supervise", "false", "Whether the cluster starts a driver again that has failed or was lost.",
 		boolean(func(s *Settings) *bool { return &s.Deploy.Supervise })},
@@ -47,7 +47,7 @@ var DeployEntries = []Entry{
 		parsed("CPU", parseCPU, func(s *Settings) *int64 { return &s.Deploy.Pod.CPURequest })},
 	{"kubernetes.driver.podTemplateFile", "", "A pod's manifest that a driver's pod is made from. By default the executors' template.",
 		text(func(s *Settings) *string { return &s.Deploy.Pod.Template })},
-	{"kubernetes.driver.ttl", "72h", "How long Kubernetes keeps a driver's Job after its end, with the outcome, the logs and the program.",
+	{"kubernetes.driver.ttl", "72h", "How long Kubernetes keeps a driver's Job after its end, with the outcome and the logs.",
 		duration(time.Second, func(s *Settings) *time.Duration { return &s.Deploy.Pod.TTL })},
 }
 

@@ -21,9 +21,6 @@ import (
 	"github.com/vonk/vonk/executor/scratch"
 )
 
-// sideFilesSetting is the one setting that lists several files.
-const sideFilesSetting = "files"
-
 // DriverProcess is one attempt at running a submitted driver, on a worker or in a pod.
 type DriverProcess struct {
 	Key    standalone.DriverKey
@@ -105,7 +102,7 @@ func (p DriverProcess) stage(home string, settings map[string]string) (program s
 		switch f.Setting {
 		case "":
 			program = path
-		case sideFilesSetting:
+		case standalone.SideFilesSetting:
 			sideFiles = append(sideFiles, path)
 		default:
 			settings[f.Setting] = path
@@ -116,7 +113,7 @@ func (p DriverProcess) stage(home string, settings map[string]string) (program s
 		if err := csv.NewWriter(&list).WriteAll([][]string{sideFiles}); err != nil {
 			return "", err
 		}
-		settings[sideFilesSetting] = strings.TrimSuffix(list.String(), "\n")
+		settings[standalone.SideFilesSetting] = strings.TrimSuffix(list.String(), "\n")
 	}
 	if program == "" {
 		return os.Executable()

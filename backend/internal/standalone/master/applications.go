@@ -16,7 +16,6 @@ import (
 
 const (
 	retainedApplications = 200
-	killedReason         = "it was killed with vonk kill"
 )
 
 // appInfo is the Master's view of an application.
@@ -193,7 +192,7 @@ func (m *Master) onKillApplication(ctx actors.Context, msg standalone.KillApplic
 		m.reply(ctx, standalone.KillApplicationResponse{Error: fmt.Sprintf("no application with the id %q is running", msg.App)})
 		return
 	}
-	m.removeApplication(ctx, app, standalone.Killed, killedReason)
+	m.removeApplication(ctx, app, standalone.Killed, standalone.KilledReason)
 	m.reply(ctx, standalone.KillApplicationResponse{})
 }
 

@@ -125,9 +125,9 @@ func (m *Master) killSubmission(ctx actors.Context, id string) bool {
 		return false
 	}
 	if s.running() {
-		m.closeAttempt(ctx, s, standalone.Killed, killedReason)
+		m.closeAttempt(ctx, s, standalone.Killed, standalone.KilledReason)
 	}
-	m.endSubmission(ctx, s, standalone.Killed, killedReason)
+	m.endSubmission(ctx, s, standalone.Killed, standalone.KilledReason)
 	return true
 }
 
