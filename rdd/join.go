@@ -72,7 +72,8 @@ func join[K comparable, V, W, U any](op string, a, b handle, opts []ShuffleOptio
 }
 
 // Join pairs every value of a with every value of b that has the same key. It is
-// quickest with the smaller input as b.
+// quickest with the smaller input as b. With adaptive.enabled, the results of one key
+// may be in several partitions, in this and the other joins.
 func Join[K comparable, V, W any](a RDD[Pair[K, V]], b RDD[Pair[K, W]], opts ...ShuffleOption) RDD[Pair[K, Pair[V, W]]] {
 	return RDD[Pair[K, Pair[V, W]]]{h: join[K]("Join", a.h, b.h, opts, joiner[V, W, Pair[V, W]]{both: KV[V, W]})}
 }
