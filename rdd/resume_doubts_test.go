@@ -57,6 +57,54 @@ func TestTheAttemptsOfOneSubmissionShareTheirReadingOfASource(t *testing.T) {
 	r.ranTasks(0)
 }
 
+func TestNoAttemptRepeatsTheEffectsOfAnAttemptThatHasSucceeded(t *testing.T) {
+	r := newReruns(t, local)
+	effects.Store(0)
+	program := func(sc *rdd.Context) error {
+		_, err := resumeForeach(sc, resumeRange(sc, 1)).Run(t.Context())
+		return err
+	}
+	r.asAttempt(2)
+	got(0, r.run(program)).ok(t)
+	for _, attempt := range []int{3, 1} {
+		r.asAttempt(attempt)
+		got(0, r.run(program)).fails(t, "attempt 2 of this application has already finished")
+	}
+	got(effects.Load(), nil).is(t, 1)
+	t.Setenv("VONK_SUBMISSION", "")
+	r.finish(func(sc *rdd.Context) { got(0, program(sc)).ok(t) })
+	got(effects.Load(), nil).is(t, 2)
+}
+
+// resumeOvertaken calls overtake in its first task.
+var (
+	resumeOvertaken = rdd.Define("resume.overtaken", func(sc *rdd.Context, _ struct{}) rdd.RDD[int64] {
+		return rdd.Map(rdd.Range(sc, 0, 2, 2), func(n int64) int64 {
+			if n == 0 {
+				overtake()
+			}
+			return n
+		})
+	})
+	overtake func()
+)
+
+func TestASaveThatALaterAttemptHasOvertakenNamesTheLostLock(t *testing.T) {
+	r := newReruns(t, "local[1]")
+	r.asAttempt(1)
+	first := start(t, r.master)
+	r.asAttempt(2)
+	second := start(t, r.master)
+	reached, overtaken, failed := make(chan struct{}), make(chan struct{}), make(chan error)
+	overtake = func() { close(reached); <-overtaken }
+	go func() { failed <- resumeOvertaken(first, struct{}{}).SaveAsTextFile(t.Context(), r.path("out")) }()
+	<-reached
+	err := resumeRange(second, 3).SaveAsTextFile(t.Context(), r.path("out"))
+	close(overtaken)
+	got(0, <-failed).fails(t, "taken over by another job")
+	got(r.numbersIn("out"), err).is(t, numbersBelow(3))
+}
+
 func TestAnUpdateInPlaceFromASourceThatIsReadAgainHappensOnce(t *testing.T) {
 	r := newReruns(t, local)
 	r.write("table/part-00000", "1\n")

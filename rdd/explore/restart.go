@@ -31,7 +31,7 @@ const (
 //
 //   - the last attempt returns the result of an undisturbed run;
 //   - each output in dir has the files of an undisturbed run, apart from the names that Append gives them;
-//   - no checkpoint, lock or temporary file is left, and the resume.dir is empty;
+//   - no checkpoint, lock or temporary file is left, and the resume.dir has at most its mark of success;
 //   - a driver that comes back after being cut off changes no file.
 //
 // It returns an error only if ctx ends, or if the program fails without any faults.
@@ -180,7 +180,7 @@ func (r *run[R]) attempt(ctx context.Context, d *driver, more extras) trial[R] {
 		s.Plan = nil
 	}
 	d.onCrash = func() (mayCrash bool) {
-		// A run that has begun to empty its folder has succeeded, and a rerun would rightly start afresh.
+		// A run that has begun to empty its folder has succeeded, and a rerun would rightly start afresh or be refused.
 		if hasReturned && !holdsUnfinishedRun(r.resumeDir()) {
 			return false
 		}
@@ -231,8 +231,10 @@ func (r *run[R]) checkFiles() error {
 		r.fail(leftBehind, name+" is left")
 	}
 	stored, err := os.ReadDir(r.resumeDir())
-	if len(stored) > 0 {
-		r.fail(leftBehind, "the resume.dir still holds "+stored[0].Name())
+	for _, file := range stored {
+		if len(stored) > 1 || !strings.HasSuffix(file.Name(), ".succeeded") {
+			r.fail(leftBehind, "the resume.dir still holds "+file.Name())
+		}
 	}
 	return err
 }

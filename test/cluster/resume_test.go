@@ -111,7 +111,7 @@ func (r resuming) leavesOnlyTheTable(fifth, sixth int) {
 	for name, text := range r.files() {
 		if strings.HasPrefix(name, "table/part-") {
 			lines = append(lines, strings.Fields(text)...)
-		} else if name != "table/_SUCCESS" {
+		} else if name != "table/_SUCCESS" && !strings.HasSuffix(name, ".succeeded") {
 			r.t.Errorf("%s is left", name)
 		}
 	}
@@ -174,6 +174,7 @@ func fencesAnEarlierAttempt(r resuming) {
 	wakeThird()
 	third.succeeds()
 	changesNothing(second, wakeSecond)
+	r.with("VONK_ATTEMPT=4").resume().failsWith("attempt 3 of this application has already finished")
 	r.leavesOnlyTheTable(1, 1)
 }
 

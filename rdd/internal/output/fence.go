@@ -47,6 +47,15 @@ func (f *Folder) checkNotTaken(ctx context.Context) error {
 	return f.lock.Check(ctx)
 }
 
+// Explain takes the failure of the job's tasks. If a successor has taken the folder, it returns that as the cause,
+// since the tasks could only tell that their staging folder had gone.
+func (f *Folder) Explain(ctx context.Context, failure error) error {
+	if lost := f.checkNotTaken(context.WithoutCancel(ctx)); errors.Is(lost, store.ErrLockLost) {
+		return fmt.Errorf("output %s: %w", f.options.Path, lost)
+	}
+	return failure
+}
+
 // abandonLock removes _LOCK if that still belongs to this job. The next job takes over a lock that remains.
 func (f *Folder) abandonLock(ctx context.Context) {
 	_ = f.lock.Release(context.WithoutCancel(ctx))

@@ -86,7 +86,7 @@ func writeCheckpoint(p lineage.Planner, d *lineage.Dataset, options output.Optio
 		written, err = decodeEach[checkpointPart](runJob(p, d, nil, resultTask{Kind: checkpointTask, Staging: folder.Staging}))
 	}
 	if err != nil {
-		return nil, errors.Join(err, folder.Discard(ctx))
+		return nil, errors.Join(folder.Explain(ctx, err), folder.Discard(ctx))
 	}
 	parts := make([][]output.Part, len(written))
 	for i, part := range written {

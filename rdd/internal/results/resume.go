@@ -84,6 +84,9 @@ func (s *resumableSave) run(journal *resume.Journal) error {
 	s.what.Staging = folder.Staging
 	tracked := s.step.TrackParts(folder, s.options.Mode, resume.Hash(encoding).Sum())
 	parts, err := s.writeMissing(tracked)
+	if err != nil {
+		err = folder.Explain(ctx, err)
+	}
 	switch areWorthKeeping := tracked.Stop(ctx, err != nil); {
 	case err == nil:
 		return s.step.Publish(ctx, folder, s.options, parts)

@@ -105,7 +105,7 @@ func writeAndPublish(p lineage.Planner, d *lineage.Dataset, folder *output.Folde
 	what.Staging = folder.Staging
 	parts, err := decodeEach[[]output.Part](runJob(p, d, nil, what))
 	if err != nil {
-		return errors.Join(err, folder.Discard(ctx))
+		return errors.Join(folder.Explain(ctx, err), folder.Discard(ctx))
 	}
 	return folder.Publish(ctx, parts)
 }

@@ -26,7 +26,8 @@ const (
 	// it is whole, and is an unfinishedFile until then.
 	effectFile     = "effect"
 	unfinishedFile = "unfinished"
-	// succeededFile says that a run has succeeded and begun to empty the folder.
+	// succeededFile says that a run has succeeded and begun to empty the folder. If it has the run's manifest, it
+	// stays, to keep the other attempts of a submission from repeating a Foreach or an Append.
 	succeededFile = "succeeded"
 )
 
@@ -122,7 +123,7 @@ func (f *folder) write(ctx context.Context, kind string, pieces [][]byte) error 
 	}
 	defer func() { f.next.number++ }()
 	path, err := f.pathOf(kind), error(nil)
-	if kind == effectFile && f.path.Bucket == "" {
+	if (kind == effectFile || kind == succeededFile) && f.path.Bucket == "" {
 		err = f.writeWhole(ctx, path, pieces)
 	} else {
 		err = f.writeInPlace(ctx, path, pieces, f.path.Bucket != "" || store.SessionOf(ctx).Guard != nil)
@@ -259,19 +260,26 @@ func (f *folder) remove(ctx context.Context, files []ownFile) error {
 	return nil
 }
 
-// empty removes all that the runs have stored.
-func (f *folder) empty(ctx context.Context) error {
-	if err := f.check(ctx); err != nil {
-		return err
-	}
-	if err := cmp.Or(store.WriteFile(ctx, f.store, f.pathOf(succeededFile), nil), f.store.Sync(f.path)); err != nil {
+// empty removes all that the runs have stored. If a record is given, that stays.
+func (f *folder) empty(ctx context.Context, record []byte) error {
+	if err := f.markSucceeded(ctx, record); err != nil {
 		return err
 	}
 	files, _, err := f.list(ctx)
 	if err != nil {
 		return err
 	}
-	return f.remove(ctx, slices.DeleteFunc(files, func(file ownFile) bool { return file.id != f.id }))
+	return f.remove(ctx, slices.DeleteFunc(files, func(file ownFile) bool { return file.id != f.id || record != nil && file.kind == succeededFile }))
+}
+
+func (f *folder) markSucceeded(ctx context.Context, record []byte) error {
+	if record != nil {
+		return f.write(ctx, succeededFile, [][]byte{record})
+	}
+	if err := f.check(ctx); err != nil {
+		return err
+	}
+	return cmp.Or(store.WriteFile(ctx, f.store, f.pathOf(succeededFile), nil), f.store.Sync(f.path))
 }
 
 // close releases the lock. The next run takes over a lock that remains.

@@ -57,8 +57,8 @@ type Journal struct {
 	writing sync.Mutex
 	// withUpdates counts this run's entries that have accumulator updates.
 	withUpdates int
-	// isClosed is guarded by writing.
-	isClosed bool
+	// isClosed and hasEffects are guarded by writing. The latter says that some run has stored a Foreach or an Append.
+	isClosed, hasEffects bool
 
 	mu sync.Mutex
 	earlier
@@ -97,6 +97,7 @@ func (j *Journal) append(ctx context.Context, e *entry, results [][]byte) error 
 	if e.News, e.EarlierUpdates = j.takeNews(e.Kind), j.withUpdates; len(e.News.Updates) > 0 {
 		j.withUpdates++
 	}
+	j.hasEffects = j.hasEffects || e.isEffect()
 	record, err := encodeRecord(e)
 	if err == nil {
 		err = j.folder.write(ctx, e.fileKind(), append([][]byte{record}, results...))
@@ -197,8 +198,19 @@ func (j *Journal) Close(hasSucceeded bool) (err error) {
 	if err = cmp.Or(j.removeCheckpoints(ctx), j.removeUnusedParts(ctx)); err != nil {
 		j.config.Log.Warn().Msgf("resume: some files of earlier runs remain: %v", err)
 	}
-	if err := j.folder.empty(ctx); err != nil {
+	if err := j.empty(ctx); err != nil {
 		return fmt.Errorf("the run has succeeded, but its resume.dir %s could not be emptied, and a later run would reuse what is in it: %w", j.folder.path, err)
 	}
 	return unrepeated
+}
+
+// empty leaves a record if a cluster may yet restart the driver, as it does if the process now fails or is killed.
+func (j *Journal) empty(ctx context.Context) (err error) {
+	var record []byte
+	if j.hasEffects && j.own.Attempt.Submission != "" {
+		if record, err = encodeRecord(&j.own); err != nil {
+			return err
+		}
+	}
+	return j.folder.empty(ctx, record)
 }

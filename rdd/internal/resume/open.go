@@ -147,7 +147,13 @@ func (j *Journal) currentFiles(ctx context.Context) ([]ownFile, error) {
 	}
 	ended := map[string]bool{}
 	for _, file := range files {
-		ended[file.id] = ended[file.id] || file.kind == succeededFile
+		if file.kind != succeededFile {
+			continue
+		}
+		if err := j.checkNotSucceeded(ctx, file); err != nil {
+			return nil, err
+		}
+		ended[file.id] = true
 	}
 	var current, obsolete []ownFile
 	for _, file := range files {
@@ -172,6 +178,22 @@ func (j *Journal) currentFiles(ctx context.Context) ([]ownFile, error) {
 		return current, nil
 	}
 	return current, f.remove(ctx, obsolete)
+}
+
+// checkNotSucceeded takes a succeededFile, and refuses to start afresh after another attempt of this submission.
+func (j *Journal) checkNotSucceeded(ctx context.Context, file ownFile) error {
+	own := j.config.Session.Attempt
+	if own.Submission == "" || file.Size == 0 {
+		return nil
+	}
+	var run manifest
+	if _, err := readRecord(ctx, j.folder, file.File, &run); err != nil {
+		return fmt.Errorf("%s says which run has succeeded, but %w: remove that file to start afresh", file.Path, err)
+	}
+	if run.Attempt.Submission == own.Submission && run.Attempt != own {
+		return fmt.Errorf("attempt %d of this application has already finished all its actions, and attempt %d would repeat a Foreach or an Append", run.Attempt.Number, own.Number)
+	}
+	return nil
 }
 
 // readEntries returns the entries that are whole, oldest first.
@@ -261,7 +283,7 @@ func (j *Journal) index(entries []*entry) {
 	withUpdates := map[*manifest]int{}
 	for _, e := range entries {
 		reason := j.whyUnusable(e.run)
-		if e.Checkpoint != nil {
+		if j.hasEffects = j.hasEffects || e.isEffect(); e.Checkpoint != nil {
 			j.places[e.Checkpoint.Folder.Folder()] = true
 		}
 		if reason == "" {
