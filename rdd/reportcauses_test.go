@@ -106,3 +106,23 @@ func TestReportExplainsDelaysThatAreNegativeOrLongerThanTheRun(t *testing.T) {
 		}
 	}
 }
+
+func TestReportGivesNoDelayIfAFaultOfStorageHitTheDriverOutsideTheJobs(t *testing.T) {
+	for rule, want := range map[string][]string{
+		"on: StorageList, where: {of: input}, do: fail-io":         {"The application failed before any job ran.", "injected by a fault plan", "a run that failed"},
+		"on: StorageRename, nth: 1, do: fail-io":                   {"The application failed, after 1 job had succeeded", "publishing", "a run that failed"},
+		"on: StorageList, where: {of: input}, do: slow-io, by: 2s": {"1 job succeeded", "the driver only waited", "slow storage held the driver up"},
+		"on: StorageRename, nth: 1, do: slow-io, by: 2s":           {"1 job succeeded", "the driver only waited", "slow storage held the driver up"},
+	} {
+		files := newReruns(t, sim)
+		files.write("in", "1\n2\n")
+		r := reportOn(t, sim, "[{"+rule+"}]", func(sc *rdd.Context) {
+			_ = resumeLines(sc, files.path("in")).SaveAsTextFile(t.Context(), files.path("out"))
+		}, rdd.Option(option.Probe(&probe.Probe{Baselines: []time.Duration{time.Second}})))
+		says(t, r.text, want...)
+		says(t, r.page, want...)
+		if strings.Contains(r.json, "delayNanos") {
+			t.Errorf("{%s} has a delay:\n%s", rule, r.text)
+		}
+	}
+}

@@ -38,8 +38,8 @@ type ledger struct {
 	// present has the copies that executors really have, and takenBy the rule that took each of the others.
 	present map[copyKey]bool
 	takenBy map[copyKey]int
-	// refills has, for each task, the copies that it made in place of a taken copy, with the rule that took that.
-	refills map[task.ID]map[copyKey]int
+	// refills has the copies that were made in place of a taken copy, until the driver is told of them.
+	refills map[copyKey][]refill
 	// missable has the rule that last took each copy, until the driver has been told of a new copy.
 	missable map[copyKey]int
 }
@@ -57,23 +57,26 @@ type (
 		partition int
 		executor  task.ExecutorID
 	}
+	// refill has the task that made a copy, and the rule that had taken the copy before.
+	refill struct {
+		by   task.ID
+		rule int
+	}
 )
 
 func newLedger() *ledger {
 	return &ledger{
 		emptied: map[int]int{}, failed: map[int]int{}, kills: map[string][]int{}, hosts: map[task.ExecutorID]string{},
 		stages: map[task.StageID]dagscheduler.StageSubmitted{}, outputs: map[outputKey]heldOutput{}, failedIn: map[string]int64{},
-		announced: map[copyKey]bool{}, present: map[copyKey]bool{}, takenBy: map[copyKey]int{}, refills: map[task.ID]map[copyKey]int{}, missable: map[copyKey]int{},
+		announced: map[copyKey]bool{}, present: map[copyKey]bool{}, takenBy: map[copyKey]int{}, refills: map[copyKey][]refill{}, missable: map[copyKey]int{},
 	}
 }
 
 // computed is called by the task that has just computed a partition of the cached dataset.
 func (l *ledger) computed(by task.ID, c copyKey) {
 	if rule, taken := l.takenBy[c]; taken {
-		if delete(l.takenBy, c); l.refills[by] == nil {
-			l.refills[by] = map[copyKey]int{}
-		}
-		l.refills[by][c] = rule
+		delete(l.takenBy, c)
+		l.refills[c] = append(l.refills[c], refill{by, rule})
 	}
 	l.present[c] = true
 }
@@ -162,16 +165,18 @@ func (l *ledger) onCacheEffects(m dagscheduler.CompletionEvent) {
 			l.emptied[rule]++
 		}
 	}
-	for c, rule := range l.refills[m.Task] {
-		if len(m.Effects.Cache) > 0 && l.forget(c) { // the task of a lost executor reports nothing
-			l.emptied[rule]++
-		}
-		if l.present[c] {
-			delete(l.missable, c)
-		}
-	}
 	for _, change := range m.Effects.Cache {
-		l.announced[copyKey{change.Partition, m.Executor}] = true
+		c := copyKey{change.Partition, m.Executor}
+		// A copy is reported by the task that made it, unless another task of the executor ends first.
+		if i := slices.IndexFunc(l.refills[c], func(r refill) bool { return r.by == m.Task || change.Again }); i >= 0 {
+			if l.forget(c) {
+				l.emptied[l.refills[c][i].rule]++
+			}
+			if l.refills[c] = slices.Delete(l.refills[c], i, i+1); l.present[c] {
+				delete(l.missable, c)
+			}
+		}
+		l.announced[c] = true
 	}
 }
 

@@ -21,7 +21,10 @@ import (
 	"github.com/vonk/vonk/rdd/internal/settings"
 )
 
-var reportSeeds = flag.Uint64("report-seeds", 150, "under how many drawn plans the recovery report is compared with the simulator's record")
+var (
+	reportSeeds     = flag.Uint64("report-seeds", 150, "under how many drawn plans the recovery report is compared with the simulator's record")
+	firstReportSeed = flag.Uint64("report-first-seed", 0, "the seed of the first of those plans")
+)
 
 // current is the ledger of the simulation that is running, or nil.
 var current *ledger
@@ -57,15 +60,16 @@ type reportedCost struct{ Lost losses }
 type reported struct {
 	Total, Unattributed reportedCost
 	Faults              []reportedCost
+	text                []byte
 }
 
 // runWithLedger returns what the report says of a scenario, and the simulator's record.
 func runWithLedger(t *testing.T, x *explorer[int64], s Scenario) (r reported, l *ledger) {
-	path := filepath.Join(t.TempDir(), "report.json")
+	path := filepath.Join(t.TempDir(), "report")
 	current = newLedger()
 	defer func() { current = nil }()
 	p := &probe.Probe{Listen: current.onEvent, Trace: current.onDelivery}
-	sc, err := rdd.NewContext(x.options(s, p, extras{options: []rdd.Option{rdd.Set("faults.report", path)}})...)
+	sc, err := rdd.NewContext(x.options(s, p, extras{options: []rdd.Option{rdd.Set("faults.report", path+".json,"+path+".txt")}})...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,8 +79,9 @@ func runWithLedger(t *testing.T, x *explorer[int64], s Scenario) (r reported, l 
 	l.total.Executors = slices.Clone(l.total.Executors)
 	*current = *newLedger() // for what happens as the context stops
 	stopped := sc.Stop()
-	text, err := os.ReadFile(path)
-	if err := errors.Join(stopped, err, json.Unmarshal(text, &r)); err != nil {
+	figures, figuresErr := os.ReadFile(path + ".json")
+	r.text, err = os.ReadFile(path + ".txt")
+	if err := errors.Join(stopped, figuresErr, err, json.Unmarshal(figures, &r)); err != nil {
 		t.Fatal(err)
 	}
 	return r, l
@@ -89,16 +94,19 @@ func TestTheReportsLossesAreThoseThatTheSimulatorRecorded(t *testing.T) {
 	}
 	var sum losses
 	emptied := 0
-	for seed := range *reportSeeds {
+	for i := range *reportSeeds {
+		seed := *firstReportSeed + i
 		s := x.scenario(seed)
 		delete(s.Settings, settings.FallbackKey) // the ledger does not follow moves
 		if seed%2 == 0 {
 			s.Plan = append(s.Plan, fault.Rule{On: "TaskEnd", Nth: 8 + int(seed%40), Do: fault.LoseCache, Target: "sender"})
 		}
 		r, l := runWithLedger(t, x, s)
+		agrees := true
 		check := func(what string, want, got losses) {
 			if !cmp.Equal(want, got, cmpopts.EquateEmpty()) {
-				t.Errorf("seed %d, %s: the simulator has %+v, and the report %+v\nwith %v under %v", seed, what, want, got, s.Settings, []fault.Rule(s.Plan))
+				agrees = false
+				t.Errorf("seed %d, %s: the simulator has %+v, and the report %+v", seed, what, want, got)
 			}
 		}
 		check("in all", l.total, r.Total.Lost)
@@ -128,6 +136,9 @@ func TestTheReportsLossesAreThoseThatTheSimulatorRecorded(t *testing.T) {
 			if own := l.kills[id.Node()]; len(own) == 1 && len(l.kills[l.hosts[id]]) == 0 && !slices.Contains(r.Faults[own[0]].Lost.Executors, id) {
 				check("the executors of "+s.Plan[own[0]].String(), losses{Executors: []task.ExecutorID{id}}, losses{Executors: r.Faults[own[0]].Lost.Executors})
 			}
+		}
+		if !agrees {
+			t.Logf("with %v\n%s", s.Settings, r.text)
 		}
 		sum.Executors, sum.Tasks = append(sum.Executors, l.total.Executors...), sum.Tasks+l.total.Tasks
 		sum.MapOutputs, sum.CachedPartitions = sum.MapOutputs+l.total.MapOutputs, sum.CachedPartitions+l.total.CachedPartitions

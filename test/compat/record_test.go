@@ -21,6 +21,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vonk/vonk/rdd"
+
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -30,6 +32,7 @@ var update = flag.Bool("update", false, "add what is new to the records")
 var vonk string
 
 func TestMain(m *testing.M) {
+	rdd.Init()
 	dir := must(os.MkdirTemp("", "vonk-compat-test-"))
 	defer os.RemoveAll(dir)
 	vonk = filepath.Join(dir, "vonk")

@@ -2,6 +2,7 @@ package compat_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -137,9 +138,30 @@ func TestAFaultPlanOfVersion1MeansWhatItMeant(t *testing.T) {
 		report := filepath.Join(t.TempDir(), "report.json")
 		run(t, "sim", "wordcount", "../../LICENSE", "--faults", path, "--report", report)
 		if name == "plan-1.yaml" {
-			holdTo(t, "report.txt", fieldsOf("", must(os.ReadFile(report))))
+			holdTo(t, "report.txt", append(fieldsOf("", must(os.ReadFile(report))), fieldsOf("", reportOfACrash(t))...))
 		}
 	}
+}
+
+// crashing ends the process of its first attempt.
+var crashing = rdd.Define("crashing", func(sc *rdd.Context, _ struct{}) rdd.Job[struct{}] {
+	return rdd.Foreach(rdd.Range(sc, 0, 1, 1), func(tc *rdd.TaskContext, _ int64) error {
+		if tc.Attempt() == 0 {
+			os.Exit(1)
+		}
+		return nil
+	})
+})
+
+// reportOfACrash returns a recovery report with costs that no fault explains.
+func reportOfACrash(t *testing.T) []byte {
+	path := filepath.Join(t.TempDir(), "report.json")
+	sc := must(rdd.NewContext(rdd.Master("local-cluster[1,1,512]"), rdd.Set("faults.report", path), rdd.Set("log.level", "disabled")))
+	_, err := crashing(sc, struct{}{}).Run(t.Context())
+	if err := errors.Join(err, sc.Stop()); err != nil {
+		t.Fatal(err)
+	}
+	return must(os.ReadFile(path))
 }
 
 // A plan names events and messages by their Go types, even internal ones, and their fields.

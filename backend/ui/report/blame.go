@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vonk/vonk/actors/fault"
@@ -47,6 +48,9 @@ func (r *run) recordFault(at time.Duration, e fault.FaultInjected) {
 	}
 	r.recordDamage(e.Target, m)
 	for _, node := range nodesOf(e) {
+		if isMaster(node) && !slices.Contains(r.hitMasters, node) {
+			r.hitMasters = append(r.hitMasters, node)
+		}
 		i := slices.IndexFunc(r.faultsByNode[node], func(old *faultSpan) bool { return old.cause == m.cause })
 		if i < 0 {
 			i, r.faultsByNode[node] = len(r.faultsByNode[node]), append(r.faultsByNode[node], new(m))
@@ -84,6 +88,8 @@ var (
 	lossy  = []fault.Kind{fault.Drop, fault.Delay}
 
 	executorRemoved   = symptom{kinds: [][]fault.Kind{kill, outage, {fault.Drain}, lossy}, timedOut: true}
+	workerGivenUp     = symptom{kinds: [][]fault.Kind{outage, lossy}, timedOut: true}
+	redialFailed      = symptom{kinds: [][]fault.Kind{{fault.Disconnect}}}
 	decommissioned    = symptom{kinds: [][]fault.Kind{{fault.Drain}}}
 	holderUnreachable = symptom{kinds: [][]fault.Kind{kill, outage}, timedOut: true}
 	holderReplaced    = symptom{kinds: [][]fault.Kind{kill, {fault.Drain}}}
@@ -125,14 +131,14 @@ func (r *run) blame(s symptom, since time.Duration, on ...*executorRecord) *faul
 			if !m.kind.Lasts() && !m.endsNode() { // the effects of an older fault may be over
 				age = -age
 			}
-			suspects = append(suspects, suspect{m, []int64{boolToInt(m.From > r.now), boolToInt(node == master), int64(rank), boolToInt(x == nil), int64(age)}})
+			suspects = append(suspects, suspect{m, []int64{boolToInt(m.From > r.now), boolToInt(isMaster(node)), int64(rank), boolToInt(x == nil), int64(age)}})
 		}
 	}
 	for _, x := range on {
 		consider(x.Name, x)
 		consider(x.Host, x)
 	}
-	for _, node := range []string{driver, "", master} {
+	for _, node := range append([]string{driver, ""}, r.hitMasters...) {
 		consider(node, nil)
 	}
 	if len(suspects) == 0 {
@@ -147,6 +153,23 @@ func (r *run) blame(s symptom, since time.Duration, on ...*executorRecord) *faul
 	}
 	return best.faultSpan
 }
+
+// whyRemoved returns the fault that ended the driver's link to an executor or a shuffle service, or nil. A link
+// whose connection was reset ends sooner than a silent link, if it cannot connect again.
+func (r *run) whyRemoved(x *executorRecord) *faultSpan {
+	since := max(x.From, r.halfTimeoutAgo())
+	if m := r.blame(executorRemoved, since, x); m != nil || x.excluded {
+		return m
+	}
+	// A worker that wakes up may start an executor which the master has long given up on.
+	if m := r.blame(workerGivenUp, r.halfTimeoutAgo(), x); m != nil && m.node == x.Host {
+		return m
+	}
+	return r.blame(redialFailed, since, x)
+}
+
+// isMaster also takes the names of standby masters, such as master/1.
+func isMaster(node string) bool { return node == master || strings.HasPrefix(node, master+"/") }
 
 func boolToInt(b bool) int64 {
 	if b {

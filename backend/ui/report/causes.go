@@ -144,11 +144,15 @@ func (r *run) onCacheChanges(a *attempt, changes []dagscheduler.CachedCopy) {
 		case c.Unreachable:
 			r.loseCached(a, x, r.whyUnreachable(a, x))
 		case c.Absent:
-			if m := r.damageSince(x, x.From, r.earlierLosses[key], fault.LoseCache); m != nil {
+			survived := r.earlierLosses[key]
+			if !c.Gone { // another task may have reported the new copy first
+				survived = min(survived, c.EarlierLosses-1)
+			}
+			if m := r.damageSince(x, x.From, survived, fault.LoseCache); m != nil {
 				r.loseCached(a, x, m)
 			}
 		}
-		if delete(r.earlierLosses, key); c.EarlierLosses > 0 {
+		if c.EarlierLosses > r.earlierLosses[key] { // a slow task may report an older copy
 			r.earlierLosses[key] = c.EarlierLosses
 		}
 	}

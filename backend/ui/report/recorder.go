@@ -114,6 +114,14 @@ func (r *Recorder) Stopping() {
 	r.stopping = true
 }
 
+// Fail says that the application has failed. It may have done so outside any job, as when the driver cannot
+// publish an output.
+func (r *Recorder) Fail(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.run.failure = sanitize(err.Error())
+}
+
 func (r *Recorder) delaysEvents() bool { return r.run.config.Seed == nil && r.run.config.Planned }
 
 func (r *Recorder) enqueue(e actors.Event) {

@@ -32,10 +32,12 @@ type summary struct {
 	Master  string  `json:"master"`
 	Seed    *uint64 `json:"seed,omitempty"`
 
-	Jobs     int           `json:"jobs"`
-	Failures []jobFailure  `json:"failures,omitempty"`
-	Elapsed  time.Duration `json:"elapsedNanos"`
-	// FaultFree and Delay are nil without a baseline, and Delay also if a job failed.
+	Jobs     int          `json:"jobs"`
+	Failures []jobFailure `json:"failures,omitempty"`
+	// Error is that of an application which failed although no job did.
+	Error   string        `json:"error,omitempty"`
+	Elapsed time.Duration `json:"elapsedNanos"`
+	// FaultFree and Delay are nil without a baseline, and Delay also if the runs cannot be compared.
 	FaultFree *time.Duration `json:"faultFreeNanos,omitempty"`
 	Delay     *time.Duration `json:"delayNanos,omitempty"`
 	Tasks     int            `json:"tasks"`
@@ -66,6 +68,9 @@ func (r *run) report(plan fault.Plan, baselines []time.Duration) *Report {
 		if a.finish(r.jobs.From); i < len(plan) {
 			a.Text, a.Fault = sanitize(plan[i].String()), plan[i].Do
 		}
+	}
+	if s.Total.JobsFailed == 0 {
+		s.Error = r.failure
 	}
 	s.computeDelays(baselines)
 	return &Report{s, r}
@@ -115,13 +120,23 @@ func (r *run) total() (sum cost) {
 	return sum
 }
 
+func (s summary) hasFailed() bool { return s.Total.JobsFailed > 0 || s.Error != "" }
+
+// waitedOutsideJobs reports whether slow storage held the driver up before the first job or after the last.
+// Elapsed leaves that time out.
+func (s summary) waitedOutsideJobs() bool {
+	return slices.ContainsFunc(s.Faults, func(a *account) bool {
+		return a.Fault == fault.SlowIO && slices.ContainsFunc(a.Landings, func(l landing) bool { return l.At < 0 || l.At >= s.Elapsed })
+	})
+}
+
 // computeDelays compares the run with the baselines. A run that failed gets no delay, since it did not do
 // the same work.
 func (s *summary) computeDelays(baselines []time.Duration) {
 	if len(baselines) == 0 {
 		return
 	}
-	if s.FaultFree = new(baselines[0]); s.Total.JobsFailed > 0 {
+	if s.FaultFree = new(baselines[0]); s.hasFailed() || s.waitedOutsideJobs() {
 		return
 	}
 	if s.Delay = new(s.Elapsed - baselines[0]); len(baselines) < len(s.Faults) {

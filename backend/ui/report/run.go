@@ -26,6 +26,8 @@ type run struct {
 	jobCount    int
 	runningJobs map[task.JobID]string
 	failures    []jobFailure
+	// failure is the application's error, if it has failed.
+	failure string
 
 	executors map[task.ExecutorID]*executorRecord
 	// services has the live shuffle service of each worker.
@@ -38,6 +40,8 @@ type run struct {
 	// faultsByNode has the faults that have landed on each node, and at "" the faults on the whole
 	// network.
 	faultsByNode map[string][]*faultSpan
+	// hitMasters names the masters among those nodes.
+	hitMasters []string
 	// lastLoss is the latest loss of cached partitions or of an executor.
 	lastLoss loss
 
@@ -172,7 +176,7 @@ func (r *run) onExecutorRemoved(e backend.ExecutorRemoved) {
 	if x.To, x.Removed, x.Released = r.now, sanitize(e.Reason), e.Released; e.Released {
 		return
 	}
-	m := r.blame(executorRemoved, max(x.From, r.halfTimeoutAgo()), x)
+	m := r.whyRemoved(x)
 	why := r.notice(m, x.Name+" is removed: "+x.Removed)
 	if m == nil {
 		why = x.exclusionCause()

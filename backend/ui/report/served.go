@@ -34,7 +34,7 @@ func (r *run) onServiceDecommissioned(host string) {
 
 func (r *run) onServiceRemoved(host, reason string) {
 	s := r.serviceOn(host)
-	m := r.blame(executorRemoved, max(s.From, r.halfTimeoutAgo()), s)
+	m := r.whyRemoved(s)
 	why := r.notice(m, fmt.Sprintf("the shuffle service on %s is removed: %s", host, reason))
 	s.To, s.losses = r.now, append(s.losses, loss{r.now, why})
 	delete(r.services, host)

@@ -18,8 +18,8 @@ import (
 
 // This file has the wording that the text report and the HTML page share.
 
-// randomSuffix matches the random end of the names of scratch and checkpoint folders.
-var randomSuffix = regexp.MustCompile(`(/[a-z][a-z0-9-]*-)[A-Z2-7]{8,12}\b`)
+// randomPart matches the random part of the names of scratch and checkpoint folders, and of the files in resume.dir.
+var randomPart = regexp.MustCompile(`(/[a-z][a-z0-9-]*-)[A-Z2-7]{8,12}\b|(/)[A-Z2-7]{12}(-\d{4})`)
 
 // sanitize makes text from users and errors safe for a terminal, and the same in every replay. It returns
 // one short line, without a stack, random folder names or control characters.
@@ -27,7 +27,7 @@ func sanitize(text string) string {
 	const limit = 400
 	line, _, _ := strings.Cut(text, "\n")
 	if strings.Contains(line, "/") {
-		line = randomSuffix.ReplaceAllString(line, "$1*")
+		line = randomPart.ReplaceAllString(line, "$1$2*$3")
 	}
 	return timeline.Clip(strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
@@ -201,6 +201,8 @@ func (a *account) whyUnnoticed() string {
 		return "the links hid it"
 	case a.Fault == fault.Partition, a.Fault == fault.Pause:
 		return "no link timed out while it lasted"
+	case a.Fault == fault.SlowIO && a.Landings[0].Target == driver:
+		return "the driver only waited"
 	case a.Fault == fault.Slow, a.Fault == fault.SlowIO:
 		return "no slow task got a speculative copy"
 	case a.Fault == fault.FailTask, a.Fault == fault.DiskFull, a.Fault.OnStorage():
@@ -224,10 +226,14 @@ func (s summary) Heading() string {
 // Verdict says how the jobs ended.
 func (s summary) Verdict() string {
 	switch failed := s.Total.JobsFailed; {
+	case s.Jobs == 0 && s.Error != "":
+		return "The application failed before any job ran."
 	case s.Jobs == 0:
 		return "No job ran."
 	case failed > 0:
 		return fmt.Sprintf("%d of %s failed, after %s.", failed, counted(s.Jobs, "job"), timeline.Brief(s.Elapsed))
+	case s.Error != "":
+		return fmt.Sprintf("The application failed, after %s had succeeded in %s.", counted(s.Jobs, "job"), timeline.Brief(s.Elapsed))
 	case s.Delay != nil:
 		return fmt.Sprintf("%s succeeded in %s, against %s without faults (%s).", counted(s.Jobs, "job"), timeline.Brief(s.Elapsed), timeline.Brief(*s.FaultFree), signed(*s.Delay))
 	}
@@ -244,8 +250,10 @@ func (s summary) Caveats() (caveats []string) {
 	switch {
 	case len(s.Faults) == 0:
 		caveats = append(caveats, "No fault was planned or injected.")
-	case s.Total.JobsFailed > 0:
+	case s.hasFailed():
 		caveats = append(caveats, "No delay is given, since a run that failed did not do the work of a fault-free one.")
+	case s.waitedOutsideJobs():
+		caveats = append(caveats, "No delay is given, since slow storage held the driver up before the first job or after the last, and the times cover only the jobs.")
 	case s.Delay == nil:
 		caveats = append(caveats, "For the delay beside a fault-free run, run the plan with vonk sim.")
 	}

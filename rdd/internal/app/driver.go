@@ -146,7 +146,9 @@ func (d *Driver) shutDown(failure error) error {
 	}
 	d.faults.Close()
 	if d.recorder != nil {
-		d.recorder.Stopping()
+		if d.recorder.Stopping(); failure != nil {
+			d.recorder.Fail(failure)
+		}
 	}
 	err := state.Schedulers.Stop(ctx, running.ErrStopped)
 	state.Actions.Wait()
