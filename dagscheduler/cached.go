@@ -18,6 +18,14 @@ type persisted struct {
 	// locations lists the executors that cache each partition. A partition that no executor
 	// caches has no entry.
 	locations map[int][]task.Location
+	// earlierLosses has task.CacheChange.EarlierLosses for the newest copy that each executor has reported.
+	// It stays nil until a fault empties a cache.
+	earlierLosses map[copyID]int
+}
+
+type copyID struct {
+	partition int
+	executor  task.ExecutorID
 }
 
 func (d *DAGScheduler) onStorageChanged(ctx actors.Context, m StorageChanged) {
@@ -49,12 +57,13 @@ func (d *DAGScheduler) removeBlocks(ctx actors.Context, kind blocks.Kind, owner 
 
 // onCacheChanges applies the cache changes and misses that a task reported. It returns the
 // changes to publish, and the former holder of each partition that lost its last copy. An
-// executor may report a copy more than once, which is no loss unless the executor says so.
+// executor may report a copy more than once, which is no loss.
 func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effects task.Effects) (changes []CachedCopy, gone []task.ExecutorID) {
 	for _, miss := range effects.Misses {
 		missed := CachedCopy{RDD: miss.RDD, Partition: miss.Partition, Executor: miss.Executor, Gone: true}
 		if cached := d.persisted[miss.RDD]; cached != nil && cached.removeCopy(miss.Partition, miss.Executor) {
 			gone, missed.Absent, missed.Unreachable = append(gone, miss.Executor), !miss.Unreachable, miss.Unreachable
+			missed.EarlierLosses = cached.earlierLosses[copyID{miss.Partition, miss.Executor}]
 		}
 		changes = append(changes, missed)
 	}
@@ -63,10 +72,11 @@ func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effe
 		case cached == nil && change.Cached: // the task started before Unpersist
 			d.removeBlocks(ctx, blocks.Cache, int64(change.RDD))
 		case cached != nil && cached.version == change.Version:
-			changed := CachedCopy{RDD: change.RDD, Partition: change.Partition, Executor: on.Executor, Gone: !change.Cached}
-			changed.Memory, changed.Disk, changed.EarlierLosses = change.Memory, change.Disk, change.EarlierLosses
-			if wasLast := cached.removeCopy(change.Partition, on.Executor); wasLast && (change.Again || !change.Cached) {
-				gone, changed.Absent = append(gone, on.Executor), change.Again
+			changed := CachedCopy{RDD: change.RDD, Partition: change.Partition, Executor: on.Executor, Gone: !change.Cached, Memory: change.Memory, Disk: change.Disk}
+			before := cached.noteLosses(copyID{change.Partition, on.Executor}, change.EarlierLosses)
+			isNewCopy := change.EarlierLosses > before
+			if wasLast := cached.removeCopy(change.Partition, on.Executor); wasLast && (isNewCopy || !change.Cached) {
+				gone, changed.Absent, changed.EarlierLosses = append(gone, on.Executor), isNewCopy, before
 			}
 			changes = append(changes, changed)
 			if change.Cached {
@@ -75,6 +85,17 @@ func (d *DAGScheduler) onCacheChanges(ctx actors.Context, on task.Location, effe
 		}
 	}
 	return changes, gone
+}
+
+// noteLosses returns the count that was known before. A slow task may report an older copy after a newer one.
+func (p *persisted) noteLosses(id copyID, earlierLosses int) (before int) {
+	if before = p.earlierLosses[id]; earlierLosses > before {
+		if p.earlierLosses == nil {
+			p.earlierLosses = map[copyID]int{}
+		}
+		p.earlierLosses[id] = earlierLosses
+	}
+	return before
 }
 
 // removeCopy forgets an executor's copy of a partition, and reports whether it was the last copy.

@@ -120,7 +120,7 @@ type CachedCopy struct {
 	// Absent and Unreachable are set if the executor was thought to have the partition's last copy. They
 	// say that the copy turned out not to be there, or that the executor did not answer.
 	Absent, Unreachable bool `json:"-"`
-	// EarlierLosses is as in task.CacheChange.
+	// EarlierLosses is as in task.CacheChange, for the copy that is Absent.
 	EarlierLosses int `json:"-"`
 }
 

@@ -65,15 +65,13 @@ type Store struct {
 	inMemory map[task.RDDID]map[int64]*list.Element
 	size     int64
 	changes  []task.CacheChange
-	// losses counts the calls of Lose. reported has that count for each partition, as of when the driver was
-	// last told that the partition is here.
-	losses   int
-	reported map[task.RDDID]map[int64]int
+	// losses counts the calls of Lose.
+	losses int
 }
 
 // NewStore returns an empty cache, which evicts partitions when the budget's tasks need memory.
 func NewStore(budget *memory.Budget, disk *blocks.Store) *Store {
-	s := &Store{budget: budget, disk: disk, inMemory: map[task.RDDID]map[int64]*list.Element{}, reported: map[task.RDDID]map[int64]int{}}
+	s := &Store{budget: budget, disk: disk, inMemory: map[task.RDDID]map[int64]*list.Element{}}
 	budget.OnPressure(func() bool {
 		return s.evict(func(*entry) bool { return s.size > budget.Limit()/2 })
 	})
@@ -133,7 +131,7 @@ func (s *Store) Put(key Key, records Records, size int64, toDisk bool) {
 	}
 	s.inMemory[key.RDD][key.part()] = s.recent.PushFront(&entry{key, records, size, toDisk})
 	s.size += size
-	s.report(key, task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: true, Memory: size})
+	s.report(task.CacheChange{RDD: key.RDD, Version: key.Version, Partition: key.Partition, Cached: true, Memory: size})
 }
 
 // Note records for the driver whether a partition is cached here. Changes returns the record.
@@ -144,21 +142,12 @@ func (s *Store) Note(key Key, cached bool) {
 	if element := s.inMemory[key.RDD][key.part()]; element != nil {
 		change.Memory = element.Value.(*entry).size
 	}
-	s.report(key, change)
+	s.report(change)
 }
 
 // report adds a change for the driver. The caller holds the lock.
-func (s *Store) report(key Key, change task.CacheChange) {
-	if s.reported[key.RDD] == nil {
-		s.reported[key.RDD] = map[int64]int{}
-	}
-	if reported := s.reported[key.RDD]; change.Cached {
-		losses, wasReported := reported[key.part()]
-		change.Again, change.EarlierLosses = wasReported && losses < s.losses, s.losses
-		reported[key.part()] = s.losses
-	} else {
-		delete(reported, key.part())
-	}
+func (s *Store) report(change task.CacheChange) {
+	change.EarlierLosses = s.losses
 	s.changes = append(s.changes, change)
 }
 
@@ -175,7 +164,6 @@ func (s *Store) Changes() []task.CacheChange {
 func (s *Store) Drop(rdd task.RDDID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.reported, rdd)
 	for _, element := range s.inMemory[rdd] {
 		s.budget.Give(s.unlink(element).size)
 	}

@@ -159,10 +159,8 @@ type CacheChange struct {
 	Cached    bool
 	// Memory and Disk are the bytes that the partition now takes.
 	Memory, Disk int64
-	// Again says that the executor had lost its earlier copy of the partition, and had not said so.
-	Again bool `msgpack:",omitempty"`
 	// EarlierLosses counts the faults that had emptied the executor's cache before this copy was made. So the
-	// recovery report can tell which fault takes the copy.
+	// driver can tell a new copy from a second report of a copy, and which fault has taken a copy.
 	EarlierLosses int `msgpack:",omitempty"`
 }
 

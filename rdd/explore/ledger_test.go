@@ -26,6 +26,8 @@ type ledger struct {
 	// kills has the rule that killed each executor's own process, and the rules that killed each worker's.
 	kills map[string][]int
 	hosts map[task.ExecutorID]string
+	// emptyings counts the lose-cache faults on each executor.
+	emptyings map[task.ExecutorID]int
 
 	// stages has the latest attempt of each stage of the running job.
 	stages map[task.StageID]dagscheduler.StageSubmitted
@@ -57,26 +59,23 @@ type (
 		partition int
 		executor  task.ExecutorID
 	}
-	// refill has the task that made a copy, and the rule that had taken the copy before.
-	refill struct {
-		by   task.ID
-		rule int
-	}
+	// refill has the rule that took the copy before, and how often the executor's cache had been emptied by then.
+	refill struct{ rule, emptyings int }
 )
 
 func newLedger() *ledger {
 	return &ledger{
-		emptied: map[int]int{}, failed: map[int]int{}, kills: map[string][]int{}, hosts: map[task.ExecutorID]string{},
+		emptied: map[int]int{}, failed: map[int]int{}, kills: map[string][]int{}, hosts: map[task.ExecutorID]string{}, emptyings: map[task.ExecutorID]int{},
 		stages: map[task.StageID]dagscheduler.StageSubmitted{}, outputs: map[outputKey]heldOutput{}, failedIn: map[string]int64{},
 		announced: map[copyKey]bool{}, present: map[copyKey]bool{}, takenBy: map[copyKey]int{}, refills: map[copyKey][]refill{}, missable: map[copyKey]int{},
 	}
 }
 
 // computed is called by the task that has just computed a partition of the cached dataset.
-func (l *ledger) computed(by task.ID, c copyKey) {
+func (l *ledger) computed(c copyKey) {
 	if rule, taken := l.takenBy[c]; taken {
 		delete(l.takenBy, c)
-		l.refills[c] = append(l.refills[c], refill{by, rule})
+		l.refills[c] = append(l.refills[c], refill{rule, l.emptyings[c.executor]})
 	}
 	l.present[c] = true
 }
@@ -94,6 +93,11 @@ func (l *ledger) onEvent(event actors.Event) {
 	case fault.FaultInjected:
 		if e.Fault == fault.Kill {
 			l.kills[e.Target] = append(l.kills[e.Target], e.Rule)
+		}
+		for id, host := range l.hosts {
+			if e.Fault == fault.LoseCache && (e.Target == id.Node() || e.Target == host) {
+				l.emptyings[id]++
+			}
 		}
 		for c := range l.present {
 			if e.Fault == fault.LoseCache && (e.Target == c.executor.Node() || e.Target == l.hosts[c.executor]) {
@@ -167,12 +171,11 @@ func (l *ledger) onCacheEffects(m dagscheduler.CompletionEvent) {
 	}
 	for _, change := range m.Effects.Cache {
 		c := copyKey{change.Partition, m.Executor}
-		// A copy is reported by the task that made it, unless another task of the executor ends first.
-		if i := slices.IndexFunc(l.refills[c], func(r refill) bool { return r.by == m.Task || change.Again }); i >= 0 {
+		for len(l.refills[c]) > 0 && l.refills[c][0].emptyings <= change.EarlierLosses { // the change is about that copy, or a later copy
 			if l.forget(c) {
-				l.emptied[l.refills[c][i].rule]++
+				l.emptied[l.refills[c][0].rule]++
 			}
-			if l.refills[c] = slices.Delete(l.refills[c], i, i+1); l.present[c] {
+			if l.refills[c] = l.refills[c][1:]; l.present[c] && len(l.refills[c]) == 0 {
 				delete(l.missable, c)
 			}
 		}

@@ -36,7 +36,7 @@ var rounds = rdd.Define("rounds", func(sc *rdd.Context, _ struct{}) rdd.RDD[rdd.
 	sums := rdd.ReduceByKey(rdd.KeyBy(rdd.Range(sc, 0, 120, 5), func(n int64) int64 { return n % 30 }), add, rdd.Partitions(6))
 	cached := rdd.MapPartitions(sums, func(tc *rdd.TaskContext, all iter.Seq[pair], emit func(pair) bool) error {
 		if all(emit); current != nil && tc.Err() == nil {
-			current.computed(task.ID(tc.ID()), copyKey{tc.Partition(), task.ExecutorID(tc.Executor())})
+			current.computed(copyKey{tc.Partition(), task.ExecutorID(tc.Executor())})
 		}
 		return nil
 	}).Cache()

@@ -23,19 +23,10 @@ type causes struct {
 	ofFailure map[*task.Failure]cause
 	// damage has every landing of the faults that destroy an executor's data, by node and in order of time.
 	damage map[string][]faultSpan
-	// earlierLosses counts, for each cached copy, the lose-cache faults that its executor had met before the copy
-	// was made. A count of zero has no entry.
-	earlierLosses map[cachedCopy]int
-}
-
-type cachedCopy struct {
-	rdd       task.RDDID
-	partition int
-	executor  task.ExecutorID
 }
 
 func newCauses() causes {
-	return causes{map[*task.Failure]cause{}, map[string][]faultSpan{}, map[cachedCopy]int{}}
+	return causes{map[*task.Failure]cause{}, map[string][]faultSpan{}}
 }
 
 func (r *run) recordDamage(node string, m faultSpan) {
@@ -138,22 +129,14 @@ func (x *executorRecord) launchOf(id task.ID) time.Duration {
 // fault has hit it, was evicted, and is left out.
 func (r *run) onCacheChanges(a *attempt, changes []dagscheduler.CachedCopy) {
 	for _, c := range changes {
-		x, key := r.executors[c.Executor], cachedCopy{c.RDD, c.Partition, c.Executor}
-		switch {
+		switch x := r.executors[c.Executor]; {
 		case x == nil:
 		case c.Unreachable:
 			r.loseCached(a, x, r.whyUnreachable(a, x))
 		case c.Absent:
-			survived := r.earlierLosses[key]
-			if !c.Gone { // another task may have reported the new copy first
-				survived = min(survived, c.EarlierLosses-1)
-			}
-			if m := r.damageSince(x, x.From, survived, fault.LoseCache); m != nil {
+			if m := r.damageSince(x, x.From, c.EarlierLosses, fault.LoseCache); m != nil {
 				r.loseCached(a, x, m)
 			}
-		}
-		if c.EarlierLosses > r.earlierLosses[key] { // a slow task may report an older copy
-			r.earlierLosses[key] = c.EarlierLosses
 		}
 	}
 }
