@@ -13,6 +13,8 @@ import (
 
 var secret = []string{"VONK_SECRET=" + strings.Repeat("browser test ", 3)}
 
+var longName = strings.Repeat("long_name_", 13)
+
 // cluster is a standalone cluster, whose master is at url.
 type cluster struct {
 	t      *testing.T
@@ -44,7 +46,7 @@ func (c cluster) run(args ...string) *process {
 }
 
 func TestTheMastersPageShowsWhatWaitsAndWhatWasLostAndWhetherItIsLive(t *testing.T) {
-	b, c, longName := newTab(t), newCluster(t), strings.Repeat("long_name_", 13)
+	b, c := newTab(t), newCluster(t)
 	worker := c.addWorker(1)
 	first, waiting := c.occupy(longName), c.run("pi", "--executor-memory", "2g")
 	b.open(c.master.url)
@@ -90,17 +92,17 @@ func TestTheMastersPageShowsWhatWaitsAndWhatWasLostAndWhetherItIsLive(t *testing
 
 func TestClicksLeadFromTheMasterToEachAttemptAtASubmittedDriver(t *testing.T) {
 	b, c, dir := newTab(t), newCluster(t), t.TempDir()
-	worker, gate := c.addWorker(2), filepath.Join(dir, "gate")
-	start(t, secret, vonkPath(t), "submit", "--master", c.url, "--deploy-mode", "cluster", "--supervise", "--name", "nightly", "--conf", "ui.port=0",
+	worker, gate, name := c.addWorker(2), filepath.Join(dir, "gate"), "nightly_"+longName
+	start(t, secret, vonkPath(t), "submit", "--master", c.url, "--deploy-mode", "cluster", "--supervise", "--name", name, "--conf", "ui.port=0",
 		filepath.Join(scratch, "shop"), "idle", "crash-once "+filepath.Join(dir, "crashed"), "count 7", "hot "+gate).exits(0)
 	b.open(c.master.url)
 	b.click("#active a", "nightly")
 	application := evaluate[string](b, "location.href")
-	b.shows("main", "exit status 3")
+	b.shows("#attempt-1", "failed", "exit status 3")
 	b.shows("#executors tr:has(.running)", "for app-")
 	b.inEveryLook("master-attempts", "td")
 	b.open(worker.url)
-	b.shows("main", "Drivers", "nightly")
+	b.shows("#drivers", name)
 	b.inEveryLook("worker-drivers", "td")
 	b.open(c.master.url)
 	b.shows("#active", "driver on the cluster", "jobs")
@@ -115,12 +117,19 @@ func TestClicksLeadFromTheMasterToEachAttemptAtASubmittedDriver(t *testing.T) {
 	b.shows("#ended", "nightly", "succeeded")
 	b.open(application)
 	b.inEveryLook("master-attempts-ended", "td")
-	b.click("tr:has(.succeeded) a", "log")
+	b.click("#attempt-2 a", "log")
 	b.shows("#log", "counted 7")
 	b.open(application)
-	b.click("tr:has(.succeeded) a", "jobs")
+	b.click("#attempt-2 a", "jobs")
 	b.shows("#outcome", "succeeded")
 	b.shows("#job-1", "Count", "succeeded")
+
+	b.open(application)
+	worker.signal(syscall.SIGKILL)
+	b.shows("#executors", "The worker is gone.")
+	b.until(`!document.querySelector('main a[href^="http"]')`)
+	b.click("#attempt-2 a", "log")
+	b.shows("#log", "counted 7")
 }
 
 func TestAStandbySaysThatItIsOneUntilItLeads(t *testing.T) {

@@ -48,6 +48,19 @@ func TestAWatchedRunShowsHowItEndedAndHistoryLeadsToItsLogs(t *testing.T) {
 	b.shows("h1", "Executor 0 of "+id)
 }
 
+func TestAWatchedRunThatIsInterruptedSaysSo(t *testing.T) {
+	b, c := newTab(t), newCluster(t)
+	c.addWorker(1)
+	c.occupy("blocker")
+	run := c.run("pi")
+	b.open(run.url)
+	b.shows("main", "Waiting for executors.")
+	run.signal(os.Interrupt)
+	b.shows("#outcome", "failed")
+	b.shows("#failure", "interrupt")
+	b.lacks("main", "running")
+}
+
 func TestHistoryListsHowEachRunEndedAndFiltersAndSortsThem(t *testing.T) {
 	b, logs := newTab(t), t.TempDir()
 	run := func(name string, code int, args ...string) {

@@ -44,8 +44,13 @@ func (m master) view(ctx context.Context) (masterView, error) {
 		return masterView{}, errStandby
 	}
 	v := masterView{MasterState: state}
+	pagesOf := map[string]string{}
 	for _, w := range state.Workers {
 		v.usage = usage{v.Cores + w.Cores, v.CoresUsed + w.CoresUsed, v.Memory + w.Memory, v.MemoryUsed + w.MemoryUsed}
+		pagesOf[w.ID] = w.UI
+	}
+	for i, d := range v.Drivers {
+		v.Drivers[i].WorkerUI = pagesOf[d.Worker] // so that no link leads to a worker that is gone
 	}
 	for _, app := range state.Applications {
 		if app.State == standalone.Waiting || app.State == standalone.Running {
