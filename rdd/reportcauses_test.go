@@ -126,3 +126,13 @@ func TestReportGivesNoDelayIfAFaultOfStorageHitTheDriverOutsideTheJobs(t *testin
 		}
 	}
 }
+
+func TestReportChargesAResetLinkThatCannotConnectAgainToTheDisconnect(t *testing.T) {
+	r := reportOn(t, "sim[2,1]", `
+- {on: TaskStart, nth: 1, do: disconnect, target: sender}
+- {on: TaskStart, nth: 1, do: partition, target: sender, for: 7s}`, countIdle(t, 2))
+	if lost := r.Faults[0].Lost; len(lost.Executors) != 1 {
+		t.Errorf("the disconnect lost %+v", lost)
+	}
+	r.Unattributed.is(t, reportedCost{})
+}

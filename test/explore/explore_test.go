@@ -76,3 +76,14 @@ func TestEveryReadyPlanLandsAndLeavesTheAnswerAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReportOfASimulationHasOnlyTheJobsOwnActionsAndRealLosses(t *testing.T) {
+	plan := filepath.Join(t.TempDir(), "plan.yaml")
+	if err := os.WriteFile(plan, []byte("- {on: TaskStart, where: {stage: 3}, nth: 1, do: pause, target: sender, for: 2s}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, report := newVonk(t)(t, "sim", "pagerank", "a.txt", "--iterations", "4", "--executors", "3", "--faults", plan)
+	if !strings.Contains(report, "1 job succeeded") || !strings.Contains(report, "Rule 0: pause executor/") || strings.Contains(report, "lost") {
+		t.Error(report)
+	}
+}
