@@ -7,7 +7,9 @@ import (
 	"debug/buildinfo"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -76,15 +78,19 @@ func TestASupervisedJobThatIsKilledThreeTimesRepeatsOnlyTheRoundsSinceItsCheckpo
 func TestASupervisedDriverThatWasOnlyCutOffStoresAndPublishesNothing(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct {
-		name                             string
-		ownTasks, resumes, successorEnds bool
+		name              string
+		ownTasks, resumes bool
+		// successorAt is the gate at which the second attempt waits. Without a gate, it ends.
+		successorAt string
 	}{
-		{name: "while its successor runs", resumes: true},
-		{name: "after its successor has published", resumes: true, successorEnds: true},
-		{name: "with its own tasks, while its successor runs", ownTasks: true, resumes: true},
-		{name: "with its own tasks, after its successor has published", ownTasks: true, resumes: true, successorEnds: true},
-		{name: "without resume.dir, while its successor runs", ownTasks: true},
-		{name: "without resume.dir, after its successor has published", ownTasks: true, successorEnds: true},
+		{"before its successor saves", false, true, "start-2"},
+		{"while its successor saves", false, true, "task-2"},
+		{"after its successor has published", false, true, ""},
+		{"with its own tasks, before its successor saves", true, true, "start-2"},
+		{"with its own tasks, while its successor saves", true, true, "task-2"},
+		{"with its own tasks, after its successor has published", true, true, ""},
+		{"without resume.dir, while its successor saves", true, false, "task-2"},
+		{"without resume.dir, after its successor has published", true, false, ""},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			c := newSandbox(t).cluster(3)
@@ -93,21 +99,31 @@ func TestASupervisedDriverThatWasOnlyCutOffStoresAndPublishesNothing(t *testing.
 			if test.resumes {
 				flags = append(flags, "--conf=resume.dir="+resumeDir)
 			}
-			s := c.handOverGated(flags, []string{"task-1", "task-2"}, "save", out)
+			s := c.handOverGated(flags, []string{"task-1", test.successorAt}, "save", out)
 			s.mark("at-task-1")
 			driver, host := s.mark("driver-1"), s.workerOf(1)
 			suspend(t, host.cmd.Process.Pid)
 			suspend(t, driver)
 			s.open("task-1")
-			if s.mark("at-task-2"); test.successorEnds {
-				s.open("task-2")
+			if test.successorAt == "" {
 				s.command("wait").prints("")
+			} else {
+				s.mark("at-" + test.successorAt)
 			}
 
-			before := contents(t, out, resumeDir)
+			stored := func() map[string]string {
+				files := contents(t, out, resumeDir)
+				if test.successorAt == "start-2" { // the first attempt still has the output's lock, and a folder of its own there
+					maps.DeleteFunc(files, func(path, _ string) bool {
+						return path == filepath.Join(out, "_LOCK") || strings.HasPrefix(path, filepath.Join(out, "_temporary"))
+					})
+				}
+				return files
+			}
+			before := stored()
 			check(t, syscall.Kill(driver, syscall.SIGCONT))
 			eventually(t, "the first driver's end", func() bool { return !isAlive(driver) })
-			if diff := cmp.Diff(before, contents(t, out, resumeDir)); diff != "" {
+			if diff := cmp.Diff(before, stored()); diff != "" {
 				t.Errorf("the first driver has changed files:\n%s", diff)
 			}
 			if result := string(must(os.ReadFile(filepath.Join(s.gates, "saved-1")))); strings.Contains(result, "<nil>") {
@@ -116,9 +132,8 @@ func TestASupervisedDriverThatWasOnlyCutOffStoresAndPublishesNothing(t *testing.
 				t.Log("the first driver was told:", result)
 			}
 
-			if host.signal(syscall.SIGCONT); !test.successorEnds {
-				s.open("task-2")
-			}
+			host.signal(syscall.SIGCONT)
+			s.open(test.successorAt)
 			s.command("wait").prints("")
 			if saved := string(must(os.ReadFile(filepath.Join(out, "part-00000")))); saved != "by attempt 2\n" || len(s.attempts()) != 2 {
 				t.Errorf("%q was saved, and the attempts are %+v", saved, s.attempts())
@@ -142,6 +157,10 @@ func TestAPackageIsBuiltForTheWorkersCPU(t *testing.T) {
 	check(t, os.WriteFile(foreign, claim, 0o700))
 	check(t, os.WriteFile(filepath.Join(pkg, "go.mod"), []byte("module program\n"), 0o600))
 	check(t, os.WriteFile(filepath.Join(pkg, "main.go"), []byte("package main\n\nfunc main() {}\n"), 0o600))
+	// With an empty build cache, compiling Go's runtime can take longer than a test waits for a command.
+	warmUp := exec.Command("go", "build", "runtime")
+	warmUp.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH="+other)
+	check(t, warmUp.Run())
 	c.start(foreign, "worker", c.url, "--cores=2", "--memory=4g", "--ui-port=0", "--work-dir", work).logs("registered with the master")
 	c.handOver(pkg).command("wait").wait()
 	cached := must(filepath.Glob(filepath.Join(work, "cache", "*")))
