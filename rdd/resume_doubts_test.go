@@ -167,6 +167,14 @@ func TestASaveOfAChangedInputReplacesTheEarlierRunsOutputAndNothingElse(t *testi
 	got(r.numbersIn("out"), nil).is(t, []int64{333})
 }
 
+// The explorer found this: a driver is killed while it gives up a Save, between the last two removals.
+func TestARerunSavesToTheEmptyFolderThatAKilledDriverHasLeft(t *testing.T) {
+	r := newReruns(t, local)
+	got(0, os.Mkdir(r.path("out"), 0o700)).ok(t)
+	r.finish(func(sc *rdd.Context) { got(0, resumeRange(sc, 3).SaveAsTextFile(t.Context(), r.path("out"))).ok(t) })
+	got(r.numbersIn("out"), nil).is(t, numbersBelow(3))
+}
+
 type rejecting struct {
 	In, Rejects string
 	Skipped     rdd.Counter

@@ -118,6 +118,7 @@ func (f *Folder) adoptExisting(ctx context.Context) error {
 		return err
 	case found.mark, found.leftovers && !found.data:
 		f.unclaim = func() { f.store.RemoveIfEmpty(f.path) }
+	case f.mayBeTaken && !found.data: // an earlier run may have died just as it made or removed the folder
 	case isNew:
 		return errExists
 	}
