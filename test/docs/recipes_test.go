@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -29,6 +31,7 @@ var recipes = map[string]recipe{
 	"Calling a service":            {"lookup", tryCallingAService},
 	"Loading a database":           {"customers", tryLoadingADatabase},
 	"A loop that outlasts a crash": {"ranks", tryOutlastingACrash},
+	"Launching from CI":            {"nightly", tryLaunchingFromCI},
 }
 
 func TestEveryRecipeDoesWhatItSays(t *testing.T) {
@@ -45,7 +48,11 @@ func TestEveryRecipeDoesWhatItSays(t *testing.T) {
 			if r.try == nil {
 				t.Fatal("this recipe has no test")
 			}
-			w.build(r.program, w.goFiles(section)...)
+			source := section
+			if !goBlock.MatchString(section) { // it runs the first recipe's program
+				source = sections[0]
+			}
+			w.build(r.program, w.goFiles(source)...)
 			r.try(w, shellBlock.FindStringSubmatch(section)[1])
 		})
 	}
@@ -138,4 +145,15 @@ func tryOutlastingACrash(w *workplace, commands string) {
 	if resumed := w.run("cat ranked/part-* && find work -type f", 0); resumed != undisturbed {
 		w.Errorf("got\n%swant\n%s", resumed, undisturbed)
 	}
+}
+
+func tryLaunchingFromCI(w *workplace, commands string) {
+	w.build("vonk", root+"/cmd/vonk")
+	w.env = append(w.env, "PATH="+w.dir+":"+os.Getenv("PATH"), "DAY=2024-01-31")
+	master := w.serve("vonk master --port=0 --ui-port=0")
+	w.serve(`bash -c 'exec vonk worker ` + master + ` --cores=2 --memory=4g --ui-port=0 --work-dir=work 2> >(grep --line-buffered "registered with the master")'`)
+	w.write("shared/exports/1.csv", "id,day,amount\n1,2024-01-31,5\n2,2024-01-31,much\n")
+	commands = regexp.MustCompile(`vonk://\S+`).ReplaceAllString(commands, master)
+	w.run(strings.NewReplacer("/shared", w.dir+"/shared", "./cmd/nightly", "./nightly").Replace(commands), 0, "rejected: 1")
+	w.run("ls shared/orders/day=2024-01-31", 0, ".parquet")
 }
