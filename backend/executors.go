@@ -159,7 +159,7 @@ func (d *DriverEndpoint) removeExecutor(ctx actors.Context, m RemoveExecutor) {
 	} else if ctx.Log().Warn().Msg(failure.Message); m.AppsFault {
 		failure.Kind = task.ExecutorLost
 	}
-	d.forget(ctx, ExecutorRemoved{Executor: m.Executor, Reason: m.Reason}, failure)
+	d.forget(ctx, ExecutorRemoved{Executor: m.Executor, Reason: m.Reason, Excluded: m.Excluded}, failure)
 	d.failIfNoExecutorPossible(ctx)
 }
 

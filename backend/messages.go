@@ -25,6 +25,8 @@ type (
 		Reason   string `json:"-"`
 		// AppsFault makes the tasks that ran there count as failed.
 		AppsFault bool
+		// Excluded says that the executor is replaced because a task is excluded from every executor.
+		Excluded bool `json:"-"`
 	}
 	// DecommissionExecutor says that the executor's worker is draining. The driver gives the executor
 	// no more tasks, and stops it once no running job needs it.
@@ -96,6 +98,8 @@ type (
 		Reason   string          `json:"reason"`
 		// Released says that the executor was idle and was given back, which is not a failure.
 		Released bool `json:"released,omitempty"`
+		// Excluded is as in RemoveExecutor. It is not in the event log.
+		Excluded bool `json:"-"`
 	}
 	// ExecutorsRequested says that dynamic allocation has changed the total that it asks for.
 	ExecutorsRequested struct {

@@ -55,7 +55,7 @@ func (o outbox) Forget(at task.ExecutorID, set task.StageAttempt) {
 }
 
 func (o outbox) Replace(id task.ExecutorID, reason string) {
-	o.ctx.Send(o.ctx.Self(), abandonExecutor{Executor: id, Reason: reason})
+	o.ctx.Send(o.ctx.Self(), abandonExecutor{Executor: id, Reason: reason, Excluded: true})
 }
 
 func (o outbox) CanGrow() bool { return o.d.allocation.canGrow() }

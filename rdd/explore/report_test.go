@@ -55,7 +55,10 @@ func countRoundsTwice(ctx context.Context, sc *rdd.Context) (int64, error) {
 	return result.Count(ctx)
 }
 
-type reportedCost struct{ Lost losses }
+type reportedCost struct {
+	Lost       losses
+	JobsFailed int
+}
 
 type reported struct {
 	Total, Unattributed reportedCost
@@ -121,7 +124,7 @@ func TestTheReportsLossesAreThoseThatTheSimulatorRecorded(t *testing.T) {
 				check(rule.String(), losses{CachedPartitions: l.emptied[i]}, got)
 				emptied += l.emptied[i]
 			case fault.FailTask, fault.DiskFull:
-				if s.Settings["excludeOnFailure.enabled"] == "" && l.failed[i] < 4 { // or else other tasks are ended too
+				if s.Settings["excludeOnFailure.enabled"] == "" && r.Faults[i].JobsFailed == 0 { // or else other tasks are ended too
 					check(rule.String(), losses{Tasks: l.failed[i]}, got)
 				}
 			case fault.Duplicate:

@@ -158,7 +158,7 @@ func (r *run) blame(s symptom, since time.Duration, on ...*executorRecord) *faul
 // whose connection was reset ends sooner than a silent link, if it cannot connect again.
 func (r *run) whyRemoved(x *executorRecord) *faultSpan {
 	since := max(x.From, r.halfTimeoutAgo())
-	if m := r.blame(executorRemoved, since, x); m != nil || x.excluded {
+	if m := r.blame(executorRemoved, since, x); m != nil {
 		return m
 	}
 	// A worker that wakes up may start an executor which the master has long given up on.

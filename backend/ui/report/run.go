@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -44,6 +45,8 @@ type run struct {
 	hitMasters []string
 	// lastLoss is the latest loss of cached partitions or of an executor.
 	lastLoss loss
+	// lastFailureOn has the cause of the latest task failure on each worker.
+	lastFailureOn map[string]cause
 
 	messageLog
 }
@@ -61,7 +64,8 @@ type executorRecord struct {
 	lastHeard, silentSince time.Duration
 	// lastFailure is the cause of the latest task failure on the executor.
 	lastFailure cause
-	excluded    bool
+	// newExclusions counts the exclusions that a failure has caused whose TaskEnd is yet to come.
+	newExclusions int
 }
 
 type loss struct {
@@ -73,6 +77,7 @@ func newRun(config Config) *run {
 	return &run{
 		config: config, runningJobs: map[task.JobID]string{}, executors: map[task.ExecutorID]*executorRecord{}, services: map[string]*executorRecord{},
 		history: newHistory(), causes: newCauses(), accounts: []*account{{}}, faultsByNode: map[string][]*faultSpan{}, messageLog: newMessageLog(),
+		lastFailureOn: map[string]cause{},
 	}
 }
 
@@ -176,34 +181,43 @@ func (r *run) onExecutorRemoved(e backend.ExecutorRemoved) {
 	if x.To, x.Removed, x.Released = r.now, sanitize(e.Reason), e.Released; e.Released {
 		return
 	}
-	m := r.whyRemoved(x)
+	var m *faultSpan
+	if !e.Excluded {
+		m = r.whyRemoved(x)
+	}
 	why := r.notice(m, x.Name+" is removed: "+x.Removed)
-	if m == nil {
-		why = x.exclusionCause()
-	} else if m.kind == fault.Partition || m.node == x.Name && (m.kind == fault.Kill || m.kind == fault.Pause) {
+	switch {
+	case e.Excluded: // for failures of its own, or of its worker's other executors
+		why = cmp.Or(x.lastFailure, r.lastFailureOn[x.Host])
+	case m == nil:
+	case m.kind == fault.Partition || m.node == x.Name && (m.kind == fault.Kill || m.kind == fault.Pause):
 		x.silentSince = m.From
-	} else { // it may have worked on for a while, as after the loss of its worker
+	default: // it may have worked on for a while, as after the loss of its worker
 		x.silentSince = max(m.From, x.lastHeard)
 	}
 	x.losses, r.lastLoss = append(x.losses, loss{r.now, why}), loss{r.now, why}
 	r.account(why).Lost.Executors = append(r.account(why).Lost.Executors, e.Executor)
 }
 
+// onExecutorExcluded waits with an exclusion from one task set, which is published before the failure behind it.
 func (r *run) onExecutorExcluded(e backend.ExecutorExcluded) {
-	if x := r.executors[e.Executor]; x != nil {
-		x.excluded = true
-		r.account(x.lastFailure).Lost.Exclusions++
-		r.note(x.lastFailure, stepExcluded, driver, x.Name+" is excluded")
+	if x := r.executors[e.Executor]; x != nil && e.Set != "" {
+		x.newExclusions++
+	} else if x != nil {
+		r.chargeExclusion(x)
 	}
 }
 
-// exclusionCause returns the cause of the failures for which the driver excluded the executor, or unknown
-// if it was not excluded.
-func (x *executorRecord) exclusionCause() cause {
-	if x.excluded {
-		return x.lastFailure
+func (r *run) chargeExclusion(x *executorRecord) {
+	r.account(x.lastFailure).Lost.Exclusions++
+	r.note(x.lastFailure, stepExcluded, driver, x.Name+" is excluded")
+}
+
+func (r *run) noteFailureOn(x *executorRecord, why cause) {
+	x.lastFailure, r.lastFailureOn[x.Host] = why, why
+	for ; x.newExclusions > 0; x.newExclusions-- {
+		r.chargeExclusion(x)
 	}
-	return unknown
 }
 
 func (r *run) onOutputsLost(e dagscheduler.OutputsLost) {

@@ -179,7 +179,7 @@ func (r *run) onFailure(a *attempt, e dagscheduler.TaskEnd) {
 		a.endedBy = r.whyFailed(a, e, failure)
 	}
 	if e.Failure != task.Killed {
-		a.on.lastFailure = a.endedBy
+		r.noteFailureOn(a.on, a.endedBy)
 	}
 	if e.Failure != task.Killed && a.endedBy != unknown {
 		r.ofFailure[failure] = a.endedBy
