@@ -14,6 +14,15 @@ import (
 func TestASupervisedDriverSucceedsOnceAfterAnySeriesOfFaults(t *testing.T) {
 	names := []string{"a", "b"}
 	forEachSeed(t, func(c *chaos) {
+		gaveUp := map[string]bool{}
+		c.Observe = func(_, node string, msg any) {
+			switch msg.(type) {
+			case standalone.WorkerFailed:
+				gaveUp[node] = true
+			case standalone.RegisteredWorker:
+				gaveUp[node] = false
+			}
+		}
 		c.Run(time.Second)
 		for _, name := range names {
 			c.HandOver(c.leader, name, standalone.DriverDescription{MaxAttempts: 100})
@@ -24,7 +33,13 @@ func TestASupervisedDriverSucceedsOnceAfterAnySeriesOfFaults(t *testing.T) {
 			c.Run(c.someTime(25 * time.Second))
 		}
 		c.Heal()
-		c.Run(2 * time.Minute)
+		c.Run(time.Minute)
+		for _, name := range chaosWorkers {
+			if gaveUp[name] { // a new worker exits if it finds no master, and its service manager starts it again
+				c.AddWorker(name, standalone.WorkerDescription{ID: name + "-last", Cores: 2})
+			}
+		}
+		c.Run(time.Minute)
 
 		alive := c.aliveDrivers()
 		state := c.Masters[c.leader].State()

@@ -15,8 +15,9 @@ const (
 	wantedCopies = 3
 	// copyAgainAfter is the pause before the copies that failed are tried again.
 	copyAgainAfter = 5 * time.Second
-	// maxFruitlessRounds is how many such tries may find the files nowhere, before their submission fails.
-	maxFruitlessRounds = 6
+	// maxFruitlessRounds is how many such tries may find the files nowhere, before their submission fails. A
+	// worker that has the files may only be cut off, and it looks for a master for ten minutes.
+	maxFruitlessRounds = int(10 * time.Minute / copyAgainAfter)
 )
 
 type copyState int

@@ -125,6 +125,8 @@ func (m *Master) whyNoDriver(s *submission) string {
 		return recovering
 	case s.pause.Pending():
 		return fmt.Sprintf("attempt %d failed, and the next starts soon: %s", last.Number, last.Reason)
+	case !s.hasFiles() && s.fruitlessRounds > 0:
+		return "no registered worker has its files, and a lost worker may yet come back: " + s.copyError
 	case !s.hasFiles():
 		return cmp.Or(m.whyUnfit(s), "its files are being copied")
 	}
