@@ -155,7 +155,7 @@ func TestMapConcurrentReadsOnlyALittleAhead(t *testing.T) {
 	sc := start(t, local)
 	var read, others atomic.Int64
 	full := make(chan struct{})
-	counted := rdd.Map(rdd.Range(sc, 0, 1<<40, 1), func(n int64) int64 { return read.Add(1) - 1 })
+	counted := rdd.Map(rdd.Range(sc, 0, 1<<40, 1), func(int64) int64 { return read.Add(1) - 1 })
 	first := rdd.MapConcurrent(counted, 5, func(_ tc, n int64) (int64, error) {
 		if n == 0 {
 			<-full // a slow call does not hold up the next 19

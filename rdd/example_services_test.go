@@ -52,7 +52,7 @@ func ExampleNewResource() {
 
 func ExamplePermanent() {
 	sc := exampleMust(rdd.NewContext(rdd.Master("local[1,4]"))) // a task is tried four times
-	defer sc.Stop()
+	defer func() { _ = sc.Stop() }()
 	_, err := rdd.Foreach(rdd.Range(sc, 0, 1, 1), func(tc *rdd.TaskContext, _ int64) error {
 		fmt.Println("attempt", tc.Attempt())
 		return rdd.Permanent(errors.New("400 Bad Request"))

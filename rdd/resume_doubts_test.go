@@ -11,6 +11,7 @@ import (
 
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/rdd"
+	"github.com/vonk/vonk/rdd/internal/app"
 )
 
 // asAttempt makes the next runs an attempt of one submission, as a cluster does.
@@ -45,6 +46,27 @@ func TestASourceWhoseChangesCannotBeSeenIsReadAgain(t *testing.T) {
 	r.finish(program, "resume.anySource", "true")
 	r.ranTasks(0)
 	got(effects.Load(), nil).is(t, 1)
+}
+
+// resumeFlag reads a package variable in a task, as a program may do with a flag that it has parsed before Init.
+var resumeFlag = rdd.Define("resume.flag", func(sc *rdd.Context, _ struct{}) rdd.RDD[int64] {
+	return rdd.Map(rdd.Range(sc, 0, 1, 1), func(int64) int64 { return driversNumber })
+})
+
+func TestAnotherCommandLineReusesNothingUnlessTold(t *testing.T) {
+	r, original := newReruns(t, local), app.StartArgs
+	t.Cleanup(func() { app.StartArgs = original })
+	program := func(sc *rdd.Context) {
+		got(resumeFlag(sc, struct{}{}).Collect(t.Context())).is(t, []int64{driversNumber})
+	}
+	app.StartArgs, driversNumber = []string{"program", "-number=1"}, 1
+	r.crashAfter(program)
+	app.StartArgs, driversNumber = []string{"program", "-number=2"}, 2
+	r.crashAfter(program)
+	r.logged("the command line has changed, and resume.anyArguments is not set")
+	app.StartArgs = []string{"program", "-number=2", "-verbose"}
+	r.finish(program, "resume.anyArguments", "true")
+	r.ranTasks(0)
 }
 
 func TestTheAttemptsOfOneSubmissionShareTheirReadingOfASource(t *testing.T) {

@@ -53,7 +53,7 @@ func (r *reruns) run(program func(sc *rdd.Context) error, settings ...string) er
 	if err != nil {
 		return err
 	}
-	defer sc.Stop() // for a test that fails
+	defer func() { _ = sc.Stop() }() // for a test that fails
 	history := record(sc)
 	err = program(sc)
 	r.last = history.take()
@@ -245,7 +245,7 @@ func TestStopKeepsTheFolderAfterAFailedActionOrAPanic(t *testing.T) {
 		func() {
 			defer func() { _ = recover() }()
 			sc := got(rdd.NewContext(rdd.Master(local), rdd.Set("resume.dir", r.path("resume")))).ok(t)
-			defer sc.Stop()
+			defer func() { _ = sc.Stop() }()
 			program(sc)
 			end(sc)
 		}()
@@ -380,9 +380,10 @@ func TestWhatHasChangedIsComputedAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newReruns(t, local)
-			if name == "side file" {
+			switch name {
+			case "side file":
 				r.settings = []string{"files", r.path("number")}
-			} else if name == "FromSource" {
+			case "FromSource":
 				r.settings = []string{"resume.anySource", "true"}
 			}
 			program := func(sc *rdd.Context) {

@@ -23,6 +23,9 @@ func newRun() *cobra.Command {
 			if asksForCluster(given) {
 				return handOverJob(cmd, given)
 			}
+			if given["resume.dir"] != "" && given["resume.anyArguments"] == "" {
+				given["resume.anyArguments"] = "true" // the bundled jobs pass all their flags to their definitions
+			}
 			if err := startKubernetesMaster(given); err != nil {
 				return failed(err)
 			}

@@ -66,7 +66,7 @@ func TestAPasswordReachesNoPageOrLog(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer sc.Stop()
+	defer func() { _ = sc.Stop() }()
 	if _, err := Read[row](sc, Database{Driver: "quoting", DSN: "postgres://ann:sesame@dbhost"}, Query{SQL: "SELECT 1"}).Count(t.Context()); err == nil {
 		t.Fatal("the job succeeded")
 	}

@@ -54,7 +54,9 @@ func TestANewBinaryGoesOnFromAResumeDirOfVersion1(t *testing.T) {
 	if err := os.CopyFS(dir, os.DirFS(stored+"/resume-1")); err != nil {
 		t.Fatal(err)
 	}
-	sc := must(rdd.NewContext(slices.Concat(resumedOptions(dir), []rdd.Option{rdd.Set("resume.anyBinary", "true"), rdd.Set("log.level", "error")})...))
+	sc := must(rdd.NewContext(slices.Concat(resumedOptions(dir), []rdd.Option{
+		rdd.Set("resume.anyBinary", "true"), rdd.Set("resume.anyArguments", "true"), rdd.Set("log.level", "error"),
+	})...))
 	resumedProgram(t.Context(), t, sc)
 	want(t, recordsComputed.Load(), "0")
 	// The fixture also has entries about files, for package resume. A success would look for those files.

@@ -72,6 +72,11 @@ func startMaster(ctx context.Context) (contact string, stop func(), _ error) {
 		cancel()
 		return "", nil, err
 	case contact = <-ready:
-		return contact, func() { cancel(); <-ended }, nil
+		return contact, func() {
+			cancel()
+			if err := <-ended; err != nil {
+				log.Error().Msgf("removing the executors' pods: %v", err)
+			}
+		}, nil
 	}
 }

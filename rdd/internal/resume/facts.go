@@ -92,7 +92,7 @@ func (j *Journal) setFact(n *Node, aspect Aspect, value Digest) (misfit error) {
 	}
 	switch {
 	case old == Digest{} || r.by == "" || j.misfit != nil:
-		return nil
+		return nil //nolint:nilerr // an earlier misfit has already failed the run
 	case !r.isFirm:
 		j.logStep(&j.refused, "%s came out differently than in the earlier run, whose %s is not repeated and has seen the old records", n.name, r.by)
 		return nil

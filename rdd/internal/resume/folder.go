@@ -122,7 +122,8 @@ func (f *folder) write(ctx context.Context, kind string, pieces [][]byte) error 
 		return err
 	}
 	defer func() { f.next.number++ }()
-	path, err := f.pathOf(kind), error(nil)
+	path := f.pathOf(kind)
+	var err error
 	if (kind == effectFile || kind == succeededFile) && f.path.Bucket == "" {
 		err = f.writeWhole(ctx, path, pieces)
 	} else {

@@ -273,6 +273,8 @@ func (j *Journal) whyUnusable(run *manifest) string {
 	switch {
 	case run.Binary != j.own.Binary && !j.config.AnyBinary:
 		return "another binary has stored it, and resume.anyBinary is not set"
+	case run.CommandLine != j.own.CommandLine && !j.config.AnyArguments: // a function may read a flag, which no key covers
+		return "the command line has changed, and resume.anyArguments is not set"
 	case run.Environment != j.own.Environment:
 		return "a side file or an executorEnv setting has changed"
 	}
@@ -371,9 +373,5 @@ func (j *Journal) logOpening(entries []*entry) {
 	log.Warn().Msgf("resume: going on from %s, in which earlier runs have left %s", j.folder.path, english.Plural(len(j.finished), "finished step", ""))
 	if j.own.Parallelism != j.config.Parallelism {
 		log.Warn().Msgf("resume: default.parallelism stays %d, as it was in the earlier run", j.own.Parallelism)
-	}
-	if last.CommandLine != j.own.CommandLine {
-		log.Warn().Msg("resume: the command line has changed. Only what definitions get as arguments is compared: " +
-			"if a function reads a changed flag from a global variable, stop this run and empty the folder")
 	}
 }

@@ -82,6 +82,8 @@ var general = []Entry{
 		parsed("text", store.Parse, func(s *Settings) *store.Path { return &s.ResumeDir })},
 	{"resume.anyBinary", "false", "Whether a rerun may reuse what another binary has stored, as after the fix of a bug.",
 		boolean(func(s *Settings) *bool { return &s.ResumeAnyBinary })},
+	{"resume.anyArguments", "false", "Whether a rerun with another command line may reuse the steps whose definitions get the same arguments. It is safe if no function reads a flag itself, and is set by `vonk run`.",
+		boolean(func(s *Settings) *bool { return &s.ResumeAnyArguments })},
 	{"resume.anySource", "false", "Whether a rerun may reuse what was made from `sqldb.Read` or `FromSource`, whose changes it cannot see.",
 		boolean(func(s *Settings) *bool { return &s.ResumeAnySource })},
 	{"speculation", "false", "Whether slow tasks get a second copy on another worker.",
