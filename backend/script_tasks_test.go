@@ -84,7 +84,7 @@ func (s *schedulerScript) fail(a arguments) {
 
 // failToFetch blames whichever executor the task's own plan names.
 func (s *schedulerScript) failToFetch(a arguments) {
-	of, misses := a.text("of", "its cached partition"), a.flag("misses")
+	of, misses, refused := a.text("of", "its cached partition"), a.flag("misses"), a.flag("refused")
 	s.each(a, func(t *scriptedTask) {
 		plan := s.plans[t.Set]
 		status := executor.StatusUpdate{Failure: &task.Failure{Kind: task.FetchFailed}}
@@ -93,6 +93,7 @@ func (s *schedulerScript) failToFetch(a arguments) {
 			i := slices.IndexFunc(plan.Inputs, func(input task.ShuffleInput) bool { return input.Shuffle == shuffle })
 			a.require(i >= 0, "%v does not read %s", t, name)
 			status.Failure = fetchFailure(plan.Inputs[i], a.toNumber(number))
+			status.Failure.Fetch.Refused = refused
 		}
 		status.Failure.Message = "cannot fetch " + of
 		for _, dataset := range plan.Datasets {

@@ -22,6 +22,8 @@ type setbacks struct {
 	// unreadable has an entry for each attempt that failed to fetch its input: the holder of
 	// that input, or nil if no holder is to blame.
 	unreadable []*holderID
+	// refusedBy lists the holders whose refusal of a connection has ended an attempt.
+	refusedBy []holderID
 	// crashes holds the unfinished partitions whose executor has crashed under them.
 	crashes map[int][]crash
 }
@@ -86,7 +88,7 @@ func (d *DAGScheduler) countFailedFetch(s *stage, m CompletionEvent, expected bo
 			return fmt.Errorf("partition %d lost its executor in %d attempts of the stage, last: %w", partition, attempts, crashes[len(crashes)-1].failure)
 		}
 	}
-	if !expected {
+	if !expected && !s.isFirstRefusal(m) {
 		s.unreadable = append(s.unreadable, m.unreadableHolder())
 	}
 	s.unreadable = slices.DeleteFunc(s.unreadable, func(from *holderID) bool { return from != nil && d.lost[*from] })
@@ -94,6 +96,18 @@ func (d *DAGScheduler) countFailedFetch(s *stage, m CompletionEvent, expected bo
 		return fmt.Errorf("%d attempts in a row could not read their input, last: %w", len(s.unreadable), m.Failure)
 	}
 	return nil
+}
+
+// isFirstRefusal excuses a holder that is most likely dead. The driver hears of a dead machine only after a
+// second or two, in which several attempts can each run into another such machine. A holder that refuses
+// again has written new output since, so it is alive.
+func (s *stage) isFirstRefusal(m CompletionEvent) bool {
+	fetch := m.Failure.Fetch
+	if fetch == nil || !fetch.Refused || slices.Contains(s.refusedBy, holderAt(*fetch.Holder)) {
+		return false
+	}
+	s.refusedBy = append(s.refusedBy, holderAt(*fetch.Holder))
+	return true
 }
 
 // unreadableHolder returns the holder that a task has failed to fetch from, or nil.

@@ -10,6 +10,7 @@ import (
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/blocks"
 	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rpcenv"
 )
 
 // maxFetches bounds the other nodes that send to one reducer at a time, and so the
@@ -150,7 +151,7 @@ func (f *fetcher) close() {
 func fetchFailed(t *executor.Task, input task.ShuffleInput, i int, cause error) {
 	t.CheckKilled()
 	output := input.Maps[i]
-	fetch := &task.FetchFailure{Shuffle: input.Shuffle, Map: i, Task: output.Task}
+	fetch := &task.FetchFailure{Shuffle: input.Shuffle, Map: i, Task: output.Task, Refused: errors.Is(cause, rpcenv.ErrRefused)}
 	what := fmt.Sprintf("the output of map %d of shuffle %d", i, input.Shuffle)
 	if output.Holder != task.Missing {
 		fetch.Holder = &input.Holders[output.Holder]

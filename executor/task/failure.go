@@ -66,4 +66,6 @@ type FetchFailure struct {
 	Task ID
 	// Holder is nil if the output had no location, so no executor is to blame.
 	Holder *Location
+	// Refused says that nothing listened at the holder's address.
+	Refused bool `json:",omitempty" msgpack:",omitempty"`
 }
