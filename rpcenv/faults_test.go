@@ -98,6 +98,20 @@ func TestLossRepeatsDelaysAndDroppedConnectionsHealUnseen(t *testing.T) {
 	}
 }
 
+func TestAConnectionThatDropsAsItOpensIsDialledAgain(t *testing.T) {
+	for _, after := range []time.Duration{0, 350 * time.Microsecond} { // before and after the server has got the Open
+		for _, node := range []string{"dialer", "server"} {
+			p := newPair(t, 1, 5)
+			check(p.world.Run(after))
+			p.network.Reset(node)
+			check(p.world.Run(10 * time.Second))
+			if p.server.received != 5 || len(p.server.ended)+len(p.dialer.ended) > 0 {
+				t.Errorf("%s reset after %v: server %+v, dialer %+v", node, after, *p.server, *p.dialer)
+			}
+		}
+	}
+}
+
 func TestUnderAnyLossEverythingArrivesOrTheLinkEndsOnce(t *testing.T) {
 	ended := 0
 	for seed := range uint64(100) {

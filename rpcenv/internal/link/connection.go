@@ -53,8 +53,8 @@ func (l *Link) completeHandshake(ctx actors.Context, peer *wire.Hello) {
 }
 
 // onDropped handles the loss of the connection. The accepting end waits for the dialer to come
-// back. The dialer redials, unless the link was never accepted or the peer is known to be
-// gone.
+// back. The dialer redials, unless the peer is known to be gone, or has accepted none of several
+// connections.
 func (l *Link) onDropped(ctx actors.Context, m dropped) {
 	if m.conn != l.conn {
 		return
@@ -65,9 +65,12 @@ func (l *Link) onDropped(ctx actors.Context, m dropped) {
 		l.end(ctx, nil)
 	case !l.dialer():
 		l.giveUp = ctx.After(redialGrace, giveUp{fmt.Errorf("connection lost: %w", m.err)})
-	case !l.config.Hello.Resume || errors.Is(m.err, wire.ErrRefused) || errors.Is(m.err, wire.ErrWrongSecret):
+	case errors.Is(m.err, wire.ErrRefused) || errors.Is(m.err, wire.ErrWrongSecret):
+		l.end(ctx, m.err)
+	case !l.config.Hello.Resume && (l.redials == openRedials || errors.Is(m.err, wire.ErrSilent)):
 		l.end(ctx, m.err)
 	default:
+		l.redials++
 		ctx.After(redialAfter, redial{})
 	}
 }

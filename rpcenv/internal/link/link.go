@@ -26,6 +26,8 @@ const (
 	minResendWait = 200 * time.Millisecond
 	maxResendWait = time.Second
 	redialAfter   = 100 * time.Millisecond
+	// openRedials is how often a link that has never been accepted dials again.
+	openRedials = 3
 	// redialGrace is how long the accepting end waits for the dialer to reconnect. The
 	// accepting end cannot reconnect by itself, because the dialer may not listen at all.
 	redialGrace = 1500 * time.Millisecond
@@ -73,6 +75,10 @@ type Link struct {
 	// stays open until the new handshake is complete. Closing it earlier would make the peer
 	// give up after only redialGrace.
 	suspect wire.Conn
+	redials int
+	// confirmed says that the peer has sent more than Open. Until then the dialer may know nothing of this
+	// accepting end, and may go on with a second one.
+	confirmed bool
 
 	out sendWindow
 	in  receiveWindow
@@ -155,7 +161,7 @@ func (l *Link) onFrame(ctx actors.Context, m received) {
 	if m.conn != l.conn {
 		return
 	}
-	l.lastReceived = ctx.Now()
+	l.lastReceived, l.confirmed = ctx.Now(), l.confirmed || f.Kind != wire.Open
 	if l.out.acknowledge(f.Ack) {
 		l.noteProgress(ctx)
 	}
@@ -202,9 +208,9 @@ func (l *Link) finish(ctx actors.Context, err error) {
 }
 
 // end stops the link at once. It tells the local endpoint, unless the link was
-// finishing already.
+// finishing already, or the endpoint has never heard of it.
 func (l *Link) end(ctx actors.Context, err error) {
-	if !l.ended && !l.finishing {
+	if !l.ended && !l.finishing && (l.dialer() || l.confirmed) {
 		l.config.Disconnected(err)
 	}
 	l.ended = true
