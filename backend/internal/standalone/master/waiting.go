@@ -46,7 +46,8 @@ func (a *appInfo) noteStarvation(now time.Time) {
 }
 
 // explainWait tells an application without executors why it is waiting, and fails one that no worker
-// could run. An application that has had an executor is not failed: its workers may come back.
+// could run. An application that has had an executor is not failed: its workers may come back. A launch
+// counts, because a worker may be lost before it has reported that its executor runs.
 func (m *Master) explainWait(ctx actors.Context, app *appInfo) {
 	if !app.starved() {
 		return
@@ -57,7 +58,7 @@ func (m *Master) explainWait(ctx actors.Context, app *appInfo) {
 		app.unfitSince = time.Time{}
 	}
 	switch {
-	case unfit && !app.hasRun && now.Sub(app.unfitSince) >= unfitWithin:
+	case unfit && !app.hasRun && app.record.NextExecutor == 0 && now.Sub(app.unfitSince) >= unfitWithin:
 		m.removeApplication(ctx, app, standalone.Failed, reason)
 	case reason != app.waitingFor && now.Sub(app.starvedSince) >= explainAfter:
 		app.waitingFor = reason

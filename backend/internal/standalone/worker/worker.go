@@ -249,8 +249,12 @@ func (w *Worker) onProcessStarted(ctx actors.Context, m standalone.ProcessStarte
 	}
 }
 
+// onExecutorRunning ends the link of an executor that the previous worker at this address has started. No master
+// counts that executor, and it exits when it loses its worker.
 func (w *Worker) onExecutorRunning(ctx actors.Context, key standalone.ExecutorKey) {
-	if p := w.executors[key]; p != nil {
+	if p := w.executors[key]; p == nil {
+		rpcenv.Disconnect(ctx, ctx.Sender())
+	} else {
 		p.Running = true
 		p.deadline.Cancel()
 		w.registration.Tell(ctx, standalone.ExecutorStateChanged{ExecutorKey: key})
