@@ -17,7 +17,7 @@ const (
 	targetChoices = "driver, master, worker/N, executor/N, executor/random, node/NAME, sender, receiver"
 )
 
-var targetForm = regexp.MustCompile(`^(driver|master|sender|receiver|executor/random|(worker|executor)/(0|[1-9]\d{0,8})|node/.+)$`)
+var targetForm = regexp.MustCompile(`^(driver|master|sender|receiver|executor/random|(master|worker|executor)/(0|[1-9]\d{0,8})|node/.+)$`)
 
 // Check finds the mistakes that do not depend on where the plan runs. Load and Parse call it,
 // and so does every function that is given a plan.

@@ -29,6 +29,9 @@ type Simulation interface {
 	// Overbooked describes the first time that a worker ran executors with more cores
 	// than it has, or is nil.
 	Overbooked() error
+	// Discrepancies compares the leading master's tables with the processes that really run, and those
+	// with the executors that the driver uses, in order. It finds none in a cluster that has settled.
+	Discrepancies(inUse []task.ExecutorID) []string
 }
 
 // NewSimulation returns a cluster in a new simulation.

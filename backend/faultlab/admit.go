@@ -95,6 +95,9 @@ func (s site) targetRole(r *fault.Rule, on *inject.Topic, ends route) (string, e
 }
 
 func (s site) Knows(node string) error {
+	if s.cluster != nil && slices.Contains(s.cluster.Masters, node) {
+		return nil
+	}
 	role, number, _ := strings.Cut(node, "/")
 	n, _ := strconv.Atoi(number) // zero if there is none
 	if !nodeName.MatchString(node) || s.local && (role != executorRole || n > 0) || s.cluster != nil && role == workerRole && n >= s.cluster.Workers {

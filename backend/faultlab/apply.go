@@ -19,6 +19,9 @@ import (
 var errKilled = errors.New("the driver was killed by a fault plan")
 
 func (s site) Resolve(target string, pick func(int) int) (string, error) {
+	if target == masterRole && s.sim != nil {
+		return s.sim.Leader(), nil
+	}
 	number, isExecutor := strings.CutPrefix(target, executorRole+"/")
 	if !isExecutor {
 		return target, nil

@@ -10,7 +10,7 @@ import (
 )
 
 // simulation is the environment of sim. The simulated network asks the injector about streams too, so
-// cutStreams has nothing to do.
+// cutStreams only keeps a master from renewing its lease.
 type simulation struct{ *Lab }
 
 func (s simulation) intercept() {
@@ -22,9 +22,16 @@ func (s simulation) intercept() {
 	})
 }
 
-func (simulation) cutStreams(string) (heal func()) { return nil }
-func (s simulation) machine(node string) string    { return s.sim.WorkerOf(node) }
-func (s simulation) running(e *executorNode) bool  { return s.sim.Executor(e.id) != nil }
+// machine makes the target "master" cover the messages of whichever master leads.
+func (s simulation) machine(node string) string {
+	if node == s.sim.Leader() {
+		return masterRole
+	}
+	return s.sim.WorkerOf(node)
+}
+
+func (s simulation) cutStreams(node string) (heal func()) { return s.sim.CutOff(node) }
+func (s simulation) running(e *executorNode) bool         { return s.sim.Executor(e.id) != nil }
 
 func (s simulation) whenTaskIsAt(ahead time.Duration, f func()) { s.sim.World().AfterFunc(ahead, f) }
 

@@ -144,7 +144,7 @@ func nodeOf(target string) string { return strings.TrimPrefix(target, "node/") }
 // targetOf returns the target that names a node. It is the inverse of nodeOf.
 func targetOf(node string) string {
 	switch role, _, _ := strings.Cut(node, "/"); {
-	case node == "", node == "driver", node == "master", role != node && (role == "worker" || role == "executor"):
+	case node == "", node == "driver", node == "master", role != node && (role == "master" || role == "worker" || role == "executor"):
 		return node
 	}
 	return "node/" + node

@@ -20,8 +20,11 @@ import (
 	"github.com/vonk/vonk/rpcenv/simnet"
 )
 
-// startTime is how long an executor's process takes to start.
-const startTime = 50 * time.Millisecond
+const (
+	// startTime is how long an executor's process takes to start.
+	startTime    = 50 * time.Millisecond
+	restartAfter = time.Second
+)
 
 var errKilled = errors.New("signal: killed")
 
@@ -29,7 +32,9 @@ var errKilled = errors.New("signal: killed")
 type Config struct {
 	Sim              sim.Config
 	Executors, Cores int
-	Limits           executor.Limits
+	// Standbys is how many masters wait to take over from the leader.
+	Standbys int
+	Limits   executor.Limits
 	// Bandwidth is the bytes a second that each node can send, and receive. Zero is no limit.
 	Bandwidth int64
 	// Program is shared by all executors, as they share a process.
@@ -44,7 +49,10 @@ type Cluster struct {
 	world     *sim.Sim
 	config    Config
 	node      rpcenv.Config
+	masters   masters
 	processes map[task.ExecutorID]*process
+	// launched has every process so far, in order.
+	launched []*process
 	// workerOf maps the name of an executor's node to its worker. It keeps dead executors too.
 	workerOf map[string]string
 	// coresInUse counts the cores that each worker's processes hold. A restarted worker has a new Env,
@@ -73,18 +81,43 @@ func New(config Config, app standalone.ApplicationDescription) *Cluster {
 	c := &Cluster{config: config, world: sim.New(config.Sim), processes: map[task.ExecutorID]*process{}, workerOf: map[string]string{}}
 	c.Network, c.coresInUse = simnet.New(c.world), map[*rpcenv.Env]int{}
 	c.Network.LimitBandwidth(config.Bandwidth)
+	c.masters = masters{cluster: c, cutOff: map[string]int{}}
 	c.Cluster = inprocess.Cluster{
+		Masters: masterNames(config.Standbys), SpawnMaster: c.masters.spawn,
 		Workers: config.Executors, Cores: config.Cores, Memory: app.ExecutorMemory, Application: app,
 		Join: func(node *rpcenv.Config) {
 			node.Network, node.Bind, node.Advertise = c.Network, ":0", ""
 			c.node = *node
 		},
 		NewLauncher: func(env *rpcenv.Env, shuffles *shuffleservice.Service) standalone.Launcher {
+			c.supervise(env)
 			return launcher{c, env, shuffles}
 		},
 	}
 	return c
 }
+
+// supervise starts a worker again that has given up before it found its first master, as a service manager
+// would. Otherwise a worker that a plan restarts during an outage could stay away for good.
+func (c *Cluster) supervise(worker *rpcenv.Env) {
+	hadMaster := false
+	worker.System().Subscribe(func(e actors.Event) {
+		switch e := e.Value.(type) {
+		case standalone.WorkerConnected:
+			hadMaster = hadMaster || e.Connected
+		case standalone.WorkerFailed:
+			c.world.AfterFunc(restartAfter, func() {
+				for i := range c.Workers {
+					if !hadMaster && c.Node(workerName(i)) == worker {
+						_ = c.Restart(workerName(i)) // the name is known, and its address has just been freed
+					}
+				}
+			})
+		}
+	})
+}
+
+func workerName(i int) string { return fmt.Sprint("worker/", i) }
 
 // KillExecutor ends an executor as SIGKILL would, as a step of the simulation.
 func (c *Cluster) KillExecutor(id task.ExecutorID) {
@@ -131,7 +164,7 @@ func (c *Cluster) Stop(ctx context.Context) error {
 	err := c.Cluster.Stop(ctx)
 	// Executors whose workers are gone end by themselves, given time.
 	_ = c.world.Run(time.Minute) // this fails only after a panic, which the jobs have reported
-	for _, p := range c.processes {
+	for _, p := range c.launched {
 		p.end(executor.Exit{})
 	}
 	return err
@@ -157,7 +190,7 @@ type process struct {
 
 func (l launcher) Launch(ctx actors.Context, identity executor.Identity, _ standalone.ApplicationDescription) (kill func()) {
 	p := &process{launcher: l, key: standalone.ExecutorKey{App: identity.App, Executor: identity.ID}, parent: ctx.Self()}
-	l.cluster.processes[identity.ID] = p
+	l.cluster.processes[identity.ID], l.cluster.launched = p, append(l.cluster.launched, p)
 	l.cluster.world.AfterFunc(startTime, func() {
 		if err := p.start(identity); err != nil {
 			p.end(executor.Exit{Code: executor.ExitCannotStart, Reason: err.Error()})
@@ -205,6 +238,7 @@ func (p *process) end(exit executor.Exit) {
 	if p.ended = true; p.env != nil {
 		p.env.Kill(errKilled)
 	}
+	p.env, p.backend = nil, nil // the cluster remembers the process, but not its blocks
 	p.cluster.coresInUse[p.worker] -= p.cores
 	if p.cluster.processes[p.key.Executor] == p {
 		delete(p.cluster.processes, p.key.Executor)

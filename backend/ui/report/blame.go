@@ -67,7 +67,9 @@ func (r *run) recordFault(at time.Duration, e fault.FaultInjected) {
 }
 
 func nodesOf(e fault.FaultInjected) []string {
-	if e.Message == "" {
+	if e.Message == "" && strings.HasPrefix(e.Target, master+"/") { // any of several masters
+		return []string{e.Target, master}
+	} else if e.Message == "" {
 		return []string{e.Target}
 	}
 	return slices.DeleteFunc([]string{e.Target, e.Receiver}, func(node string) bool { return node == driver || node == "" })

@@ -45,7 +45,7 @@ func (d *Driver) newBackend(description cluster.ApplicationDescription) (b backe
 func (d *Driver) newSimulation(description cluster.ApplicationDescription) (backend.SchedulerBackend, error) {
 	s := d.settings
 	config := cluster.SimulationConfig{Sim: sim.Config{Seed: s.Seed}, Executors: s.Master.Workers, Cores: s.Master.Cores, Limits: executorLimits(s), Program: d.newLocalExecutor()}
-	config.Bandwidth = s.Bandwidth
+	config.Bandwidth, config.Standbys = s.Bandwidth, s.Standbys
 	if s.Trace != "" {
 		trace, err := ui.NewTrace(s.Trace)
 		if err != nil {

@@ -74,6 +74,7 @@ type Settings struct {
 	Trace string
 	// Bandwidth is in bytes a second, or zero for no limit.
 	Bandwidth int64
+	Standbys  int
 
 	FaultsFile string
 	Reports    []string
@@ -169,6 +170,8 @@ func (s *Settings) derive() error {
 		return errors.New("give eventLog.file or eventLog.dir, not both")
 	case s.Bandwidth != 0 && m.Kind != Sim:
 		return errors.New("sim.bandwidth needs a master of the form sim[executors,cores]")
+	case s.Standbys != 0 && m.Kind != Sim:
+		return errors.New("sim.standbyMasters needs a master of the form sim[executors,cores]")
 	case s.Trace != "" && m.Kind != Sim:
 		return errors.New("sim.trace needs a master of the form sim[executors,cores]")
 	}

@@ -155,6 +155,8 @@ var general = []Entry{
 		parsed("rate", parseBandwidth, func(s *Settings) *int64 { return &s.Bandwidth })},
 	{"sim.seed", "1", "The seed of a simulation, and on any master of a fault plan's draws.",
 		parsed("number", parseSeed, func(s *Settings) *uint64 { return &s.Seed })},
+	{"sim.standbyMasters", "0", "How many simulated masters wait to take over from the leader, as with `--etcd`.",
+		count(0, 8, func(s *Settings) *int { return &s.Standbys })},
 	{"sim.trace", "", "A file to write a simulation's messages to.",
 		text(func(s *Settings) *string { return &s.Trace })},
 }

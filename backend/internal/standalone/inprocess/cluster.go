@@ -36,12 +36,14 @@ type Cluster struct {
 	Join func(*rpcenv.Config)
 	// NewLauncher makes the launcher of the worker on a node.
 	NewLauncher func(*rpcenv.Env, *shuffleservice.Service) standalone.Launcher
+	// Masters names the masters' nodes, and SpawnMaster starts a master, which must publish an event once it is
+	// ready.
+	Masters     []string
+	SpawnMaster func(name string, env *rpcenv.Env) (actors.Ref, error)
 
 	template rpcenv.Config
 	client   client.Backend
-	// store outlives the master.
-	store   statestore.Memory
-	masters []string
+	masters  []string
 
 	mu      sync.Mutex
 	nodes   []*node
@@ -60,8 +62,12 @@ type node struct {
 // NewLocalCluster returns a cluster on loopback, with a throwaway secret, whose
 // executors are processes that run the driver's binary in place.
 func NewLocalCluster(workers, cores int, memory int64, app standalone.ApplicationDescription) *Cluster {
-	secret := rpcenv.NewSecret()
+	secret, store := rpcenv.NewSecret(), &statestore.Memory{} // the store outlives the master
 	return &Cluster{
+		Masters: []string{standalone.MasterName},
+		SpawnMaster: func(name string, env *rpcenv.Env) (actors.Ref, error) {
+			return env.Spawn(name, master.New(master.Config{Store: store}))
+		},
 		Workers: workers, Cores: cores, Memory: memory, Application: app,
 		Join: func(node *rpcenv.Config) { node.Secret = secret },
 		NewLauncher: func(env *rpcenv.Env, shuffles *shuffleservice.Service) standalone.Launcher {
@@ -78,10 +84,12 @@ func (c *Cluster) Configure(node *rpcenv.Config, _ *blocks.Config) {
 
 // Start implements backend.SchedulerBackend.
 func (c *Cluster) Start(ctx context.Context, d *backend.Driver) error {
-	if err := c.addNodes(ctx, d, []string{standalone.MasterName}, c.spawnMaster); err != nil {
+	if err := c.addNodes(ctx, d, c.Masters, c.spawnMaster); err != nil {
 		return err
 	}
-	c.masters = []string{c.Node(standalone.MasterName).Address()}
+	for _, name := range c.Masters {
+		c.masters = append(c.masters, c.Node(name).Address())
+	}
 	names := make([]string, c.Workers)
 	for i := range names {
 		names[i] = workerName(i)
@@ -152,8 +160,8 @@ func (c *Cluster) newEnv(name, bind string) (*rpcenv.Env, error) {
 	return rpcenv.New(config)
 }
 
-func (c *Cluster) spawnMaster(n *node, _ int) (actors.Ref, error) {
-	return n.env.Spawn(standalone.MasterName, master.New(master.Config{Store: &c.store}))
+func (c *Cluster) spawnMaster(n *node, i int) (actors.Ref, error) {
+	return c.SpawnMaster(c.Masters[i], n.env)
 }
 
 func (c *Cluster) spawnWorker(n *node, i int) (actors.Ref, error) {
