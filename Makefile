@@ -75,10 +75,20 @@ $(KUBERNETES)/bin/kube-apiserver:
 	@command -v micromamba >/dev/null || { echo "install micromamba, or put etcd, kube-apiserver, kube-controller-manager and kube-scheduler in $(@D)"; exit 1; }
 	micromamba create -y -q -p $(KUBERNETES) -c conda-forge kubernetes-server etcd
 
-# Tries about 140,000 fault schedules, on the bundled jobs and on random pipelines.
+# Tries about 200,000 fault schedules: on small jobs that are made for it, on the bundled jobs and on random pipelines.
+# It lists the branches of recovery that the small jobs have not reached.
+RECOVERY = ./dagscheduler,./backend,./backend/internal/taskscheduler,./rpcenv/internal/link,./backend/internal/standalone/master,./backend/internal/standalone/registration,./rdd/internal/output
 explore:
-	go test -count=1 -timeout 2h -v ./test/explore -run BundledJobs -seeds 10000
-	go test -count=1 -timeout 2h -v ./rdd -run DrawnFaults -explore 3600
+	set -e; profile=$$(mktemp); trap 'rm -f $$profile' EXIT; \
+	go test -count=1 -timeout 2h -v ./test/explore/recovery -coverpkg $(RECOVERY) -coverprofile $$profile -seeds 160000; \
+	go test -count=1 -v ./test/explore/recovery -run ReachEveryBranch -branches $$profile
+	go test -count=1 -timeout 2h -v ./test/explore -run BundledJobs -seeds 3000
+	go test -count=1 -timeout 2h -v ./rdd -run DrawnFaults -explore 1000
+
+# Breaks recovery on purpose, one rule at a time, and prints how many seeds the explorer takes to notice.
+.PHONY: explore-mutants
+explore-mutants:
+	go test -count=1 -timeout 2h -v ./test/explore/recovery -run CatchesEveryMutant -mutant-seeds 5000
 
 # Kills, cuts off and restarts drivers that have a resume.dir, under 20,000 seeds.
 .PHONY: explore-restarts

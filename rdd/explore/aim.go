@@ -48,7 +48,7 @@ func setbackOf(plan fault.Plan) (s setback) {
 func (d generator) aim(r *fault.Rule, earlier fault.Plan) {
 	last, s := len(earlier)-1, setbackOf(earlier)
 	switch kind := d.IntN(10); {
-	case last >= 0 && !earlier[last].Do.OnStorage() && d.IntN(3) == 0:
+	case last >= 0 && d.canFollow(*r, earlier[last]) && d.IntN(3) == 0:
 		d.follow(r, earlier[last])
 	case kind < 2 && s.losesExecutors:
 		if r.On, r.Nth = pick(d, "ExecutorRemoved", "OutputsLost", "ExecutorAdded"), pick(d, 1, 1, 2); r.On == "ExecutorAdded" {
@@ -65,6 +65,11 @@ func (d generator) aim(r *fault.Rule, earlier fault.Plan) {
 	default:
 		d.aimAtEvent(r, s)
 	}
+}
+
+// canFollow keeps a fault on messages from following a message, which may never pass the fault's target.
+func (d generator) canFollow(r, earlier fault.Rule) bool {
+	return !earlier.Do.OnStorage() && (!r.Do.PerMessage() || earlier.On == "" || d.counts[earlier.On] > 0)
 }
 
 // follow makes a rule fire together with an earlier rule, or just after it.
@@ -116,6 +121,11 @@ func (d generator) onStorage(do fault.Kind) fault.Rule {
 	if inTasks := slices.DeleteFunc(slices.Clone(d.accesses), func(a access) bool { return a.onDriver }); len(inTasks) > 0 && d.IntN(4) > 0 {
 		a = pick(d, inTasks...)
 	}
+	return d.onAccess(do, a)
+}
+
+// onAccess returns a rule that hits an access like the given one.
+func (d generator) onAccess(do fault.Kind, a access) fault.Rule {
 	similar := 0
 	for _, other := range d.accesses {
 		if other.kind == a.kind && other.of == a.of && (other.onDriver || !a.onDriver) {

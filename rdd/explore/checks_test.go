@@ -1,15 +1,23 @@
 package explore
 
 import (
+	"errors"
 	"math"
+	"os"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor"
 	"github.com/vonk/vonk/executor/task"
+	"github.com/vonk/vonk/rdd/internal/probe"
+	"github.com/vonk/vonk/rdd/internal/settings"
+	"github.com/vonk/vonk/rdd/internal/store"
 )
 
 func differ[R any](want, got R) string { return canonical(want).difference(canonical(got)) }
@@ -60,5 +68,51 @@ func TestTheMonitorSeesACoreOrAResultGivenTwice(t *testing.T) {
 	start(2)
 	if m.onDelivery(sim.Delivery{Message: dagscheduler.PartitionDone{}}); len(failed) != 2 || failed[0] != doubleBooked || failed[1] != deliveredTwice {
 		t.Fatalf("got %v", failed)
+	}
+}
+
+func TestLostMachinesJustifyNoAbort(t *testing.T) {
+	s := &settings.Settings{NetworkTimeout: silenceLimit}
+	s.Endpoint.MaxFailures, s.Stages.MaxConsecutiveAttempts = 4, 4
+	for _, c := range []struct {
+		killed []string
+		want   bool
+	}{
+		{[]string{"executor/0", "executor/1", "executor/2", "executor/3"}, true},
+		{[]string{"worker/0", "worker/1", "worker/2", "worker/3"}, false},
+		{[]string{"worker/0", "worker/1", "executor/2", "executor/3"}, false},
+		{[]string{"executor/0", "executor/1", "executor/2", "worker/3"}, true},
+	} {
+		h := newHistory()
+		for _, target := range c.killed {
+			h.record(actors.Event{Value: fault.FaultInjected{Fault: fault.Kill, Target: target}})
+			h.record(actors.Event{Value: dagscheduler.TaskEnd{Failure: task.ExecutorLost}})
+		}
+		if got := h.justifiesFailure(s); got != c.want {
+			t.Errorf("after the kills of %v, an abort is justified: %v", c.killed, got)
+		}
+	}
+}
+
+func TestAReaderMustSeeTheOldFilesOrTheNew(t *testing.T) {
+	for marked, want := range map[bool][]string{true: nil, false: {tornOutput}} {
+		var failed []string
+		p, dir := &probe.Probe{}, t.TempDir()
+		watchSaves(p, func(check, _ string) { failed = append(failed, check) })
+		add := func(name string) {
+			if err := errors.Join(p.Session.Guard(false), os.WriteFile(filepath.Join(dir, name), []byte("text"), 0o600)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		add("old")
+		ended := p.WatchSave(store.Path{Name: dir})
+		if marked {
+			add(store.Unfinished)
+		}
+		add("new-0")
+		add("new-1")
+		if ended(os.RemoveAll(filepath.Join(dir, store.Unfinished))); !slices.Equal(failed, want) {
+			t.Errorf("with a marker (%v), got %v", marked, failed)
+		}
 	}
 }

@@ -25,6 +25,7 @@ var drawnSettings = []struct {
 	{6, map[string]string{"excludeOnFailure.enabled": "true"}},
 	{6, map[string]string{"task.maxDirectResultSize": "0", "driver.maxDirectBytes": "1"}},
 	{10, map[string]string{"scheduler.mode": "FAIR"}},
+	{8, map[string]string{standbysKey: "1"}},
 }
 
 // generator draws random fault rules that are likely to fire while the job is busy.
@@ -33,13 +34,15 @@ type generator struct {
 	executors int
 	profile
 	work
+	// settings has what the seed has drawn so far.
+	settings map[string]string
 }
 
 func pick[T any](d generator, choices ...T) T { return choices[d.IntN(len(choices))] }
 
 func draw(seed uint64, executors int, p profile, w work) Scenario {
-	d := generator{rand.New(rand.NewPCG(seed, 0xfa17)), executors, p, w}
 	s := Scenario{Seed: seed, Settings: map[string]string{}}
+	d := generator{rand.New(rand.NewPCG(seed, 0xfa17)), executors, p, w, s.Settings}
 	if opening := openings[seed]; opening != nil {
 		s.Plan = opening(w)
 		return s
@@ -51,8 +54,16 @@ func draw(seed uint64, executors int, p profile, w work) Scenario {
 			}
 		}
 	}
-	for len(s.Plan) == 0 || len(s.Plan) < maxRules && d.IntN(4) > 0 {
-		s.Plan = append(s.Plan, d.rule(s.Plan))
+	t, isThemed := d.theme()
+	if t.settle != nil {
+		t.settle(d, s.Settings)
+	}
+	for len(s.Plan) < t.rules || len(s.Plan) < maxRules && d.IntN(4) > 0 {
+		s.Plan = append(s.Plan, t.rule(d, s.Plan))
+	}
+	// Many themes may repeat no task, which is what a user's job most needs to meet.
+	if isThemed && len(d.tasks) > 0 && s.Settings["task.maxFailures"] == "" && d.IntN(2) == 0 {
+		s.Plan = append(s.Plan, d.insideTask(fault.FailTask))
 	}
 	// Tasks of equal length end together. A slow worker is needed for a task to outlive its stage attempt.
 	if d.IntN(3) == 0 {
@@ -67,7 +78,7 @@ func draw(seed uint64, executors int, p profile, w work) Scenario {
 	return s
 }
 
-// rule draws the next rule of a plan. Half of all plans start inside a task, so that some task is sure to run again.
+// rule draws the next rule of a plan. Half of the plans without a theme start inside a task, so that some task is sure to run again.
 func (d generator) rule(earlier fault.Plan) fault.Rule {
 	if len(d.tasks) > 0 && len(earlier) == 0 && d.IntN(2) == 0 {
 		return d.insideTask(pick(d, fault.Kill, fault.Kill, fault.FailTask))

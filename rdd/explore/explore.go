@@ -16,12 +16,14 @@
 //   - give the same result, where the outermost slices may be in any order and
 //     floats may differ by 1e-9;
 //   - or else fail because the faults really used up a retry limit, or failed
-//     an access of the driver to storage;
-//   - fail to fetch no more often than there were faults;
+//     an access of the driver to storage, but never because machines were lost;
+//   - show a reader of a saved folder all of the old output, all of the new, or a refusal;
+//   - fail to fetch no more often than there were faults, and repeat no stage without a cause;
+//   - lose no executor to a brief fault or a change of master, and give up an executor that stays silent;
 //   - end in bounded virtual time;
 //   - never put more on an executor or worker than it has cores for;
-//   - deliver no partition twice;
-//   - leave every table empty, and every worker with its executor again.
+//   - deliver no partition twice, and no task twice or out of order;
+//   - leave the schedulers' tables empty, the master's tables true, and every worker with its executor again.
 //
 // [Restarts] also kills the driver, and checks what a rerun with resume.dir makes of that.
 package explore
@@ -120,7 +122,9 @@ func Seeds[R any](ctx context.Context, config Config, job Job[R]) (Summary, erro
 	if err != nil {
 		return Summary{}, err
 	}
-	if config.Plan == nil { // a job that fails here needs its usual partitions, as for Zip, and never adapts
+	counts := x.reference.counts
+	hasNoShuffle := counts["JobStart"] > 0 && counts["StageSubmitted"] == counts["JobStart"]
+	if config.Plan == nil && !hasNoShuffle { // a job that fails here needs its usual partitions, as for Zip, and never adapts
 		x.adapted, _ = newExplorer(ctx, config, job, adaptiveSettings, extras{recordsWork: true})
 	}
 	return x.explore(ctx, x.scenario, func(ctx context.Context, s Scenario) trial[R] { return x.try(ctx, s, extras{}) })

@@ -17,6 +17,7 @@ import (
 // history records the faults and the failed attempts of a run, to decide whether the faults justify a job's
 // failure.
 type history struct {
+	plan   fault.Plan
 	faults []injected
 	// tasks has the failed attempts of each task, and stages those of each stage since it last succeeded.
 	tasks  map[taskKey][]span
@@ -84,18 +85,29 @@ func (h *history) record(event actors.Event) {
 // fetchesFailedNeedlessly reports whether a stage has had more fetch failures than the faults explain. If so,
 // recovery has used output that it knew to be lost.
 func (h *history) fetchesFailedNeedlessly(stage task.StageID) bool {
-	return !h.explains(h.fetches[stage])
+	return explained(h.fetches[stage], h.faults) < len(h.fetches[stage])
 }
 
-// justifiesFailure reports whether a retry limit was reached, and a fault explains each of the failed
-// attempts.
+// justifiesFailure reports whether a retry limit was reached, and a fault explains each of the attempts that
+// count. Lost machines count for nothing, except that the driver may not have heard of one recent loss yet.
 func (h *history) justifiesFailure(s *settings.Settings) bool {
+	// Without the master, nobody can say that a machine is lost.
+	isTold := !h.hit("driver") && !h.hit("master") && !h.hit("")
+	withoutLossesBy := func(end time.Time) []injected {
+		return slices.DeleteFunc(slices.Clone(h.faults), func(f injected) bool { return isTold && f.losesMachine(s) && !f.at.After(end) })
+	}
 	reached := func(limit int) func([]span) bool {
-		return func(failed []span) bool { return len(failed) >= limit && h.explains(failed) }
+		return func(failed []span) bool {
+			end := failed[len(failed)-1].to
+			return explained(failed, withoutLossesBy(end.Add(-s.NetworkTimeout-time.Second))) >= limit && explained(failed, withoutLossesBy(end)) >= limit-1
+		}
 	}
 	taskLimit := s.Endpoint.MaxFailures
 	if s.Endpoint.Exclusion != nil && strings.Contains(h.lastError, "excluded every executor") {
 		taskLimit = 1
+	}
+	if strings.Contains(h.lastError, "the job makes no progress") { // a loss can waste a partition's run, and its next
+		return 2*len(h.faults) >= s.Stages.MaxAttemptsWithoutProgress
 	}
 	return h.endedApplication() ||
 		slices.ContainsFunc(slices.Collect(maps.Values(h.tasks)), reached(taskLimit)) ||
@@ -110,13 +122,13 @@ func (h *history) failedDriversAccess(err error) bool {
 	})
 }
 
-// explains reports whether the faults account for all the failed attempts. A fault accounts for one later
-// attempt, and for every attempt during which it was active.
-func (h *history) explains(failed []span) bool {
+// explained counts the failed attempts that the faults account for. A fault accounts for one later attempt,
+// and for every attempt during which it was active.
+func explained(failed []span, faults []injected) (n int) {
 	blamed := 0
 	for _, attempt := range failed {
 		earlier, during := 0, false
-		for _, f := range h.faults {
+		for _, f := range faults {
 			if f.at.After(attempt.to) || slices.Contains([]fault.Kind{fault.Slow, fault.SlowIO, fault.Duplicate, fault.Disconnect}, f.Fault) {
 				continue
 			}
@@ -127,13 +139,12 @@ func (h *history) explains(failed []span) bool {
 			during = during || lasts && !f.until().Before(attempt.from)
 		}
 		if during {
-			continue
-		}
-		if blamed++; blamed > earlier {
-			return false
+			n++
+		} else if blamed < earlier {
+			n, blamed = n+1, blamed+1
 		}
 	}
-	return true
+	return n
 }
 
 func (f injected) until() time.Time {
@@ -146,6 +157,8 @@ func (f injected) until() time.Time {
 const (
 	// masterTimeout is how long a driver without executors tries to reach its master.
 	masterTimeout = 25 * time.Second
+	// takeoverTime is about how long an election takes.
+	takeoverTime = 4 * time.Second
 	// A master removes an application after its executors have failed to start this many times in a row, or
 	// for this long.
 	failedStarts = 10
@@ -162,9 +175,12 @@ func (h *history) endedApplication() bool {
 		case f.Fault == fault.Kill && f.Target == "driver":
 			return true
 		case f.Fault.OnStorage():
-		case f.Target == "driver" || f.Target == "master" || f.Target == "":
+		case f.role() == "driver" || f.role() == "master" || f.Target == "":
 			apart += min(f.until().Sub(f.at), masterTimeout)
-		case f.Fault == fault.Kill:
+			if strings.HasPrefix(f.Target, "master/") {
+				apart += takeoverTime
+			}
+		case f.Fault == fault.Kill && f.role() == "executor":
 			kills++
 		}
 	}
@@ -172,6 +188,24 @@ func (h *history) endedApplication() bool {
 	return says("cannot reach a master") && apart >= masterTimeout ||
 		says("the master removed application") && (kills >= failedStarts || apart >= failingTime) ||
 		says("the fault plan has taken every worker")
+}
+
+// hit reports whether a fault has disturbed a node of that role or, given "", the whole network.
+func (h *history) hit(role string) bool {
+	return slices.ContainsFunc(h.faults, func(f injected) bool {
+		receiver, _, _ := strings.Cut(f.Receiver, "/")
+		return !f.Fault.OnStorage() && (f.role() == role || f.Message != "" && receiver == role)
+	})
+}
+
+// latest returns the latest fault of a rule that has just healed.
+func (h *history) latest(rule int) (found injected) {
+	for _, f := range h.faults {
+		if f.Rule == rule && f.healed {
+			found = f
+		}
+	}
+	return found
 }
 
 func (h *history) inForce() (n int) {

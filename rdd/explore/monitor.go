@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/actors/sim"
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/cluster"
@@ -25,6 +28,7 @@ type monitor struct {
 	profile
 	history        history
 	suspectOutputs suspectOutputs
+	retries        retries
 	began          time.Time
 	exercised      exercised
 
@@ -39,13 +43,15 @@ type monitor struct {
 	holding   map[task.ID]task.ExecutorID
 	// delivered has the partitions that each job's waiter has received.
 	delivered map[string]map[int]bool
+	// lastLaunched has the latest task that each executor's node has received.
+	lastLaunched map[string]task.ID
 }
 
 func newMonitor(fail func(check, detail string)) *monitor {
 	return &monitor{
 		fail: fail, profile: profile{counts: map[string]int{}}, history: newHistory(), suspectOutputs: newSuspectOutputs(),
 		freeSlots: map[task.ExecutorID]int{}, holding: map[task.ID]task.ExecutorID{},
-		delivered: map[string]map[int]bool{}, exercised: exercised{},
+		delivered: map[string]map[int]bool{}, exercised: exercised{}, retries: newRetries(), lastLaunched: map[string]task.ID{},
 	}
 }
 
@@ -53,7 +59,12 @@ func (m *monitor) onEvent(event actors.Event) {
 	m.counts[reflect.TypeOf(event.Value).Name()]++
 	m.history.record(event)
 	m.exercised.record(event.Value)
+	if detail := m.retries.onEvent(event.Value); detail != "" {
+		m.fail(needlessRetry, detail)
+	}
 	switch e := event.Value.(type) {
+	case fault.FaultHealed:
+		m.checkNoticed(e)
 	case dagscheduler.JobStart:
 		if m.began.IsZero() {
 			m.began = event.Time
@@ -71,7 +82,9 @@ func (m *monitor) onEvent(event actors.Event) {
 	case backend.ExecutorAdded:
 		m.freeSlots[e.Executor] = e.Cores / m.taskCores()
 	case backend.ExecutorRemoved:
-		delete(m.freeSlots, e.Executor)
+		if delete(m.freeSlots, e.Executor); !e.Released && m.settings != nil && !m.history.mayLoseExecutors(m.settings) {
+			m.fail(needlessLoss, fmt.Sprintf("executor %d was lost, which no fault explains: %s", e.Executor, e.Reason))
+		}
 	case backend.TaskStart:
 		if m.holding[e.Task] = e.Executor; m.counts["TaskStart"] == 1 {
 			m.waited = event.Time.Sub(m.began)
@@ -100,7 +113,17 @@ func (m *monitor) onDelivery(d sim.Delivery) {
 	if m.burst++; m.burst == m.maxBurst {
 		m.fail(hang, fmt.Sprintf("%d messages were handled while no time passed, the last a %T", m.burst, d.Message))
 	}
+	m.retries.onMessage(d.Message)
 	switch msg := d.Message.(type) {
+	case executor.LaunchTask:
+		if last, known := m.lastLaunched[d.Node]; known && msg.Task.ID <= last {
+			m.fail(brokenLink, fmt.Sprintf("%s got task %d after task %d", d.Node, msg.Task.ID, last))
+		}
+		m.lastLaunched[d.Node] = msg.Task.ID
+	case dagscheduler.ExecutorLost:
+		m.suspectOutputs.lost(holder{executor: msg.Executor})
+	case dagscheduler.StoreLost:
+		m.suspectOutputs.lost(holder{store: msg.Store})
 	case executor.StatusUpdate:
 		m.release(msg.Task)
 	case dagscheduler.CompletionEvent:
@@ -111,6 +134,20 @@ func (m *monitor) onDelivery(d sim.Delivery) {
 		m.deliver(d.To, msg.Index)
 	case dagscheduler.ResultsDiscarded, dagscheduler.JobDone:
 		delete(m.delivered, d.To)
+	}
+}
+
+// checkNoticed fails if the driver still uses an executor that has been silent for longer than the time-out.
+func (m *monitor) checkNoticed(healed fault.FaultHealed) {
+	silence := m.history.latest(healed.Rule)
+	if !silence.isOutage() || m.settings == nil ||
+		silence.Duration < m.settings.NetworkTimeout+time.Second || m.history.hit("driver") {
+		return
+	}
+	for _, id := range slices.Sorted(maps.Keys(m.freeSlots)) {
+		if id.Node() == healed.Target {
+			m.fail(unnoticedLoss, fmt.Sprintf("the driver still uses %s, which has been silent for %v", healed.Target, silence.Duration))
+		}
 	}
 }
 
@@ -135,14 +172,20 @@ func (m *monitor) deliver(waiter string, index int) {
 // settleWithin is longer than the longest fault, plus the timeouts and backoffs that follow it.
 const settleWithin = 10 * time.Minute
 
-// settle advances virtual time until the cluster has cleaned up all state of the job. It checks nothing unless
-// the plan's faults all heal.
+// settle advances virtual time until the cluster has cleaned up all state of the job, and the master's tables
+// are true. It checks nothing unless the plan's faults all heal.
 func (m *monitor) settle(ctx context.Context, driver *backend.Driver, simulation cluster.Simulation, heals bool) {
 	for wait, waited := 100*time.Millisecond, time.Duration(0); heals && ctx.Err() == nil; wait = min(2*wait, 4*time.Second) {
 		left, err := m.leftovers(ctx, driver, simulation)
+		var wrong []string
+		if len(left) == 0 {
+			wrong = simulation.Discrepancies(slices.Sorted(maps.Keys(m.freeSlots)))
+		}
 		switch {
-		case err == nil && len(left) == 0:
+		case err == nil && len(left)+len(wrong) == 0:
 			return
+		case err == nil && waited > settleWithin && len(wrong) > 0:
+			m.fail(wrongTables, fmt.Sprintf("%v after the job, %s", settleWithin, strings.Join(wrong, "; ")))
 		case err == nil && waited > settleWithin:
 			m.fail(leftBehind, fmt.Sprintf("%v after the job: %v", settleWithin, left))
 		case err == nil:

@@ -30,6 +30,11 @@ const (
 	doubleBooked   = "double-booked core"
 	deliveredTwice = "partition delivered twice"
 	leftBehind     = "not cleaned up"
+	needlessLoss   = "needless loss"
+	unnoticedLoss  = "unnoticed loss"
+	brokenLink     = "broken link"
+	tornOutput     = "torn output"
+	wrongTables    = "wrong tables"
 )
 
 // explorer runs one job under many scenarios.
@@ -53,7 +58,9 @@ const referenceSeed = 1
 func newExplorer[R any](ctx context.Context, config Config, job Job[R], settings map[string]string, more extras) (*explorer[R], error) {
 	x := &explorer[R]{config: config, job: job}
 	t := x.try(ctx, Scenario{Seed: referenceSeed, Settings: settings}, more)
-	if err := cmp.Or(context.Cause(ctx), t.startErr, t.err); err != nil {
+	if t.violation != nil {
+		return nil, t.violation
+	} else if err := cmp.Or(context.Cause(ctx), t.startErr, t.err); err != nil {
 		return nil, err
 	}
 	x.reference = &reference{canonical(t.result), t.profile, t.work}
@@ -128,6 +135,7 @@ func (x *explorer[R]) try(ctx context.Context, s Scenario, more extras) (t trial
 			giveUp(t.violation)
 		}
 	})
+	m.history.plan = s.Plan
 	p := &probe.Probe{Listen: m.onEvent, Trace: m.onDelivery, Report: more.report, Baselines: more.baselines}
 	var recorder *workRecorder
 	if more.recordsWork {
@@ -135,6 +143,9 @@ func (x *explorer[R]) try(ctx context.Context, s Scenario, more extras) (t trial
 	}
 	if more.attach != nil {
 		more.attach(p)
+	}
+	if p.Session == nil { // Restarts has a session of its own, in which several drivers share a folder
+		watchSaves(p, m.fail)
 	}
 	sc, err := rdd.NewContext(x.options(s, p, more)...)
 	if err != nil {
@@ -202,7 +213,8 @@ func (x *explorer[R]) watchForHang(simulation cluster.Simulation, m *monitor, pl
 }
 
 func killsExecutor(r fault.Rule) bool {
-	return isExecutor(r.Target) || r.After != 0 || r.Target == "sender" && (r.On == "TaskStart" || r.On == "TaskEnd")
+	return isExecutor(r.Target) || r.After != 0 || r.Target == "receiver" && r.On == "MoveBlocks" ||
+		r.Target == "sender" && slices.Contains([]string{"TaskStart", "TaskEnd", "RegisterExecutor", "LaunchedExecutor", "ExecutorDecommissioned"}, r.On)
 }
 
 // heals reports whether the plan leaves the cluster whole in the end, apart from

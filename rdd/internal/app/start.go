@@ -59,6 +59,9 @@ func (d *Driver) startSchedulers(ctx context.Context) (err error) {
 	if d.Graph.Driver.Session, err = d.storeSession(); err != nil {
 		return err
 	}
+	if d.probe != nil {
+		d.Graph.Driver.WatchSave = d.probe.WatchSave
+	}
 	if err := d.addJournal(ctx, &config, description); err != nil {
 		return err
 	}

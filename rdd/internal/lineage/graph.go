@@ -48,6 +48,8 @@ type Driver struct {
 	Session   store.Session
 	Journal   *resume.Journal
 	Reclaimer Reclaimer
+	// WatchSave, if set, is called as a Save begins, and its result when the Save has ended.
+	WatchSave func(folder store.Path) (ended func(error))
 
 	lastID, lastCall atomic.Int64
 }

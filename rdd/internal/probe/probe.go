@@ -40,6 +40,8 @@ type Probe struct {
 
 	// Session, if set, stands in for what the environment says of the driver's attempt.
 	Session *store.Session
+	// WatchSave is called as a Save begins, and its result when the Save has ended.
+	WatchSave func(folder store.Path) (ended func(error))
 
 	// These are set by NewContext.
 	Driver    *backend.Driver

@@ -74,6 +74,10 @@ func Save(ctx context.Context, op string, on replay.Handle, dir string, writer f
 		if err != nil {
 			return fmt.Errorf("%s: %w", a.Name(), err)
 		}
+		if watch := d.Graph.Driver.WatchSave; watch != nil {
+			ended := watch(folder.Path)
+			defer func() { ended(err) }()
+		}
 		if journal := d.Graph.Journal(); journal != nil {
 			return (&resumableSave{Action: a, dataset: d, options: folder, what: what}).run(journal)
 		}
