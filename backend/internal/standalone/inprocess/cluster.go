@@ -37,7 +37,7 @@ type Cluster struct {
 	// NewLauncher makes the launcher of the worker on a node.
 	NewLauncher func(*rpcenv.Env, *shuffleservice.Service) standalone.Launcher
 	// Masters names the masters' nodes, and SpawnMaster starts a master, which must publish an event once it is
-	// ready.
+	// ready. By default there is one master.
 	Masters     []string
 	SpawnMaster func(name string, env *rpcenv.Env) (actors.Ref, error)
 
@@ -62,12 +62,8 @@ type node struct {
 // NewLocalCluster returns a cluster on loopback, with a throwaway secret, whose
 // executors are processes that run the driver's binary in place.
 func NewLocalCluster(workers, cores int, memory int64, app standalone.ApplicationDescription) *Cluster {
-	secret, store := rpcenv.NewSecret(), &statestore.Memory{} // the store outlives the master
+	secret := rpcenv.NewSecret()
 	return &Cluster{
-		Masters: []string{standalone.MasterName},
-		SpawnMaster: func(name string, env *rpcenv.Env) (actors.Ref, error) {
-			return env.Spawn(name, master.New(master.Config{Store: store}))
-		},
 		Workers: workers, Cores: cores, Memory: memory, Application: app,
 		Join: func(node *rpcenv.Config) { node.Secret = secret },
 		NewLauncher: func(env *rpcenv.Env, shuffles *shuffleservice.Service) standalone.Launcher {
@@ -84,6 +80,12 @@ func (c *Cluster) Configure(node *rpcenv.Config, _ *blocks.Config) {
 
 // Start implements backend.SchedulerBackend.
 func (c *Cluster) Start(ctx context.Context, d *backend.Driver) error {
+	if c.Masters == nil {
+		store := &statestore.Memory{} // which outlives the master
+		c.Masters, c.SpawnMaster = []string{standalone.MasterName}, func(name string, env *rpcenv.Env) (actors.Ref, error) {
+			return env.Spawn(name, master.New(master.Config{Store: store}))
+		}
+	}
 	if err := c.addNodes(ctx, d, c.Masters, c.spawnMaster); err != nil {
 		return err
 	}
