@@ -65,7 +65,8 @@ test-postgres:
 # Checks that the API, the command and the stored formats are all that they were. "test" does too.
 compat:
 	go test ./test/compat
-	go test -run StoredBy ./backend/internal/kubernetes ./backend/internal/monitor/eventlog ./rdd/internal/checkpoint ./rdd/internal/output ./rdd/internal/resume ./executor/blocks
+	go test -run StoredBy ./backend/internal/kubernetes ./backend/internal/monitor/eventlog ./rdd/internal/checkpoint ./rdd/internal/output \
+		./rdd/internal/quarantine ./rdd/internal/resume ./rdd/internal/store ./executor/blocks
 
 # Runs jobs against Kubernetes' control plane on loopback. Needs Linux.
 test-kubernetes: $(KUBERNETES)/bin/kube-apiserver

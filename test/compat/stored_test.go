@@ -18,7 +18,7 @@ import (
 	"github.com/vonk/vonk/rdd"
 )
 
-// Packages eventlog and checkpoint, which are internal, read these files in tests of their own too.
+// Internal packages read these files too, in the tests with StoredBy in their names. See make compat.
 const stored = "testdata/stored"
 
 func serveHistory(t *testing.T) string {

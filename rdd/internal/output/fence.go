@@ -63,7 +63,9 @@ func (f *Folder) abandonLock(ctx context.Context) {
 }
 
 const (
-	attemptLine = "vonk attempt %d of %q\n"
+	// attemptLine has the version of the format, the submission and the attempt's number.
+	attemptLine   = attemptPrefix + "1 %q %d\n"
+	attemptPrefix = "vonk-attempt "
 	// attemptsKept is how many submissions _SUCCESS remembers.
 	attemptsKept   = 32
 	maxSuccessSize = 64 << 10
@@ -80,20 +82,27 @@ func (f *Folder) checkAttempt(ctx context.Context) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	f.successText, err = nextSuccessText(string(text), own)
+	return err
+}
+
+// nextSuccessText returns what an attempt must write to _SUCCESS in place of the old text.
+func nextSuccessText(old string, own store.Attempt) ([]byte, error) {
 	var lines []string
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(old) {
 		var other store.Attempt
-		switch _, err := fmt.Sscanf(line, attemptLine, &other.Number, &other.Submission); {
-		case err != nil:
+		switch _, err := fmt.Sscanf(line, attemptLine, &other.Submission, &other.Number); {
+		case !strings.HasPrefix(line, attemptPrefix) || !strings.HasSuffix(line, "\n"): // another tool's text
+		case err != nil: // another version's line, which that version's drivers still need
+			lines = append(lines, line)
 		case other.Supersedes(own):
-			return fmt.Errorf("attempt %d of this application has published to it, and this is attempt %d", other.Number, own.Number)
+			return nil, fmt.Errorf("attempt %d of this application has published to it, and this is attempt %d", other.Number, own.Number)
 		case other.Submission != own.Submission:
 			lines = append(lines, line)
 		}
 	}
 	if own.Number > 1 {
-		lines = append(lines, fmt.Sprintf(attemptLine, own.Number, own.Submission))
+		lines = append(lines, fmt.Sprintf(attemptLine, own.Submission, own.Number))
 	}
-	f.successText = []byte(strings.Join(lines[max(len(lines)-attemptsKept, 0):], ""))
-	return nil
+	return []byte(strings.Join(lines[max(len(lines)-attemptsKept, 0):], "")), nil
 }

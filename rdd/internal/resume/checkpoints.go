@@ -266,6 +266,12 @@ func (j *Journal) IsLeftOver(ctx context.Context, folder store.Path) bool {
 	return !j.inUse[folder] && !j.storedFolders[folder]
 }
 
+// parseOwner reads the file _RESUME: the diskView of its writer, and the resume folder.
+func parseOwner(text []byte) (view string, owner store.Path, err error) {
+	_, err = fmt.Sscanf(string(text), ownerFormat, &view, &owner.Bucket, &owner.Name)
+	return view, owner, err
+}
+
 // isOrphan reports whether the resume folder of a checkpoint has been emptied. In doubt, it reports false.
 func isOrphan(ctx context.Context, checkpointFolder store.Path, id string) bool {
 	files, err := store.For(ctx, checkpointFolder)
@@ -276,9 +282,8 @@ func isOrphan(ctx context.Context, checkpointFolder store.Path, id string) bool 
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 { // the driver had only just made the folder
 		return owned.IsAbandoned(ctx, checkpointFolder)
 	}
-	var view string
-	var owner store.Path
-	switch _, err := fmt.Sscanf(string(text), ownerFormat, &view, &owner.Bucket, &owner.Name); {
+	view, owner, err := parseOwner(text)
+	switch {
 	case err != nil:
 		return false
 	case owner.Bucket == "" && view == diskView():

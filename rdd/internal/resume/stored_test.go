@@ -2,6 +2,7 @@ package resume
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -34,6 +35,17 @@ func TestEntriesStoredByVersion1AreRead(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
+	}
+}
+
+func TestTheOwnerOfACheckpointStoredByVersion1IsRead(t *testing.T) {
+	text, err := os.ReadFile("../../../test/compat/testdata/stored/checkpoint-owner-1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	view, owner, err := parseOwner(text)
+	if err != nil || view != "build-3 mnt:[4026531841]" || owner.Bucket != "shop" || owner.Name != "runs/day 1" {
+		t.Errorf("got %q, %+v, %v", view, owner, err)
 	}
 }
 

@@ -16,9 +16,10 @@ import (
 //
 //	process 4711 on build-3
 //	RANDOMTEXT
-//	holder 4711 "build-3" "PROCESS TABLE" "SUBMISSION" 2
+//	vonk-lock 1 4711 "build-3" "PROCESS TABLE" "SUBMISSION" 2
 //
-// Older releases wrote only the first two lines in a bucket, and nothing on a disk.
+// The 1 is the version of the format. The holder of a lock with another version is unknown, so it is never
+// taken for superseded or dead.
 type Holder struct {
 	// description is for messages.
 	description string
@@ -28,7 +29,7 @@ type Holder struct {
 	attempt            Attempt
 }
 
-const holderFormat = "holder %d %q %q %q %d\n"
+const holderFormat = "vonk-lock 1 %d %q %q %q %d\n"
 
 // thisProcessTable is empty unless the system can tell its containers and its boots apart.
 var thisProcessTable = sync.OnceValue(func() string {

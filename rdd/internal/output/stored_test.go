@@ -1,0 +1,25 @@
+package output
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/vonk/vonk/rdd/internal/store"
+)
+
+func TestASuccessFileStoredByVersion1KeepsEarlierAttemptsOut(t *testing.T) {
+	stored, err := os.ReadFile("../../../test/compat/testdata/stored/success-1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const newer = "vonk-attempt 12 \"app-1\" 9\n"
+	old := "{\"committer\": \"magic\"}\n" + string(stored) + newer
+	if _, err := nextSuccessText(old, store.Attempt{Submission: "app-1", Number: 2}); err == nil || !strings.Contains(err.Error(), "attempt 3 of this application has published") {
+		t.Errorf("an earlier attempt got %v", err)
+	}
+	want := "vonk-attempt 1 \"app-2\" 2\n" + newer + "vonk-attempt 1 \"app-1\" 4\n"
+	if got, err := nextSuccessText(old, store.Attempt{Submission: "app-1", Number: 4}); err != nil || string(got) != want {
+		t.Errorf("a later attempt got %q, %v", got, err)
+	}
+}
