@@ -46,8 +46,8 @@ func (d *DAGScheduler) updateAccumulators(m CompletionEvent) {
 		}
 	}
 	for _, count := range m.Effects.Counts {
-		if d.config.Counters != nil {
-			d.config.Counters.Count(count)
+		if d.config.Accumulators != nil {
+			d.config.Accumulators.Count(count)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/vonk/vonk/executor/task"
 )
 
-// Fingerprints is told how shuffles have come out, so that another run of the application can tell whether
+// Fingerprints is told the fingerprint of each shuffle, so that another run of the application can tell whether
 // it has got the same. Its method must return at once.
 type Fingerprints interface {
 	// ShuffleComplete is called whenever a shuffle has all its map outputs, before any task reads them.

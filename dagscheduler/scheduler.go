@@ -30,12 +30,10 @@ type Config struct {
 	FallbackStorage bool
 	// Accumulators, if set, gets what tasks have added to accumulators.
 	Accumulators Accumulators
-	// Fingerprints, if set, is told how each shuffle has come out.
+	// Fingerprints, if set, is told the fingerprint of each complete shuffle.
 	Fingerprints Fingerprints
-	// Disks, if set, hears what tasks write.
+	// Disks, if set, is told how much each task leaves on disks.
 	Disks Disks
-	// Counters, if set, gets what tasks have added to counters of every attempt.
-	Counters Counters
 }
 
 // Disks follows how the executors' disks fill up.
@@ -45,15 +43,14 @@ type Disks interface {
 	TaskStored(bytes int64, diskFull bool)
 }
 
-// Counters keeps the totals that count every attempt, however the attempt ended. Count must return at once.
-type Counters interface{ Count(task.Count) }
-
 // Accumulators keeps the totals of a driver's accumulators. The DAGScheduler calls it before a
 // job's waiter hears of the task, so its methods must return at once.
 type Accumulators interface {
 	// Update takes the sums of one partition. A task that read a shuffle before a rollback has a
 	// lower epoch than any task that read the shuffle afterwards.
 	Update(update task.Update, epoch int64)
+	// Count takes what one attempt has added to an attempt counter, however the attempt ended.
+	Count(count task.Count)
 	// RolledBack says that partitions will be computed again, from a changed input.
 	RolledBack()
 }

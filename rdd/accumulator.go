@@ -64,9 +64,9 @@ func (c count) Merge(other count) count { return c + other }
 func NewCounter(sc *Context, name string) Counter { return Counter{NewAccumulator[count](sc, name).a} }
 
 // NewAttemptCounter returns a counter of what really happened, such as calls to a
-// service. It counts every computation of a partition, also those that failed or
-// were killed. A task reports when it ends, so the tasks that die with their executor
-// are not counted, and those that a failed job has killed are counted a moment later.
+// service. It counts every attempt at a partition, including attempts that failed or
+// were killed. A task reports when it ends. So tasks that die with their executor are
+// not counted, and tasks that a failed job has killed are counted just after the job.
 //
 //go:noinline
 func NewAttemptCounter(sc *Context, name string) Counter {

@@ -57,8 +57,8 @@ func Zip[T, U any](a RDD[T], b RDD[U]) RDD[Pair[T, U]] {
 	})}
 }
 
-// ZipPartitions is MapPartitions for two inputs, which must have equally many
-// partitions. It calls f with the records of both that have one partition number.
+// ZipPartitions is MapPartitions for two inputs, which must have the same number of
+// partitions. It calls f with partition i of a and partition i of b, for each i.
 // With adaptive.enabled, put PartitionBy between a join and ZipPartitions.
 func ZipPartitions[T, U, V any](a RDD[T], b RDD[U], f func(tc *TaskContext, as iter.Seq[T], bs iter.Seq[U], emit func(V) bool) error) RDD[V] {
 	h := steps.Zip("ZipPartitions", records.TypeOf[V](), a.h, b.h)

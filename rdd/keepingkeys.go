@@ -9,9 +9,9 @@ import (
 )
 
 // MapPartitionsKeepingKeys is MapPartitions that keeps the partitioner, so that a
-// later operation by key needs no shuffle. So f may emit only keys that it has
-// read, in any order and any number of times. Another key fails the job. That check
-// takes 1 MiB, and can miss a stray key in a partition of very many keys.
+// later operation by key needs no shuffle. The function f may emit only keys that it
+// has read, in any order and any number of times. Any other key fails the job. That
+// check takes 1 MiB, and can miss a stray key in a partition of very many keys.
 func MapPartitionsKeepingKeys[K comparable, V, W any](r RDD[Pair[K, V]], f func(tc *TaskContext, pairs iter.Seq[Pair[K, V]], emit func(Pair[K, W]) bool) error) RDD[Pair[K, W]] {
 	hash, err := codec.HashFor[K]()
 	h := mapPartitions("MapPartitionsKeepingKeys", r.h, f != nil, func(tc *TaskContext, all iter.Seq[Pair[K, V]], emit func(Pair[K, W]) bool) error {

@@ -45,12 +45,13 @@ func Encoding(name string) ReadOption {
 	}}
 }
 
-// Where makes ReadFiles keep only the records in which a column compares so with a value. The
-// result is that of Filter, but folders such as day=2024-01-31 that cannot match are not listed,
-// and on Parquet such row groups and pages are not fetched. With several, a record must meet all.
+// Where makes ReadFiles keep only the records that meet a condition, such as Where("price", ">=", 10).
+// The result is the same as with Filter, but less is read: folders such as day=2024-01-31 that
+// cannot match are not listed, and Parquet row groups and pages that cannot match are not fetched.
+// If Where is given several times, a record must meet every condition.
 //
 // The operator is one of = != < <= > >= in. The value is a string, bool, number, time.Time or
-// []byte, and for "in" a slice of such. Bytes with a MarshalText method, such as a UUID, compare
+// []byte, and for "in" a slice of such values. Bytes with a MarshalText method, such as a UUID, compare
 // as their text. The column need not be a field of the record, and a dot reaches into a group,
 // as in "device.os". A null matches nothing, and NaN only "!=".
 //
@@ -87,8 +88,8 @@ func SkipBadRecords(skipped Counter) ReadOption {
 }
 
 // SkipDamagedFiles leaves out every record of a file that is damaged or cut off, and adds the
-// number of such files to a counter. To find them, a job of its own first reads all of the input.
-// A file that is whole, but lacks a column or has one of another type, still fails the job.
+// number of such files to a counter. To find those files, an extra job first reads all of the input.
+// A file that is whole, but lacks a column or has a column of another type, still fails the job.
 func SkipDamagedFiles(skipped Counter) ReadOption {
 	return ReadOption{func(s *filesource.Source) {
 		s.Dataset.Require(skipped.a != nil, "SkipDamagedFiles needs a counter from NewCounter")

@@ -10,17 +10,17 @@ import (
 )
 
 // Resource is a value that cannot be sent between processes, such as an HTTP client
-// or a pool of connections. All tasks of a process share it, so the value must be
-// safe for concurrent use. Make it in a definition. To share it with other
-// definitions, return it and pass it to them.
+// or a pool of connections. All tasks of a process share the value, so it must be
+// safe for concurrent use. Make a resource in a definition. To share the resource
+// with other definitions, return it and pass it to them as an argument.
 type Resource[T any] struct {
 	_ [0]*T // keeps a Resource from being converted to one of another type
 	r *replay.Resource
 }
 
-// NewResource returns a resource that is opened at the first Get in each process.
-// It is closed when the program can no longer reach it, or the context stops.
-// Close may be nil. An error of close is logged.
+// NewResource returns a resource. Each process calls open at its first Get. It calls
+// close when the program can no longer reach the resource, or when the context stops.
+// The function close may be nil, and an error from close is only logged.
 func NewResource[T any](sc *Context, open func() (T, error), close func(T) error) Resource[T] { //nolint:revive // close is the plainest name
 	return Resource[T]{r: sc.replay.NewResource(open != nil, func() (resources.Opened, error) {
 		value, err := open()

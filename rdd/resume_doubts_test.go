@@ -63,9 +63,9 @@ func TestAnotherCommandLineReusesNothingUnlessTold(t *testing.T) {
 	r.crashAfter(program)
 	app.StartArgs, driversNumber = []string{"program", "-number=2"}, 2
 	r.crashAfter(program)
-	r.logged("the command line has changed, and resume.anyArguments is not set")
+	r.logged("the command line has changed, and resume.anyCommandLine is not set")
 	app.StartArgs = []string{"program", "-number=2", "-verbose"}
-	r.finish(program, "resume.anyArguments", "true")
+	r.finish(program, "resume.anyCommandLine", "true")
 	r.ranTasks(0)
 }
 

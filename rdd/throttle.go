@@ -9,10 +9,10 @@ import (
 
 // Throttle waits for the task's turn under a rate limit. Call it before each
 // request to a service. All tasks, jobs and executors of the application share the
-// limit of one name, so together they pass perSecond times a second. A single second
+// limit of one name, so together they get perSecond turns a second. A single second
 // may have 7% more. In a simulation, the wait is in virtual time.
 //
-// It is safe for concurrent use, and returns an error if tc ends first.
+// Throttle is safe for concurrent use, and returns an error if tc ends first.
 func (tc *TaskContext) Throttle(name string, perSecond float64) error {
 	var ctx context.Context = tc
 	if tc.step.Dataset.Graph.Settings.Master.Kind == settings.Sim {

@@ -2,7 +2,7 @@
 //
 //	func TestVet(t *testing.T) { vettest.Check(t) }
 //
-// They find code that gives one answer on local[N] and another on a cluster, such as a
+// The checks find code that gives one answer on local[N] and another on a cluster, such as a
 // definition that reads a package variable which main has set. It is a package of its own, so
 // that other tests do not link Go's type checker.
 package vettest

@@ -23,8 +23,8 @@ func newRun() *cobra.Command {
 			if asksForCluster(given) {
 				return handOverJob(cmd, given)
 			}
-			if given["resume.dir"] != "" && given["resume.anyArguments"] == "" {
-				given["resume.anyArguments"] = "true" // the bundled jobs pass all their flags to their definitions
+			if given["resume.dir"] != "" && given["resume.anyCommandLine"] == "" {
+				given["resume.anyCommandLine"] = "true" // the bundled jobs pass all their flags to their definitions
 			}
 			if err := startKubernetesMaster(given); err != nil {
 				return failed(err)

@@ -102,7 +102,7 @@ func (m *Manager) Fetch(ctx context.Context, address string, group Group, parts 
 	return m.fetch(ctx, address, request{Group: group, Parts: parts, Segment: segment})
 }
 
-// FetchRange is Fetch for the segments of each block from one up to, but not including, another. Fallback
+// FetchRange is Fetch for a range of each block's segments, which includes from and excludes to. Fallback
 // storage is ordered by segment, and gives only the first. So next is the first segment that is left to fetch.
 func (m *Manager) FetchRange(ctx context.Context, address string, group Group, parts []int64, from, to int) (_ *Fetch, next int) {
 	if isFallback(address) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"os"
 )
 
 const (
@@ -41,27 +40,8 @@ func readFooter(id ID, file io.ReaderAt, size int64) (*block, error) {
 	return &block{size: size - footerSize, extents: int64(order.Uint64(footer)), segments: int(order.Uint32(footer[8:]))}, nil
 }
 
-// Export writes a block as a file that describes itself, for OpenExported.
-func (s *Store) Export(to io.Writer, id ID) error {
-	b := s.lookup(id)
-	if b == nil {
-		return fmt.Errorf("block %s is not there", id)
-	}
-	if b.path == "" {
-		_, err := to.Write(append(b.data[:b.size:b.size], b.footer(id)...))
-		return err
-	}
-	file, err := os.Open(b.path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.CopyN(to, file, b.size+footerSize)
-	return err
-}
-
-// OpenExported starts reading a segment of a block from the size bytes that Export wrote.
-func OpenExported(file io.ReaderAt, size int64, id ID, segment int) (_ *Segment, err error) {
+// openSegment starts reading a segment of a block from the block's file, which has size bytes.
+func openSegment(file io.ReaderAt, size int64, id ID, segment int) (_ *Segment, err error) {
 	r := &Segment{id: id, source: file}
 	if r.block, err = readFooter(id, file, size); err == nil {
 		err = r.open(segment)

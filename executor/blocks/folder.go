@@ -110,7 +110,7 @@ func (f *Folder) open(id ID, segment int) (*Segment, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("block %s cannot be read: %w", id, err)
 	}
-	r, err := OpenExported(file, size, id, segment)
+	r, err := openSegment(file, size, id, segment)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

@@ -191,7 +191,7 @@ type Sum struct {
 	Value       []byte
 }
 
-// Count is what one task has added to a counter of every attempt.
+// Count is what one task has added to an attempt counter.
 type Count struct{ Counter, N int64 }
 
 // Effects is what a task reports whether it succeeds or fails.

@@ -25,7 +25,7 @@ type Header struct {
 	Separator  rune
 	Quoting    Quoting
 	HeaderLine int
-	// NoHeader says that there is none, so that every column is named by its place.
+	// NoHeader says that the file has no header, so that every column is named by its place.
 	NoHeader bool
 }
 

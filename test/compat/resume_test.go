@@ -55,7 +55,7 @@ func TestANewBinaryGoesOnFromAResumeDirOfVersion1(t *testing.T) {
 		t.Fatal(err)
 	}
 	sc := must(rdd.NewContext(slices.Concat(resumedOptions(dir), []rdd.Option{
-		rdd.Set("resume.anyBinary", "true"), rdd.Set("resume.anyArguments", "true"), rdd.Set("log.level", "error"),
+		rdd.Set("resume.anyBinary", "true"), rdd.Set("resume.anyCommandLine", "true"), rdd.Set("log.level", "error"),
 	})...))
 	resumedProgram(t.Context(), t, sc)
 	want(t, recordsComputed.Load(), "0")

@@ -22,7 +22,7 @@ func AddToAttempt(t *executor.Task, id *int64, n int64) {
 	}
 }
 
-// Count implements dagscheduler.Counters.
+// Count implements dagscheduler.Accumulators.
 func (t *Totals) Count(count task.Count) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

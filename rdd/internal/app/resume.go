@@ -47,7 +47,7 @@ func (d *Driver) addJournal(ctx context.Context, config *backend.Config, descrip
 	run := resume.Config{
 		Session: state.Session, Log: d.log, IsSimulated: s.Master.Kind == settings.Sim,
 		App: s.AppName, Definitions: replay.DefinitionNames(),
-		AnyBinary: s.ResumeAnyBinary, AnyArguments: s.ResumeAnyArguments, AnySource: s.ResumeAnySource,
+		AnyBinary: s.ResumeAnyBinary, AnyCommandLine: s.ResumeAnyCommandLine, AnySource: s.ResumeAnySource,
 		CommandLine: resume.Hash{}.Text(StartArgs[1:]...).Sum(), Layout: layoutSettings(s),
 		Parallelism: s.Parallelism, ChoseParallelism: s.Given["default.parallelism"] != "",
 		Accumulators: &state.Accumulators, Abort: state.Actions.Abort,

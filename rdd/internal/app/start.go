@@ -41,7 +41,6 @@ func (d *Driver) startSchedulers(ctx context.Context) (err error) {
 	if s.Master.Kind != settings.Sim { // a simulation frees nothing
 		config.Stages.Disks = &d.Graph.Driver.Reclaimer
 	}
-	config.Stages.Counters = &d.Graph.Driver.Accumulators
 	config.Prepare = append(config.Prepare, func(_ context.Context, driver *backend.Driver) error {
 		throttle.Serve(driver.Env)
 		return nil

@@ -31,8 +31,8 @@ type Config struct {
 	Binary      Digest
 	// AnyBinary allows the reuse of what another binary has stored.
 	AnyBinary bool
-	// AnyArguments allows the reuse of what was stored under another command line.
-	AnyArguments bool
+	// AnyCommandLine allows the reuse of what was stored under another command line.
+	AnyCommandLine bool
 	// AnySource allows the reuse of what was made from a source whose changes cannot be seen.
 	AnySource bool
 	// Environment covers the side files and the executors' variables, and CommandLine the program's arguments.

@@ -273,8 +273,8 @@ func (j *Journal) whyUnusable(run *manifest) string {
 	switch {
 	case run.Binary != j.own.Binary && !j.config.AnyBinary:
 		return "another binary has stored it, and resume.anyBinary is not set"
-	case run.CommandLine != j.own.CommandLine && !j.config.AnyArguments: // a function may read a flag, which no key covers
-		return "the command line has changed, and resume.anyArguments is not set"
+	case run.CommandLine != j.own.CommandLine && !j.config.AnyCommandLine: // a function may read a flag, which no key covers
+		return "the command line has changed, and resume.anyCommandLine is not set"
 	case run.Environment != j.own.Environment:
 		return "a side file or an executorEnv setting has changed"
 	}

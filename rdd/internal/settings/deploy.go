@@ -26,13 +26,13 @@ type Deploy struct {
 var DeployEntries = []Entry{
 	{"submit.deployMode", "client", "Where `vonk submit` and `vonk run` have the driver run: `client`, on this machine, or on the [`cluster`](submitting.md).",
 		parsed("word", parseDeployMode, func(s *Settings) *bool { return &s.Deploy.InCluster })},
-	{"driver.supervise", "false", "Whether the cluster starts a driver again that has failed or was lost.",
+	{"driver.supervise", "false", "Whether the cluster restarts a driver that has failed or was lost.",
 		boolean(func(s *Settings) *bool { return &s.Deploy.Supervise })},
-	{"driver.maxAttempts", "10", "How often a supervised driver is started in all.",
+	{"driver.maxAttempts", "10", "How many times a supervised driver may be started, counting the first.",
 		count(1, maxDriverAttempts, func(s *Settings) *int { return &s.Deploy.MaxAttempts })},
 	{"driver.cores", "1", "The cores that a driver on the cluster takes from its worker, or requests for its pod.",
 		count(1, math.MaxInt32, func(s *Settings) *int { return &s.Deploy.Cores })},
-	{"driver.memory", "1GiB", "The memory that it takes, which is also its garbage collector's soft limit.",
+	{"driver.memory", "1GiB", "The memory of a driver on the cluster, which is also the soft limit of the driver's garbage collector.",
 		size(mib, 16*mib, func(s *Settings) *int64 { return &s.Deploy.Memory })},
 	{"driverEnv.NAME", "", "Sets the variable NAME in the environment of a driver on the cluster.",
 		kind{"text", func(s *Settings, name, value string) error {

@@ -41,10 +41,10 @@ type Settings struct {
 	// application's own folder there.
 	FallbackPath store.Path
 	// ResumeDir is zero if nothing is kept for a rerun.
-	ResumeDir          store.Path
-	ResumeAnyBinary    bool
-	ResumeAnyArguments bool
-	ResumeAnySource    bool
+	ResumeDir            store.Path
+	ResumeAnyBinary      bool
+	ResumeAnyCommandLine bool
+	ResumeAnySource      bool
 
 	scheduling
 	allocation
