@@ -28,9 +28,16 @@ var urlPattern = sync.OnceValue(func() *regexp.Regexp {
 
 var errCredentials = errors.New("a URL must hold neither credentials nor a port, only a bucket's name: give credentials in the environment, as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and a server as AWS_ENDPOINT_URL")
 
+// commonSchemes start a URL even with a slash missing. Taken for a relative path, such an output would go to the
+// local disk unnoticed.
+var commonSchemes = []string{"s3", "s3a", "s3n", "gs", "azblob", "abfs", "abfss", "hdfs", "file"}
+
 // Parse takes a path or a URL. Its errors never quote the text, which may hold a secret.
 func Parse(text string) (Path, error) {
 	if !isURL(text) {
+		if scheme, _, found := strings.Cut(text, ":/"); found && slices.Contains(commonSchemes, strings.ToLower(scheme)) {
+			return Path{}, fmt.Errorf("the URL has one slash after %s: and needs two: path.Join and filepath.Join drop one, so join its parts with +", scheme)
+		}
 		return Path{Name: text}, nil
 	}
 	m := urlPattern().FindStringSubmatch(text)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -8,6 +9,8 @@ import (
 func TestAURLHasABucketAKeyAndOptions(t *testing.T) {
 	for text, want := range map[string]Path{
 		"data/a:b":                          {Name: "data/a:b"},
+		"./s3:/b":                           {Name: "./s3:/b"},
+		"odd:/name":                         {Name: "odd:/name"},
 		"./odd://name":                      {Name: "./odd://name"},
 		"file:///data/100%":                 {Name: "/data/100%"},
 		"S3://b":                            {Bucket: "s3://b"},
@@ -29,6 +32,14 @@ func TestCredentialsInAURLAreRefusedAndNotRepeated(t *testing.T) {
 	} {
 		if _, err := List(t.Context(), text); err == nil || !strings.Contains(err.Error(), "credentials") || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestAURLThatHasLostASlashIsNotTakenForALocalPath(t *testing.T) {
+	for _, text := range []string{filepath.Join("s3://b", "out"), "S3A:/id:hush@b", "gs:/b", filepath.Join("file:///data", "out")} {
+		if p, err := Parse(text); err == nil || !strings.Contains(err.Error(), "one slash") || strings.Contains(err.Error(), "hush") {
+			t.Errorf("%s: got %#v, %v", text, p, err)
 		}
 	}
 }
