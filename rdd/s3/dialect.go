@@ -6,6 +6,7 @@ import (
 	"crypto/md5"
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -66,6 +67,17 @@ func (d *dialect) Put(ctx context.Context, key string, data []byte, condition ob
 	}
 	return err
 }
+
+func (d *dialect) Delete(ctx context.Context, key string) error {
+	_, err := d.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: d.bucket, Key: storedKey(key)})
+	if hasStatus(err, http.StatusNotFound) { // some servers answer so to the retry of a deletion
+		return nil
+	}
+	return err
+}
+
+// ChecksFence is true because of watchAttempt.
+func (*dialect) ChecksFence() bool { return true }
 
 func (d *dialect) contentMD5(data []byte) *string {
 	if d.checksum != "" {

@@ -10,6 +10,7 @@ import (
 
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
@@ -56,9 +57,28 @@ func watchAttempt(ctx context.Context, in middleware.FinalizeInput, next middlew
 	return next.HandleFinalize(ctx, in)
 }
 
+const noCredentials = "this process has no AWS credentials: give them to every worker too, as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, in ~/.aws or by a role, since neither a submitter nor a driver sends its own"
+
+// plainRefusals has the meaning of the error codes that a mistake in the set-up causes.
+var plainRefusals = map[string]string{
+	"NoSuchBucket":          "the bucket does not exist",
+	"InvalidAccessKeyId":    "the server does not know this process's access key: check AWS_ACCESS_KEY_ID and AWS_ENDPOINT_URL",
+	"SignatureDoesNotMatch": "the server refuses this process's signature: check AWS_SECRET_ACCESS_KEY",
+}
+
 // explain adds the likely cause to errors whose message from the server hides it.
 func explain(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
 	out, metadata, err := next.HandleInitialize(ctx, in)
+	if err == nil {
+		return out, metadata, nil
+	}
+	if cause, found := strings.CutPrefix(err.Error(), "get identity: get credentials: "); found { // the SDK has no type for this
+		// The error is not wrapped, since the driver could take a 404 of the credentials' server for a missing object.
+		return out, metadata, objects.Explained{Text: fmt.Sprintf("%s (%s)", noCredentials, cause)}
+	}
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok && plainRefusals[refusal.ErrorCode()] != "" {
+		return out, metadata, objects.Explained{Text: fmt.Sprintf("%s (%s)", plainRefusals[refusal.ErrorCode()], refusal.ErrorCode()), Cause: err}
+	}
 	response := responseOf(err) //nolint:bodyclose // the SDK has closed it
 	if response == nil {
 		return out, metadata, err
@@ -84,7 +104,9 @@ func responseOf(err error) *http.Response {
 	return nil
 }
 
-func isNotImplemented(err error) bool {
+func isNotImplemented(err error) bool { return hasStatus(err, http.StatusNotImplemented) }
+
+func hasStatus(err error, status int) bool {
 	response := responseOf(err) //nolint:bodyclose // the SDK has closed it
-	return response != nil && response.StatusCode == http.StatusNotImplemented
+	return response != nil && response.StatusCode == status
 }

@@ -114,6 +114,31 @@ func TestABucketInAnotherRegionIsNamed(t *testing.T) {
 	}
 }
 
+func TestAMistakeInTheSetUpIsNamedInPlainWords(t *testing.T) {
+	for code, status := range map[string]int{"NoSuchBucket": http.StatusNotFound, "InvalidAccessKeyId": http.StatusForbidden, "SignatureDoesNotMatch": http.StatusForbidden} {
+		bucket, path := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "<Error><Code>"+code+"</Code></Error>", status)
+		})
+		_, err := bucket.Contents(t.Context(), path)
+		if fmt.Sprint(err) != plainRefusals[code]+" ("+code+")" || errors.Is(err, fs.ErrNotExist) != (status == http.StatusNotFound) {
+			t.Errorf("%s: got %v", code, err)
+		}
+	}
+}
+
+func TestAProcessWithoutCredentialsSaysWhoNeedsThem(t *testing.T) {
+	_, path := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") })
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"} {
+		t.Setenv(name, "")
+	}
+	setFile(t, "AWS_CONFIG_FILE", nil)
+	setFile(t, "AWS_SHARED_CREDENTIALS_FILE", nil)
+	path.Bucket = "s3://unopened" // an open bucket keeps its credentials
+	if _, err := store.List(t.Context(), path.URL()); !strings.HasPrefix(fmt.Sprint(err), "input s3://unopened/part: "+noCredentials) {
+		t.Errorf("got %v", err)
+	}
+}
+
 // The SDK sends trailers only over TLS.
 func TestAServerThatRefusesChecksumTrailersGetsNoneUnlessTheUserAsks(t *testing.T) {
 	for options, want := range map[string]string{"": "<nil>", "&request_checksum_calculation=when_supported": "may not know checksum trailers"} {
@@ -157,17 +182,18 @@ func TestALockIsAConditionalWriteWhereTheServerKnowsThose(t *testing.T) {
 // lapsing is a lock that the test can take away.
 type lapsing struct {
 	store.Lock
-	lost atomic.Bool
+	lost   atomic.Bool
+	checks atomic.Int64
 }
 
 func (l *lapsing) Check(context.Context) error {
-	if l.lost.Load() {
+	if l.checks.Add(1); l.lost.Load() {
 		return store.ErrLockLost
 	}
 	return nil
 }
 
-func TestAMoveWhoseLockIsLostOnTheWayDeletesNothing(t *testing.T) {
+func TestAMoveOrARemovalWhoseLockIsLostOnTheWayDeletesNothing(t *testing.T) {
 	for _, last := range []string{http.MethodPut, http.MethodHead} {
 		var lock lapsing
 		bucket, path := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -176,8 +202,35 @@ func TestAMoveWhoseLockIsLostOnTheWayDeletesNothing(t *testing.T) {
 			}
 			fmt.Fprint(w, "<CopyObjectResult/>")
 		})
-		if err := bucket.Move(store.Fenced(t.Context(), &lock), store.File{Path: path}, path.Join("moved")); !errors.Is(err, store.ErrLockLost) {
+		var err error
+		if ctx := store.Fenced(t.Context(), &lock); last == http.MethodPut {
+			err = bucket.Move(ctx, store.File{Path: path}, path.Join("moved"))
+		} else {
+			err = bucket.Remove(ctx, path)
+		}
+		if !errors.Is(err, store.ErrLockLost) {
 			t.Errorf("got %v", err)
+		}
+	}
+}
+
+// Under supervision each check reads the locks from the bucket, so a spare check slows every publish.
+func TestAMoveIsACopyAndADeletionWithOneCheckOfTheLockBeforeEach(t *testing.T) {
+	for _, deletionStatus := range []int{http.StatusNoContent, http.StatusNotFound} {
+		var lock lapsing
+		requests := make(chan string, 10)
+		bucket, path := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if requests <- fmt.Sprint(lock.checks.Load(), " ", r.Method, " ", r.URL.Path); r.Method == http.MethodDelete {
+				w.WriteHeader(deletionStatus)
+			} else {
+				fmt.Fprint(w, "<CopyObjectResult/>")
+			}
+		})
+		if err := bucket.Move(store.Fenced(t.Context(), &lock), store.File{Path: path}, path.Join("moved")); err != nil || len(requests) != 2 {
+			t.Fatalf("after %d requests: %v", len(requests), err)
+		}
+		if got := <-requests + ", " + <-requests; got != "1 PUT /bucket/part/moved, 2 DELETE /bucket/part" {
+			t.Errorf("got %s", got)
 		}
 	}
 }

@@ -20,6 +20,10 @@ type Dialect interface {
 	// CopyLarge copies within the server an object that is too large for one request, or fails
 	// with errors.ErrUnsupported.
 	CopyLarge(ctx context.Context, from, to string, size int64) error
+	// Delete removes an object, without first asking whether it exists.
+	Delete(ctx context.Context, key string) error
+	// ChecksFence reports whether the driver calls store.CheckFence before each attempt of a request.
+	ChecksFence() bool
 }
 
 // Condition is what must hold for a write to take place.
@@ -29,6 +33,16 @@ type Condition struct {
 	// ETag, if it is set and Absent is not, is the version that the object must have.
 	ETag string
 }
+
+// Explained is a driver's error in plain words. Its text replaces that of the errors that wrap it.
+type Explained struct {
+	Text string
+	// Cause may be nil.
+	Cause error
+}
+
+func (e Explained) Error() string { return e.Text }
+func (e Explained) Unwrap() error { return e.Cause }
 
 // ContentType is that of every object that Vonk writes.
 const ContentType = "application/octet-stream"
@@ -49,3 +63,7 @@ func (p portable) Upload(ctx context.Context, key string) (io.WriteCloser, error
 }
 
 func (portable) CopyLarge(context.Context, string, string, int64) error { return errors.ErrUnsupported }
+
+func (p portable) Delete(ctx context.Context, key string) error { return p.blobs.Delete(ctx, key) }
+
+func (portable) ChecksFence() bool { return false }

@@ -13,4 +13,4 @@ func SetLimits(t *testing.T, silence time.Duration, copySize int64) {
 }
 
 // Request runs a request under a limit on silence.
-var Request = request
+var Request = bucket{dialect: portable{}}.request

@@ -14,7 +14,7 @@ import (
 const pageSize = 1000
 
 func (b bucket) Stat(ctx context.Context, p store.Path) (f store.File, err error) {
-	err = request(ctx, silenceLimit, func(ctx context.Context) error {
+	err = b.request(ctx, silenceLimit, func(ctx context.Context) error {
 		found, err := b.blobs.Attributes(ctx, p.Name)
 		if err == nil {
 			f = store.File{Path: p, Size: found.Size, Modified: found.ModTime.UnixNano(), ETag: bareETag(found.ETag)}
@@ -39,7 +39,7 @@ type listing struct {
 func (b bucket) list(ctx context.Context, prefix store.Path, delimiter string) (l listing, _ error) {
 	for token := blob.FirstPageToken; len(token) > 0; {
 		var page []*blob.ListObject
-		if err := request(ctx, silenceLimit, func(ctx context.Context) (err error) {
+		if err := b.request(ctx, silenceLimit, func(ctx context.Context) (err error) {
 			page, token, err = b.blobs.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix.Name, Delimiter: delimiter})
 			return err
 		}); err != nil {

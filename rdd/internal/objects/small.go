@@ -15,7 +15,7 @@ type smallObject struct {
 }
 
 func (b bucket) get(ctx context.Context, p store.Path) (o smallObject, err error) {
-	err = request(ctx, silenceLimit, func(ctx context.Context) error {
+	err = b.request(ctx, silenceLimit, func(ctx context.Context) error {
 		body, err := b.blobs.NewReader(ctx, p.Name, nil)
 		if err != nil {
 			return err
@@ -31,7 +31,7 @@ func (b bucket) get(ctx context.Context, p store.Path) (o smallObject, err error
 // put writes an object conditionally. After a failure it reads the object back: if the first attempt succeeded
 // but its response was lost, the driver's retry fails the condition.
 func (b bucket) put(ctx context.Context, p store.Path, data []byte, condition Condition) error {
-	err := request(ctx, silenceLimit, func(ctx context.Context) error { return b.dialect.Put(ctx, p.Name, data, condition) })
+	err := b.request(ctx, silenceLimit, func(ctx context.Context) error { return b.dialect.Put(ctx, p.Name, data, condition) })
 	if err != nil {
 		if now, getErr := b.get(ctx, p); getErr == nil && bytes.Equal(now.data, data) {
 			return nil

@@ -71,23 +71,32 @@ func (w *watchdog) stopTimer() {
 func (w *watchdog) within(limit time.Duration, step func() error) error {
 	w.startTimer(limit)
 	defer w.stopTimer()
-	switch err := step(); {
-	case err == nil:
+	err := step()
+	if err == nil {
 		return nil
+	}
+	code := gcerrors.Code(err)
+	if explained, ok := errors.AsType[Explained](err); ok {
+		err = explained
+	}
+	switch {
 	case w.Err() != nil:
 		return context.Cause(w)
-	case gcerrors.Code(err) == gcerrors.NotFound:
+	case code == gcerrors.NotFound:
 		return storeError{err, fs.ErrNotExist}
-	case gcerrors.Code(err) == gcerrors.PermissionDenied:
+	case code == gcerrors.PermissionDenied:
 		return storeError{err, fs.ErrPermission}
 	default:
 		return err
 	}
 }
 
-func request(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
-	if err := store.CheckFence(ctx); err != nil {
-		return err
+// request checks the context's fence, unless the dialect will. A check may cost requests of its own.
+func (b bucket) request(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
+	if !b.dialect.ChecksFence() {
+		if err := store.CheckFence(ctx); err != nil {
+			return err
+		}
 	}
 	w := newWatchdog(ctx)
 	defer w.cancel(nil)

@@ -57,7 +57,7 @@ func (w *writer) Abort() {
 func (b bucket) Claim(ctx context.Context, folder store.Path) (undo func(), err error) {
 	var page []*blob.ListObject
 	var next []byte
-	err = request(ctx, silenceLimit, func(ctx context.Context) (err error) {
+	err = b.request(ctx, silenceLimit, func(ctx context.Context) (err error) {
 		page, next, err = b.blobs.ListPage(ctx, blob.FirstPageToken, pageSize, &blob.ListOptions{Prefix: folder.Join("").Name})
 		return err
 	})
@@ -77,7 +77,7 @@ func (bucket) RemoveIfEmpty(store.Path)    {}
 func (bucket) Sync(store.Path) error       { return nil }
 
 func (b bucket) Move(ctx context.Context, f store.File, to store.Path) error {
-	err := request(ctx, longSilenceLimit, func(ctx context.Context) error {
+	err := b.request(ctx, longSilenceLimit, func(ctx context.Context) error {
 		if f.Size > maxCopy {
 			return b.dialect.CopyLarge(ctx, f.Path.Name, to.Name, f.Size)
 		}
@@ -89,7 +89,7 @@ func (b bucket) Move(ctx context.Context, f store.File, to store.Path) error {
 	if err != nil {
 		return err
 	}
-	return b.Remove(ctx, f.Path)
+	return ignoreAbsent(b.request(ctx, silenceLimit, func(ctx context.Context) error { return b.dialect.Delete(ctx, f.Path.Name) }))
 }
 
 // copyThroughProcess downloads and uploads an object, for servers that cannot copy it themselves.
@@ -111,7 +111,10 @@ func (b bucket) copyThroughProcess(ctx context.Context, f store.File, to store.P
 }
 
 func (b bucket) Remove(ctx context.Context, p store.Path) error {
-	err := request(ctx, silenceLimit, func(ctx context.Context) error { return b.blobs.Delete(ctx, p.Name) })
+	return ignoreAbsent(b.request(ctx, silenceLimit, func(ctx context.Context) error { return b.blobs.Delete(ctx, p.Name) }))
+}
+
+func ignoreAbsent(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

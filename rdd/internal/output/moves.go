@@ -98,8 +98,10 @@ func (f *Folder) syncAll(ctx context.Context, folders []store.Path) error {
 // eachLocked is like store.Each, but checks before each step that this job still holds the lock.
 func (f *Folder) eachLocked(ctx context.Context, n int, step func(ctx context.Context, i int) error) error {
 	return store.Each(ctx, n, func(ctx context.Context, i int) error {
-		if err := f.lock.Check(ctx); err != nil {
-			return err
+		if f.path.Bucket == "" { // in a bucket, the fence checks before each request
+			if err := f.lock.Check(ctx); err != nil {
+				return err
+			}
 		}
 		return step(store.Fenced(ctx, f.lock), i)
 	})
