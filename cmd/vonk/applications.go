@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -23,6 +24,11 @@ func withClient(cmd *cobra.Command, others int, run func(client *daemon.Client, 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > others {
 			*url, args = args[0], args[1:]
+		}
+		// A script's $id is empty after a submission that failed. The URL must not pass for the id, or the
+		// command would ask the default master.
+		if others > 0 && (args[0] == "" || strings.Contains(args[0], "://")) {
+			return fmt.Errorf("the application's id is missing; usage: %s", cmd.UseLine())
 		}
 		to, err := findCluster(*url, *conf)
 		if err != nil {
