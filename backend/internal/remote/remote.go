@@ -169,8 +169,9 @@ func outcomeError(a standalone.ApplicationState) error {
 	return fmt.Errorf("%s failed: %s", a.ID, a.Reason)
 }
 
-// Logs writes the output of each attempt to out, and a line before each to notes. With follow, it goes on
-// until the application has ended. A log that is lost is noted, and is an error only if no log could be read.
+// Logs writes the output of each attempt to out, and to notes where each ran and why it was repeated.
+// With follow, it goes on until the application has ended. A log that is lost is noted, and is an error only
+// if no log could be read.
 func Logs(ctx context.Context, cluster Cluster, id string, follow bool, out, notes io.Writer, log zerolog.Logger) error {
 	w := watcher{Poller: Poller{Log: log}, cluster: cluster, id: id}
 	var failure error
@@ -181,9 +182,12 @@ func Logs(ctx context.Context, cluster Cluster, id string, follow bool, out, not
 		} else if app.DeployMode != standalone.ClusterMode {
 			return fmt.Errorf("the driver of %s ran where it was submitted, so its output is there: only --deploy-mode cluster keeps it", id)
 		}
-		for _, attempt := range attempts {
+		for i, attempt := range attempts {
 			if attempt.Attempt <= last {
 				continue
+			}
+			if i > 0 && attempts[i-1].Reason != "" { // a driver that was killed has printed no reason
+				fmt.Fprintf(notes, "vonk: attempt %d ended: %q\n", attempts[i-1].Attempt, attempts[i-1].Reason)
 			}
 			last = attempt.Attempt
 			fmt.Fprintf(notes, "vonk: attempt %d, on %s\n", attempt.Attempt, attempt.Worker)

@@ -94,7 +94,7 @@ func (c childProcess) start(output io.Writer) (*exec.Cmd, error) {
 type outputWatcher struct {
 	output io.Writer
 	line   []byte
-	// last is the last line. fatalLine is the last line that reported a panic or an exit.
+	// last is the last line. fatalLine is the last line that reported a panic, a bad flag or an exit.
 	last, fatalLine string
 }
 
@@ -112,6 +112,9 @@ func (w *outputWatcher) Write(p []byte) (int, error) {
 
 func (w *outputWatcher) endLine() {
 	line := strings.TrimSpace(string(w.line))
+	if strings.HasPrefix(line, "Usage of ") && strings.HasSuffix(line, ":") { // package flag prints its complaint before this line
+		w.fatalLine = w.last
+	}
 	if w.line = w.line[:0]; line != "" {
 		w.last = line
 	}
