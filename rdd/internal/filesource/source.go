@@ -140,6 +140,9 @@ func (s *Source) divide(p lineage.Planner, quarantined *quarantine.Folder) ([][]
 	if err != nil {
 		return nil, err
 	}
+	if len(files) == 0 && len(s.Options.Conditions) > 0 { // such as a day whose files have not arrived
+		s.Dataset.Graph.Log.Warn().Msgf("%s reads no file: the input has none whose path meets the conditions of Where", s.Dataset.Name())
+	}
 	wanted := s.Layout
 	wanted.Parallelism, wanted.MaxBytes = s.Dataset.Graph.Settings.Parallelism, s.Dataset.Graph.Settings.MaxPartition
 	wanted.Whole = wanted.Whole || s.Options.Encoding != nil
