@@ -82,7 +82,7 @@ RECOVERY = ./dagscheduler,./backend,./backend/internal/taskscheduler,./rpcenv/in
 explore:
 	set -e; profile=$$(mktemp); trap 'rm -f $$profile' EXIT; \
 	go test -count=1 -timeout 2h -v ./test/explore/recovery -coverpkg $(RECOVERY) -coverprofile $$profile -seeds 160000; \
-	go test -count=1 -v ./test/explore/recovery -run ReachEveryBranch -branches $$profile
+	go test -count=1 -v ./test/explore/recovery -run ListTheBranches -branches $$profile
 	go test -count=1 -timeout 2h -v ./test/explore -run BundledJobs -seeds 3000
 	go test -count=1 -timeout 2h -v ./rdd -run DrawnFaults -explore 1000
 

@@ -54,7 +54,7 @@ func draw(seed uint64, executors int, p profile, w work) Scenario {
 			}
 		}
 	}
-	t, isThemed := d.theme()
+	t, isThemed := d.theme(seed)
 	if t.settle != nil {
 		t.settle(d, s.Settings)
 	}

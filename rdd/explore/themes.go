@@ -36,8 +36,13 @@ var themes = []theme{
 	{someTightLimits, generator.badExecutor, 3},
 }
 
-func (d generator) theme() (_ theme, isThemed bool) {
+// startEvery says which seeds disturb the start of the executors, a moment that other draws seldom hit.
+const startEvery = 25
+
+func (d generator) theme(seed uint64) (_ theme, isThemed bool) {
 	switch {
+	case seed%startEvery == startEvery-1:
+		return theme{nil, generator.startFault, 2}, true
 	case len(d.renames()) > 0 && d.IntN(4) == 0:
 		return publishing, true
 	case d.IntN(2) == 0:
@@ -122,6 +127,17 @@ func (d generator) lossThenFailure(earlier fault.Plan) fault.Rule {
 	}
 	d.tasks = d.tasks[:min(len(d.tasks), d.executors)]
 	return fault.Rule{At: d.busyTime(), Do: fault.Partition, Target: d.worker(), For: d.longOutage()}
+}
+
+// startFault stalls a worker while its first executor starts, and then replaces that worker.
+func (d generator) startFault(earlier fault.Plan) fault.Rule {
+	switch len(earlier) {
+	case 0:
+		return fault.Rule{At: d.within(d.waited), Do: fault.Pause, Target: pick(d, "worker/0", d.worker()), For: time.Second + d.within(time.Second)}
+	case 1:
+		return fault.Rule{At: earlier[0].At + d.within(earlier[0].For), Do: fault.Kill, Target: earlier[0].Target, For: time.Millisecond + d.within(50*time.Millisecond)}
+	}
+	return d.rule(earlier)
 }
 
 // masterFault hits leaders, and gives the masters something to do meanwhile.

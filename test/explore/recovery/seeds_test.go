@@ -89,6 +89,15 @@ func TestAnExecutorDoesNotOutliveItsWorkerByJoiningTheNext(t *testing.T) {
 	check(t, err)
 }
 
+func TestExecutorsThatKeepDyingAreStillReplaced(t *testing.T) {
+	scenario := explore.Scenario{Seed: 1}
+	for nth := 1; nth <= 5; nth++ {
+		scenario.Plan = append(scenario.Plan, fault.Rule{On: "TaskEnd", Nth: nth, Do: fault.Kill, Target: "sender"})
+	}
+	_, err := explore.Replay(t.Context(), explore.Config{Executors: 1, Cores: 1, Options: []rdd.Option{rdd.Set("task.maxFailures", "10")}}, scenario, twice(shape{Partitions: 6}), nil)
+	check(t, err)
+}
+
 func named(name string) workload {
 	return workloads[slices.IndexFunc(workloads, func(w workload) bool { return w.name == name })]
 }
