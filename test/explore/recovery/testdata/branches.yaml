@@ -106,8 +106,9 @@
 - file: rdd/internal/output/fence.go
   unreachable:
     "takeLock: waiting == nil": A Save always sets Waiting
-    "checkAttempt: other.Supersedes": The lock of resume.dir stops an earlier attempt before it gets here
-    "checkAttempt: other.Submission != own": One application uses the folder
+    "nextSuccessText: other.Supersedes": The lock of resume.dir stops an earlier attempt before it gets here
+    "nextSuccessText: other.Submission != own": One application uses the folder
+    "nextSuccessText: another version's line": One application uses the folder
 - file: rdd/internal/output/acquire.go
   only: [acquire, adoptExisting, inspect, clearTemporary]
   unreachable:
