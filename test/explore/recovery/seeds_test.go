@@ -98,6 +98,17 @@ func TestExecutorsThatKeepDyingAreStillReplaced(t *testing.T) {
 	check(t, err)
 }
 
+func TestFailedStartsBesideARunningExecutorDoNotAddUp(t *testing.T) {
+	scenario := explore.Scenario{Seed: 131053, Settings: map[string]string{"excludeOnFailure.enabled": "true"}, Plan: fault.Plan{
+		{On: "RegisterExecutor", Nth: 4, Do: fault.Kill, Target: "sender"},
+		{On: "LaunchedExecutor", Nth: 2, Do: fault.Kill, Target: "sender"},
+		{On: "RegisterExecutor", Nth: 2, Do: fault.Kill, Target: "sender"},
+		{On: "TaskStart", Where: map[string]string{"stage": "2", "partition": "1"}, Nth: 1, Do: fault.FailTask, Target: "sender", After: fault.AfterLast},
+	}}
+	_, err := explore.Replay(t.Context(), named("long-tasks").config(0, 0), scenario, twice(shape{Partitions: 2, Shuffles: 2, Takes: 8 * time.Second}), nil)
+	check(t, err)
+}
+
 func named(name string) workload {
 	return workloads[slices.IndexFunc(workloads, func(w workload) bool { return w.name == name })]
 }

@@ -82,11 +82,17 @@ func (m *Master) onFailedStart(ctx actors.Context, e *executorInfo, exit executo
 		app.failedStarts, app.lastFailedStart = app.failedStarts+1, ctx.Now()
 	}
 	app.failedAt[e.worker] = ctx.Now()
+	for _, other := range app.executors {
+		if other.Running { // so the failure must not add up with another, long after that executor is gone
+			app.failedStarts = 0
+			return
+		}
+	}
 	if app.failedStarts < maxFailedStarts && ctx.Now().Sub(app.failingSince) < maxFailingTime {
 		return
 	}
 	for _, other := range app.executors {
-		if _, failedBefore := app.failedAt[other.worker]; other.Running || !failedBefore {
+		if _, failedBefore := app.failedAt[other.worker]; !failedBefore {
 			return
 		}
 	}
