@@ -47,7 +47,7 @@ func (d *DriverEndpoint) whyRefused(m executor.RegisterExecutor) string {
 	switch _, gone := d.gone[m.Executor]; {
 	case gone || d.executors[m.Executor] != nil:
 		return fmt.Sprintf("the id %d has been used", m.Executor)
-	case d.tasks.WorkerExcluded(m.Host):
+	case !d.tasks.AdmitWorker(m.Host):
 		return fmt.Sprintf("failures have excluded %s", m.Host)
 	case d.config.Slots(m.Cores, m.Resources) == 0:
 		return "it has too few cores or resources for one task"

@@ -134,9 +134,20 @@ func inOrder[V any](executors map[*executor]V) []*executor {
 	return slices.SortedFunc(maps.Keys(executors), func(a, b *executor) int { return int(a.Location.Executor - b.Location.Executor) })
 }
 
-// WorkerExcluded reports whether a worker is excluded from the whole application.
-func (s *TaskScheduler) WorkerExcluded(worker string) bool {
-	return s.health.workers[worker].excluded(s.out.Now())
+// AdmitWorker reports whether a new executor may join from a worker. An excluded worker is pardoned if no
+// executor is left on the other workers, since refusing them all would end the application.
+func (s *TaskScheduler) AdmitWorker(worker string) bool {
+	now := s.out.Now()
+	if !s.health.workers[worker].excluded(now) {
+		return true
+	}
+	for _, e := range s.executors { // in any order: the outcome is the same
+		if !e.closed && !s.health.workers[e.Worker].excluded(now) {
+			return false
+		}
+	}
+	delete(s.health.workers, worker)
+	return true
 }
 
 // excluded reports whether the executor may run no task of the set.
