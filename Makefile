@@ -24,7 +24,7 @@ release:
 	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
 test:
-	go test -race ./...
+	go test -race -timeout 30m ./...
 
 # Runs jobs against SeaweedFS on loopback. Where weed is on the PATH, "test" does too.
 test-s3: $(SEAWEEDFS)/bin/weed
