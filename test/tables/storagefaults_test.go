@@ -148,11 +148,11 @@ func TestASaveThatMeetsAFaultLeavesAllTheOldRecordsOrAllTheNew(t *testing.T) {
 }
 
 func TestAFailedReadNeverLetsAnAppendOfOtherColumnsThrough(t *testing.T) {
-	type other struct{ ID, Item string }
+	type other struct{ ID, Item, Colour string } // CSV compares only the names, and JSON only the types
 	inEveryFormat(t, func(t *testing.T, kind string) {
 		table := folderOf(t, map[string]string{"part-0." + kind: fileOf(t, kind, fruit(0, 1)...)})
 		failEachAccess(t, "Read List", func(t *testing.T, r faultedRun) {
-			fails(t, rdd.Parallelize(r.Context, []other{{"one", "fig"}}, 1).Save(t.Context(), table, writers[kind], rdd.Append()), "output "+table)
+			fails(t, rdd.Parallelize(r.Context, []other{{"one", "fig", "green"}}, 1).Save(t.Context(), table, writers[kind], rdd.Append()), "output "+table)
 		})
 	})
 }
