@@ -134,8 +134,8 @@ func inOrder[V any](executors map[*executor]V) []*executor {
 	return slices.SortedFunc(maps.Keys(executors), func(a, b *executor) int { return int(a.Location.Executor - b.Location.Executor) })
 }
 
-// AdmitWorker reports whether a new executor may join from a worker. An excluded worker is pardoned if no
-// executor is left on the other workers, since refusing them all would end the application.
+// AdmitWorker reports whether a new executor may join from a worker. If only excluded workers have open
+// executors, the worker's exclusion is lifted, since refusing every new executor would end the application.
 func (s *TaskScheduler) AdmitWorker(worker string) bool {
 	now := s.out.Now()
 	if !s.health.workers[worker].excluded(now) {

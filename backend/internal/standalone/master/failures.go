@@ -83,7 +83,7 @@ func (m *Master) onFailedStart(ctx actors.Context, e *executorInfo, exit executo
 	}
 	app.failedAt[e.worker] = ctx.Now()
 	for _, other := range app.executors {
-		if other.Running { // so the failure must not add up with another, long after that executor is gone
+		if other.Running { // the application can start executors, so the count of failed starts begins again
 			app.failedStarts = 0
 			return
 		}
