@@ -306,7 +306,7 @@ func TestZipPartitionsRefusesAJoinThatHasNotDividedItsKeysByHash(t *testing.T) {
 func TestSkewThatCannotBeSharedGetsAWarningWithItsKeys(t *testing.T) {
 	for _, op := range []string{"GroupByKey", "FullJoin"} {
 		for _, heavyEvery := range []int64{0, 2} {
-			sc := startAdaptive(t, "local[2]")
+			sc := startAdaptive(t, "local[2]", "adaptive.advisoryPartitionSizeInBytes", "128k")
 			decisions := events[dagscheduler.PlanAdapted](sc)
 			left, right := table{Rows: 50_000, Keys: 5000, HeavyEvery: heavyEvery, Partitions: 4}, table{Rows: 10, Keys: 10, Partitions: 1}
 			got(applyKeyed(sc, keyedStep{Op: op, Left: tableRows(sc, left), Right: tableRows(sc, right)}).Count(t.Context())).ok(t)
@@ -315,6 +315,17 @@ func TestSkewThatCannotBeSharedGetsAWarningWithItsKeys(t *testing.T) {
 				t.Errorf("%s: %+v", op, warnings)
 			}
 		}
+	}
+}
+
+func TestSkewInASmallPartitionGetsNoWarning(t *testing.T) {
+	sc := startAdaptive(t, "local[2]")
+	decisions := events[dagscheduler.PlanAdapted](sc)
+	skewed := tableRows(sc, table{Rows: 50_000, Keys: 5000, HeavyEvery: 2, Partitions: 4})
+	got(applyKeyed(sc, keyedStep{Op: "GroupByKey", Left: skewed}).Count(t.Context())).ok(t)
+	found := slices.DeleteFunc(soFar(decisions), func(d dagscheduler.PlanAdapted) bool { return d.Kind != "skew" })
+	if len(found) != 1 || found[0].Warning {
+		t.Errorf("%+v", found)
 	}
 }
 

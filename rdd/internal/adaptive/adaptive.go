@@ -102,10 +102,12 @@ func NoteShared(layout *lineage.Layout, tasks int, bytes int64, keys []string) {
 	note(layout, kindShared, bytes, keys, fmt.Sprintf("%d tasks share %s of skewed data", tasks, byteCount(bytes)))
 }
 
-// Announce publishes the decisions of a dataset's layout, and logs the warnings among them.
+// Announce publishes the decisions of a dataset's layout, and logs the warnings among them. Skew is worth a
+// warning only in a partition over the advisory size, since a task finishes a smaller partition quickly.
 func Announce(d *lineage.Dataset, layout lineage.Layout) {
 	for _, event := range layout.Decisions {
-		if event.RDD, event.Name, event.Warning = d.ID, d.Name(), event.Kind == kindSkew; event.Warning {
+		event.RDD, event.Name = d.ID, d.Name()
+		if event.Warning = event.Kind == kindSkew && event.Bytes > rulesOf(d).AdvisorySize; event.Warning {
 			d.Graph.Log.Warn().Msgf("%s: %s", event.Name, event.Text)
 		}
 		d.Graph.Driver.Announce(event)
