@@ -72,7 +72,7 @@ func jobsBody(req *request) (any, error) {
 	return p, nil
 }
 
-// lostWith says what went with a lost executor: "2 running tasks and 4 map outputs".
+// lostWith says what went with a lost executor or shuffle service: "2 running tasks and 4 map outputs".
 func lostWith(l status.Loss) string {
 	var parts []string
 	for i, n := range []int{l.Tasks, l.MapOutputs, l.CachedPartitions} {

@@ -14,7 +14,7 @@ type Loss struct {
 	Time time.Time
 	// What is "executor 1" or "the shuffle service".
 	What, Host, Reason string
-	// These count what was lost with an executor.
+	// These count what was lost with it. A shuffle service has only map outputs.
 	Tasks, MapOutputs, CachedPartitions int
 
 	executor *Executor
@@ -55,9 +55,22 @@ func (s *Store) onShuffleServiceRemoved(at time.Time, e backend.ShuffleServiceRe
 // onOutputsLost may come before the executor's removal, if a fetch from the executor fails first.
 func (s *Store) onOutputsLost(e dagscheduler.OutputsLost) {
 	x := s.executor(e.Executor)
+	if e.InStore {
+		s.chargeShuffleService(x, e.MapOutputs)
+		return
+	}
 	x.lostOutputs += e.MapOutputs
 	x.lostPartitions += e.CachedPartitions
-	if !e.InStore {
-		s.dropCopiesOn(e.Executor)
+	s.dropCopiesOn(e.Executor)
+}
+
+// chargeShuffleService adds map outputs to the loss of the service that held them for an executor, if that
+// service is known to be lost.
+func (s *Store) chargeShuffleService(writer *Executor, mapOutputs int) {
+	for i, l := range slices.Backward(s.losses) {
+		if l.executor == nil && l.Host == writer.Host && !l.Time.Before(writer.Start) {
+			s.losses[i].MapOutputs += mapOutputs
+			return
+		}
 	}
 }

@@ -74,3 +74,13 @@ func TestOnlyWhatWasNeitherReleasedNorDrainedIsALoss(t *testing.T) {
 	}
 	same(t, each(s.Losses(), describe), []string{"the shuffle service on ash, silent: 0 0 0", "executor 0 on ash, killed: 1 4 2"})
 }
+
+func TestMapOutputInAShuffleServiceIsLostWithTheServiceAndNotWithItsWriter(t *testing.T) {
+	s, run := start(Config{})
+	run.Publish(
+		backend.ExecutorRemoved{Executor: 0, Reason: "killed"}, backend.ShuffleServiceRemoved{Host: "ash", Reason: "silent"},
+		dagscheduler.OutputsLost{Executor: 0, MapOutputs: 3, InStore: true}, dagscheduler.OutputsLost{Executor: 1, MapOutputs: 5, InStore: true},
+	)
+	describe := func(l Loss) string { return fmt.Sprint(l.What, ": ", l.MapOutputs) }
+	same(t, each(s.Losses(), describe), []string{"the shuffle service: 3", "executor 0: 0"})
+}
