@@ -258,3 +258,14 @@ func FuzzTheLastEventIsFoundWhereverALogIsCut(f *testing.F) {
 		}
 	})
 }
+
+func TestRESTDescribesAnApplicationByAnyOfItsNames(t *testing.T) {
+	f := newFolder(t, map[string][]byte{"log": []byte(`{"event":"LogStart","version":1,"master":"vonk://ash:7077"}
+{"event":"ApplicationStart","time":"2030-01-02T03:00:00Z","id":"own-1","master":"vonk://ash:7077"}
+{"event":"ExecutorAdded","time":"2030-01-02T03:00:01Z","app":"given-1"}
+`)})
+	for _, name := range []string{"own-1", "given-1", "log"} {
+		f.expect(api+"/"+name, 200, `"own-1"`)
+	}
+	f.expect(api+"/other", 404, "unknown app")
+}

@@ -75,6 +75,9 @@ func oneApplication(q *request, source Source) applicationInfo {
 			return newApplicationInfo(a)
 		}
 	}
+	if store, err := source.Store(q.PathValue("app")); err == nil { // a source may know other names for an application
+		return newApplicationInfo(store.Application())
+	}
 	q.refuse(http.StatusNotFound, "unknown app: %s", q.PathValue("app"))
 	return applicationInfo{}
 }
