@@ -15,6 +15,7 @@ import (
 	"github.com/vonk/vonk/backend/internal/monitor/logs"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/backend/internal/standalone"
+	"github.com/vonk/vonk/backend/internal/standalone/driverlogs"
 	masteractor "github.com/vonk/vonk/backend/internal/standalone/master"
 	"github.com/vonk/vonk/rpcenv"
 )
@@ -113,5 +114,19 @@ func TestAMastersPageKeepsWhatPeersSayAsText(t *testing.T) {
 	page := w.Body.String()
 	if w.Code != 200 || strings.Contains(page, "<script>alert") || strings.Contains(page, `href="javascript`) || strings.Count(page, "only from the driver's machine") != 1 {
 		t.Errorf("got %d %s", w.Code, page)
+	}
+}
+
+func TestFollowingADriversLogFetchesItsEndOnce(t *testing.T) {
+	reads, routes := 0, http.NewServeMux()
+	routes.HandleFunc(driverLogRoute, func(w http.ResponseWriter, r *http.Request) {
+		serveDriverLog(w, r, func(string, string) layout.Page { return layout.Page{} }, func(standalone.DriverKey, logs.Place) (driverlogs.Page, error) {
+			reads++
+			return driverlogs.Page{Page: logs.Page{Text: []byte("last words"), Size: 10}, Stale: "the worker is lost"}, nil
+		})
+	})
+	page := get(routes, "/logs/app-1/driver/1/log").Body.String()
+	if reads != 1 || !strings.Contains(page, "last words") || !strings.Contains(page, "because the worker is lost") {
+		t.Errorf("after %d reads:\n%s", reads, page)
 	}
 }

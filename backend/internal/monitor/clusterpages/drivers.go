@@ -26,10 +26,14 @@ func serveDriverLog(w http.ResponseWriter, r *http.Request, frame func(title, ro
 		return
 	}
 	key, note := standalone.DriverKey{App: r.PathValue("app"), Attempt: attempt}, ""
-	if last, _ := read(key, logs.Place{}); last.Stale != "" { // serveLog reports a failure
+	last, lastErr := read(key, logs.Place{})
+	if last.Stale != "" {
 		note = "This is the master's copy, and its last lines may be missing, because " + last.Stale + "."
 	}
 	serveLog(w, r, frame(fmt.Sprintf("Attempt %d at the driver of %s", attempt, key.App), "../../../../"), note, func(at logs.Place) (logs.Page, error) {
+		if at == (logs.Place{}) {
+			return last.Page, lastErr
+		}
 		page, err := read(key, at)
 		return page.Page, err
 	})
