@@ -19,7 +19,7 @@ const (
 	redrawEvery = 100 * time.Millisecond
 	// barCells is the width of all bars together.
 	barCells = 24
-	// mostBars is how many stages are shown at once.
+	// maxBars is how many stages are shown at once.
 	maxBars = 3
 
 	eraseLine       = "\x1b[K"

@@ -55,7 +55,8 @@ func localOnly(pages, node string) bool {
 	return err == nil && web.IsLoopback(u.Hostname()) && !web.IsLoopback((&url.URL{Host: node}).Hostname())
 }
 
-// usage is the cores and memory of one or more workers, and how much of each is given to executors.
+// usage is the cores and memory of one or more workers, and how much of each is given to executors and
+// drivers.
 type usage struct {
 	Cores, CoresUsed   int
 	Memory, MemoryUsed int64

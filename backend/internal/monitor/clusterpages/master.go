@@ -148,7 +148,7 @@ func (m master) metrics(s web.Samples) error {
 func (u usage) metrics(s web.Samples, prefix string, executors int) {
 	s.Gauge(prefix+"executors", "Executors that have not ended.", float64(executors))
 	s.Gauge(prefix+"cores", "Cores on offer.", float64(u.Cores))
-	s.Gauge(prefix+"cores_used", "Cores given to executors.", float64(u.CoresUsed))
+	s.Gauge(prefix+"cores_used", "Cores given to executors and drivers.", float64(u.CoresUsed))
 	s.Gauge(prefix+"memory_bytes", "Memory on offer.", float64(u.Memory))
-	s.Gauge(prefix+"memory_used_bytes", "Memory given to executors.", float64(u.MemoryUsed))
+	s.Gauge(prefix+"memory_used_bytes", "Memory given to executors and drivers.", float64(u.MemoryUsed))
 }
