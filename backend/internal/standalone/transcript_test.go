@@ -74,7 +74,7 @@ func (t *transcript) print(kinds []string) string {
 	return cmp.Or(out.String(), "nothing\n")
 }
 
-var appID = regexp.MustCompile(`app-\d+-\d+-\w+`)
+var appID = regexp.MustCompile(`app-\d+-\d+-\w+(-\d+-\w+)?`)
 
 // rename calls the applications app1, app2 and so on.
 func (t *transcript) rename(text string) string {

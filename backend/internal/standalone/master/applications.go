@@ -115,12 +115,19 @@ func (m *Master) nextIDStem(ctx actors.Context) string {
 	return fmt.Sprintf("%s%s-%04d", appPrefix, ctx.Now().UTC().Format("20060102150405"), m.registeredApps)
 }
 
+// newApplicationID returns an id whose random part keeps ids apart across restarts. The id of an attempt's
+// application starts with the submission's id, so a worker's folders of logs are found by that id.
+func (m *Master) newApplicationID(ctx actors.Context, launched standalone.DriverKey) string {
+	if m.runningAs(launched) != nil {
+		return fmt.Sprintf("%s-%d-%08x", launched.App, launched.Attempt, ctx.Rand().Uint32())
+	}
+	return fmt.Sprintf("%s-%04x", m.nextIDStem(ctx), ctx.Rand().IntN(1<<16))
+}
+
 func (m *Master) addApplication(ctx actors.Context, msg standalone.RegisterApplication) *appInfo {
 	launched := standalone.LaunchedAs(msg.Application)
 	app := newAppInfo(appRecord{
-		// The random part keeps ids apart across restarts within one second.
-		ID:    fmt.Sprintf("%s-%04x", m.nextIDStem(ctx), ctx.Rand().IntN(1<<16)),
-		Token: msg.Token, Name: shorten(msg.Application.Name), Driver: msg.Application.Driver,
+		ID: m.newApplicationID(ctx, launched), Token: msg.Token, Name: shorten(msg.Application.Name), Driver: msg.Application.Driver,
 		Serial: m.registeredApps, Registered: ctx.Now().UTC(), NextExecutor: msg.Belief.NextExecutor,
 		Submission: launched.App, Attempt: launched.Attempt,
 	})
