@@ -152,6 +152,9 @@ func (r *relay) read(ctx context.Context, q request) (Page, error) {
 	for _, worker := range candidates(state, attempt) {
 		page, err := r.fetch(ctx, worker, q)
 		if err == nil {
+			if worker != attempt.WorkerAddress { // a neighbour has the file, but does not know the process
+				page.Growing = attempt.State == standalone.Running
+			}
 			return page, nil
 		} else if worker == attempt.WorkerAddress {
 			failure = fmt.Errorf("cannot read the log on %s: %w", attempt.Worker, err)

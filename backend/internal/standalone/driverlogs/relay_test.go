@@ -22,7 +22,8 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func TestTheEndOfALogOutlastsItsWorker(t *testing.T) {
+// masterAndWorker returns two nodes. The worker has the log of attempt 1 of "app", and runs no driver.
+func masterAndWorker(t *testing.T, log string) (master, worker *rpcenv.Env) {
 	secret := rpcenv.NewSecret()
 	node := func() *rpcenv.Env {
 		env, err := rpcenv.New(rpcenv.Config{Bind: "127.0.0.1:0", Secret: secret})
@@ -31,14 +32,37 @@ func TestTheEndOfALogOutlastsItsWorker(t *testing.T) {
 		return env
 	}
 	master, worker, dir := node(), node(), logs.Dir(t.TempDir())
+	path := dir.DriverPath("app", 1, ".log")
+	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	check(t, os.WriteFile(path, []byte(log), 0o600))
+	Serve(worker, dir, func(standalone.DriverKey) bool { return false })
+	return master, worker
+}
+
+func TestALogThatANeighbourServesGrowsWhileItsAttemptRuns(t *testing.T) {
+	for state, want := range map[string]bool{standalone.Running: true, standalone.Failed: false} {
+		master, neighbour := masterAndWorker(t, "so far\n")
+		// The attempt's own worker is not registered, so its address is never dialled.
+		attempt := standalone.DriverState{Application: "app", Attempt: 1, State: state, WorkerAddress: "127.0.0.1:0"}
+		_, err := master.Spawn(standalone.MasterName, actors.Func(func(ctx actors.Context, msg any) {
+			if _, asks := msg.(standalone.RequestMasterState); asks {
+				ctx.Reply(standalone.MasterState{Drivers: []standalone.DriverState{attempt}, Workers: []standalone.WorkerState{{Address: neighbour.Address()}}})
+			}
+		}))
+		check(t, err)
+		page, err := (&relay{env: master}).read(t.Context(), request{DriverKey: KeyOf(attempt)})
+		if err != nil || string(page.Text) != "so far\n" || page.Growing != want {
+			t.Errorf("the log of a %s attempt is %q, and Growing is %v: %v", state, page.Text, page.Growing, err)
+		}
+	}
+}
+
+func TestTheEndOfALogOutlastsItsWorker(t *testing.T) {
 	var text strings.Builder
 	for i := 0; text.Len() < 3*maxBehind; i++ {
 		fmt.Fprintln(&text, "line", i)
 	}
-	path := dir.DriverPath("app", 1, ".log")
-	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	check(t, os.WriteFile(path, []byte(text.String()), 0o600))
-	Serve(worker, dir, func(standalone.DriverKey) bool { return false })
+	master, worker := masterAndWorker(t, text.String())
 
 	var lost atomic.Bool
 	attempt := standalone.DriverState{Application: "app", Attempt: 1, State: standalone.Failed, Worker: "w0", WorkerAddress: worker.Address()}
