@@ -214,11 +214,13 @@ func Logs(ctx context.Context, cluster Cluster, id string, follow bool, out, not
 	}
 }
 
-// copyLog, when it follows, tries again for as long as the attempt runs, and once more afterwards.
+// copyLog looks at the cluster after a failure and tries again, so a change of master does not cut the log short.
+// When it follows, it goes on trying for as long as the attempt runs, and once more afterwards.
 func (w *watcher) copyLog(ctx context.Context, attempt standalone.DriverState, follow bool, out io.Writer) (offset int64, _ error) {
-	for {
+	for retried := false; ; retried = true {
 		passed, err := w.cluster.CopyLog(ctx, attempt, offset, follow, out)
-		if offset += passed; err == nil || !follow || attempt.State != standalone.Running || errors.As(err, &Final{}) {
+		lastTry := retried && (!follow || attempt.State != standalone.Running)
+		if offset += passed; err == nil || lastTry || errors.As(err, &Final{}) {
 			return offset, err
 		}
 		if err := w.Pause(ctx); err != nil {
