@@ -30,6 +30,8 @@ const (
 	partSize = 1000 << 10
 	// maxParcel spares the cluster's etcd.
 	maxParcel = 64 << 20
+	// maxWindow is four times the compressor's window. A damaged header could otherwise claim 512 MiB of the pod's memory.
+	maxWindow = 32 << 20
 )
 
 var errParcelTooLarge = fmt.Errorf("compressed, the program and its side files are over the %d MiB that can be handed to Kubernetes: put large files in a bucket or on a volume", maxParcel>>20)
@@ -116,7 +118,7 @@ func unpackParcel(from, to string) (driver standalone.DriverDescription, _ error
 	} else if version != parcelVersion {
 		return driver, fmt.Errorf("it has version %d, and the image's vonk reads version %d: use the same release in both places", version, parcelVersion)
 	}
-	content, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1))
+	content, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return driver, err
 	}

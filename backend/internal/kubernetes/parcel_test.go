@@ -1,7 +1,9 @@
 package kubernetes
 
 import (
+	"archive/tar"
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -10,9 +12,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/vonk/vonk/backend/internal/standalone"
 )
+
+const storedParcel = "../../../test/compat/testdata/stored/parcel-1"
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -51,6 +56,7 @@ func TestAParcelArrivesIntactOrIsRefused(t *testing.T) {
 		"unexpected EOF": parts[:2],
 		"CRC":            {parts[0], damaged, parts[2]},
 		"no version":     {[]byte("text")},
+		"window size":    {[]byte("vonk parcel 1\n\x28\xb5\x2f\xfd\x00\x90\x01\x00\x00")}, // an empty frame with a window of 256 MiB
 		"it has version 2, and the image's vonk reads version 1": {[]byte("vonk parcel 2\n")},
 	} {
 		_, err := unpackParcel(mounted(t, parts...), t.TempDir())
@@ -60,7 +66,7 @@ func TestAParcelArrivesIntactOrIsRefused(t *testing.T) {
 
 func TestAParcelStoredByVersion1Opens(t *testing.T) {
 	to := t.TempDir()
-	driver, err := unpackParcel("../../../test/compat/testdata/stored/parcel-1", to)
+	driver, err := unpackParcel(storedParcel, to)
 	check(t, err)
 	want := standalone.DriverDescription{
 		Name: "report", Platform: "linux/amd64", Args: []string{"2026"}, Env: []string{"COLOUR=red"}, Settings: map[string]string{"resume.dir": "s3://bucket/resume"}, Dir: "/home/ci",
@@ -72,6 +78,41 @@ func TestAParcelStoredByVersion1Opens(t *testing.T) {
 	if got, _ := os.ReadFile(filepath.Join(to, "5e1f")); string(got) != "the\n" {
 		t.Errorf("the side file holds %q", got)
 	}
+}
+
+// With isArchive, the input is first made into a parcel, so that mutations get past the checksum.
+func FuzzAParcelOpensAlikeWhereverItIsCutAndStaysInItsFolder(f *testing.F) {
+	stored, storedErr := os.ReadFile(filepath.Join(storedParcel, partName(0)))
+	compressor, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
+	if storedErr != nil || err != nil {
+		f.Fatal(storedErr, err)
+	}
+	f.Add(stored, false, uint16(20))
+	f.Add(stored[:len(stored)-1], false, uint16(5))
+	for _, name := range []string{descriptionEntry, "../" + descriptionEntry, ".."} {
+		const description = `{"name":"report","files":[{"name":"program","hash":"ab"}]}`
+		var archive bytes.Buffer
+		if err := addEntry(tar.NewWriter(&archive), name, int64(len(description)), strings.NewReader(description)); err != nil {
+			f.Fatal(err)
+		}
+		f.Add(append(archive.Bytes(), make([]byte, 512-len(description))...), true, uint16(30))
+	}
+	f.Fuzz(func(t *testing.T, parcel []byte, isArchive bool, cut uint16) {
+		if isArchive {
+			parcel = compressor.EncodeAll(parcel, fmt.Appendf(nil, parcelHeader, parcelVersion))
+		}
+		outside, at := t.TempDir(), int(cut)%(len(parcel)+1)
+		to := filepath.Join(outside, "unpacked")
+		check(t, os.Mkdir(to, 0o700))
+		whole, wholeErr := unpackParcel(mounted(t, parcel), to)
+		divided, dividedErr := unpackParcel(mounted(t, parcel[:at], parcel[at:]), to)
+		if (wholeErr == nil) != (dividedErr == nil) || !cmp.Equal(whole, divided) {
+			t.Errorf("one part gives %+v, %v, and two parts give %+v, %v", whole, wholeErr, divided, dividedErr)
+		}
+		if entries, err := os.ReadDir(outside); len(entries) != 1 {
+			t.Errorf("the folder's parent holds %v: %v", entries, err)
+		}
+	})
 }
 
 func TestALogGoesOnAfterItsLastLineEvenIfItWasRotated(t *testing.T) {
