@@ -18,10 +18,10 @@ func (f *Folder) Publish(ctx context.Context, parts [][]Part) (err error) {
 		err = f.announce(ctx, placed)
 	}
 	if err != nil {
-		return errors.Join(err, f.Discard(ctx))
+		return errors.Join(err, f.giveUp(ctx))
 	}
 	if err := f.storeRecord(ctx, r); err != nil {
-		return errors.Join(fmt.Errorf("publishing %s: %w", f.path, err), f.Discard(ctx))
+		return errors.Join(fmt.Errorf("publishing %s: %w", f.path, err), f.giveUp(ctx))
 	}
 	err = f.applyMoves(ctx, backups, placed)
 	ctx = context.WithoutCancel(ctx)

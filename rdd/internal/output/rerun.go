@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/vonk/vonk/rdd/internal/store"
@@ -18,6 +19,19 @@ type Rerun struct {
 	Kept []string
 	// Announce, if set, is told of the new files before the first is moved into place. An error stops the publish.
 	Announce func(ctx context.Context, added []Added) error
+	// Announced, if set, is a publish whose parts an undo moves back to their staging folders, for a rerun.
+	Announced *Announced
+	// KeepsParts says that a publish which fails must leave its parts for a rerun.
+	KeepsParts bool
+}
+
+// Announced is a publish that this run or an earlier run has announced.
+type Announced struct {
+	// Job names the staging folder of the job that publishes.
+	Job   string
+	Added []Added
+	// IsUndone is set when an undo of the publish begins.
+	IsUndone bool
 }
 
 // Added is a file that a publish adds.
@@ -25,6 +39,8 @@ type Added struct {
 	// Name is within the output folder.
 	Name string
 	Size int64
+	// From is the file's name before the publish, also within the output folder. An older Vonk did not store it.
+	From string `msgpack:",omitempty"`
 }
 
 func (r *Rerun) check(ctx context.Context) error {
@@ -80,13 +96,58 @@ func (f *Folder) Suspend(ctx context.Context) {
 	f.abandonLock(ctx)
 }
 
+// giveUp ends a job whose publish has failed, and has either moved nothing or been undone.
+func (f *Folder) giveUp(ctx context.Context) error {
+	if r := f.options.Rerun; r == nil || !r.KeepsParts || f.checkNotTaken(context.WithoutCancel(ctx)) != nil {
+		return f.Discard(ctx)
+	}
+	f.Suspend(ctx)
+	return nil
+}
+
+// takeBack moves parts out of the output and back to their staging folders, if the job's publish is the announced
+// publish. The names are those that the undo is about to remove.
+func (f *Folder) takeBack(ctx context.Context, job string, names []string) error {
+	r := f.options.Rerun
+	if r == nil || r.Announced == nil || r.Announced.Job != job {
+		return nil
+	}
+	r.Announced.IsUndone = true
+	mayEnter := leadsTo(r.Announced.Added)
+	files, err := f.filesByName(ctx, func(name string) bool {
+		return mayEnter[name] || name == store.Temporary || path.Dir(name) == store.Temporary
+	})
+	if err != nil {
+		return err
+	}
+	isRemoved := map[string]bool{}
+	for _, name := range names {
+		isRemoved[name] = true
+	}
+	var back []move
+	for _, a := range r.Announced.Added {
+		file, isPlaced := files[a.Name]
+		_, isStaged := files[a.From]
+		// A move in a bucket is a copy and a removal. So an interrupted undo by another job may have removed the part,
+		// and have left the old file both under the part's name and in the backup.
+		old, hasBackup := files[path.Join(store.Temporary, job, replaced, a.Name)]
+		mayBeOld := f.path.Bucket != "" && hasBackup && old.Size == a.Size
+		if isRemoved[a.Name] && isPlaced && file.Size == a.Size && !isStaged && !mayBeOld && isStagedPart(a.From) {
+			back = append(back, move{file, f.path.Join(a.From)})
+		}
+	}
+	return f.moveAll(ctx, back)
+}
+
+var isStagedPart = regexp.MustCompile(`^` + store.Temporary + `/[A-Z2-7]{12}/task-\d+-\d+$`).MatchString
+
 func (f *Folder) announce(ctx context.Context, placed []move) error {
 	if f.options.Rerun == nil || f.options.Rerun.Announce == nil {
 		return nil
 	}
 	added := make([]Added, len(placed))
 	for i, m := range placed {
-		added[i] = Added{m.to.Within(f.path), m.file.Size}
+		added[i] = Added{Name: m.to.Within(f.path), Size: m.file.Size, From: m.file.Path.Within(f.path)}
 	}
 	return f.options.Rerun.Announce(ctx, added)
 }
@@ -127,17 +188,8 @@ func Find(ctx context.Context, folder store.Path, added []Added) (found []store.
 	if f.store, err = storeFor(store.Using(ctx, store.ForOutput), folder); err != nil {
 		return nil, false, err
 	}
-	leadsToAdded := map[string]bool{}
-	for _, a := range added {
-		for name := path.Dir(a.Name); !leadsToAdded[name]; name = path.Dir(name) {
-			leadsToAdded[name] = true
-		}
-	}
-	files, err := f.contents(ctx, folder, func(name string) bool { return leadsToAdded[name] })
-	byName := make(map[string]store.File, len(files))
-	for _, file := range files {
-		byName[file.Path.Within(folder)] = file
-	}
+	mayEnter := leadsTo(added)
+	byName, err := f.filesByName(ctx, func(name string) bool { return mayEnter[name] })
 	for _, a := range added {
 		if file, exists := byName[a.Name]; exists {
 			found = append(found, file)
@@ -145,6 +197,27 @@ func Find(ctx context.Context, folder store.Path, added []Added) (found []store.
 	}
 	_, hasSuccess = byName[store.Success]
 	return found, hasSuccess, err
+}
+
+// leadsTo returns the names of the folders above some added files.
+func leadsTo(added []Added) map[string]bool {
+	folders := map[string]bool{}
+	for _, a := range added {
+		for name := path.Dir(a.Name); !folders[name]; name = path.Dir(name) {
+			folders[name] = true
+		}
+	}
+	return folders
+}
+
+// filesByName returns the contents of the output, by their names within the output.
+func (f *Folder) filesByName(ctx context.Context, enter func(name string) bool) (map[string]store.File, error) {
+	files, err := f.contents(ctx, f.path, enter)
+	byName := make(map[string]store.File, len(files))
+	for _, file := range files {
+		byName[file.Path.Within(f.path)] = file
+	}
+	return byName, err
 }
 
 // HoldsOnly reports whether a folder has no files but those with some names and sizes, and those that every job keeps there.

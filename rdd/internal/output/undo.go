@@ -25,7 +25,7 @@ func (f *Folder) rollBack(ctx context.Context, r publishRecord, failure error) e
 		}
 		return fmt.Errorf("%w; and taking that back failed: %w. Run the job again, which first puts the old contents back from %s", failure, err, f.Staging.Join(replaced))
 	}
-	return errors.Join(failure, f.Discard(ctx))
+	return errors.Join(failure, f.giveUp(ctx))
 }
 
 // undoDeadPublish undoes the publish of a marker in the folder. The marker's driver must have died, since this
@@ -97,7 +97,7 @@ func (f *Folder) undo(ctx context.Context, r publishRecord) error {
 	}
 	// The names still in isReplaced were never moved out, or are already back. So any files under those names
 	// are old, and must stay.
-	if err := f.removeAdded(ctx, slices.DeleteFunc(slices.Clone(r.added), func(name string) bool { return liesIn(isReplaced, name) })); err != nil {
+	if err := f.removeAdded(ctx, r.job, slices.DeleteFunc(slices.Clone(r.added), func(name string) bool { return liesIn(isReplaced, name) })); err != nil {
 		return err
 	}
 	success, data := splitOffSuccess(back, f.path)
@@ -139,11 +139,14 @@ func (f *Folder) removeSynced(ctx context.Context, file store.Path) error {
 	return f.store.Sync(file.Folder())
 }
 
-// removeAdded removes parts, and the folders that this leaves empty.
-func (f *Folder) removeAdded(ctx context.Context, names []string) error {
+// removeAdded takes the parts of a job out of the output, and removes the folders that this leaves empty.
+func (f *Folder) removeAdded(ctx context.Context, job string, names []string) error {
 	parts := make([]store.Path, len(names))
 	for i, name := range names {
 		parts[i] = f.path.Join(name)
+	}
+	if err := f.takeBack(ctx, job, names); err != nil {
+		return err
 	}
 	if err := f.eachLocked(ctx, len(parts), func(ctx context.Context, i int) error { return f.store.Remove(ctx, parts[i]) }); err != nil {
 		return err

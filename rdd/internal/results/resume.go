@@ -64,7 +64,8 @@ func (s *resumableSave) run(journal *resume.Journal) error {
 	if !s.hasBegun {
 		_, err = s.begin(path.String())
 	}
-	if err == nil {
+	hasAllParts := s.step.HasAllParts()
+	if err == nil && !hasAllParts { // planning may run jobs, such as the sample of a sort
 		err = s.StartStep(s.step, s.dataset)
 	}
 	if err != nil {
@@ -83,14 +84,18 @@ func (s *resumableSave) run(journal *resume.Journal) error {
 	}
 	s.what.Staging = folder.Staging
 	tracked := s.step.TrackParts(folder, s.options.Mode, resume.Hash(encoding).Sum())
-	parts, err := s.writeMissing(tracked)
+	write := s.writeMissing
+	if hasAllParts {
+		write = s.reuseAllOrWrite
+	}
+	parts, err := write(tracked)
 	if err != nil {
 		err = folder.Explain(ctx, err)
 	}
-	switch areWorthKeeping := tracked.Stop(ctx, err != nil); {
+	switch s.options.Rerun.KeepsParts = tracked.Stop(ctx); {
 	case err == nil:
 		return s.step.Publish(ctx, folder, s.options, parts)
-	case areWorthKeeping:
+	case s.options.Rerun.KeepsParts:
 		folder.Suspend(ctx)
 		return err
 	}
@@ -119,6 +124,17 @@ func (s *resumableSave) replaceOutdated(journal *resume.Journal, folder store.Pa
 		s.options.Mode = output.Overwrite
 	}
 	return nil
+}
+
+// reuseAllOrWrite is writeMissing for a dataset that is not planned, and need not be if all its parts are still there.
+func (s *resumableSave) reuseAllOrWrite(tracked *resume.Parts) ([][]output.Part, error) {
+	if parts, err := tracked.ReuseAll(s.Context()); parts != nil || err != nil {
+		return parts, err
+	}
+	if err := s.StartStep(s.step, s.dataset); err != nil {
+		return nil, err
+	}
+	return s.writeMissing(tracked)
 }
 
 // writeMissing returns the parts of each partition. It computes those that no earlier run has left, and then the

@@ -41,6 +41,12 @@ type facts struct {
 	countedBy string
 }
 
+// partitions returns the partitionCount, or -1 if that is unknown.
+func (f *facts) partitions() int {
+	stored, _ := binary.Varint(f.values[partitionCount][:])
+	return int(stored - 1)
+}
+
 // reliance says which reused step stands on a dataset's facts.
 type reliance struct {
 	by string
@@ -160,11 +166,10 @@ func (j *Journal) Partitions(n *Node, step string) (partitions int, isKnown bool
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	stored, _ := binary.Varint(n.facts.values[partitionCount][:])
-	if stored > 0 && !n.facts.isFresh[partitionCount] {
+	if partitions = n.facts.partitions(); partitions >= 0 && !n.facts.isFresh[partitionCount] {
 		n.facts.countedBy = step
 	}
-	return int(stored - 1), stored > 0
+	return partitions, partitions >= 0
 }
 
 // isVolatile reports whether the dataset has a fact that only running a job can confirm.
@@ -183,11 +188,13 @@ func (n *Node) readsVolatile() (found bool) {
 	return found
 }
 
-// findNeeded follows the actions that began and never finished, back to their checkpoints.
+// findNeeded follows the actions that began and never finished, back to their checkpoints. A Save that has only
+// to publish needs no dataset.
 func (j *Journal) findNeeded(entries []*entry) {
 	var queue []Digest
 	for _, e := range entries {
-		if done := j.finished[e.Key]; e.Kind == begunEntry && j.unusable[e] == "" && (done == nil || done.stamp.compare(e.stamp) < 0) {
+		if done := j.finished[e.Key]; e.Kind == begunEntry && j.unusable[e] == "" && (done == nil || done.stamp.compare(e.stamp) < 0) &&
+			!j.hasAllParts(e.Key, e.Dataset, e.stamp) {
 			queue = append(queue, e.Dataset)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -32,7 +33,7 @@ type Parts struct {
 	began   time.Time
 }
 
-// TrackParts is for a Save whose dataset is planned. Encoding covers how its tasks write. Stop must follow.
+// TrackParts is for a Save whose folder is started. Encoding covers how its tasks write. Stop must follow.
 func (s *Step) TrackParts(folder *output.Folder, mode output.Mode, encoding Digest) *Parts {
 	return &Parts{step: s, folder: folder, mode: mode, encoding: encoding, began: time.Now()}
 }
@@ -47,21 +48,76 @@ func (p *Parts) Basis() Digest {
 
 // Kept returns the parts of earlier runs that are still there and have the present basis, by partition.
 func (p *Parts) Kept(ctx context.Context) (map[int][]output.Part, error) {
+	kept, whyLost, err := p.findKept(ctx)
+	if len(kept) == 0 && whyLost != "" {
+		p.Refuse(whyLost)
+	}
+	return kept, err
+}
+
+// HasAllParts reports whether earlier runs have finished every partition of the step, which is a Save. The dataset
+// need not be planned then, unless ReuseAll finds that the parts cannot be used.
+func (s *Step) HasAllParts() bool {
+	if s == nil {
+		return false
+	}
+	s.journal.mu.Lock()
+	defer s.journal.mu.Unlock()
+	return s.journal.hasAllParts(s.key, s.node.key, stamp{})
+}
+
+// hasAllParts reports whether the parts of a Save were complete at some time after a stamp. It needs mu.
+func (j *Journal) hasAllParts(step, dataset Digest, after stamp) bool {
+	entries := j.parts[step]
+	if len(entries) == 0 {
+		return false
+	}
+	last, finished := entries[len(entries)-1], map[int][]output.Part{}
+	for _, e := range entries {
+		if e.Basis == last.Basis {
+			maps.Copy(finished, e.Save.Parts)
+		}
+	}
+	return last.stamp.compare(after) > 0 && len(finished) == j.factsOf(dataset).partitions()
+}
+
+// ReuseAll returns the parts of each partition if earlier runs have left them all, and otherwise nil. It may be called
+// only if HasAllParts.
+func (p *Parts) ReuseAll(ctx context.Context) ([][]output.Part, error) {
+	kept, _, err := p.findKept(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.step.journal.mu.Lock()
+	all := make([][]output.Part, p.step.node.facts.partitions())
+	p.step.journal.mu.Unlock()
+	for partition := range all {
+		var isKept bool
+		if all[partition], isKept = kept[partition]; !isKept {
+			return nil, nil
+		}
+	}
+	p.Reuse(len(all), len(all))
+	return all, nil
+}
+
+// findKept is Kept without the log. WhyLost says why a part of an earlier run would be missing.
+func (p *Parts) findKept(ctx context.Context) (kept map[int][]output.Part, whyLost string, _ error) {
 	j, basis := p.step.journal, p.Basis()
 	j.mu.Lock()
 	entries := j.parts[p.step.key]
 	j.mu.Unlock()
 	if len(entries) == 0 {
-		return nil, nil
+		return nil, "", nil
 	}
 	areThere, err := p.folder.KeptParts(ctx)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	kept, reason := map[int][]output.Part{}, "its finished parts have been removed"
+	kept, whyLost = map[int][]output.Part{}, "its finished parts have been removed"
 	for _, e := range entries {
 		if e.Basis != basis {
-			reason = p.step.whyUnfit()
+			whyLost = p.step.whyUnfit()
 			continue
 		}
 		for partition, parts := range e.Save.Parts {
@@ -74,10 +130,7 @@ func (p *Parts) Kept(ctx context.Context) (map[int][]output.Part, error) {
 			}
 		}
 	}
-	if len(kept) == 0 {
-		p.Refuse(reason)
-	}
-	return kept, nil
+	return kept, whyLost, nil
 }
 
 // Refuse logs that the kept parts are not used. An empty reason stands for an input that has come out differently.
@@ -150,16 +203,15 @@ func (p *Parts) store(ctx context.Context) {
 	}
 }
 
-// Stop ends the tracking. If the Save has failed, it stores the last parts, and reports whether a rerun can use any.
-func (p *Parts) Stop(ctx context.Context, hasFailed bool) (areWorthKeeping bool) {
+// Stop ends the tracking, stores the last parts, and reports whether a rerun can use any part.
+func (p *Parts) Stop(ctx context.Context) (areWorthKeeping bool) {
 	p.mu.Lock()
 	if p.timer != nil && p.timer.Stop() {
 		p.writing.Done()
 	}
 	p.mu.Unlock()
-	if p.writing.Wait(); hasFailed {
-		p.store(ctx)
-	}
+	p.writing.Wait()
+	p.store(ctx)
 	j := p.step.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -15,6 +15,7 @@ import (
 // A Save commits in its output folder, and its entry lies in another folder, so no single step can do both. The run
 // therefore announces the publish first, with the names of the new files. If it dies before it has stored the
 // outcome, the next run takes the output's lock, undoes any publish that is half done, and looks for those files.
+// The undo moves the parts back to their staging folders, so that no task need run again.
 
 type saving struct {
 	// saves has the finished saves of earlier runs, oldest first.
@@ -91,7 +92,7 @@ func (j *Journal) settle(ctx context.Context, folder store.Path, rerun *output.R
 
 func (j *Journal) settlePublishes(ctx context.Context) error {
 	for _, announced := range slices.SortedFunc(maps.Values(j.publishing), func(a, b *entry) int { return a.stamp.compare(b.stamp) }) {
-		outcome, err := j.storeOutcome(ctx, announced)
+		outcome, err := j.storeOutcome(ctx, announced, &output.Announced{Job: announced.Save.Job, Added: announced.Save.Added}, false)
 		if err != nil {
 			return fmt.Errorf("the last run ended while %s published to %s: %w", announced.Name, announced.Save.Folder, err)
 		}
@@ -103,10 +104,15 @@ func (j *Journal) settlePublishes(ctx context.Context) error {
 	return nil
 }
 
-// storeOutcome finds out whether an announced publish has been committed.
-func (j *Journal) storeOutcome(ctx context.Context, announced *entry) (*entry, error) {
+// storeOutcome finds out whether an announced publish has been committed. KeepsParts is for a publish of this run,
+// whose staging folder no entry of an earlier run protects.
+func (j *Journal) storeOutcome(ctx context.Context, announced *entry, publish *output.Announced, keepsParts bool) (*entry, error) {
 	save := announced.Save
-	if err := j.settle(ctx, save.Folder, j.Rerun(save.Folder)); err != nil {
+	rerun := j.Rerun(save.Folder)
+	if rerun.Announced = publish; keepsParts {
+		rerun.Kept = append(rerun.Kept, publish.Job)
+	}
+	if err := j.settle(ctx, save.Folder, rerun); err != nil {
 		return nil, err
 	}
 	found, _, err := output.Find(ctx, save.Folder, save.Added)
@@ -116,7 +122,8 @@ func (j *Journal) storeOutcome(ctx context.Context, announced *entry) (*entry, e
 	outcome := &entry{Kind: unpublishedEntry, Key: announced.Key, Dataset: announced.Dataset, Name: announced.Name, Origin: announced.Origin, Basis: announced.Basis}
 	outcome.Save = &storedSave{Folder: save.Folder, Mode: save.Mode, Added: save.Added, Files: sumOfFiles(found)}
 	// No other job uses the names that are added to a table. Other names may have had files of the same sizes before.
-	if save.Mode.Adds() && len(found) > 0 || len(found) > 0 && hasAll(found, save.Added) && outcome.Save.Files != save.Files {
+	// An undo in a bucket copies those files back, which may give them new versions.
+	if !publish.IsUndone && len(found) > 0 && (save.Mode.Adds() || hasAll(found, save.Added) && outcome.Save.Files != save.Files) {
 		outcome.Kind = savedEntry
 	}
 	return outcome, j.append(ctx, outcome, nil)
@@ -276,7 +283,7 @@ func (j *Journal) unrepeatedSave() error {
 // Publish publishes the parts of the step, which is a Save, and stores that it has. The folder was prepared with the options.
 func (s *Step) Publish(ctx context.Context, folder *output.Folder, options output.Options, parts [][]output.Part) error {
 	j, e := s.journal, s.newEntry(publishingEntry)
-	save := &storedSave{Folder: folder.Path(), Mode: options.Mode}
+	save := &storedSave{Folder: folder.Path(), Mode: options.Mode, Job: folder.Job()}
 	// sumFiles is not needed for names that no other job uses.
 	sumFiles := func(ctx context.Context) error {
 		if save.Mode.Adds() {
@@ -295,12 +302,12 @@ func (s *Step) Publish(ctx context.Context, folder *output.Folder, options outpu
 		j.mu.Lock()
 		j.storeListingsOf(save.Folder)
 		j.mu.Unlock()
-		e.Save = save
+		e.Save, options.Rerun.Announced = save, &output.Announced{Job: save.Job, Added: added}
 		return j.append(ctx, e, nil)
 	}
 	if err := folder.Publish(ctx, parts); err != nil {
 		if e.Save != nil {
-			_, _ = j.storeOutcome(context.WithoutCancel(ctx), e) // if this fails too, the next run finds out
+			_, _ = j.storeOutcome(context.WithoutCancel(ctx), e, options.Rerun.Announced, options.Rerun.KeepsParts) // if this fails too, the next run finds out
 		}
 		return err
 	}
