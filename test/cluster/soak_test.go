@@ -22,12 +22,13 @@ var soakFor = flag.Duration("soak", 15*time.Minute, "how long the soak lasts")
 // soak is a cluster of three workers, with one application that lasts and two places
 // in which bundled jobs follow each other. Anything may be killed but what is watched
 // for leaks: the first worker, the lasting driver and its executor there, and the
-// master after the first fifth.
+// master after the first fifth. The lasting application adapts its shuffles, and uses
+// the shuffle service and fallback storage.
 type soak struct {
 	*cluster
 	random *rand.Rand
 	jobs   [][]string
-	wants  []string
+	wants  map[soakJob]string
 
 	lasting *process
 	spared  int
@@ -36,12 +37,7 @@ type soak struct {
 	counts  map[string]int
 }
 
-type soakRun struct {
-	*process
-	job    int
-	out    string
-	killed bool
-}
+const fallbackFlag = "--conf=storage.decommission.fallbackStorage.path="
 
 var soakWorker = []string{"--cores=3", "--memory=8g"}
 
@@ -66,31 +62,38 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	for _, run := range s.runs {
-		s.judge(run)
+		for !s.finish(run) {
+		}
 	}
 	s.lasting.signal(syscall.SIGINT)
 	t.Logf("%d rounds of the lasting application were right; %v", strings.Count(s.lasting.succeeds(), "\n"), s.counts)
 	gauges.mustBeFlat(t)
 	eventually(t, "the workers' folders to be empty", func() bool { return len(s.leftovers()) == 0 })
+	if left := must(filepath.Glob(filepath.Join(s.folder("fallback"), "*"))); len(left) > 0 {
+		t.Errorf("fallback storage still has %q", left)
+	}
 }
 
 func newSoak(box sandbox) *soak {
-	s := &soak{cluster: box.cluster(0, "--state-dir", box.folder("state")), random: rand.New(rand.NewPCG(1, 1)), counts: map[string]int{}}
+	s := &soak{cluster: box.cluster(0, "--state-dir", box.folder("state")), random: rand.New(rand.NewPCG(1, 1)), wants: map[soakJob]string{}, counts: map[string]int{}}
 	for range 3 {
 		s.addWorker(soakWorker...)
 	}
 	s.jobs = s.bundledJobs(s.random)
-	for job := range s.jobs {
-		run := s.begin(job, "local[2]")
-		run.succeeds()
-		s.wants = append(s.wants, readOutput(run.out))
-		check(s.t, os.RemoveAll(run.out))
+	for i := range s.jobs {
+		for _, job := range []soakJob{{i, false}, {i, true}} {
+			run := s.newRun(job, "local[2]")
+			s.start(run.command...).succeeds()
+			s.wants[job] = readOutput(run.out)
+			check(s.t, os.RemoveAll(run.out))
+		}
 	}
 	rounds := filepath.Join(s.dir, "rounds")
 	s.withGo().start("go", "build", "-o", rounds, "./testdata/rounds").succeeds()
 	// The pages' store is bounded, and with these limits is full early on.
 	s.lasting = s.submit("--total-executor-cores=3", "--executor-cores=1", "--executor-memory=256m", "--log-level=info", "--conf=ui.port=0",
-		"--conf=ui.retainedJobs=50", "--conf=ui.retainedStages=100", "--conf=ui.retainedTasks=500", rounds, s.folder("checkpoints"))
+		"--conf=ui.retainedJobs=50", "--conf=ui.retainedStages=100", "--conf=ui.retainedTasks=500",
+		"--conf=adaptive.enabled=true", "--conf=shuffle.service.enabled=true", fallbackFlag+s.folder("fallback"), rounds, s.folder("checkpoints"))
 	s.lasting.until("an executor on each worker", func() bool { return s.lasting.stdout() != "" && len(childrenOf(s.workers[0].process)) == 1 })
 	s.spared = childrenOf(s.workers[0].process)[0]
 	return s
@@ -114,61 +117,37 @@ func (s *soak) sparedID() string {
 	return regexp.MustCompile(`\d+`).FindString(filepath.Base(s.workers[0].files("logs/" + app + "/*")[0]))
 }
 
-func (s *soak) begin(job int, master string) *soakRun {
-	s.started++
-	out := filepath.Join(s.folder("out"), fmt.Sprint(s.started))
-	return &soakRun{job: job, out: out, process: s.start(slices.Concat([]string{vonk, "run"}, s.jobs[job], []string{
-		out, "--master", master, "--total-executor-cores=3", "--executor-cores=1", "--executor-memory=512m", "--conf=default.parallelism=6", "--conf=ui.port=0",
-	})...)}
-}
-
-// tend starts the next job in a place whose last has ended.
-func (s *soak) tend(place int) {
-	if run := s.runs[place]; run == nil || run.hasEnded() {
-		if run != nil {
-			s.judge(run)
-		}
-		s.runs[place] = s.begin(s.random.IntN(len(s.jobs)), s.url)
-	}
-}
-
-func (s *soak) judge(run *soakRun) {
-	switch status := run.wait(); {
-	case run.killed:
-	case status != 0:
-		s.t.Errorf("%s exited with %d", run.cmd, status)
-	case readOutput(run.out) != s.wants[run.job]:
-		s.t.Errorf("%s wrote a wrong answer", run.cmd)
-	default:
-		s.counts["right outputs"]++
-	}
-	check(s.t, os.RemoveAll(run.out))
-}
-
 func (s *soak) killSomething(masterToo bool) {
-	switch draw := s.random.IntN(10); {
+	switch draw := s.random.IntN(12); {
 	case draw < 2 && masterToo:
 		s.master.signal(syscall.SIGKILL)
 		s.master.wait()
 		s.master = s.start(vonk, "master", "--port", s.url[strings.LastIndex(s.url, ":")+1:], "--ui-port=0", "--state-dir", s.folder("state"))
 		s.counts["masters killed"]++
 	case draw == 2:
-		w := &s.workers[1+s.random.IntN(2)]
-		w.signal(syscall.SIGKILL)
-		w.wait()
-		w.process = s.start(append([]string{vonk, "worker", s.url, "--ui-port=0", "--work-dir", w.workDir}, soakWorker...)...)
+		s.replaceWorker(syscall.SIGKILL)
 		s.counts["workers killed"]++
 	case draw == 3:
-		run := s.runs[s.random.IntN(len(s.runs))]
-		if run.killed = run.cmd.Process.Kill() == nil; run.killed {
-			s.counts["drivers killed"]++
-		}
+		s.replaceWorker(syscall.SIGTERM)
+		s.counts["workers drained"]++
+	case draw < 6:
+		s.killDriver(s.runs[s.random.IntN(len(s.runs))])
 	default:
-		executors := slices.DeleteFunc(childrenOf(s.workers[s.random.IntN(3)].process), func(pid int) bool { return pid == s.spared })
+		executors := slices.DeleteFunc(childrenOf(s.workers[s.random.IntN(3)].process), func(pid int) bool {
+			return pid == s.spared || submissionOf(pid) != ""
+		})
 		if len(executors) > 0 && syscall.Kill(executors[s.random.IntN(len(executors))], syscall.SIGKILL) == nil {
 			s.counts["executors killed"]++
 		}
 	}
+}
+
+func (s *soak) replaceWorker(signal syscall.Signal) {
+	w := &s.workers[1+s.random.IntN(2)]
+	w.logs("registered with the master") // before that, it may not yet catch signals
+	w.signal(signal)
+	w.wait()
+	w.process = s.start(append([]string{vonk, "worker", s.url, "--ui-port=0", "--work-dir", w.workDir}, soakWorker...)...)
 }
 
 func childrenOf(p *process) (pids []int) {

@@ -27,10 +27,13 @@ func (s sandbox) bundledJobs(random *rand.Rand) [][]string {
 	return [][]string{{"wordcount", left}, {"sort", left}, {"join", left, right}, {"pagerank", "--iterations=3", edges}, {"kmeans", "--iterations=3", points}}
 }
 
-// readOutput returns the name and the content of each file in a folder.
+// readOutput returns the name and the content of each file in a folder. It leaves out the content of
+// _SUCCESS, which names the attempts of a restarted driver.
 func readOutput(dir string) (output string) {
 	for _, path := range must(filepath.Glob(filepath.Join(dir, "*"))) {
-		output += filepath.Base(path) + "\n" + string(must(os.ReadFile(path)))
+		if output += filepath.Base(path) + "\n"; filepath.Base(path) != "_SUCCESS" {
+			output += string(must(os.ReadFile(path)))
+		}
 	}
 	return output
 }
