@@ -46,7 +46,7 @@ test-kills:
 test-drivers:
 	go test -count=1 -v -tags kills -run 'ASupervisedJob|OnlyCutOff|WorkersCPU' ./test/cluster
 
-# Runs concurrent applications on a cluster for 15 minutes, with random kills, and looks for leaks. Needs Linux.
+# Runs concurrent applications on a cluster for 15 minutes, with random kills and drains, and looks for leaks. Needs Linux.
 test-soak:
 	go test -count=1 -timeout 30m -v -tags soak -run Soak ./test/cluster
 
@@ -95,6 +95,15 @@ explore-mutants:
 .PHONY: explore-restarts
 explore-restarts:
 	go test -count=1 -timeout 2h -v ./rdd -run KilledOrCutOffAnywhere -restarts 20000
+
+# Fuzzes each target for FUZZ_TIME, with 2 GiB for each process. Needs Linux. Minimizing is off, since it would take
+# most of the time. Go keeps a failing input in the package's testdata.
+.PHONY: fuzz
+FUZZ_TIME = 5m
+fuzz:
+	set -e; git grep '^func Fuzz' | sed -E 's|^(.*)/[^/]*:func (\w+).*|\1 \2|' | while read -r package target; do \
+		go test -exec 'prlimit --data=2147483648' -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 0s ./$$package; \
+	done
 
 # Runs both yardsticks. For either of the two below, BENCH_FLAGS=--help says what else it can do.
 bench: bench-text bench-tables
