@@ -47,10 +47,10 @@ func (d *DriverEndpoint) whyRefused(m executor.RegisterExecutor) string {
 	switch _, gone := d.gone[m.Executor]; {
 	case gone || d.executors[m.Executor] != nil:
 		return fmt.Sprintf("the id %d has been used", m.Executor)
-	case !d.tasks.AdmitWorker(m.Host):
-		return fmt.Sprintf("failures have excluded %s", m.Host)
 	case d.config.Slots(m.Cores, m.Resources) == 0:
 		return "it has too few cores or resources for one task"
+	case !d.tasks.AdmitWorker(m.Host): // last, since admitting may lift an exclusion
+		return fmt.Sprintf("failures have excluded %s", m.Host)
 	}
 	return ""
 }
