@@ -72,7 +72,7 @@ const (
 )
 
 // checkAttempt refuses a folder to which a later attempt has published. It also prepares the text of
-// _SUCCESS, which stays empty until some driver publishes that is not a first attempt.
+// _SUCCESS, which names no attempt until some driver publishes that is not a first attempt.
 func (f *Folder) checkAttempt(ctx context.Context) error {
 	own := store.SessionOf(ctx).Attempt
 	if own == (store.Attempt{}) {
@@ -92,7 +92,7 @@ func nextSuccessText(old string, own store.Attempt) ([]byte, error) {
 	for line := range strings.Lines(old) {
 		var other store.Attempt
 		switch _, err := fmt.Sscanf(line, attemptLine, &other.Submission, &other.Number); {
-		case !strings.HasPrefix(line, attemptPrefix) || !strings.HasSuffix(line, "\n"): // another tool's text
+		case !strings.HasPrefix(line, attemptPrefix) || !strings.HasSuffix(line, "\n"): // a jobLine, or another tool's text
 		case err != nil: // another version's line, which that version's drivers still need
 			lines = append(lines, line)
 		case other.Supersedes(own):

@@ -1,8 +1,10 @@
 package output
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
@@ -30,8 +32,6 @@ type Announced struct {
 	// Job names the staging folder of the job that publishes.
 	Job   string
 	Added []Added
-	// IsUndone is set when an undo of the publish begins.
-	IsUndone bool
 }
 
 // Added is a file that a publish adds.
@@ -112,7 +112,6 @@ func (f *Folder) takeBack(ctx context.Context, job string, names []string) error
 	if r == nil || r.Announced == nil || r.Announced.Job != job {
 		return nil
 	}
-	r.Announced.IsUndone = true
 	mayEnter := leadsTo(r.Announced.Added)
 	files, err := f.filesByName(ctx, func(name string) bool {
 		return mayEnter[name] || name == store.Temporary || path.Dir(name) == store.Temporary
@@ -149,7 +148,28 @@ func (f *Folder) announce(ctx context.Context, placed []move) error {
 	for i, m := range placed {
 		added[i] = Added{Name: m.to.Within(f.path), Size: m.file.Size, From: m.file.Path.Within(f.path)}
 	}
+	if !f.options.Mode.Adds() {
+		f.successText = fmt.Appendf(f.successText, jobLine, f.job)
+	}
 	return f.options.Rerun.Announce(ctx, added)
+}
+
+// jobLine, in _SUCCESS, has the version of the format and the job that has published the folder.
+const jobLine = "vonk-job 1 %s\n"
+
+// WasPublishedBy reports whether a settled folder's _SUCCESS names a job, as it does after the announced publish of
+// a whole folder. The parts cannot tell: old parts may have the same names and sizes, and an undo in a bucket gives
+// them new versions.
+func WasPublishedBy(ctx context.Context, folder store.Path, job string) (bool, error) {
+	s, err := storeFor(store.Using(ctx, store.ForOutput), folder)
+	if err != nil {
+		return false, err
+	}
+	text, err := store.ReadStart(ctx, s, folder.Join(store.Success), maxSuccessSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return bytes.HasSuffix(text, fmt.Appendf(nil, jobLine, job)), err
 }
 
 // Settle does for a folder what the next job would do first: it undoes the publish of a dead driver, and clears

@@ -56,7 +56,10 @@ func TestTheUndoOfAnAnnouncedPublishKeepsEveryPart(t *testing.T) {
 						continue
 					}
 					staged, got := p.settle(t.Context(), announced), p.read("out")
-					isCommitted := got == s.want && !announced.IsUndone
+					isCommitted := got == s.want
+					if !s.job.mode.Adds() && must(output.WasPublishedBy(t.Context(), p.Path, announced.Job)) != isCommitted {
+						t.Fatalf("after a kill at step %d, _SUCCESS is wrong about %v", nth, p.everything())
+					}
 					if !isCommitted && (strings.Contains(got, "new") || !maps.Equal(staged, map[int]string{0: "new0", 1: "new1"})) {
 						t.Fatalf("after a kill at step %d, the folder has %v", nth, p.everything())
 					}

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -21,5 +22,18 @@ func TestASuccessFileStoredByVersion1KeepsEarlierAttemptsOut(t *testing.T) {
 	want := "vonk-attempt 1 \"app-2\" 2\n" + newer + "vonk-attempt 1 \"app-1\" 4\n"
 	if got, err := nextSuccessText(old, store.Attempt{Submission: "app-1", Number: 4}); err != nil || string(got) != want {
 		t.Errorf("a later attempt got %q, %v", got, err)
+	}
+}
+
+func TestASuccessFileStoredByVersion1NamesItsJob(t *testing.T) {
+	stored, err := os.ReadFile("../../../test/compat/testdata/stored/success-1-job")
+	folder := store.Path{Name: t.TempDir()}
+	if err = errors.Join(err, os.WriteFile(folder.Join(store.Success).Name, stored, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for job, want := range map[string]bool{"Q3XK7M2ZP5AB": true, "Q3XK7M2ZP5AC": false} {
+		if got, err := WasPublishedBy(t.Context(), folder, job); got != want || err != nil {
+			t.Errorf("for %s, got %v and %v", job, got, err)
+		}
 	}
 }

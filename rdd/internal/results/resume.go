@@ -62,7 +62,11 @@ func (s *resumableSave) run(journal *resume.Journal) error {
 		return err
 	}
 	if !s.hasBegun {
-		_, err = s.begin(path.String())
+		var isReused bool
+		if isReused, err = s.begin(path.String()); isReused { // a step's key leaves out the options of a bucket's URL
+			err = fmt.Errorf("output %s: an earlier run has finished this Save with other options in the URL, which may mean another server: "+
+				"give the URL as it was, or empty resume.dir to save again", path)
+		}
 	}
 	hasAllParts := s.step.HasAllParts()
 	if err == nil && !hasAllParts { // planning may run jobs, such as the sample of a sort

@@ -14,7 +14,10 @@ import (
 	"testing"
 	"time"
 
+	_ "gocloud.dev/blob/memblob"
+
 	"github.com/vonk/vonk/rdd"
+	_ "github.com/vonk/vonk/rdd/blobstore"
 	"github.com/vonk/vonk/rdd/internal/option"
 	"github.com/vonk/vonk/rdd/internal/probe"
 	"github.com/vonk/vonk/rdd/internal/store"
@@ -169,4 +172,29 @@ func TestOldFilesThatAnUndoHasGivenNewVersionsAreNotTakenForTheNewOutput(t *test
 	// The copy that moves a file in a bucket has this effect.
 	must(0, os.Chtimes(s.glob("out/_temporary/*/replaced/part-00000")[0], time.Time{}, time.Unix(1, 0)))
 	s.rerun(t, "123456")
+}
+
+func TestOldFilesThatAnotherJobHasRestoredAreNotTakenForTheNewOutput(t *testing.T) {
+	s := newSave(t, true, rdd.Overwrite())
+	s.killOnce(t, "out/_temporary/*/replaced/part-00000")
+	must(0, os.Chtimes(s.glob("out/_temporary/*/replaced/part-00000")[0], time.Time{}, time.Unix(1, 0)))
+	// A Save without options undoes the publish, and then refuses the folder.
+	sc := must(rdd.NewContext(rdd.Master("local[1]"), rdd.Set("ui.enabled", "false")))
+	if err := errors.Join(sorted(sc, 0).SaveAsTextFile(t.Context(), s.path("out")), sc.Stop()); err == nil || len(s.glob("out/part-*")) != 3 {
+		t.Fatalf("the other job got %v, and left %v", err, s.glob("out/*"))
+	}
+	s.rerun(t, "123456")
+}
+
+func TestAnAppendIsNotRepeatedInSilenceWhenOnlyTheOptionsOfItsURLChange(t *testing.T) {
+	dir := t.TempDir()
+	run := func(url string) error {
+		sc := must(rdd.NewContext(rdd.Master("local[1]"), rdd.Set("ui.enabled", "false"), rdd.Set("resume.dir", dir)))
+		return errors.Join(sorted(sc, 1).Save(t.Context(), url, rdd.Text{}, rdd.Append()), sc.StopWithError(errGoesOn))
+	}
+	must(0, run("mem://bucket/table"))
+	if err := run("mem://bucket/table?nomd5=true"); !strings.Contains(fmt.Sprint(err), "other options in the URL") {
+		t.Errorf("the rerun got %v", err)
+	}
+	must(0, run("mem://bucket/table"))
 }

@@ -150,8 +150,7 @@ type storedSave struct {
 	Job   string                `msgpack:",omitempty"`
 	Parts map[int][]output.Part `msgpack:",omitempty"`
 	Added []output.Added        `msgpack:",omitempty"`
-	// Files covers the files under the added names: in a publishingEntry as they were before, and in a
-	// savedEntry as they were after.
+	// Files, in a savedEntry, covers the files under the added names.
 	Files Digest
 }
 

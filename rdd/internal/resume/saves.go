@@ -1,7 +1,6 @@
 package resume
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +14,8 @@ import (
 // A Save commits in its output folder, and its entry lies in another folder, so no single step can do both. The run
 // therefore announces the publish first, with the names of the new files. If it dies before it has stored the
 // outcome, the next run takes the output's lock, undoes any publish that is half done, and looks for those files.
-// The undo moves the parts back to their staging folders, so that no task need run again.
+// If the publish replaced the whole folder, the next run looks for the job's name in _SUCCESS instead. The undo moves
+// the parts back to their staging folders, so that no task need run again.
 
 type saving struct {
 	// saves has the finished saves of earlier runs, oldest first.
@@ -121,9 +121,13 @@ func (j *Journal) storeOutcome(ctx context.Context, announced *entry, publish *o
 	}
 	outcome := &entry{Kind: unpublishedEntry, Key: announced.Key, Dataset: announced.Dataset, Name: announced.Name, Origin: announced.Origin, Basis: announced.Basis}
 	outcome.Save = &storedSave{Folder: save.Folder, Mode: save.Mode, Added: save.Added, Files: sumOfFiles(found)}
-	// No other job uses the names that are added to a table. Other names may have had files of the same sizes before.
-	// An undo in a bucket copies those files back, which may give them new versions.
-	if !publish.IsUndone && len(found) > 0 && (save.Mode.Adds() || hasAll(found, save.Added) && outcome.Save.Files != save.Files) {
+	isCommitted := len(found) > 0 // no other job uses the names that are added to a table
+	if !save.Mode.Adds() {
+		if isCommitted, err = output.WasPublishedBy(ctx, save.Folder, publish.Job); err != nil {
+			return nil, err
+		}
+	}
+	if isCommitted {
 		outcome.Kind = savedEntry
 	}
 	return outcome, j.append(ctx, outcome, nil)
@@ -284,18 +288,9 @@ func (j *Journal) unrepeatedSave() error {
 func (s *Step) Publish(ctx context.Context, folder *output.Folder, options output.Options, parts [][]output.Part) error {
 	j, e := s.journal, s.newEntry(publishingEntry)
 	save := &storedSave{Folder: folder.Path(), Mode: options.Mode, Job: folder.Job()}
-	// sumFiles is not needed for names that no other job uses.
-	sumFiles := func(ctx context.Context) error {
-		if save.Mode.Adds() {
-			return nil
-		}
-		found, _, err := output.Find(ctx, save.Folder, save.Added)
-		save.Files = sumOfFiles(found)
-		return err
-	}
 	options.Rerun.Announce = func(ctx context.Context, added []output.Added) error {
 		save.Added = added
-		if err := cmp.Or(j.Misfit(), sumFiles(ctx)); err != nil {
+		if err := j.Misfit(); err != nil {
 			return err
 		}
 		j.noteQuarantines(ctx, s.node)
@@ -318,8 +313,12 @@ func (s *Step) Publish(ctx context.Context, folder *output.Folder, options outpu
 	delete(j.parts, s.key)
 	delete(j.staged, save.Folder)
 	j.mu.Unlock()
-	if err := sumFiles(context.WithoutCancel(ctx)); err != nil {
-		return fmt.Errorf("%s has finished, but that could not be stored: %w", s.name, err)
+	if !save.Mode.Adds() { // no other job uses the names that are added to a table
+		found, _, err := output.Find(context.WithoutCancel(ctx), save.Folder, save.Added)
+		if err != nil {
+			return fmt.Errorf("%s has finished, but that could not be stored: %w", s.name, err)
+		}
+		save.Files = sumOfFiles(found)
 	}
 	return s.finish(ctx, &entry{Kind: savedEntry, Key: e.Key, Dataset: e.Dataset, Name: e.Name, Origin: e.Origin, Basis: e.Basis, Save: save}, nil)
 }
