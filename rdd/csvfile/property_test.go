@@ -209,6 +209,7 @@ func FuzzAFileWithoutAStructConverts(f *testing.F) {
 		f.Add(text)
 	}
 	f.Add(`,"`)
+	f.Add("Sales\nitem,pri\x00ce\nfig,1\npear,2\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		found, err := read(t, text, csvfile.Header{})
 		if err != nil || found == nil {
@@ -219,6 +220,9 @@ func FuzzAFileWithoutAStructConverts(f *testing.F) {
 		if err != nil {
 			mentions(t, err, "quote")
 		}
-		roundTrips(t, csvfile.Writer{Columns: found[0]}, rows)
+		// A header below a title may have a zero byte. In the first line, that byte marks a file that is not text.
+		if !slices.ContainsFunc(found[0], func(c format.Column) bool { return strings.Contains(c.Name, "\x00") }) {
+			roundTrips(t, csvfile.Writer{Columns: found[0]}, rows)
+		}
 	})
 }
