@@ -163,6 +163,8 @@ const (
 	// for this long.
 	failedStarts = 10
 	failingTime  = 15 * time.Second
+	// restartWait is the most that a master waits after a failed start.
+	restartWait = time.Second
 )
 
 // endedApplication reports whether the faults justify the end of the whole application: they killed the
@@ -186,7 +188,7 @@ func (h *history) endedApplication() bool {
 	}
 	says := func(text string) bool { return strings.Contains(h.lastError, text) }
 	return says("cannot reach a master") && apart >= masterTimeout ||
-		says("the master removed application") && (kills >= failedStarts || apart >= failingTime) ||
+		says("the master removed application") && (kills >= failedStarts || apart+time.Duration(kills)*restartWait >= failingTime) ||
 		says("the fault plan has taken every worker")
 }
 

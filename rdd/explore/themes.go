@@ -36,13 +36,15 @@ var themes = []theme{
 	{someTightLimits, generator.badExecutor, 3},
 }
 
-// startEvery says which seeds disturb the start of the executors, a moment that other draws seldom hit.
-const startEvery = 25
+// Of every rareEvery seeds, one seed disturbs the start of the executors, and one is a siege. Other draws seldom do either.
+const rareEvery = 25
 
 func (d generator) theme(seed uint64) (_ theme, isThemed bool) {
 	switch {
-	case seed%startEvery == startEvery-1:
+	case seed%rareEvery == rareEvery-1:
 		return theme{nil, generator.startFault, 2}, true
+	case seed%rareEvery == rareEvery-2 && len(d.tasks) > 0:
+		return pick(d, sieges...), true
 	case len(d.renames()) > 0 && d.IntN(4) == 0:
 		return publishing, true
 	case d.IntN(2) == 0:
@@ -147,6 +149,8 @@ func (d generator) masterFault(earlier fault.Plan) fault.Rule {
 		r = d.fault(pick(d, fault.Kill, fault.Kill, fault.Kill, fault.Drain, fault.Partition, fault.Pause))
 	}
 	switch last := len(earlier) - 1; {
+	case last == 0 && earlier[0].On == "" && d.settings[standbysKey] != "" && d.IntN(4) == 0: // the successor, before its election
+		r = fault.Rule{At: earlier[0].At + d.within(takeoverTime), Do: pick(d, fault.Pause, fault.Partition, fault.Kill), Target: "master/1", For: d.duration()}
 	case last >= 0 && d.IntN(3) == 0: // during the takeover
 		r.On, r.Nth = pick(d, "MasterChanged", "RegisterWorker", "RegisteredWorker", "LaunchExecutor", "ExecutorStateChanged"), 1+d.IntN(d.executors)
 		if r.On != "MasterChanged" { // the others are also sent as the cluster starts

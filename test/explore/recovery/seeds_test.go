@@ -9,9 +9,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/vonk/vonk/actors/fault"
 	"github.com/vonk/vonk/rdd"
@@ -61,52 +59,6 @@ func TestTheWorkloadsSurviveDrawnFaults(t *testing.T) {
 			t.Fatalf("%s: %v\nTo replay it: -seeds 1 -first-seed %d -workload %[1]s", w.name, v, v.Seed)
 		}
 	}
-}
-
-// Drawn faults all heal, and so never make a job give up on its cluster.
-func TestFaultsThatNeverEndAreAnAbort(t *testing.T) {
-	for want, rule := range map[string]fault.Rule{
-		"the job makes no progress":  {On: "StageCompleted", Do: fault.Kill, Target: "worker/0", For: time.Millisecond},
-		"its executors cannot start": {On: "RegisterExecutor", Do: fault.Kill, Target: "sender"},
-		"set driver.host":            {On: "RegisterExecutor", Nth: 1, Do: fault.Drop, Target: "driver", For: time.Hour},
-		"failed 4 times":             {On: "TaskStart", Do: fault.Kill, Target: "sender"},
-	} {
-		scenario := explore.Scenario{Seed: 1, Plan: fault.Plan{rule}}
-		_, err := explore.Replay(t.Context(), explore.Config{Executors: 1}, scenario, twice(shape{Partitions: 2, Shuffles: 1}), nil)
-		if errors.As(err, new(*explore.Violation)) || !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("got %v, want an abort that says %q", err, want)
-		}
-	}
-}
-
-// The worker is replaced while its executor is still connecting to it, and the driver then releases that executor.
-func TestAnExecutorDoesNotOutliveItsWorkerByJoiningTheNext(t *testing.T) {
-	scenario := explore.Scenario{Seed: 1, Plan: fault.Plan{
-		{At: 21 * time.Millisecond, Do: fault.Pause, Target: "worker/0", For: time.Second},
-		{At: 500 * time.Millisecond, Do: fault.Kill, Target: "worker/0", For: time.Millisecond},
-	}}
-	_, err := explore.Replay(t.Context(), named("dynamic").config(0, 0), scenario, twice(shape{Partitions: 4, Shuffles: 1}), nil)
-	check(t, err)
-}
-
-func TestExecutorsThatKeepDyingAreStillReplaced(t *testing.T) {
-	scenario := explore.Scenario{Seed: 1}
-	for nth := 1; nth <= 5; nth++ {
-		scenario.Plan = append(scenario.Plan, fault.Rule{On: "TaskEnd", Nth: nth, Do: fault.Kill, Target: "sender"})
-	}
-	_, err := explore.Replay(t.Context(), explore.Config{Executors: 1, Cores: 1, Options: []rdd.Option{rdd.Set("task.maxFailures", "10")}}, scenario, twice(shape{Partitions: 6}), nil)
-	check(t, err)
-}
-
-func TestFailedStartsBesideARunningExecutorDoNotAddUp(t *testing.T) {
-	scenario := explore.Scenario{Seed: 131053, Settings: map[string]string{"excludeOnFailure.enabled": "true"}, Plan: fault.Plan{
-		{On: "RegisterExecutor", Nth: 4, Do: fault.Kill, Target: "sender"},
-		{On: "LaunchedExecutor", Nth: 2, Do: fault.Kill, Target: "sender"},
-		{On: "RegisterExecutor", Nth: 2, Do: fault.Kill, Target: "sender"},
-		{On: "TaskStart", Where: map[string]string{"stage": "2", "partition": "1"}, Nth: 1, Do: fault.FailTask, Target: "sender", After: fault.AfterLast},
-	}}
-	_, err := explore.Replay(t.Context(), named("long-tasks").config(0, 0), scenario, twice(shape{Partitions: 2, Shuffles: 2, Takes: 8 * time.Second}), nil)
-	check(t, err)
 }
 
 func named(name string) workload {

@@ -189,8 +189,8 @@ var (
 	lines = rdd.Define("lines", func(sc *rdd.Context, folder string) rdd.RDD[string] { return rdd.TextFile(sc, folder) })
 )
 
-// savesInNewFolder saves in every mode, and reads the outputs back. Like a user, it repeats a Save that has
-// failed, which must then neither lose nor double a record.
+// savesInNewFolder saves in every mode, and reads the outputs back through a checkpoint. Like a user, it
+// repeats a Save that has failed, which must then neither lose nor double a record.
 func savesInNewFolder(ctx context.Context, sc *rdd.Context) (_ []string, err error) {
 	dir, err := os.MkdirTemp("", "vonk-saves-")
 	if err != nil {
@@ -218,5 +218,5 @@ func savesInNewFolder(ctx context.Context, sc *rdd.Context) (_ []string, err err
 			return nil, err
 		}
 	}
-	return lines(sc, flat+","+table+"/*").Collect(ctx)
+	return lines(sc, flat+","+table+"/*").Checkpoint(filepath.Join(dir, "checkpoints")).Collect(ctx)
 }
