@@ -92,6 +92,7 @@
     "onCrash: other": As for the count of crashes
 - file: backend/internal/standalone/registration/registration.go
   unreachable:
+    "Failure: err == nil": It takes a master that keeps its link and gives no answer for 25 s, and the simulated store never stalls
     "Failure: r.WrongSecret": The simulated network has no secret
 - file: rdd/internal/output/publish.go
   unreachable:

@@ -1,5 +1,9 @@
 # Deliberate breaks of recovery, which make explore-mutants builds in with an overlay. "new" replaces "old",
 # which must occur once in the file. BROKEN is true only in the run of that mutant.
+#
+# Two rules have no mutant, because the search does not notice their absence. Scripts in package backend guard both.
+# - A stage's needsAllParents ends a loop of evictions, and drawn faults all heal.
+# - The driver gives up the executors of a lost store. Under the drawn faults, those executors end soon anyway.
 
 # The DAGScheduler
 - name: an old attempt's fetch failure ends the new attempt
