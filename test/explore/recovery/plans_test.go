@@ -77,3 +77,20 @@ func TestFailedStartsBesideARunningExecutorDoNotAddUp(t *testing.T) {
 	_, err := explore.Replay(t.Context(), named("long-tasks").config(0, 0), scenario, twice(shape{Partitions: 2, Shuffles: 2, Takes: 8 * time.Second}), nil)
 	check(t, err)
 }
+
+// The application's only executor is cut off for longer than it tries to reach its driver.
+func TestOneSlowFailedStartDoesNotEndAnApplication(t *testing.T) {
+	for name, executor := range map[string]int{"that has never run": 0, "that has run": 1} {
+		t.Run(name, func(t *testing.T) {
+			starting := map[string]string{"executor": fmt.Sprint(executor)}
+			scenario := explore.Scenario{Seed: 1, Settings: map[string]string{"cores.max": "1"}, Plan: fault.Plan{
+				{On: "RegisterExecutor", Where: starting, Nth: 1, Do: fault.Partition, Target: "sender", For: 16 * time.Second},
+			}}
+			if executor > 0 {
+				scenario.Plan = append(scenario.Plan, fault.Rule{On: "TaskStart", Nth: 1, Do: fault.Kill, Target: "sender"})
+			}
+			_, err := explore.Replay(t.Context(), explore.Config{Executors: 2 - executor, Cores: 1}, scenario, twice(shape{Partitions: 2}), nil)
+			check(t, err)
+		})
+	}
+}

@@ -11,7 +11,7 @@ import (
 
 const (
 	// An application is removed after this many rounds of executors in a row have failed to start, or
-	// after its executors have failed to start for this long.
+	// after this long if no executor has ever started.
 	maxFailedStarts = 10
 	maxFailingTime  = 15 * time.Second
 
@@ -88,7 +88,7 @@ func (m *Master) onFailedStart(ctx actors.Context, e *executorInfo, exit executo
 			return
 		}
 	}
-	if app.failedStarts < maxFailedStarts && ctx.Now().Sub(app.failingSince) < maxFailingTime {
+	if app.failedStarts < maxFailedStarts && !m.hasFailedTooLong(app, ctx.Now()) {
 		return
 	}
 	for _, other := range app.executors {
@@ -101,6 +101,15 @@ func (m *Master) onFailedStart(ctx actors.Context, e *executorInfo, exit executo
 		reason += "; set driver.host to an address that the workers can reach"
 	}
 	m.removeApplication(ctx, app, standalone.Failed, reason)
+}
+
+// hasFailedTooLong gives a quick error to an application that has never run, which most likely has a wrong
+// driver.host. One slow failure may also be a machine's brief outage, so another worker gets a turn first.
+func (m *Master) hasFailedTooLong(app *appInfo, now time.Time) bool {
+	if app.hasRun || now.Sub(app.failingSince) < maxFailingTime {
+		return false
+	}
+	return app.failedStarts > 1 || m.firstWorker(func(w *workerInfo) bool { return app.room(w) > 0 && app.failedAt[w].IsZero() }) == nil
 }
 
 // onCrash slows down, and in the end stops, the replacement of executors that end
