@@ -81,23 +81,28 @@ func shapeOf(rows []row) shape {
 }
 
 // compare ranks candidate separators. The best leaves the fewest rows with an unusual width. Counting the rows
-// of the usual width instead would favour a separator that mistakes the lines of a quoted cell for rows. A tab
-// wins a tie, since it is seldom there by chance.
+// of the usual width instead would favour a separator that mistakes the lines of a quoted cell for rows. A tie
+// goes to a separator that does not cut a quoted cell of the first row, and then to a tab, which is seldom there by chance.
 func (s shape) compare(other shape) int {
 	rank := func(s shape) []int {
-		first, fit, isTab := s.rows[0], math.MinInt, 0
+		first, fit, keepsQuotes, isTab := s.rows[0], math.MinInt, 0, 0
 		if s.count > 0 {
+			if first.Flaw == syntax.NoFlaw && !slices.ContainsFunc(first.Cells, hasUnpairedQuote) {
+				keepsQuotes = 1
+			}
 			if fit = s.count - len(s.rows); first.syntax.Separator == '\t' {
 				isTab = 1
 			}
 		}
 		if first.Flaw != syntax.NoFlaw {
-			return []int{fit, isTab, 0}
+			return []int{fit, keepsQuotes, isTab, 0}
 		}
-		return []int{fit, isTab, max(len(first.Cells), min(s.count, 1)*s.width)}
+		return []int{fit, keepsQuotes, isTab, max(len(first.Cells), min(s.count, 1)*s.width)}
 	}
 	return slices.Compare(rank(other), rank(s))
 }
+
+func hasUnpairedQuote(c syntax.Cell) bool { return !c.Quoted && strings.Count(c.Text, `"`)%2 == 1 }
 
 // guess finds the header by the shape of the rows alone. It returns the zero row if all rows are blank.
 func (q headerSearch) guess(h head, syntaxes []*syntax.Syntax, start int) (row, *headError) {

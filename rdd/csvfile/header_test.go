@@ -41,6 +41,8 @@ func TestTheHeaderIsFoundByTheShapeOfTheRows(t *testing.T) {
 		"a,b\n1,x|y|z\n2,x|y|z\n":       named("a", "b"),
 		"a, or b\tc\nx, y\tz\n":         named("a, or b", "c"),
 		"id,sql\n1,\"a;\nb;\nc;\nd\"\n": named("id", "sql"),
+		"id,\"a\tb\",c\n":               named("id", "a\tb", "c"),
+		"a,\"b\"\tc\n":                  named("a,\"b\"", "c"),
 		"note\nx;y\nz\nw\n":             named("note"),
 		"ids\n1|2\n3|4\n":               named("ids"),
 		",a,b\n0,x,y\n":                 named("_c0", "a", "b"),

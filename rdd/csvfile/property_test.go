@@ -165,7 +165,7 @@ func TestStructsRoundTripExactly(t *testing.T) {
 
 // roundTrips writes a table, and checks that its columns are found again and that another
 // parser sees as many cells.
-func roundTrips(t *testing.T, w csvfile.Writer, rows []format.Row) {
+func roundTrips(t *testing.T, w csvfile.Writer, header csvfile.Header, rows []format.Row) {
 	t.Helper()
 	file, err := formattest.Write(w, rows)
 	if err != nil {
@@ -173,7 +173,7 @@ func roundTrips(t *testing.T, w csvfile.Writer, rows []format.Row) {
 	}
 	reads(t, string(file), readerFor[format.Row](w), rows...)
 	if !w.EscapeFormulas {
-		reads(t, string(file), csvfile.Header{}, w.Columns)
+		reads(t, string(file), header, w.Columns)
 	}
 	other := csv.NewReader(strings.NewReader(string(file)))
 	if other.FieldsPerRecord = len(w.Columns); w.Separator != 0 {
@@ -199,16 +199,18 @@ func TestRowsAndTheirColumnsRoundTripExactly(t *testing.T) {
 			}
 			rows = append(rows, row)
 		}
-		roundTrips(t, w, rows)
+		roundTrips(t, w, csvfile.Header{}, rows)
 	}
 }
 
-// Whatever columns Header finds, Reader finds them too, and what it reads survives a round trip.
+// Whatever columns Header finds, Reader finds them too, and what it reads survives a round trip. The way back
+// names the header's line, since a header with a number may be refused as ambiguous once its bad rows are gone.
 func FuzzAFileWithoutAStructConverts(f *testing.F) {
 	for _, text := range sameTable {
 		f.Add(text)
 	}
 	f.Add(`,"`)
+	f.Add("item,2,\n\"pear,count\nfig,1,\n")
 	f.Add("Sales\nitem,pri\x00ce\nfig,1\npear,2\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		found, err := read(t, text, csvfile.Header{})
@@ -222,7 +224,7 @@ func FuzzAFileWithoutAStructConverts(f *testing.F) {
 		}
 		// A header below a title may have a zero byte. In the first line, that byte marks a file that is not text.
 		if !slices.ContainsFunc(found[0], func(c format.Column) bool { return strings.Contains(c.Name, "\x00") }) {
-			roundTrips(t, csvfile.Writer{Columns: found[0]}, rows)
+			roundTrips(t, csvfile.Writer{Columns: found[0]}, csvfile.Header{HeaderLine: 1}, rows)
 		}
 	})
 }
