@@ -90,8 +90,9 @@ func newSoak(box sandbox) *soak {
 	}
 	rounds := filepath.Join(s.dir, "rounds")
 	s.withGo().start("go", "build", "-o", rounds, "./testdata/rounds").succeeds()
-	// The pages' store is bounded, and with these limits is full early on.
-	s.lasting = s.submit("--total-executor-cores=3", "--executor-cores=1", "--executor-memory=256m", "--log-level=info", "--conf=ui.port=0",
+	// The pages' store is bounded, and with these limits is full early on. The recovery report's store has a
+	// fixed limit of 50,000 tasks, which takes the whole soak to fill. At this log level there is no report.
+	s.lasting = s.submit("--total-executor-cores=3", "--executor-cores=1", "--executor-memory=256m", "--log-level=error", "--conf=ui.port=0",
 		"--conf=ui.retainedJobs=50", "--conf=ui.retainedStages=100", "--conf=ui.retainedTasks=500",
 		"--conf=adaptive.enabled=true", "--conf=shuffle.service.enabled=true", fallbackFlag+s.folder("fallback"), rounds, s.folder("checkpoints"))
 	s.lasting.until("an executor on each worker", func() bool { return s.lasting.stdout() != "" && len(childrenOf(s.workers[0].process)) == 1 })
@@ -100,16 +101,15 @@ func newSoak(box sandbox) *soak {
 }
 
 func (s *soak) watch() gauges {
-	executorPages := s.driverPages() + "/executors/" + s.sparedID()
+	driverPages := strings.TrimSuffix(s.awaitApplication("rounds", "running").UI, "/")
+	executorPages := driverPages + "/executors/" + s.sparedID()
 	return gauges{
 		{name: "master", pid: func() int { return s.master.cmd.Process.Pid }, pages: func() string { return s.master.logs(`pages at (\S+)/`) }, folder: s.folder("state")},
 		{name: "worker", pid: func() int { return s.workers[0].cmd.Process.Pid }, pages: func() string { return s.workers[0].logs(`pages at (\S+)/`) }, folder: s.workers[0].workDir},
-		{name: "driver", pid: func() int { return s.lasting.cmd.Process.Pid }, pages: s.driverPages, folder: s.folder("checkpoints")},
+		{name: "driver", pid: func() int { return s.lasting.cmd.Process.Pid }, pages: func() string { return driverPages }, folder: s.folder("checkpoints")},
 		{name: "executor", pid: func() int { return s.spared }, pages: func() string { return executorPages }},
 	}
 }
-
-func (s *soak) driverPages() string { return s.lasting.logs(`watch the jobs at (\S+)`) }
 
 // sparedID is in the name of the log that the spared executor prints to.
 func (s *soak) sparedID() string {
