@@ -42,7 +42,8 @@ type setFailures struct {
 	onWorker map[taskOnWorker]int
 	// excluded counts the excluded executors of each worker.
 	excluded map[string]int
-	last     *task.Failure
+	// last is the latest failure, and replacedAfter the latest failure at the time when an executor was last replaced.
+	last, replacedAfter *task.Failure
 }
 
 type taskOnWorker struct {
@@ -180,8 +181,14 @@ func (s *TaskScheduler) checkStuck(m *TaskSetManager, now time.Time) {
 	}
 	switch fresh := m.stuckSince.IsZero(); {
 	case fresh && open == 0:
-	case idle != nil && (fresh || !m.replaced):
+	case fresh && m.failures != nil && m.failures.replacedAfter == m.failures.last:
+		// Another task has started since the replacement, perhaps to make up for the replaced executor's map output.
+		// One more replacement would only repeat that.
 		m.stuckSince, m.replaced = now, true
+	case idle != nil && (fresh || !m.replaced):
+		if m.stuckSince, m.replaced = now, true; m.failures != nil {
+			m.failures.replacedAfter = m.failures.last
+		}
 		s.out.Replace(idle.Location.Executor, fmt.Sprintf("it is excluded, like every other, for partition %d of stage %d", m.Partitions[index], m.ID.Stage))
 	case fresh && s.out.CanGrow():
 		m.stuckSince, m.replaced = now, false

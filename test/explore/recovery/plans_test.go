@@ -94,3 +94,20 @@ func TestOneSlowFailedStartDoesNotEndAnApplication(t *testing.T) {
 		})
 	}
 }
+
+// Partition 0 fails twice on each worker, so no new executor may run it. Each replacement loses another partition's
+// map output, and the task that makes up for that loss must not lead to the next replacement.
+func TestExecutorsAreNotReplacedForEverForATaskThatIsExcludedFromEveryWorker(t *testing.T) {
+	onAttempt := func(attempt string, do fault.Kind) fault.Rule {
+		return fault.Rule{On: "TaskStart", Where: map[string]string{"attempt": attempt}, Nth: 1, Do: do, Target: "sender"}
+	}
+	scenario := explore.Scenario{Seed: 96465, Settings: map[string]string{"excludeOnFailure.enabled": "true", "speculation": "true"}, Plan: fault.Plan{
+		{On: "TaskStart", Nth: 1, Do: fault.DiskFull, Target: "worker/0", For: time.Millisecond},
+		{On: "TaskStart", Nth: 2, Do: fault.FailTask, Target: "sender"},
+		onAttempt("2", fault.Kill), onAttempt("1", fault.FailTask), onAttempt("3", fault.FailTask),
+	}}
+	_, err := explore.Replay(t.Context(), named("shared-workers").config(0, 0), scenario, twice(shape{Partitions: 5, Shuffles: 1, Cached: true}), nil)
+	if errors.As(err, new(*explore.Violation)) || !strings.Contains(fmt.Sprint(err), "failures have excluded every executor") {
+		t.Errorf("got %v, want an abort that names the exclusion", err)
+	}
+}
