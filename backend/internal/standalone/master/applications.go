@@ -131,6 +131,11 @@ func (m *Master) addApplication(ctx actors.Context, msg standalone.RegisterAppli
 		Serial: m.registeredApps, Registered: ctx.Now().UTC(), NextExecutor: msg.Belief.NextExecutor,
 		Submission: launched.App, Attempt: launched.Attempt,
 	})
+	for _, ended := range m.finished { // the client may not have heard of the last executors of its lost application
+		if ended.Token == msg.Token {
+			app.record.NextExecutor = max(app.record.NextExecutor, ended.NextExecutor)
+		}
+	}
 	m.registeredApps++
 	m.apps = append(m.apps, app)
 	m.put(app.record)
