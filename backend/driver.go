@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -68,7 +69,9 @@ func Start(ctx context.Context, config Config) (*Driver, error) {
 		env.System().Subscribe(listener)
 	}
 	config.Stages.Driver = Endpoint
-	if _, err = env.Spawn(Endpoint.Name, NewDriverEndpoint(config.Tasks, d.Blocks)); err == nil {
+	endpoint := NewDriverEndpoint(config.Tasks, d.Blocks)
+	endpoint.linkTimeout = cmp.Or(config.Node.Timeout, endpoint.linkTimeout)
+	if _, err = env.Spawn(Endpoint.Name, endpoint); err == nil {
 		_, err = env.Spawn(scheduler.Name, dagscheduler.New(config.Stages))
 	}
 	for _, step := range append(slices.Clip(config.Prepare), d.Backend.Start) {

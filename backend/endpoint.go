@@ -38,8 +38,10 @@ type EndpointConfig struct {
 // DriverEndpoint is the actor between the DAGScheduler and the executors.
 type DriverEndpoint struct {
 	config EndpointConfig
-	blocks *blocks.Manager
-	tasks  *taskscheduler.TaskScheduler
+	// linkTimeout is how long an executor may be silent.
+	linkTimeout time.Duration
+	blocks      *blocks.Manager
+	tasks       *taskscheduler.TaskScheduler
 	// reviving says that a ReviveOffers is in the mailbox already.
 	reviving bool
 	// warmUp is pending while tasks wait for the first executors. reoffer is pending while a task has
@@ -72,7 +74,7 @@ type DriverEndpoint struct {
 // NewDriverEndpoint returns the actor. It fetches large results through blocks.
 func NewDriverEndpoint(config EndpointConfig, blocks *blocks.Manager) *DriverEndpoint {
 	return &DriverEndpoint{
-		config: config, blocks: blocks, executors: map[task.ExecutorID]*executorData{},
+		config: config, linkTimeout: rpcenv.DefaultTimeout, blocks: blocks, executors: map[task.ExecutorID]*executorData{},
 		byRef: map[actors.Ref]*executorData{}, gone: map[task.ExecutorID]struct{}{}, unexplained: map[task.ExecutorID]bool{},
 		stores: map[string]*shuffleStore{}, storeByRef: map[actors.Ref]*shuffleStore{},
 		moves: moves{unfinished: map[int]*move{}, shuffles: map[task.ShuffleID]bool{}},

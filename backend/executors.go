@@ -80,6 +80,8 @@ func (d *DriverEndpoint) onDisconnected(ctx actors.Context, m rpcenv.Disconnecte
 	}
 	loss := abandonExecutor{Executor: e.Executor, Reason: m.Err.Error(), AppsFault: true}
 	if errors.Is(m.Err, rpcenv.ErrSilent) {
+		// The silence began a time-out ago. The margin is for a task that froze the executor before the next heartbeat.
+		d.tasks.NoteSilence(e.Executor, ctx.Now().Add(-d.linkTimeout/2))
 		d.abandon(ctx, loss)
 		return
 	}

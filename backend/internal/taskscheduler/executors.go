@@ -3,6 +3,7 @@ package taskscheduler
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
@@ -47,6 +48,8 @@ type executor struct {
 	// closed says that the executor gets no more tasks.
 	closed   bool
 	attempts map[task.ID]*attempt
+	// silentSince, if set, is a time from which the executor has surely got no message.
+	silentSince time.Time
 }
 
 // AddExecutor makes an executor's slots available. The next offer uses them.
@@ -94,6 +97,7 @@ func (s *TaskScheduler) RemoveExecutor(id task.ExecutorID, failure *task.Failure
 	s.Close(id)
 	delete(s.executors, id)
 	for _, a := range byID(e.attempts) {
+		failure := e.failureOf(a, failure)
 		s.Finish(a.info.Task, Outcome{Failure: failure})
 	}
 	for _, m := range s.sets {
@@ -101,6 +105,22 @@ func (s *TaskScheduler) RemoveExecutor(id task.ExecutorID, failure *task.Failure
 			s.resubmit(m, func(writer *executor) bool { return writer == e })
 		}
 	}
+}
+
+// NoteSilence says that an executor, which is about to be removed, has got no message since a time.
+func (s *TaskScheduler) NoteSilence(id task.ExecutorID, since time.Time) {
+	if e := s.executors[id]; e != nil {
+		e.silentSince = since
+	}
+}
+
+// failureOf does not count the executor's loss against a task that never reached the executor. When many machines
+// fall silent together, a task's retries go from one of them to the next, before the master can say that any is lost.
+func (e *executor) failureOf(a *attempt, loss *task.Failure) *task.Failure {
+	if e.silentSince.IsZero() || a.launched.Before(e.silentSince) {
+		return loss
+	}
+	return &task.Failure{Kind: task.ExecutorTaken, Message: loss.Message}
 }
 
 // RemoveStore has active map stages queue again the tasks whose output was in a store.

@@ -111,3 +111,16 @@ func TestExecutorsAreNotReplacedForEverForATaskThatIsExcludedFromEveryWorker(t *
 		t.Errorf("got %v, want an abort that names the exclusion", err)
 	}
 }
+
+// Every machine has a free slot, so each retry goes to a machine that is about to time out too.
+func TestMachinesThatFallSilentTogetherDoNotUseUpATasksAttempts(t *testing.T) {
+	const machines = 12
+	scenario := explore.Scenario{Settings: map[string]string{"task.maxFailures": "2"}}
+	for worker := range machines {
+		scenario.Plan = append(scenario.Plan, fault.Rule{On: "TaskStart", Nth: 1, Do: fault.Partition, Target: fmt.Sprint("worker/", worker), For: 20 * time.Second})
+	}
+	for scenario.Seed = range uint64(10) {
+		_, err := explore.Replay(t.Context(), explore.Config{Executors: machines, Cores: machines}, scenario, twice(shape{Partitions: 4}), nil)
+		check(t, err)
+	}
+}
