@@ -50,7 +50,8 @@ func (all gauges) read() {
 	}
 }
 
-// mustBeFlat compares the medians of the first and the last quarter of the readings.
+// mustBeFlat compares the medians of the first and the last quarter of the readings. For the disk it compares
+// the least readings, since a worker has a copy of the program for each submission that is running.
 func (all gauges) mustBeFlat(t *testing.T) {
 	median := func(values []int) int { return slices.Sorted(slices.Values(values))[len(values)/2] }
 	for _, g := range all {
@@ -58,6 +59,9 @@ func (all gauges) mustBeFlat(t *testing.T) {
 			values := g.readings[figure]
 			quarter := max(len(values)/4, 1)
 			early, late := median(values[:quarter]), median(values[len(values)-quarter:])
+			if figure == "disk KiB" {
+				early, late = slices.Min(values[:quarter]), slices.Min(values[len(values)-quarter:])
+			}
 			if t.Logf("%-8s %-12s %7d -> %7d", g.name, figure, early, late); late > early+early/10+slack[figure] {
 				t.Errorf("the %s grows in %s: %v", g.name, figure, values)
 			}

@@ -94,7 +94,7 @@ func (f *Folder) acquire(ctx context.Context) (err error) {
 		return err
 	}
 	switch {
-	case isNew: // another job may have come and gone since the first look
+	case f.options.Mode == New: // another job may have come and gone since the first look
 		if found, err := f.inspect(ctx); err != nil || !found.data {
 			return err
 		}

@@ -71,8 +71,8 @@ const (
 	maxSuccessSize = 64 << 10
 )
 
-// checkAttempt refuses a folder to which a later attempt has published. It also prepares the text of
-// _SUCCESS, which names no attempt until some driver publishes that is not a first attempt.
+// checkAttempt refuses a folder to which a later attempt has published. It also settles the job's mode, now
+// that the folder is locked, and prepares the text of _SUCCESS.
 func (f *Folder) checkAttempt(ctx context.Context) error {
 	own := store.SessionOf(ctx).Attempt
 	if own == (store.Attempt{}) {
@@ -82,7 +82,10 @@ func (f *Folder) checkAttempt(ctx context.Context) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	f.successText, err = nextSuccessText(string(text), own)
+	f.chooseMode(string(text), own)
+	if f.successText, err = nextSuccessText(string(text), own); f.wantsNew {
+		f.successText = fmt.Appendf(f.successText, creatorLine, own.Submission, own.Number)
+	}
 	return err
 }
 
@@ -92,7 +95,7 @@ func nextSuccessText(old string, own store.Attempt) ([]byte, error) {
 	for line := range strings.Lines(old) {
 		var other store.Attempt
 		switch _, err := fmt.Sscanf(line, attemptLine, &other.Submission, &other.Number); {
-		case !strings.HasPrefix(line, attemptPrefix) || !strings.HasSuffix(line, "\n"): // a jobLine, or another tool's text
+		case !strings.HasPrefix(line, attemptPrefix) || !strings.HasSuffix(line, "\n"): // a jobLine, a creatorLine, or another tool's text
 		case err != nil: // another version's line, which that version's drivers still need
 			lines = append(lines, line)
 		case other.Supersedes(own):

@@ -80,6 +80,8 @@ type Folder struct {
 	unclaim func()
 	// mayBeTaken says that another run of the same program may take the folder while this job lives.
 	mayBeTaken bool
+	// wantsNew says that the job was asked for mode New, whatever the options say now.
+	wantsNew bool
 	// successText is the content for _SUCCESS.
 	successText []byte
 }
@@ -88,7 +90,7 @@ type Folder struct {
 // that exists is locked at once, and any publish of a dead driver is rolled back, since the folder may be the
 // job's input too. Follow Prepare with Start or Discard.
 func Prepare(ctx context.Context, o Options) (_ *Folder, err error) {
-	f := &Folder{options: o, job: rand.Text()[:12], began: time.Now()}
+	f := &Folder{options: o, job: rand.Text()[:12], began: time.Now(), wantsNew: o.Mode == New}
 	if f.path, err = checkPath(o); err != nil {
 		return nil, err
 	}
@@ -97,6 +99,7 @@ func Prepare(ctx context.Context, o Options) (_ *Folder, err error) {
 		err = store.CheckPublished(ctx, f.path.Folder())
 	}
 	if err == nil && f.mayExist(ctx) {
+		f.lookForCreator(ctx)
 		err = f.acquire(ctx)
 	}
 	if err != nil {

@@ -19,6 +19,8 @@ type Rerun struct {
 	Check func(context.Context) error
 	// Kept names the staging folders in which earlier runs have left parts that this job may publish.
 	Kept []string
+	// HasSaved says that this run or an earlier run has stored a finished Save to the folder.
+	HasSaved bool
 	// Announce, if set, is told of the new files before the first is moved into place. An error stops the publish.
 	Announce func(ctx context.Context, added []Added) error
 	// Announced, if set, is a publish whose parts an undo moves back to their staging folders, for a rerun.

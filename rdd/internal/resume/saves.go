@@ -81,7 +81,8 @@ func (j *Journal) Rerun(folder store.Path) *output.Rerun {
 			}
 		}
 	}
-	return &output.Rerun{Check: j.Check, Kept: slices.Sorted(maps.Keys(kept))}
+	hasSaved := j.written[folder] || slices.ContainsFunc(j.saves, func(e *entry) bool { return e.Save.Folder == folder })
+	return &output.Rerun{Check: j.Check, Kept: slices.Sorted(maps.Keys(kept)), HasSaved: hasSaved}
 }
 
 func (j *Journal) settle(ctx context.Context, folder store.Path, rerun *output.Rerun) error {
