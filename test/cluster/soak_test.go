@@ -62,7 +62,8 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	for _, run := range s.runs {
-		for !s.finish(run) {
+		if isOver := s.finish(run); !isOver {
+			s.finish(run) // nothing kills the rerun
 		}
 	}
 	s.lasting.signal(syscall.SIGINT)
