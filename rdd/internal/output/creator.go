@@ -2,8 +2,6 @@ package output
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/vonk/vonk/rdd/internal/store"
 )
@@ -11,9 +9,6 @@ import (
 // A supervised driver may be started again after it has saved, and even after it has succeeded, if its worker is
 // lost with the news. A Save in mode New would then refuse the folder in every later attempt. So _SUCCESS names the
 // attempt that has created the folder, and a later attempt replaces that folder. Any other publish drops the name.
-
-// creatorLine has the version of the format, the submission and the attempt's number.
-const creatorLine = "vonk-creator 1 %q %d\n"
 
 // mayReplaceOwn reports whether the job asks for a new folder, and may take that of an earlier attempt instead. If
 // resume.dir knows of a Save to the folder, the program may be saving there twice, which must stay an error.
@@ -24,8 +19,8 @@ func (f *Folder) mayReplaceOwn(own store.Attempt) bool {
 // lookForCreator comes before the lock is taken, since mode New refuses a folder without locking it.
 func (f *Folder) lookForCreator(ctx context.Context) {
 	if own := store.SessionOf(ctx).Attempt; f.mayReplaceOwn(own) {
-		text, _ := store.ReadStart(ctx, f.store, f.path.Join(store.Success), maxSuccessSize) // after an error the mode stays New
-		f.chooseMode(string(text), own)
+		text, _ := readSuccess(ctx, f.store, f.path) // after an error the mode stays New
+		f.chooseMode(text, own)
 	}
 }
 
@@ -35,10 +30,7 @@ func (f *Folder) chooseMode(text string, own store.Attempt) {
 		return
 	}
 	f.options.Mode = New
-	for line := range strings.Lines(text) {
-		var creator store.Attempt
-		if _, err := fmt.Sscanf(line, creatorLine, &creator.Submission, &creator.Number); err == nil && own.Supersedes(creator) {
-			f.options.Mode = Overwrite
-		}
+	if own.Supersedes(publisherIn(text).creator) {
+		f.options.Mode = Overwrite
 	}
 }

@@ -45,10 +45,10 @@ func TestOnlyALaterAttemptReplacesTheFolderThatAnAttemptHasCreated(t *testing.T)
 }
 
 func TestASuccessFileStoredByVersion1NamesItsCreator(t *testing.T) {
-	stored := must(os.ReadFile("../../../test/compat/testdata/stored/success-1-creator"))
+	stored := must(os.ReadFile("../../../test/compat/testdata/stored/success-1-job"))
 	inEachStore(t, func(t *testing.T, newPlace func(map[string]string) place) {
 		p := newPlace(map[string]string{"part-00000": "old0", store.Success: string(stored)})
-		if must(0, job{output.New, 0, []string{""}}.run(asAttempt(t.Context(), "app-1", 2), p)); p.read("out") != "new0" {
+		if must(0, job{output.New, 0, []string{""}}.run(asAttempt(t.Context(), "app-1", 4), p)); p.read("out") != "new0" {
 			t.Errorf("the later attempt has left %v", p.everything())
 		}
 	})

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"strings"
 
 	"github.com/vonk/vonk/rdd/internal/store"
 )
@@ -62,50 +60,18 @@ func (f *Folder) abandonLock(ctx context.Context) {
 	f.lock.Close()
 }
 
-const (
-	// attemptLine has the version of the format, the submission and the attempt's number.
-	attemptLine   = attemptPrefix + "1 %q %d\n"
-	attemptPrefix = "vonk-attempt "
-	// attemptsKept is how many submissions _SUCCESS remembers.
-	attemptsKept   = 32
-	maxSuccessSize = 64 << 10
-)
-
 // checkAttempt refuses a folder to which a later attempt has published. It also settles the job's mode, now
-// that the folder is locked, and prepares the text of _SUCCESS.
+// that the folder is locked, and prepares the attempt lines of _SUCCESS.
 func (f *Folder) checkAttempt(ctx context.Context) error {
 	own := store.SessionOf(ctx).Attempt
 	if own == (store.Attempt{}) {
 		return nil
 	}
-	text, err := store.ReadStart(ctx, f.store, f.path.Join(store.Success), maxSuccessSize)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	text, err := readSuccess(ctx, f.store, f.path)
+	if err != nil {
 		return err
 	}
-	f.chooseMode(string(text), own)
-	if f.successText, err = nextSuccessText(string(text), own); f.wantsNew {
-		f.successText = fmt.Appendf(f.successText, creatorLine, own.Submission, own.Number)
-	}
+	f.chooseMode(text, own)
+	f.attemptLines, err = nextAttemptLines(text, own)
 	return err
-}
-
-// nextSuccessText returns what an attempt must write to _SUCCESS in place of the old text.
-func nextSuccessText(old string, own store.Attempt) ([]byte, error) {
-	var lines []string
-	for line := range strings.Lines(old) {
-		var other store.Attempt
-		switch _, err := fmt.Sscanf(line, attemptLine, &other.Submission, &other.Number); {
-		case !strings.HasPrefix(line, attemptPrefix) || !strings.HasSuffix(line, "\n"): // a jobLine, a creatorLine, or another tool's text
-		case err != nil: // another version's line, which that version's drivers still need
-			lines = append(lines, line)
-		case other.Supersedes(own):
-			return nil, fmt.Errorf("attempt %d of this application has published to it, and this is attempt %d", other.Number, own.Number)
-		case other.Submission != own.Submission:
-			lines = append(lines, line)
-		}
-	}
-	if own.Number > 1 {
-		lines = append(lines, fmt.Sprintf(attemptLine, own.Submission, own.Number))
-	}
-	return []byte(strings.Join(lines[max(len(lines)-attemptsKept, 0):], "")), nil
 }

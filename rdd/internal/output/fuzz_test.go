@@ -13,7 +13,7 @@ import (
 
 // FuzzMarks reads each text both as _UNFINISHED and as _SUCCESS.
 func FuzzMarks(f *testing.F) {
-	for _, name := range []string{"publish-1", "success-1"} {
+	for _, name := range []string{"publish-1", "success-1", "success-1-job"} {
 		stored, err := os.ReadFile("../../../test/compat/testdata/stored/" + name)
 		if err != nil {
 			f.Fatal(err)
@@ -51,18 +51,23 @@ func checkRecordText(t *testing.T, text string) {
 
 // checkSuccessText takes an attempt that is not the first.
 func checkSuccessText(t *testing.T, text string, own store.Attempt) {
-	next, err := nextSuccessText(text, own)
+	next, err := nextAttemptLines(text, own)
 	if err != nil {
 		return
 	}
-	if again, err := nextSuccessText(string(next), own); err != nil || string(again) != string(next) {
+	if again, err := nextAttemptLines(next, own); err != nil || again != next {
 		t.Errorf("a second publish turned %q into %q, %v", next, again, err)
 	}
-	if strings.Count(string(next), "\n") > attemptsKept {
+	if strings.Count(next, "\n") > attemptsKept {
 		t.Errorf("%q has too many lines", next)
 	}
+	want := publisher{"Q3XK7M2ZP5AB", own}
+	f := &Folder{job: want.job, mayBeTaken: true, wantsNew: true, attemptLines: next}
+	if got := publisherIn(string(f.successText(store.Session{Attempt: own}.Attach(t.Context())))); got != want {
+		t.Errorf("after %q, the publisher %v came back as %v", next, want, got)
+	}
 	own.Number--
-	if _, err := nextSuccessText(string(next), own); err == nil {
+	if _, err := nextAttemptLines(next, own); err == nil {
 		t.Errorf("%q lets attempt %d publish", next, own.Number)
 	}
 }

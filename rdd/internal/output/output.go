@@ -82,8 +82,8 @@ type Folder struct {
 	mayBeTaken bool
 	// wantsNew says that the job was asked for mode New, whatever the options say now.
 	wantsNew bool
-	// successText is the content for _SUCCESS.
-	successText []byte
+	// attemptLines is the start of the text for _SUCCESS.
+	attemptLines string
 }
 
 // Prepare checks an output. It creates nothing yet, so that the job's inputs can be listed first. A folder

@@ -82,7 +82,7 @@ func (f *Folder) applyMoves(ctx context.Context, backups, placed []move) error {
 	if err := cmp.Or(f.checkSpelling(ctx, placed), f.lock.Check(ctx)); err != nil {
 		return err
 	}
-	if err := store.WriteFile(store.Fenced(context.WithoutCancel(ctx), f.lock), f.store, f.path.Join(store.Success), f.successText); err != nil {
+	if err := store.WriteFile(store.Fenced(context.WithoutCancel(ctx), f.lock), f.store, f.path.Join(store.Success), f.successText(ctx)); err != nil {
 		return err
 	}
 	return f.store.Sync(f.path)

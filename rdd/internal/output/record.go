@@ -33,8 +33,13 @@ type publishRecord struct {
 
 const recordHeader = "vonk-publish 1"
 
+const jobPattern = `[A-Z2-7]{12}`
+
 // isJob tells Vonk's staging folders from what other tools keep under _temporary.
-var isJob = regexp.MustCompile(`^[A-Z2-7]{12}$`).MatchString
+var isJob = regexp.MustCompile(`^` + jobPattern + `$`).MatchString
+
+// isStagedPart reports whether a name within the output is that of a part in a staging folder.
+var isStagedPart = regexp.MustCompile(`^` + store.Temporary + `/` + jobPattern + `/task-\d+-\d+$`).MatchString
 
 func (r publishRecord) encode() []byte {
 	text := fmt.Appendf(nil, "%s\njob %q\n", recordHeader, r.job)

@@ -1,13 +1,10 @@
 package output
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 
 	"github.com/vonk/vonk/rdd/internal/store"
@@ -41,8 +38,8 @@ type Added struct {
 	// Name is within the output folder.
 	Name string
 	Size int64
-	// From is the file's name before the publish, also within the output folder. An older Vonk did not store it.
-	From string `msgpack:",omitempty"`
+	// From is the file's name before the publish, also within the output folder.
+	From string
 }
 
 func (r *Rerun) check(ctx context.Context) error {
@@ -140,8 +137,6 @@ func (f *Folder) takeBack(ctx context.Context, job string, names []string) error
 	return f.moveAll(ctx, back)
 }
 
-var isStagedPart = regexp.MustCompile(`^` + store.Temporary + `/[A-Z2-7]{12}/task-\d+-\d+$`).MatchString
-
 func (f *Folder) announce(ctx context.Context, placed []move) error {
 	if f.options.Rerun == nil || f.options.Rerun.Announce == nil {
 		return nil
@@ -150,14 +145,8 @@ func (f *Folder) announce(ctx context.Context, placed []move) error {
 	for i, m := range placed {
 		added[i] = Added{Name: m.to.Within(f.path), Size: m.file.Size, From: m.file.Path.Within(f.path)}
 	}
-	if !f.options.Mode.Adds() {
-		f.successText = fmt.Appendf(f.successText, jobLine, f.job)
-	}
 	return f.options.Rerun.Announce(ctx, added)
 }
-
-// jobLine, in _SUCCESS, has the version of the format and the job that has published the folder.
-const jobLine = "vonk-job 1 %s\n"
 
 // WasPublishedBy reports whether a settled folder's _SUCCESS names a job, as it does after the announced publish of
 // a whole folder. The parts cannot tell: old parts may have the same names and sizes, and an undo in a bucket gives
@@ -167,11 +156,8 @@ func WasPublishedBy(ctx context.Context, folder store.Path, job string) (bool, e
 	if err != nil {
 		return false, err
 	}
-	text, err := store.ReadStart(ctx, s, folder.Join(store.Success), maxSuccessSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return bytes.HasSuffix(text, fmt.Appendf(nil, jobLine, job)), err
+	text, err := readSuccess(ctx, s, folder)
+	return publisherIn(text).job == job, err
 }
 
 // Settle does for a folder what the next job would do first: it undoes the publish of a dead driver, and clears

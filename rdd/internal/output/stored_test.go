@@ -16,11 +16,11 @@ func TestASuccessFileStoredByVersion1KeepsEarlierAttemptsOut(t *testing.T) {
 	}
 	const newer = "vonk-attempt 12 \"app-1\" 9\n"
 	old := "{\"committer\": \"magic\"}\n" + string(stored) + newer
-	if _, err := nextSuccessText(old, store.Attempt{Submission: "app-1", Number: 2}); err == nil || !strings.Contains(err.Error(), "attempt 3 of this application has published") {
+	if _, err := nextAttemptLines(old, store.Attempt{Submission: "app-1", Number: 2}); err == nil || !strings.Contains(err.Error(), "attempt 3 of this application has published") {
 		t.Errorf("an earlier attempt got %v", err)
 	}
 	want := "vonk-attempt 1 \"app-2\" 2\n" + newer + "vonk-attempt 1 \"app-1\" 4\n"
-	if got, err := nextSuccessText(old, store.Attempt{Submission: "app-1", Number: 4}); err != nil || string(got) != want {
+	if got, err := nextAttemptLines(old, store.Attempt{Submission: "app-1", Number: 4}); err != nil || got != want {
 		t.Errorf("a later attempt got %q, %v", got, err)
 	}
 }

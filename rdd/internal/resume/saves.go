@@ -93,7 +93,7 @@ func (j *Journal) settle(ctx context.Context, folder store.Path, rerun *output.R
 
 func (j *Journal) settlePublishes(ctx context.Context) error {
 	for _, announced := range slices.SortedFunc(maps.Values(j.publishing), func(a, b *entry) int { return a.stamp.compare(b.stamp) }) {
-		outcome, err := j.storeOutcome(ctx, announced, &output.Announced{Job: announced.Save.Job, Added: announced.Save.Added}, false)
+		outcome, err := j.storeOutcome(ctx, announced, false)
 		if err != nil {
 			return fmt.Errorf("the last run ended while %s published to %s: %w", announced.Name, announced.Save.Folder, err)
 		}
@@ -105,13 +105,17 @@ func (j *Journal) settlePublishes(ctx context.Context) error {
 	return nil
 }
 
+func (s *storedSave) announced() *output.Announced {
+	return &output.Announced{Job: s.Job, Added: s.Added}
+}
+
 // storeOutcome finds out whether an announced publish has been committed. KeepsParts is for a publish of this run,
 // whose staging folder no entry of an earlier run protects.
-func (j *Journal) storeOutcome(ctx context.Context, announced *entry, publish *output.Announced, keepsParts bool) (*entry, error) {
+func (j *Journal) storeOutcome(ctx context.Context, announced *entry, keepsParts bool) (*entry, error) {
 	save := announced.Save
 	rerun := j.Rerun(save.Folder)
-	if rerun.Announced = publish; keepsParts {
-		rerun.Kept = append(rerun.Kept, publish.Job)
+	if rerun.Announced = save.announced(); keepsParts {
+		rerun.Kept = append(rerun.Kept, save.Job)
 	}
 	if err := j.settle(ctx, save.Folder, rerun); err != nil {
 		return nil, err
@@ -124,7 +128,7 @@ func (j *Journal) storeOutcome(ctx context.Context, announced *entry, publish *o
 	outcome.Save = &storedSave{Folder: save.Folder, Mode: save.Mode, Added: save.Added, Files: sumOfFiles(found)}
 	isCommitted := len(found) > 0 // no other job uses the names that are added to a table
 	if !save.Mode.Adds() {
-		if isCommitted, err = output.WasPublishedBy(ctx, save.Folder, publish.Job); err != nil {
+		if isCommitted, err = output.WasPublishedBy(ctx, save.Folder, save.Job); err != nil {
 			return nil, err
 		}
 	}
@@ -298,12 +302,12 @@ func (s *Step) Publish(ctx context.Context, folder *output.Folder, options outpu
 		j.mu.Lock()
 		j.storeListingsOf(save.Folder)
 		j.mu.Unlock()
-		e.Save, options.Rerun.Announced = save, &output.Announced{Job: save.Job, Added: added}
+		e.Save, options.Rerun.Announced = save, save.announced()
 		return j.append(ctx, e, nil)
 	}
 	if err := folder.Publish(ctx, parts); err != nil {
 		if e.Save != nil {
-			_, _ = j.storeOutcome(context.WithoutCancel(ctx), e, options.Rerun.Announced, options.Rerun.KeepsParts) // if this fails too, the next run finds out
+			_, _ = j.storeOutcome(context.WithoutCancel(ctx), e, options.Rerun.KeepsParts) // if this fails too, the next run finds out
 		}
 		return err
 	}

@@ -107,9 +107,12 @@
 - file: rdd/internal/output/fence.go
   unreachable:
     "takeLock: waiting == nil": A Save always sets Waiting
-    "nextSuccessText: other.Supersedes": The lock of resume.dir stops an earlier attempt before it gets here
-    "nextSuccessText: other.Submission != own": One application uses the folder
-    "nextSuccessText: another version's line": One application uses the folder
+- file: rdd/internal/output/success.go
+  only: [nextAttemptLines]
+  unreachable:
+    "nextAttemptLines: other.Supersedes": The lock of resume.dir stops an earlier attempt before it gets here
+    "nextAttemptLines: other.Submission != own": One application uses the folder
+    "nextAttemptLines: another version's line": One application uses the folder
 - file: rdd/internal/output/acquire.go
   only: [acquire, adoptExisting, inspect, clearTemporary]
   unreachable:
