@@ -36,7 +36,8 @@ var themes = []theme{
 	{someTightLimits, generator.badExecutor, 3},
 }
 
-// Of every rareEvery seeds, one seed disturbs the start of the executors, and one is a siege. Other draws seldom do either.
+// Of every rareEvery seeds, one seed disturbs the start of the executors, and one has a repeating fault.
+// Other draws seldom do either.
 const rareEvery = 25
 
 func (d generator) theme(seed uint64) (_ theme, isThemed bool) {
@@ -44,7 +45,7 @@ func (d generator) theme(seed uint64) (_ theme, isThemed bool) {
 	case seed%rareEvery == rareEvery-1:
 		return theme{nil, generator.startFault, 2}, true
 	case seed%rareEvery == rareEvery-2 && len(d.tasks) > 0:
-		return pick(d, sieges...), true
+		return pick(d, repeatingFaults...), true
 	case len(d.renames()) > 0 && d.IntN(4) == 0:
 		return publishing, true
 	case d.IntN(2) == 0:

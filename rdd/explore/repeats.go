@@ -7,10 +7,10 @@ import (
 	"github.com/vonk/vonk/actors/fault"
 )
 
-// A siege is one fault that comes again each time that recovery has dealt with it. Rules that are drawn one by one
+// A repeating fault comes again each time that recovery has dealt with it. Rules that are drawn one by one
 // seldom line up that way, and so never meet the pauses and limits that end such a loop.
 
-var sieges = []theme{
+var repeatingFaults = []theme{
 	{manyTaskFailures, generator.crashLoop, 6},
 	{tightStageLimit, generator.poisonedPartition, 3},
 	{nil, generator.failingStarts, 6},
