@@ -97,17 +97,25 @@ func (m *Master) whyRefused(msg standalone.RegisterApplication) string {
 	if key := standalone.LaunchedAs(msg.Application); m.isOver(key) {
 		return "the master refused the driver: " + attemptOver(key, "")
 	}
-	for _, ended := range slices.Backward(m.finished) {
-		if ended.Token == msg.Token && ended.State == standalone.Lost {
-			return ""
-		} else if ended.Token == msg.Token {
-			return ended.removalMessage()
-		}
+	if ended, found := m.lastEnded(msg.Token); found && ended.State == standalone.Lost {
+		return ""
+	} else if found {
+		return ended.removalMessage()
 	}
 	if msg.Previous != "" && msg.Term.SameCluster(m.term) {
 		return appRecord{ID: msg.Previous, Reason: "it was out of reach, and so long ago that the reason is forgotten"}.removalMessage()
 	}
 	return ""
+}
+
+// lastEnded returns the latest of a client's applications that have ended.
+func (m *Master) lastEnded(token string) (_ appRecord, found bool) {
+	for _, ended := range slices.Backward(m.finished) {
+		if ended.Token == token {
+			return ended, true
+		}
+	}
+	return appRecord{}, false
 }
 
 // nextIDStem returns the next application's id, without its random part.
@@ -126,16 +134,12 @@ func (m *Master) newApplicationID(ctx actors.Context, launched standalone.Driver
 
 func (m *Master) addApplication(ctx actors.Context, msg standalone.RegisterApplication) *appInfo {
 	launched := standalone.LaunchedAs(msg.Application)
+	lost, _ := m.lastEnded(msg.Token) // the client may not have heard of the last executors of its lost application
 	app := newAppInfo(appRecord{
 		ID: m.newApplicationID(ctx, launched), Token: msg.Token, Name: shorten(msg.Application.Name), Driver: msg.Application.Driver,
-		Serial: m.registeredApps, Registered: ctx.Now().UTC(), NextExecutor: msg.Belief.NextExecutor,
+		Serial: m.registeredApps, Registered: ctx.Now().UTC(), NextExecutor: max(msg.Belief.NextExecutor, lost.NextExecutor),
 		Submission: launched.App, Attempt: launched.Attempt,
 	})
-	for _, ended := range m.finished { // the client may not have heard of the last executors of its lost application
-		if ended.Token == msg.Token {
-			app.record.NextExecutor = max(app.record.NextExecutor, ended.NextExecutor)
-		}
-	}
 	m.registeredApps++
 	m.apps = append(m.apps, app)
 	m.put(app.record)
