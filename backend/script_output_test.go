@@ -59,7 +59,8 @@ func (s *schedulerScript) onEvent(event any) {
 	case backend.ShuffleServiceRemoved:
 		s.say(aboutExecutors, "the store on %s is removed: %s", e.Host, e.Reason)
 	case backend.ExecutorExcluded:
-		s.say(aboutExecutors, "%s%s is excluded%s", e.Worker, when(e.Worker == "", "e%d", e.Executor), when(e.Set != "", " from %s", e.Set))
+		s.say(aboutExecutors, "%s%s is excluded%s%s", e.Worker, when(e.Worker == "", "e%d", e.Executor), when(e.Set != "", " from %s", e.Set),
+			when(e.Duration != 0, " for %v", e.Duration))
 	case backend.TaskStart:
 		t := &scriptedTask{on: s.executors[fmt.Sprint("e", e.Executor)]}
 		t.ID, t.Set, t.Partition, t.Attempt = e.Task, task.StageAttempt{Stage: e.Stage, Attempt: e.StageAttempt}, e.Partition, e.Attempt

@@ -26,6 +26,9 @@ type Excluded struct {
 	Worker string `json:"worker,omitempty"`
 	// Set is empty if the exclusion holds for the whole application.
 	Set string `json:"set,omitempty"`
+	// Duration is how long an exclusion from the whole application lasts. A worker's exclusion also ends if a new
+	// executor is admitted there.
+	Duration time.Duration `json:"durationNanos,omitempty"`
 }
 
 // failureLimit is the threshold of every exclusion. A task is excluded from a worker after failing
@@ -122,9 +125,9 @@ func (s *TaskScheduler) chargeFailures(m *TaskSetManager) {
 	for _, e := range inOrder(m.failures.tasks) {
 		for range m.failures.tasks[e] {
 			if id := e.Location.Executor; countFailure(s.health.executors, id, now, timeout) {
-				s.out.Excluded(Excluded{Executor: id})
+				s.out.Excluded(Excluded{Executor: id, Duration: timeout})
 				if countFailure(s.health.workers, e.Worker, now, timeout) {
-					s.out.Excluded(Excluded{Executor: id, Worker: e.Worker})
+					s.out.Excluded(Excluded{Executor: id, Worker: e.Worker, Duration: timeout})
 				}
 			}
 		}

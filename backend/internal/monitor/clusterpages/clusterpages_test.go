@@ -11,12 +11,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vonk/vonk/actors"
+	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/internal/monitor/layout"
 	"github.com/vonk/vonk/backend/internal/monitor/logs"
+	"github.com/vonk/vonk/backend/internal/monitor/status"
 	"github.com/vonk/vonk/backend/internal/monitor/web"
 	"github.com/vonk/vonk/backend/internal/standalone"
 	"github.com/vonk/vonk/backend/internal/standalone/driverlogs"
 	masteractor "github.com/vonk/vonk/backend/internal/standalone/master"
+	"github.com/vonk/vonk/executor/task"
 	"github.com/vonk/vonk/rpcenv"
 )
 
@@ -82,6 +86,20 @@ func TestALogThatBreaksOffIsNotPassedForWhole(t *testing.T) {
 	if response, err := http.Get(server.URL + "?text"); err == nil {
 		defer response.Body.Close()
 		t.Errorf("got %s", response.Status)
+	}
+}
+
+func TestOnlyTheLatestEndedExecutorsAreRemembered(t *testing.T) {
+	p, routes := NewProcesses("name", &logs.Tail{}), http.NewServeMux()
+	p.Mount(routes)
+	for id := range task.ExecutorID(status.MaxRemovedExecutors + 1) {
+		p.onEvent(actors.Event{Value: backend.ExecutorAdded{Executor: id}})
+		p.onEvent(actors.Event{Value: backend.ExecutorRemoved{Executor: id}})
+	}
+	for path, want := range map[string]int{"/executors/0/goroutines": http.StatusNotFound, "/executors/1/goroutines": http.StatusGone} {
+		if w := get(routes, path); w.Code != want {
+			t.Errorf("%s: got %d, want %d", path, w.Code, want)
+		}
 	}
 }
 

@@ -49,6 +49,8 @@ type Processes struct {
 
 	mu    sync.Mutex
 	known map[task.ExecutorID]knownExecutor
+	// removed lists the known executors that have ended, the earliest first.
+	removed []task.ExecutorID
 }
 
 type knownExecutor struct {
@@ -79,6 +81,10 @@ func (p *Processes) onEvent(e actors.Event) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.known[e.Executor] = knownExecutor{p.known[e.Executor].ExecutorAdded, true}
+		if p.removed = append(p.removed, e.Executor); len(p.removed) > status.MaxRemovedExecutors {
+			delete(p.known, p.removed[0])
+			p.removed = p.removed[1:]
+		}
 	}
 }
 

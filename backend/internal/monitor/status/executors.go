@@ -20,7 +20,7 @@ type Executor struct {
 	// idle, and Lost that it counts as a Loss.
 	Removed        string
 	Released, Lost bool
-	// Excluded says that task failures have, at some time, barred the executor from the whole application.
+	// Excluded says that task failures now bar the executor from the whole application.
 	Draining, Excluded bool
 	Tasks              Counts
 	Metrics            task.Metrics
@@ -30,6 +30,7 @@ type Executor struct {
 	Log string
 
 	address                     string
+	exclusion                   exclusion
 	lostOutputs, lostPartitions int
 }
 
@@ -75,6 +76,7 @@ func (s *Store) Executors() []Executor {
 	for _, id := range slices.Sorted(maps.Keys(s.executors)) {
 		x := *s.executors[id]
 		x.Span, x.Cached = x.at(s.now), cached[id]
+		x.Excluded = x.exclusion.holdsAt(s.now) || s.excludedHosts[x.Host].holdsAt(s.now)
 		x.Work.add(new(work[id]))
 		executors = append(executors, x)
 	}
@@ -95,7 +97,8 @@ func (s *Store) onExecutorAdded(at time.Time, e backend.ExecutorAdded) {
 		ID: e.Executor, Host: e.Host, Rack: e.Rack, Cores: e.Cores, Slots: e.Slots, Resources: e.Resources, Span: Span{Start: at}, Log: e.Log, address: e.Address,
 	}
 	s.slots += e.Slots
-	if s.app.OnStandalone() { // other masters last only as long as the application
+	delete(s.excludedHosts, e.Host) // the driver admits no executor while it excludes the worker
+	if s.app.OnStandalone() {       // other masters last only as long as the application
 		s.app.ClusterID = e.App
 	}
 }
@@ -106,17 +109,29 @@ func (s *Store) onExecutorRemoved(at time.Time, e backend.ExecutorRemoved) {
 	s.slots -= x.Slots
 	s.noteRemoval(x)
 	s.dropCopiesOn(x.ID)
-	if s.removed = append(s.removed, x.ID); len(s.removed) > maxRemovedExecutors {
+	if s.removed = append(s.removed, x.ID); len(s.removed) > MaxRemovedExecutors {
 		delete(s.executors, s.removed[0])
 		s.removed = s.removed[1:]
 	}
 }
 
-func (s *Store) onExecutorExcluded(e backend.ExecutorExcluded) {
-	if e.Set != "" {
-		return
-	}
-	for _, x := range s.executors {
-		x.Excluded = x.Excluded || x.ID == e.Executor || e.Worker != "" && x.Host == e.Worker
+// exclusion bars an executor or a worker from the whole application. The zero value bars nothing.
+type exclusion struct {
+	start time.Time
+	// duration is zero in a log of the first release, and the exclusion then shows no end.
+	duration time.Duration
+}
+
+func (e exclusion) holdsAt(now time.Time) bool {
+	return !e.start.IsZero() && (e.duration == 0 || now.Sub(e.start) < e.duration)
+}
+
+func (s *Store) onExecutorExcluded(at time.Time, e backend.ExecutorExcluded) {
+	switch {
+	case e.Set != "":
+	case e.Worker != "":
+		s.excludedHosts[e.Worker] = exclusion{at, e.Duration}
+	default:
+		s.executor(e.Executor).exclusion = exclusion{at, e.Duration}
 	}
 }

@@ -13,14 +13,16 @@ const (
 	DefaultTasks  = 200_000
 )
 
+// MaxRemovedExecutors is how many of the executors that have ended are remembered.
+const MaxRemovedExecutors = 1000
+
 const (
 	// Failed tasks have their own budget, so that no number of successful tasks evicts a failure.
-	failureBytes        = 16 << 20
-	errorBytes          = 32 << 10
-	maxRemovedExecutors = 1000
-	maxAccumulators     = 1000
-	maxFaults           = 1000
-	maxLosses           = 100
+	failureBytes    = 16 << 20
+	errorBytes      = 32 << 10
+	maxAccumulators = 1000
+	maxFaults       = 1000
+	maxLosses       = 100
 )
 
 // budget limits the retained tasks of one kind: successful or failed.

@@ -60,6 +60,7 @@ type Store struct {
 	decisions    []dagscheduler.PlanAdapted
 	// drainingServices holds the hosts whose shuffle service is expected to go.
 	drainingServices map[string]bool
+	excludedHosts    map[string]exclusion
 	// successes counts tasks, and failures counts bytes.
 	successes, failures budget
 }
@@ -71,7 +72,7 @@ func New(config Config) *Store {
 	s := &Store{
 		config: config, stages: map[task.StageID]*stage{}, executors: map[task.ExecutorID]*Executor{},
 		writers: map[task.ShuffleID]*stage{}, datasets: map[task.RDDID]*dataset{}, drainingServices: map[string]bool{},
-		successes: budget{limit: config.Tasks}, failures: budget{limit: failureBytes},
+		excludedHosts: map[string]exclusion{}, successes: budget{limit: config.Tasks}, failures: budget{limit: failureBytes},
 	}
 	s.feed = eventlog.NewFeed(func(events []actors.Event) { s.Add(events...) })
 	return s
@@ -130,7 +131,7 @@ func (s *Store) receive(at time.Time, event any) {
 	case backend.ExecutorDecommissioned:
 		s.executor(e.Executor).Draining = true
 	case backend.ExecutorExcluded:
-		s.onExecutorExcluded(e)
+		s.onExecutorExcluded(at, e)
 	case fault.FaultInjected:
 		s.faults = keepLast(append(s.faults, Fault{at, e}), maxFaults)
 	case eventlog.LogStart:

@@ -14,6 +14,7 @@ import (
 	"github.com/vonk/vonk/backend"
 	"github.com/vonk/vonk/backend/internal/monitor/eventlog"
 	"github.com/vonk/vonk/backend/internal/monitor/fakerun"
+	"github.com/vonk/vonk/backend/internal/taskscheduler"
 	"github.com/vonk/vonk/dagscheduler"
 	"github.com/vonk/vonk/executor/task"
 )
@@ -133,6 +134,29 @@ func TestStorageFollowsEvictionsLossesAndUnpersist(t *testing.T) {
 	same(t, s.Datasets()[0].Holders, []Holder{{0, "ash", CacheUsage{1, 1, 0}}})
 	run.Publish(dagscheduler.CacheDropped{})
 	same(t, s.Datasets(), nil)
+}
+
+func TestAnExecutorShowsAsExcludedOnlyWhileTheExclusionLasts(t *testing.T) {
+	var now time.Time
+	s, run := start(Config{Clock: func() time.Time { return now }})
+	excludedAfter := func(d time.Duration) []bool {
+		now = run.Now.Add(d)
+		return each(s.Executors(), func(x Executor) bool { return x.Excluded })
+	}
+	exclude := func(e taskscheduler.Excluded) { run.Publish(backend.ExecutorExcluded{Excluded: e}) }
+	exclude(taskscheduler.Excluded{Executor: 0, Duration: time.Minute})
+	exclude(taskscheduler.Excluded{Executor: 1, Set: "0.0"})
+	same(t, excludedAfter(0), []bool{true, false})
+	same(t, excludedAfter(time.Minute), []bool{false, false})
+
+	exclude(taskscheduler.Excluded{Executor: 1, Worker: "elm", Duration: time.Hour})
+	same(t, excludedAfter(time.Minute), []bool{false, true})
+	same(t, excludedAfter(time.Hour), []bool{false, false})
+	run.Publish(backend.ExecutorAdded{Executor: 2, Host: "elm"})
+	same(t, excludedAfter(time.Minute), []bool{false, false, false})
+
+	exclude(taskscheduler.Excluded{Executor: 2}) // as the first release logs it
+	same(t, excludedAfter(time.Hour), []bool{false, false, true})
 }
 
 func TestAWarningNamesTheCause(t *testing.T) {
