@@ -1,7 +1,7 @@
 // Package scratch gives a process a temporary folder that does not outlive it
 // for long, even if the process is killed. It is part of the engine.
 //
-// The owner holds a lock on the folder, which the kernel drops when the owner
+// The owner and each process that shares the folder hold a lock on it, which the kernel drops when that process
 // dies. Whoever next makes a folder in the same place, on the same machine, removes the unlocked folders.
 //
 //	dir, err := scratch.Make(scratch.NewPath(""))
@@ -58,7 +58,7 @@ func Make(path string) (*Dir, error) {
 		if err := os.Mkdir(path, 0o700); err != nil {
 			return nil, fmt.Errorf("making a scratch folder: %w", err)
 		}
-		lock, err := acquire(path, syscall.LOCK_EX)
+		lock, err := acquire(path, syscall.LOCK_SH)
 		if err == nil {
 			if _, err = os.Stat(path); err == nil {
 				keepTouching(path)
@@ -93,7 +93,20 @@ func (d *Dir) Bequeath() error {
 // Remove deletes the folder and all that is in it.
 func (d *Dir) Remove() error { return errors.Join(os.RemoveAll(d.path), d.lock.Close()) }
 
-// sweep removes the folders in parent whose owners have died. It ignores errors, because a
+// Share keeps a folder that another process has made on this machine from being swept, even if its owner dies.
+// The last process to leave such a folder removes it. Share does nothing for a folder that it cannot lock.
+func Share(path string) (leave func()) {
+	lock, err := acquire(path, syscall.LOCK_SH|syscall.LOCK_NB) // an owner of the first release shares with nobody
+	if err != nil {
+		return func() {}
+	}
+	return func() {
+		lock.Close()
+		removeIfAbandoned(path)
+	}
+}
+
+// sweep removes the folders in parent that no process holds. It ignores errors, because a
 // folder that it cannot remove belongs to another user.
 func sweep(parent string) {
 	entries, _ := os.ReadDir(parent)
@@ -106,12 +119,12 @@ func sweep(parent string) {
 				continue
 			}
 		}
-		RemoveIfAbandoned(filepath.Join(parent, entry.Name()))
+		removeIfAbandoned(filepath.Join(parent, entry.Name()))
 	}
 }
 
-// RemoveIfAbandoned removes a folder that Make has made on this machine, if its owner has died.
-func RemoveIfAbandoned(path string) {
+// removeIfAbandoned removes a folder that Make has made on this machine, if no process holds its lock.
+func removeIfAbandoned(path string) {
 	if lock, err := acquire(path, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
 		_ = (&Dir{path, lock}).Remove()
 	}

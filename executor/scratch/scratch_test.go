@@ -33,3 +33,26 @@ func TestMakingAFolderRemovesAbandonedOnesAndNothingElse(t *testing.T) {
 		t.Fatalf("left: %v", left)
 	}
 }
+
+func TestASharedFolderOutlastsItsOwnerUntilTheLastProcessLeaves(t *testing.T) {
+	parent := t.TempDir()
+	shared := scratch.NewPath(parent)
+	if err := os.Mkdir(shared, 0o700); err != nil { // as if its owner had died
+		t.Fatal(err)
+	}
+	leaveFirst, leaveLast := scratch.Share(shared), scratch.Share(shared)
+	live, err := scratch.Make(scratch.NewPath(parent))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = live.Remove() }()
+	scratch.Share(live.Path())()
+	leaveFirst()
+	if left, _ := filepath.Glob(filepath.Join(parent, "*")); len(left) != 2 {
+		t.Fatalf("while both folders are held, there are %v", left)
+	}
+	leaveLast()
+	if left, _ := filepath.Glob(filepath.Join(parent, "*")); !slices.Equal(left, []string{live.Path()}) {
+		t.Fatalf("left: %v", left)
+	}
+}

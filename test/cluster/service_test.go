@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -78,6 +79,29 @@ func TestAKilledWorkersServedOutputIsComputedAgainAndItsFilesGo(t *testing.T) {
 	if maps := job.mapTasks(); lost == 0 || maps != 6+lost {
 		t.Errorf("%d outputs were lost, and 6 map partitions took %d tasks", lost, maps)
 	}
+	c.awaitNoLeftovers()
+}
+
+// An executor outlives its killed worker by a moment, and takes tasks meanwhile. Without its folders it would fail
+// those tasks quickly enough to use up their attempts.
+func TestAWorkerThatIsRestartedAtOnceLeavesTheOldExecutorItsFolders(t *testing.T) {
+	if _, err := exec.LookPath("setsid"); err != nil {
+		t.Skip("this test needs setsid, to keep an executor stopped while its worker dies")
+	}
+	c := newSandbox(t).cluster(1)
+	old := c.workers[0]
+	job := c.gatedCount(withService, "--conf=executor.command=setsid --fork --wait {program}")
+	executor := job.waitingAt("map", 1)[0]
+	folders := old.files("vonk-scratch-*")
+	check(t, syscall.Kill(executor, syscall.SIGSTOP))
+	old.signal(syscall.SIGKILL)
+	old.wait()
+	c.addWorker("--work-dir", old.workDir)
+	if left := old.files("vonk-scratch-*"); len(folders) != 2 || !slices.Contains(left, folders[0]) || !slices.Contains(left, folders[1]) {
+		t.Errorf("the executor had the folders %q, and the new worker has left %q", folders, left)
+	}
+	check(t, syscall.Kill(executor, syscall.SIGCONT))
+	job.finishes()
 	c.awaitNoLeftovers()
 }
 

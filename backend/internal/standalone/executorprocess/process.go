@@ -85,6 +85,11 @@ func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit
 	if err := json.Unmarshal([]byte(os.Getenv(SpecVariable)), &spec); err != nil {
 		return executor.Exit{}, fmt.Errorf("reading %s: %w", SpecVariable, err)
 	}
+	// The executor runs tasks until it notices that its worker has died. By then the next worker may have started.
+	for _, folder := range []string{spec.Home, spec.ShuffleFolder} {
+		leave := scratch.Share(folder)
+		defer leave()
+	}
 	setup, err := setUp(spec)
 	if err != nil {
 		return executor.Exit{}, err
@@ -106,7 +111,6 @@ func runExecutor(setUp func(ExecutorSpec) (ExecutorSetup, error)) (executor.Exit
 	defer store.Close()
 	if id := &spec.Identity; spec.ShuffleVersion == blocks.FolderVersion {
 		store.UseFolder(blocks.NewFolder(spec.ShuffleFolder), blocks.FolderAddress(id.Worker, id.ShuffleStore))
-		defer scratch.RemoveIfAbandoned(spec.ShuffleFolder)
 	} else {
 		id.ShuffleStore = ""
 	}
