@@ -1,12 +1,15 @@
 package resume
 
 import (
+	"bytes"
 	"fmt"
 	"os"
+	"path"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/vonk/vonk/rdd/internal/store"
 )
@@ -35,6 +38,25 @@ func TestEntriesStoredByVersion1AreRead(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
+	}
+}
+
+// These two records have a value in every field. Some fields belong to structs of other packages, where a new name
+// would silently drop the stored value.
+func TestEveryFieldStoredByVersion1IsKnown(t *testing.T) {
+	t.Run("manifest", knowsEveryField[manifest])
+	t.Run("entry", knowsEveryField[entry])
+}
+
+func knowsEveryField[R manifest | entry](t *testing.T) {
+	data, err := os.ReadFile("../../../test/compat/testdata/stored/resume-1-fields/" + path.Base(t.Name()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	decoder := msgpack.NewDecoder(bytes.NewReader(data[prefixSize:]))
+	decoder.DisallowUnknownFields(true)
+	if err := decoder.Decode(new(R)); err != nil {
+		t.Error(err)
 	}
 }
 
