@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -31,6 +32,10 @@ type gauges []*gauge
 
 // slack is how much a figure may grow, beside a tenth of itself.
 var slack = map[string]int{"goroutines": 5, "open files": 4, "heap KiB": 1 << 10, "resident KiB": 8 << 10, "disk KiB": 2 << 10}
+
+// noAllocationSamples keeps the heap profile short. A profile lists each stack that has ever been sampled, and so
+// takes more and more memory to print, which would count as the growth of the process.
+const noAllocationSamples = "GODEBUG=memprofilerate=0"
 
 func (all gauges) read() {
 	for _, g := range all {
@@ -51,7 +56,7 @@ func (all gauges) read() {
 }
 
 // mustBeFlat compares the medians of the first and the last quarter of the readings. For the disk it compares
-// the least readings, since a worker has a copy of the program for each submission that is running.
+// the least readings, since running jobs have files that come and go.
 func (all gauges) mustBeFlat(t *testing.T) {
 	median := func(values []int) int { return slices.Sorted(slices.Values(values))[len(values)/2] }
 	for _, g := range all {
@@ -83,10 +88,14 @@ func numberIn(text []byte, pattern string) int {
 	return must(strconv.Atoi(string(found[1])))
 }
 
-// sizeOf counts whole blocks, so that empty files and folders show too.
+// programSize is less than any program here has, and more than any other file has.
+const programSize = 16 << 20
+
+// sizeOf counts whole blocks, so that empty files and folders show too. It leaves out the copies of programs in
+// scratch folders, which would drown the rest. The soak ends by checking that no such folder is left.
 func sizeOf(folder string) (size int64) {
-	_ = filepath.Walk(folder, func(_ string, info fs.FileInfo, gone error) error { // files come and go meanwhile
-		if gone == nil {
+	_ = filepath.Walk(folder, func(path string, info fs.FileInfo, gone error) error { // files come and go meanwhile
+		if gone == nil && (info.Size() < programSize || !strings.Contains(path, "vonk-scratch-")) {
 			size += max(info.Size(), 4<<10)
 		}
 		return nil

@@ -42,7 +42,7 @@ const fallbackFlag = "--conf=storage.decommission.fallbackStorage.path="
 var soakWorker = []string{"--cores=3", "--memory=8g"}
 
 func TestSoak(t *testing.T) {
-	s := newSoak(newSandbox(t))
+	s := newSoak(newSandbox(t).with(noAllocationSamples))
 	gauges := s.watch()
 	began := time.Now()
 	for nextKill, nextReading := began, began; time.Since(began) < *soakFor && !t.Failed(); time.Sleep(50 * time.Millisecond) {
