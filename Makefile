@@ -97,7 +97,8 @@ explore-restarts:
 	go test -count=1 -timeout 2h -v ./rdd -run KilledOrCutOffAnywhere -restarts 20000
 
 # Fuzzes each target for FUZZ_TIME, with 2 GiB for each process. Needs Linux. Minimizing is off, since it would take
-# most of the time. Go keeps a failing input in the package's testdata.
+# most of the time. Go keeps a failing input in the package's testdata. A bare "context deadline exceeded" is a race
+# in Go's fuzzer, and no finding. A count, such as FUZZ_TIME=100000x, avoids that race.
 .PHONY: fuzz
 FUZZ_TIME = 5m
 fuzz:
