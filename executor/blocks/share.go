@@ -32,7 +32,7 @@ func (m *Manager) Share(ctx context.Context, origin string, id ID) error {
 			return nil
 		} else if isNew {
 			err := m.receive(ctx, origin, t)
-			if t.failure == nil {
+			if !t.hasFailed() {
 				err = markUnreachable(err)
 			}
 			return err
