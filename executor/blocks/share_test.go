@@ -152,7 +152,6 @@ func TestOnlyTheChildOfAFailedNodeChangesItsSourceAndNoFrameComesTwice(t *testin
 		ok(t, err)
 		grandchildEnded := origin.start(t.Context(), grandchild)
 
-		fail(parent)
 		var resumedAt atomic.Int64
 		origin.env.Serve(relayService, func(request []byte) (rpcenv.Stream, error) {
 			r, _ := codec.Unmarshal[relayRequest](request)
@@ -163,6 +162,7 @@ func TestOnlyTheChildOfAFailedNodeChangesItsSourceAndNoFrameComesTwice(t *testin
 			}
 			return origin.serveRelay(request)
 		})
+		fail(parent)
 		origin.release()
 		origin.wantCopy(t, child, <-childEnded)
 		origin.wantCopy(t, grandchild, <-grandchildEnded)
