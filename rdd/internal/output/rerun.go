@@ -157,7 +157,7 @@ func WasPublishedBy(ctx context.Context, folder store.Path, job string) (bool, e
 		return false, err
 	}
 	text, err := readSuccess(ctx, s, folder)
-	return publisherIn(text).job == job, err
+	return job != "" && publisherIn(text).job == job, err
 }
 
 // Settle does for a folder what the next job would do first: it undoes the publish of a dead driver, and clears

@@ -37,3 +37,11 @@ func TestASuccessFileStoredByVersion1NamesItsJob(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderWithoutASuccessFileWasPublishedByNoJob(t *testing.T) {
+	for _, job := range []string{"", "Q3XK7M2ZP5AB"} {
+		if got, err := WasPublishedBy(t.Context(), store.Path{Name: t.TempDir()}, job); got || err != nil {
+			t.Errorf("for %q, got %v and %v", job, got, err)
+		}
+	}
+}
