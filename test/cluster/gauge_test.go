@@ -88,11 +88,12 @@ func numberIn(text []byte, pattern string) int {
 	return must(strconv.Atoi(string(found[1])))
 }
 
-// programSize is less than any program here has, and more than any other file has.
+// programSize tells the soak's programs, which are larger, from its other files, which are smaller.
 const programSize = 16 << 20
 
 // sizeOf counts whole blocks, so that empty files and folders show too. It leaves out the copies of programs in
-// scratch folders, which would drown the rest. The soak ends by checking that no such folder is left.
+// scratch folders, whose sizes would hide any growth.
+// The soak ends by checking that no such folder is left.
 func sizeOf(folder string) (size int64) {
 	_ = filepath.Walk(folder, func(path string, info fs.FileInfo, gone error) error { // files come and go meanwhile
 		if gone == nil && (info.Size() < programSize || !strings.Contains(path, "vonk-scratch-")) {

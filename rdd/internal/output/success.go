@@ -16,7 +16,7 @@ const (
 	// attemptLine has a submission, and the latest of its attempts that has published. It keeps earlier attempts out.
 	attemptLine   = attemptPrefix + "1 %q %d\n"
 	attemptPrefix = "vonk-attempt "
-	// publisherLine has a publisher. The next publish drops the line.
+	// publisherLine has a publisher's job, and its creator's submission and number. The next publish drops the line.
 	publisherLine = "vonk-job 1 %s %q %d\n"
 
 	// attemptsKept is how many submissions _SUCCESS remembers.
